@@ -16,7 +16,7 @@ import (
 )
 
 // KernelVariable names the environment variable that forces an instruction set:
-// avx512, avx2, neon or portable.
+// avx512-paired, avx512, avx2, neon or portable.
 const KernelVariable = "GEMMBATCH_KERNEL"
 
 // Backend has one device, the processor.
@@ -71,6 +71,7 @@ func (d *device) Info() compute.Info {
 	return compute.Info{
 		Backend: Backend{}.Name(), Model: runtime.GOARCH + " " + d.kernels.Name, Shared: true,
 		StreamBytes: gemm.TeamBytes, ThreadBytes: gemm.ThreadBytes, Rates: rates,
+		Paired: d.kernels.Families[matrix.Float32].Pairing != nil,
 	}
 }
 

@@ -64,11 +64,11 @@ func (r rig) randomForm(dtype matrix.DType, k *kernel.Family, orders string, lea
 	return f
 }
 
-// check demands gonum's result exactly. Each matrix ends at a page that cannot be
-// touched, which catches a vector that overruns it.
-func (r rig) check(f form, streams ...compute.Stream) {
+// guarded hands out memory that ends at a page that cannot be touched, which catches
+// a vector that overruns it.
+func (r rig) guarded() (alloc func(size int) []byte, free func()) {
 	var mappings [][]byte
-	a, b, c := r.operands(f, func(size int) []byte {
+	alloc = func(size int) []byte {
 		page := os.Getpagesize()
 		end := round.Up(size, page)
 		memory, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -76,7 +76,19 @@ func (r rig) check(f form, streams ...compute.Stream) {
 		r.must(unix.Mprotect(memory[end:], unix.PROT_NONE))
 		mappings = append(mappings, memory)
 		return memory[end-size : end]
-	}, false)
+	}
+	return alloc, func() {
+		for _, memory := range mappings {
+			r.must(unix.Munmap(memory))
+		}
+	}
+}
+
+// check demands gonum's result exactly.
+func (r rig) check(f form, streams ...compute.Stream) {
+	alloc, free := r.guarded()
+	defer free()
+	a, b, c := r.operands(f, alloc, false)
 
 	product := widen(c)
 	if !f.accumulate {
@@ -95,9 +107,6 @@ func (r rig) check(f form, streams ...compute.Stream) {
 		if !bytes.Equal(c.Data, want.Data) {
 			r.Fatalf("%v is wrong on stream %d", f, i)
 		}
-	}
-	for _, memory := range mappings {
-		r.must(unix.Munmap(memory))
 	}
 }
 

@@ -128,7 +128,7 @@ func (r rig) gemm(f form, a, b, c matrix.View) compute.Gemm {
 		if name == 'B' {
 			side, operand, rows = compute.SideB, &g.B, f.n
 		}
-		operand.Packed = r.device.(compute.Packer).Pack(g, side, r.alloc((rows+64)*(f.k+64)*f.dtype.Size()))
+		operand.Packed = r.device.(compute.Packer).Pack(g, side, r.alloc(3*(rows+64)*(f.k+64)*f.dtype.Size()))
 	}
 	return compute.Redirect(g)
 }

@@ -127,6 +127,9 @@ func (s *sweeper) layOutResidents() {
 		r.Offset = s.residents.tiles().take(r.Span())
 		if s.Device.Shared && g.Rows <= compute.MaxRun && g.Cols > 1 && s.Arena == 0 {
 			r.Packed.Len = round.Up(g.Rows, 4)*round.Up(g.Cols+63, 16)*g.DType.Size() + deviceAlign
+			if s.Device.Paired {
+				r.Packed.Len += r.Packed.Len * 9 / 8
+			}
 			r.Packed.Start = s.residents.host.take(r.Packed.Len)
 		}
 		e := s.planner.effort(r.Program)

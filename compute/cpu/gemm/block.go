@@ -11,20 +11,21 @@ import (
 // block is a product whose factors are ready for tile kernels.
 type block struct {
 	*kernel.Family
-	a, b       panels
-	c          grid
-	bias       unsafe.Pointer // byte products only
-	steps      int
-	tileCols   int
-	accumulate bool
-	triangle   compute.Triangle
-	diagonal   int // the row of c at which its first column meets the diagonal
+	a, b               panels
+	c                  grid
+	bias               unsafe.Pointer // byte products only
+	steps              int
+	paired             *kernel.Form
+	tileRows, tileCols int
+	accumulate         bool
+	triangle           compute.Triangle
+	diagonal           int // the row of c at which its first column meets the diagonal
 }
 
 // multiply covers the columns from first up to end with tiles.
 func (b *block) multiply(args *kernel.Args, first, end int) {
 	*args = kernel.Args{
-		Steps: b.steps, AStep: b.a.step, BStep: b.b.step, BCol: b.b.rowStep, CCol: b.c.colStep, Accumulate: b.accumulate,
+		Steps: b.steps, AStep: b.a.step, AVector: b.a.panelStep, BStep: b.b.step, BCol: b.b.rowStep, CCol: b.c.colStep, Accumulate: b.accumulate,
 	}
 	for col := first; col < end; {
 		inPanel := min(end-col, b.b.height-col%b.b.height)
@@ -34,7 +35,7 @@ func (b *block) multiply(args *kernel.Args, first, end int) {
 			args.Bias = unsafe.Add(b.bias, col*b.Word)
 		}
 		b.aim(args, col, cols)
-		if whole := b.wholeColumns(col, inPanel); b.c.rows <= b.a.height && whole >= cols {
+		if whole := b.wholeColumns(col, inPanel); b.c.rows <= b.tileRows && whole >= cols {
 			// One tile covers the rows, so the kernel can run along them.
 			args.Count = whole / cols
 			args.ANext, args.BNext, args.CNext, args.BiasNext = 0, cols*b.b.rowStep, cols*b.c.colStep, cols*b.Word
@@ -67,10 +68,10 @@ func (b *block) strip(args *kernel.Args, col, cols int) {
 	case compute.Upper:
 		end = min(end, round.Up(max(0, b.diagonal+col+cols), b.Lanes))
 	}
-	height := b.a.height
-	args.ANext, args.BNext, args.CNext, args.BiasNext = b.a.panelStep, 0, height*b.Word, 0
+	height := b.tileRows
+	args.ANext, args.BNext, args.CNext, args.BiasNext = height/b.a.height*b.a.panelStep, 0, height*b.Word, 0
 	for row < end {
-		rows := min(end-row, height-row%height)
+		rows := min(end-row, height-row%b.a.height)
 		args.Count = 1
 		if rows == height {
 			args.Count = (end - row) / height
@@ -83,7 +84,11 @@ func (b *block) strip(args *kernel.Args, col, cols int) {
 func (b *block) call(args *kernel.Args, row, col, rows, cols int) {
 	whole := (rows - 1) / b.Lanes
 	args.A, args.C, args.Last = b.a.at(row, 0), b.c.at(row, col), (rows-whole*b.Lanes)*b.Word
-	b.Tiles[whole][cols-1](args)
+	if args.Cols = cols; b.paired != nil {
+		b.paired.Tiles[whole](args)
+	} else {
+		b.Tiles[whole][cols-1](args)
+	}
 }
 
 // aim points the kernel's prefetching at the part of b that comes next.

@@ -2,7 +2,6 @@ package gemm
 
 import (
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/round"
@@ -31,19 +30,26 @@ type blocked struct {
 	preparing bool
 	chunk     int // columns in a claim
 	tickets   tickets
+	pairs
 }
 
 // heldBlock is the block of a that a worker packed last.
-type heldBlock struct{ row, term int }
+type heldBlock struct {
+	row, term int
+	digits    digits
+}
 
-func (j *blocked) multiply(p *product, threads int) {
-	j.p, j.threads = *p, threads
-	j.blocking = newBlocking(p, threads, len(j.space.large))
+func (j *blocked) begin(p *product, threads int, b blocking) {
+	j.p, j.threads, j.blocking = *p, threads, b
 	j.shares = round.DivUp(threads, round.DivUp(p.c.rows, j.rows))
 	j.room = j.space.take(threads*j.aBytes + j.bBytes + j.biasBytes)
 	for _, w := range j.team.workers[:threads] {
 		w.held = heldBlock{row: -1}
 	}
+}
+
+func (j *blocked) multiply(p *product, threads int) {
+	j.begin(p, threads, newBlocking(p, threads, len(j.space.large)))
 	for j.term = 0; j.term < p.terms(); j.term += j.depth {
 		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
 			j.beginB()
@@ -59,31 +65,44 @@ func (j *blocked) beginB() {
 	p := &j.p
 	b := p.b.grid.sub(j.col, j.term, j.cols, j.depth)
 	j.current = block{
-		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: round.DivUp(b.cols, p.Terms), tileCols: j.tileCols,
+		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: round.DivUp(b.cols, p.Terms),
+		paired: j.paired, tileRows: j.tileRows, tileCols: j.tileCols,
 		accumulate: p.accumulate || j.term > 0, triangle: p.triangle, diagonal: j.col,
 	}
 	shared := j.room[j.threads*j.aBytes:]
 	switch j.bFrom {
 	case fromOperand:
-		j.current.b = inPlace(p.Family, b, j.bHeight)
+		j.current.b = inPlace(p.Family, b, p.c.cols)
 	case fromPack:
-		j.current.b = p.b.packed
-		j.current.b.data = p.b.packed.at(j.col, j.term)
+		j.current.b = j.prepacked(&p.b, j.col)
 	default:
-		j.current.b = packedPanels(p.Family, j.bHeight, j.current.steps)
+		j.current.b = j.bLayout
 		j.current.b.data = start(shared)
+	}
+	if j.paired != nil {
+		j.current.steps = pairedSteps(b.cols)
 	}
 	if p.ofBytes() {
 		j.current.bias = start(shared[j.bBytes:])
 	}
 }
 
+// prepacked is what Pack made of the current terms of a factor, from a row on.
+func (j *blocked) prepacked(f *factor, row int) panels {
+	if j.paired != nil {
+		return f.balanced.block(j.p.Family, f.grid, row, j.term)
+	}
+	p := f.packed
+	p.data = p.at(row, j.term)
+	return p
+}
+
 func (j *blocked) run(preparing bool) {
 	j.preparing = preparing
 	j.tickets.reset()
 	unit, cols := j.tileCols, j.current.c.cols
-	if j.bFrom != fromOperand {
-		unit = j.bHeight
+	if j.bFrom != fromOperand && !j.inRows {
+		unit = j.bLayout.height
 	}
 	switch {
 	case preparing:
@@ -121,7 +140,12 @@ func (j *blocked) prepareB(w *worker) {
 		if j.bFrom == fromWorkspace {
 			dst := j.current.b
 			dst.data = dst.at(col, 0)
-			w.pack(j.p.Family, dst, j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth))
+			src := j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth)
+			if j.paired == nil {
+				w.pack(j.p.Family, dst, src)
+			} else if digits(j.bDigits.Load()) != unfit {
+				j.noteB(w.packBalanced(j.p.Family, dst, src))
+			}
 		}
 		if j.p.ofBytes() {
 			w.findBias(&j.current, col, end)
@@ -179,13 +203,14 @@ func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int)
 	b.c, b.diagonal = b.c.sub(row, 0, j.rows, b.c.cols), b.diagonal-row
 	b.a = j.prepareA(w, seat, row)
 	_, end := j.columns(index)
+	refused := j.paired != nil && !j.accepts(row, w.held.digits)
 	for {
 		bits := progress.Load()
 		c := decodeClaim(bits)
 		if c.index != index || c.col >= end {
 			return
 		}
-		if progress.CompareAndSwap(bits, bits+uint64(j.chunk)) {
+		if progress.CompareAndSwap(bits, bits+uint64(j.chunk)) && !refused {
 			b.multiply(&w.args, c.col, min(c.col+j.chunk, end))
 		}
 	}
@@ -194,25 +219,26 @@ func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int)
 func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	p := &j.p
 	src := p.a.grid.sub(row, j.term, j.rows, j.depth)
-	var a panels
-	var first unsafe.Pointer
 	switch j.aFrom {
 	case fromOperand:
 		return inPlace(p.Family, src, j.tileRows)
 	case fromPack:
-		a, first = p.a.packed, p.a.packed.at(row, j.term)
+		return j.prepacked(&p.a, row)
 	case fromB:
-		a, first = j.current.b, j.current.b.at(row, 0)
-	default:
-		a, first = packedPanels(p.Family, j.tileRows, j.current.steps), start(j.room[seat*j.aBytes:])
+		a := j.current.b
+		a.data = a.at(row, 0)
+		return a
 	}
-	a.data = first
-	if wanted := (heldBlock{row, j.term}); j.aFrom == fromWorkspace && w.held != wanted {
-		w.held = wanted
-		w.pack(p.Family, a, src)
-		if p.ofBytes() {
-			flipSigns(j.room[seat*j.aBytes:][:a.bytes(src.rows)])
-		}
+	a := j.aLayout
+	if a.data = start(j.room[seat*j.aBytes:]); w.held.row == row && w.held.term == j.term {
+		return a
+	}
+	if w.held = (heldBlock{row: row, term: j.term}); j.paired != nil {
+		w.held.digits = w.packBalanced(p.Family, a, src)
+		return a
+	}
+	if w.pack(p.Family, a, src); p.ofBytes() {
+		flipSigns(j.room[seat*j.aBytes:][:a.bytes(src.rows)])
 	}
 	return a
 }

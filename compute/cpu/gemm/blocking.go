@@ -1,7 +1,10 @@
 package gemm
 
 import (
+	"math"
+
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/cpu/kernel"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
@@ -29,9 +32,11 @@ const (
 
 // blocking is how a product is cut. A block is depth terms of rows×cols of c.
 type blocking struct {
+	paired             *kernel.Form // of b, or nil for plain kernels
+	inRows             bool         // that form is Rows
 	aFrom, bFrom       source
 	tileRows, tileCols int
-	bHeight            int // of b's panels
+	aLayout, bLayout   panels // in the workspace
 	rows, cols, depth  int
 	aBytes, bBytes     int // packed size of a block
 	biasBytes          int
@@ -56,10 +61,11 @@ func newBlocking(p *product, threads, room int) blocking {
 	}
 	b.rows = evenly(m, aRoom/rowBytes, b.tileRows)
 	if b.aFrom == fromWorkspace {
-		b.aBytes = packedPanels(p.Family, b.tileRows, steps).bytes(b.rows)
+		b.aLayout = packedPanels(p.Family, b.tileRows, steps)
+		b.aBytes = b.aLayout.bytes(b.rows)
 	}
 
-	b.cols, b.bHeight = n, n
+	b.cols = n
 	if p.ofBytes() {
 		b.cols = evenly(n, biasCols, b.tileCols)
 		b.biasBytes = biasCols * p.Word
@@ -68,11 +74,68 @@ func newBlocking(p *product, threads, room int) blocking {
 	case fromOperand:
 		b.tileCols = evenly(n, b.tileCols, 1)
 	case fromPack:
-		b.bHeight = p.b.packed.height
+		b.bLayout = p.b.packed
 	default:
 		b.fitPackedB(p, steps, room-threads*b.aBytes-b.biasBytes, threads)
 	}
 	return b
+}
+
+// newPairedBlocking is newBlocking for paired kernels, which read nothing in place.
+func newPairedBlocking(p *product, threads, room int) blocking {
+	m, n, k := p.c.rows, p.c.cols, p.Pairing
+	b := blocking{paired: &k.Panels, depth: pairedDepth(p.Family, p.terms())}
+	b.aLayout = pairedPanels(p.Family, b.depth)
+	b.bLayout = b.aLayout
+	switch {
+	case p.triangle != compute.Full && b.bLayout.bytes(n) <= room:
+		b.aFrom = fromB
+	case p.b.balanced.data != nil:
+		b.bFrom = fromPack
+	case p.b.colStep == p.Word:
+		b.paired, b.inRows = &k.Rows, true
+	}
+	if p.a.balanced.data != nil && b.aFrom != fromB {
+		b.aFrom = fromPack
+	}
+	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))
+	b.tileRows, b.tileCols = vectors*p.Lanes, b.paired.Cols[vectors-1]
+	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.Word), b.tileRows), n
+	if b.aFrom == fromWorkspace {
+		b.aBytes = b.aLayout.bytes(b.rows)
+	}
+	if room -= threads * b.aBytes; b.aFrom != fromB && threads == 1 && b.rows >= m {
+		// With one block of a, each block of b is read only while it is fresh.
+		room = k.Cache / 4
+	}
+	switch {
+	case b.bFrom == fromPack:
+		return b
+	case b.inRows:
+		b.cols = evenly(n, room/(kernel.PairedRow*p.Word)-kernel.MaxCols, b.tileCols)
+		b.bLayout = pairedRows(p.Family, b.cols)
+	default:
+		b.cols = evenly(n, room/b.bLayout.panelStep*p.Lanes, p.Lanes)
+	}
+	b.bBytes = b.bLayout.bytes(b.cols)
+	return b
+}
+
+// pairedVectors is the height of tile that covers so many vectors in the fewest cycles.
+func pairedVectors(form *kernel.Form, vectors int) (best int) {
+	cycles := func(v int) int { return max(v*form.Cols[v-1], 3*(v+form.Cols[v-1])*6/10) } // for arithmetic, or loads
+	least := math.Inf(1)
+	for v := 1; v <= min(vectors, len(form.Cols)); v++ {
+		sum := vectors / v * cycles(v)
+		if vectors%v != 0 {
+			sum += cycles(vectors % v)
+		}
+		// Squarer tiles take fewer instructions, which counts on a shared core.
+		if each := float64(sum) / float64(form.Cols[v-1]) * (1 + 0.5/float64(v) + 0.5/float64(form.Cols[v-1])); each < least {
+			best, least = v, each
+		}
+	}
+	return best
 }
 
 func (b *blocking) chooseSources(p *product) {
@@ -120,20 +183,20 @@ func (b *blocking) chooseDepth(p *product) int {
 }
 
 func (b *blocking) fitPackedB(p *product, steps, room, threads int) {
-	b.bHeight = p.Lanes
-	for b.bHeight%b.tileCols != 0 {
-		b.bHeight += p.Lanes
+	height := p.Lanes
+	for height%b.tileCols != 0 {
+		height += p.Lanes
 	}
 	if b.aFrom == fromB {
-		b.bHeight = b.tileRows
+		height = b.tileRows
 	} else if threads == 1 && b.rows >= p.c.rows {
 		// With one block of a, each block of b is read only while it is fresh.
 		room = min(room, p.Cache/2)
 	}
-	layout := packedPanels(p.Family, b.bHeight, steps)
-	b.cols = evenly(b.cols, room/layout.panelStep*b.bHeight, b.bHeight)
+	b.bLayout = packedPanels(p.Family, height, steps)
+	b.cols = evenly(b.cols, room/b.bLayout.panelStep*height, height)
 	if p.ofBytes() {
-		b.cols = min(b.cols, round.Down(biasCols, b.bHeight))
+		b.cols = min(b.cols, round.Down(biasCols, height))
 	}
-	b.bBytes = layout.bytes(b.cols)
+	b.bBytes = b.bLayout.bytes(b.cols)
 }

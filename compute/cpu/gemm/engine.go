@@ -96,6 +96,10 @@ func (e *Engine) Multiply(g compute.Gemm) error {
 		e.team.workers[0].multiply(&p)
 	case e.apart.cut(&p, threads):
 		e.apart.multiply(e.team, threads)
+	case p.suitsPairs():
+		for _, rest := range e.together.inPairs(&p, threads) {
+			e.together.multiply(&rest, threads)
+		}
 	default:
 		e.together.multiply(&p, threads)
 	}

@@ -11,6 +11,16 @@ const thin = 128
 
 // multiply does p on this thread alone, in its cheapest form.
 func (w *worker) multiply(p *product) {
+	if !p.suitsPairs() {
+		w.plainly(p)
+		return
+	}
+	for _, rest := range w.alone.inPairs(p, 1) {
+		w.plainly(&rest)
+	}
+}
+
+func (w *worker) plainly(p *product) {
 	if min(p.c.rows, p.c.cols) > thin {
 		w.blocks(p)
 		return

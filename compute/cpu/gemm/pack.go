@@ -55,7 +55,8 @@ func tileHeight(k *kernel.Family, rows int) int {
 	return k.Vectors * k.Lanes
 }
 
-// Pack implements compute.Packer for floats.
+// Pack implements compute.Packer for floats. The balanced form follows the plain one,
+// which is still needed if the other operand turns out not to pair.
 func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []byte {
 	tile := g.A.Tile
 	if side == compute.SideB {
@@ -72,12 +73,22 @@ func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []
 		return nil
 	}
 	dst.data = start(room)
-	new(packer).pack(k, dst, src)
+	p := new(packer)
+	p.pack(k, dst, src)
+	if k.Pairing != nil && src.cols >= leastPairedTerms {
+		if more, _ := balancedBytes(k, src); bytes+more <= len(room) {
+			p.balanceWhole(k, room[bytes:], src)
+			bytes += more
+		}
+	}
 	return room[:bytes]
 }
 
 // packer rearranges operands.
-type packer struct{ move kernel.Move }
+type packer struct {
+	move    kernel.Move
+	balance kernel.Balance
+}
 
 // pack fills packed panels from a factor, and the rest of the last vector with zeros.
 func (p *packer) pack(k *kernel.Family, dst panels, src grid) {

@@ -41,13 +41,21 @@ func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b))
 // factor is A, or the transpose of B, so that both have a column for each term.
 type factor struct {
 	grid
-	packed panels // from Pack, if its data is not nil
+	packed   panels // from Pack, if its data is not nil
+	balanced balanced
 }
 
-// sub takes a first row that is a multiple of unit.
-func (f factor) sub(row, term, rows, terms int) factor {
-	if f.packed.data != nil {
+// sub keeps the packed forms if the first row is a multiple of unit.
+func (f factor) sub(k *kernel.Family, row, term, rows, terms int) factor {
+	if f.packed.data != nil && row%f.packed.height == 0 {
 		f.packed.data = f.packed.at(row, term)
+	} else {
+		f.packed = panels{}
+	}
+	if f.balanced.data != nil && row%k.Lanes == 0 && term == 0 && terms >= f.cols {
+		f.balanced.data = f.balanced.block(k, f.grid, row, 0).data
+	} else {
+		f.balanced = balanced{}
 	}
 	f.grid = f.grid.sub(row, term, rows, terms)
 	return f
@@ -86,14 +94,14 @@ func (p *product) transposed() product {
 // sub is the product that gives a rectangle of c.
 func (p *product) sub(row, col, rows, cols int) product {
 	q := *p
-	q.a, q.b, q.c = p.a.sub(row, 0, rows, p.terms()), p.b.sub(col, 0, cols, p.terms()), p.c.sub(row, col, rows, cols)
+	q.a, q.b, q.c = p.a.sub(p.Family, row, 0, rows, p.terms()), p.b.sub(p.Family, col, 0, cols, p.terms()), p.c.sub(row, col, rows, cols)
 	return q
 }
 
 // over is the product over a range of terms.
 func (p *product) over(first, terms int) product {
 	q := *p
-	q.a, q.b = p.a.sub(0, first, p.a.rows, terms), p.b.sub(0, first, p.b.rows, terms)
+	q.a, q.b = p.a.sub(p.Family, 0, first, p.a.rows, terms), p.b.sub(p.Family, 0, first, p.b.rows, terms)
 	return q
 }
 
@@ -127,7 +135,13 @@ func newFactor(k *kernel.Family, t compute.Tile, packed []byte) (factor, error) 
 		return f, err
 	}
 	f.packed = wholePanels(k, g)
-	if k.Terms > 1 || len(packed) != f.packed.bytes(g.rows) {
+	bytes := f.packed.bytes(g.rows)
+	if k.Pairing != nil {
+		if more, _ := balancedBytes(k, g); len(packed) == bytes+more {
+			f.balanced, bytes = balancedIn(k, g, packed[bytes:]), bytes+more
+		}
+	}
+	if k.Terms > 1 || len(packed) != bytes {
 		return f, errors.New("an operand was packed for another product")
 	}
 	f.packed.data = start(packed)

@@ -1481,7 +1481,7 @@ stored:
 
 // func avx2Float32Tile1x12(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float32Tile1x12(SB), NOSPLIT, $64-8
+TEXT ·avx2Float32Tile1x12(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -1517,33 +1517,37 @@ tile:
 	LEAQ   (SI)(SI*4), R8
 	MOVQ   16(SP), R9
 	LEAQ   (R9)(DI*2), R10
-	MOVQ   Args_Steps+0(AX), R11
-	MOVQ   (SP), R12
-	MOVQ   Args_AheadCol+0(AX), R13
-	ADDQ   R13, (SP)
-	ADDQ   R13, (SP)
-	SHRQ   $0x02, R11
-	JZ     rest
-	MOVQ   R11, 56(SP)
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
 	MOVQ   $0x0000000c, 48(SP)
 
 run:
-	MOVQ       40(SP), R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 31(R11)
-	ADDQ       Args_CCol+0(AX), R11
-	MOVQ       R11, 40(SP)
-	MOVQ       56(SP), R11
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R11, $0x04
+	CMPQ       R13, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R11
+	MOVQ       $0x00000004, R13
 
 counted:
-	SUBQ R11, 56(SP)
+	SUBQ R13, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -1574,7 +1578,7 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	PREFETCHT1   (R12)
+	PREFETCHT1   (R11)
 	VMOVUPS      (CX), Y12
 	VBROADCASTSS (R9), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -1631,7 +1635,7 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	PREFETCHT1   (R12)(R13*1)
+	PREFETCHT1   (R11)(R12*1)
 	VMOVUPS      (CX), Y12
 	VBROADCASTSS (R9), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -1660,16 +1664,15 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	ADDQ         $0x10, R12
-	DECQ         R11
+	ADDQ         $0x10, R11
+	DECQ         R13
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R11
-	ANDQ $0x03, R11
-	CMPQ R11, $0x00
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
 	JEQ  summed
 
 step:
@@ -1701,7 +1704,7 @@ step:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	DECQ         R11
+	DECQ         R13
 	JNZ          step
 
 summed:
@@ -2423,7 +2426,7 @@ stored:
 
 // func avx2Float32Tile2x6(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float32Tile2x6(SB), NOSPLIT, $64-8
+TEXT ·avx2Float32Tile2x6(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -2458,33 +2461,37 @@ tile:
 	LEAQ   (SI)(SI*2), DI
 	LEAQ   (SI)(SI*4), R8
 	MOVQ   16(SP), R9
-	MOVQ   Args_Steps+0(AX), R10
-	MOVQ   (SP), R11
-	MOVQ   Args_AheadCol+0(AX), R12
-	ADDQ   R12, (SP)
-	ADDQ   R12, (SP)
-	SHRQ   $0x02, R10
-	JZ     rest
-	MOVQ   R10, 56(SP)
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
 	MOVQ   $0x00000006, 48(SP)
 
 run:
-	MOVQ       40(SP), R10
-	PREFETCHT0 (R10)
-	PREFETCHT0 63(R10)
-	ADDQ       Args_CCol+0(AX), R10
-	MOVQ       R10, 40(SP)
-	MOVQ       56(SP), R10
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 63(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R10, $0x04
+	CMPQ       R12, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R10
+	MOVQ       $0x00000004, R12
 
 counted:
-	SUBQ R10, 56(SP)
+	SUBQ R12, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -2510,7 +2517,7 @@ turn:
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	PREFETCHT1   (R11)
+	PREFETCHT1   (R10)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -2557,7 +2564,7 @@ turn:
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	PREFETCHT1   (R11)(R12*1)
+	PREFETCHT1   (R10)(R11*1)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -2581,16 +2588,15 @@ turn:
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	ADDQ         $0x10, R11
-	DECQ         R10
+	ADDQ         $0x10, R10
+	DECQ         R12
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R10
-	ANDQ $0x03, R10
-	CMPQ R10, $0x00
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
 	JEQ  summed
 
 step:
@@ -2617,7 +2623,7 @@ step:
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	DECQ         R10
+	DECQ         R12
 	JNZ          step
 
 summed:
@@ -3065,7 +3071,7 @@ stored:
 
 // func avx2Float32Tile3x4(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float32Tile3x4(SB), NOSPLIT, $64-8
+TEXT ·avx2Float32Tile3x4(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -3099,34 +3105,38 @@ tile:
 	MOVQ   Args_BCol+0(AX), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   16(SP), R8
-	MOVQ   Args_Steps+0(AX), R9
-	MOVQ   (SP), R10
-	MOVQ   Args_AheadCol+0(AX), R11
-	ADDQ   R11, (SP)
-	ADDQ   R11, (SP)
-	SHRQ   $0x02, R9
-	JZ     rest
-	MOVQ   R9, 56(SP)
-	MOVQ   24(SP), R9
-	MOVQ   R9, 40(SP)
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 64(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 56(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 40(SP)
 	MOVQ   $0x00000004, 48(SP)
 
 run:
-	MOVQ       40(SP), R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 95(R9)
-	ADDQ       Args_CCol+0(AX), R9
-	MOVQ       R9, 40(SP)
-	MOVQ       56(SP), R9
+	MOVQ       40(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	PREFETCHT0 95(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 40(SP)
+	MOVQ       56(SP), R11
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R9, $0x04
+	CMPQ       R11, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R9
+	MOVQ       $0x00000004, R11
 
 counted:
-	SUBQ R9, 56(SP)
+	SUBQ R11, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -3152,7 +3162,7 @@ turn:
 	VFMADD231PS  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	PREFETCHT1   (R10)
+	PREFETCHT1   (R9)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -3199,7 +3209,7 @@ turn:
 	VFMADD231PS  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	PREFETCHT1   (R10)(R11*1)
+	PREFETCHT1   (R9)(R10*1)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -3223,16 +3233,15 @@ turn:
 	VFMADD231PS  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	ADDQ         $0x10, R10
-	DECQ         R9
+	ADDQ         $0x10, R9
+	DECQ         R11
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R9
-	ANDQ $0x03, R9
-	CMPQ R9, $0x00
+	MOVQ 64(SP), R11
+	CMPQ R11, $0x00
 	JEQ  summed
 
 step:
@@ -3259,7 +3268,7 @@ step:
 	VFMADD231PS  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	DECQ         R9
+	DECQ         R11
 	JNZ          step
 
 summed:
@@ -5433,7 +5442,7 @@ stored:
 
 // func avx2Float64Tile1x12(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float64Tile1x12(SB), NOSPLIT, $64-8
+TEXT ·avx2Float64Tile1x12(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -5469,33 +5478,37 @@ tile:
 	LEAQ   (SI)(SI*4), R8
 	MOVQ   16(SP), R9
 	LEAQ   (R9)(DI*2), R10
-	MOVQ   Args_Steps+0(AX), R11
-	MOVQ   (SP), R12
-	MOVQ   Args_AheadCol+0(AX), R13
-	ADDQ   R13, (SP)
-	ADDQ   R13, (SP)
-	SHRQ   $0x02, R11
-	JZ     rest
-	MOVQ   R11, 56(SP)
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
 	MOVQ   $0x0000000c, 48(SP)
 
 run:
-	MOVQ       40(SP), R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 31(R11)
-	ADDQ       Args_CCol+0(AX), R11
-	MOVQ       R11, 40(SP)
-	MOVQ       56(SP), R11
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R11, $0x04
+	CMPQ       R13, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R11
+	MOVQ       $0x00000004, R13
 
 counted:
-	SUBQ R11, 56(SP)
+	SUBQ R13, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -5526,7 +5539,7 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	PREFETCHT1   (R12)
+	PREFETCHT1   (R11)
 	VMOVUPS      (CX), Y12
 	VBROADCASTSD (R9), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -5583,7 +5596,7 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	PREFETCHT1   (R12)(R13*1)
+	PREFETCHT1   (R11)(R12*1)
 	VMOVUPS      (CX), Y12
 	VBROADCASTSD (R9), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -5612,16 +5625,15 @@ turn:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	ADDQ         $0x20, R12
-	DECQ         R11
+	ADDQ         $0x20, R11
+	DECQ         R13
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R11
-	ANDQ $0x03, R11
-	CMPQ R11, $0x00
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
 	JEQ  summed
 
 step:
@@ -5653,7 +5665,7 @@ step:
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	ADDQ         BX, R10
-	DECQ         R11
+	DECQ         R13
 	JNZ          step
 
 summed:
@@ -6375,7 +6387,7 @@ stored:
 
 // func avx2Float64Tile2x6(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float64Tile2x6(SB), NOSPLIT, $64-8
+TEXT ·avx2Float64Tile2x6(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -6410,33 +6422,37 @@ tile:
 	LEAQ   (SI)(SI*2), DI
 	LEAQ   (SI)(SI*4), R8
 	MOVQ   16(SP), R9
-	MOVQ   Args_Steps+0(AX), R10
-	MOVQ   (SP), R11
-	MOVQ   Args_AheadCol+0(AX), R12
-	ADDQ   R12, (SP)
-	ADDQ   R12, (SP)
-	SHRQ   $0x02, R10
-	JZ     rest
-	MOVQ   R10, 56(SP)
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
 	MOVQ   $0x00000006, 48(SP)
 
 run:
-	MOVQ       40(SP), R10
-	PREFETCHT0 (R10)
-	PREFETCHT0 63(R10)
-	ADDQ       Args_CCol+0(AX), R10
-	MOVQ       R10, 40(SP)
-	MOVQ       56(SP), R10
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 63(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R10, $0x04
+	CMPQ       R12, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R10
+	MOVQ       $0x00000004, R12
 
 counted:
-	SUBQ R10, 56(SP)
+	SUBQ R12, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -6462,7 +6478,7 @@ turn:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	PREFETCHT1   (R11)
+	PREFETCHT1   (R10)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -6509,7 +6525,7 @@ turn:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	PREFETCHT1   (R11)(R12*1)
+	PREFETCHT1   (R10)(R11*1)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -6533,16 +6549,15 @@ turn:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	ADDQ         $0x20, R11
-	DECQ         R10
+	ADDQ         $0x20, R10
+	DECQ         R12
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R10
-	ANDQ $0x03, R10
-	CMPQ R10, $0x00
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
 	JEQ  summed
 
 step:
@@ -6569,7 +6584,7 @@ step:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R9
-	DECQ         R10
+	DECQ         R12
 	JNZ          step
 
 summed:
@@ -7017,7 +7032,7 @@ stored:
 
 // func avx2Float64Tile3x4(args *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Float64Tile3x4(SB), NOSPLIT, $64-8
+TEXT ·avx2Float64Tile3x4(SB), NOSPLIT, $72-8
 	MOVQ args+0(FP), AX
 	MOVQ Args_Ahead+0(AX), CX
 	MOVQ CX, (SP)
@@ -7051,34 +7066,38 @@ tile:
 	MOVQ   Args_BCol+0(AX), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   16(SP), R8
-	MOVQ   Args_Steps+0(AX), R9
-	MOVQ   (SP), R10
-	MOVQ   Args_AheadCol+0(AX), R11
-	ADDQ   R11, (SP)
-	ADDQ   R11, (SP)
-	SHRQ   $0x02, R9
-	JZ     rest
-	MOVQ   R9, 56(SP)
-	MOVQ   24(SP), R9
-	MOVQ   R9, 40(SP)
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 64(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 56(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 40(SP)
 	MOVQ   $0x00000004, 48(SP)
 
 run:
-	MOVQ       40(SP), R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 95(R9)
-	ADDQ       Args_CCol+0(AX), R9
-	MOVQ       R9, 40(SP)
-	MOVQ       56(SP), R9
+	MOVQ       40(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	PREFETCHT0 95(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 40(SP)
+	MOVQ       56(SP), R11
 	DECQ       48(SP)
 	JZ         counted
-	CMPQ       R9, $0x04
+	CMPQ       R11, $0x04
 	JLE        counted
-	MOVQ       $0x00000004, R9
+	MOVQ       $0x00000004, R11
 
 counted:
-	SUBQ R9, 56(SP)
+	SUBQ R11, 56(SP)
 
 turn:
 	VMOVUPS      (CX), Y12
@@ -7104,7 +7123,7 @@ turn:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	PREFETCHT1   (R10)
+	PREFETCHT1   (R9)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -7151,7 +7170,7 @@ turn:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	PREFETCHT1   (R10)(R11*1)
+	PREFETCHT1   (R9)(R10*1)
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(DX*8)
 	VMOVUPS      32(CX), Y13
@@ -7175,16 +7194,15 @@ turn:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	ADDQ         $0x20, R10
-	DECQ         R9
+	ADDQ         $0x20, R9
+	DECQ         R11
 	JNZ          turn
 	CMPQ         56(SP), $0x00
 	JNE          run
 
 rest:
-	MOVQ Args_Steps+0(AX), R9
-	ANDQ $0x03, R9
-	CMPQ R9, $0x00
+	MOVQ 64(SP), R11
+	CMPQ R11, $0x00
 	JEQ  summed
 
 step:
@@ -7211,7 +7229,7 @@ step:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
-	DECQ         R9
+	DECQ         R11
 	JNZ          step
 
 summed:

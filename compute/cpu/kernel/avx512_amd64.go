@@ -23,6 +23,20 @@ func avx512Float32(blocks Blocks) *Family {
 	}
 }
 
+func avx512Float32Pairing(depth, cache int) *Pairing {
+	return &Pairing{
+		Depth: depth, Cache: cache,
+		Panels: Form{
+			Tiles: []func(*Args){avx512Float32PairedPanels1x8, avx512Float32PairedPanels2x8},
+			Cols:  []int{8, 8}, Measure: avx512Float32MeasurePanels, Scale: avx512Float32ScalePanels,
+		},
+		Rows: Form{
+			Tiles: []func(*Args){avx512Float32PairedRows1x8, avx512Float32PairedRows2x8, avx512Float32PairedRows3x7, avx512Float32PairedRows4x5},
+			Cols:  []int{8, 8, 7, 5}, Measure: avx512Float32MeasureRows, Scale: avx512Float32ScaleRows,
+		},
+	}
+}
+
 func avx512Float64(blocks Blocks) *Family {
 	return &Family{
 		Word: 8, Terms: 1, Lanes: 8, Blocks: blocks,
@@ -39,6 +53,20 @@ func avx512Float64(blocks Blocks) *Family {
 		Deal:      avx512Float64Deal,
 		Transpose: avx512Float64Transpose,
 		Spin:      avx512Float64Spin,
+	}
+}
+
+func avx512Float64Pairing(depth, cache int) *Pairing {
+	return &Pairing{
+		Depth: depth, Cache: cache,
+		Panels: Form{
+			Tiles: []func(*Args){avx512Float64PairedPanels1x8, avx512Float64PairedPanels2x8},
+			Cols:  []int{8, 8}, Measure: avx512Float64MeasurePanels, Scale: avx512Float64ScalePanels,
+		},
+		Rows: Form{
+			Tiles: []func(*Args){avx512Float64PairedRows1x8, avx512Float64PairedRows2x8, avx512Float64PairedRows3x7, avx512Float64PairedRows4x5},
+			Cols:  []int{8, 8, 7, 5}, Measure: avx512Float64MeasureRows, Scale: avx512Float64ScaleRows,
+		},
 	}
 }
 
@@ -220,6 +248,36 @@ func avx512Float32Transpose(args *Move)
 func avx512Float32Spin(rounds int)
 
 //go:noescape
+func avx512Float32PairedPanels1x8(args *Args)
+
+//go:noescape
+func avx512Float32PairedPanels2x8(args *Args)
+
+//go:noescape
+func avx512Float32MeasurePanels(args *Balance)
+
+//go:noescape
+func avx512Float32ScalePanels(args *Balance)
+
+//go:noescape
+func avx512Float32PairedRows1x8(args *Args)
+
+//go:noescape
+func avx512Float32PairedRows2x8(args *Args)
+
+//go:noescape
+func avx512Float32PairedRows3x7(args *Args)
+
+//go:noescape
+func avx512Float32PairedRows4x5(args *Args)
+
+//go:noescape
+func avx512Float32MeasureRows(args *Balance)
+
+//go:noescape
+func avx512Float32ScaleRows(args *Balance)
+
+//go:noescape
 func avx512Float64Tile1x1(args *Args)
 
 //go:noescape
@@ -365,6 +423,36 @@ func avx512Float64Transpose(args *Move)
 
 //go:noescape
 func avx512Float64Spin(rounds int)
+
+//go:noescape
+func avx512Float64PairedPanels1x8(args *Args)
+
+//go:noescape
+func avx512Float64PairedPanels2x8(args *Args)
+
+//go:noescape
+func avx512Float64MeasurePanels(args *Balance)
+
+//go:noescape
+func avx512Float64ScalePanels(args *Balance)
+
+//go:noescape
+func avx512Float64PairedRows1x8(args *Args)
+
+//go:noescape
+func avx512Float64PairedRows2x8(args *Args)
+
+//go:noescape
+func avx512Float64PairedRows3x7(args *Args)
+
+//go:noescape
+func avx512Float64PairedRows4x5(args *Args)
+
+//go:noescape
+func avx512Float64MeasureRows(args *Balance)
+
+//go:noescape
+func avx512Float64ScaleRows(args *Balance)
 
 //go:noescape
 func avx512Int8Tile1x1(args *Args)

@@ -35,6 +35,9 @@ type Args struct {
 	Last         int
 	Accumulate   bool // without it C is never read
 
+	// Paired kernels take the vectors of A from AVector apart, and store Cols columns.
+	AVector, Cols int
+
 	Count               int
 	ANext, BNext, CNext int // from one tile to the next
 
@@ -79,6 +82,9 @@ type Family struct {
 
 	// Spin does rounds×SpinVectors multiply-adds of vectors in registers.
 	Spin func(rounds int)
+
+	// Pairing is nil unless the set multiplies in pairs.
+	Pairing *Pairing
 
 	Blocks
 }

@@ -3,6 +3,10 @@
 package kernel
 
 import (
+	"maps"
+	"slices"
+	"sync"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -20,7 +24,12 @@ func native() []Set {
 			blocks := Blocks{Vectors: 3, Depth: 512, Cache: 512 << 10, Rate: 680e9}
 			families[matrix.Int8], families[matrix.Uint8] = avx512Int8(blocks), avx512Uint8(blocks)
 		}
-		sets = append(sets, Set{"avx512", families})
+		paired := maps.Clone(families)
+		paired[matrix.Float32] = paired[matrix.Float32].with(avx512Float32Pairing(528, 544<<10))
+		paired[matrix.Float64] = paired[matrix.Float64].with(avx512Float64Pairing(528, 544<<10))
+		if sets = []Set{{"avx512", families}, {"avx512-paired", paired}}; addsBesideMultiplying() {
+			slices.Reverse(sets)
+		}
 	}
 	if x86.HasAVX2 && x86.HasFMA {
 		sets = append(sets, Set{"avx2", map[matrix.DType]*Family{
@@ -30,3 +39,15 @@ func native() []Set {
 	}
 	return sets
 }
+
+// addsBesideMultiplying reports whether the processor has adders apart from its
+// multiply-add units, and can keep both busy. Only AMD has families this high.
+var addsBesideMultiplying = sync.OnceValue(func() bool {
+	const zen5 = 0x1a
+	s := signature()
+	return s>>8&0xf+s>>20&0xff >= zen5
+})
+
+// signature is EAX from CPUID leaf 1. Libraries ask for dozens of leaves as they
+// start, and in a virtual machine each costs a trap.
+func signature() uint32

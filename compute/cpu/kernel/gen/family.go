@@ -9,6 +9,8 @@ import (
 const (
 	dotRows     = 4
 	spinVectors = 24
+	pairedTurn  = 6
+	pairedRow   = 544
 )
 
 // element is an operand type.
@@ -31,15 +33,25 @@ type target struct {
 	name, arch string
 	vector     int   // bytes
 	tileCols   []int // the widest tile of 1, 2, ... vectors that fits the registers
+	paired     []pairedForm
 	dotCols    int
 	elements   []element
 	assembler  func(target) assembler
 }
 
+// pairedForm is a kernel.Form, with the width of its tiles of 1, 2, ... vectors.
+type pairedForm struct {
+	name   string
+	inRows bool
+	cols   []int
+}
+
+var pairedForms = []pairedForm{{"Panels", false, []int{8, 8}}, {"Rows", true, []int{8, 8, 7, 5}}}
+
 var (
-	avx512 = target{"avx512", "amd64", 64, []int{12, 12, 8, 6}, 4, []element{float32s, float64s, int8s, uint8s}, newX86}
-	avx2   = target{"avx2", "amd64", 32, []int{12, 6, 4}, 2, []element{float32s, float64s}, newX86}
-	neon   = target{"neon", "arm64", 16, []int{8, 8, 8, 6}, 4, []element{float32s, float64s}, newArm}
+	avx512 = target{"avx512", "amd64", 64, []int{12, 12, 8, 6}, pairedForms, 4, []element{float32s, float64s, int8s, uint8s}, newX86}
+	avx2   = target{"avx2", "amd64", 32, []int{12, 6, 4}, nil, 2, []element{float32s, float64s}, newX86}
+	neon   = target{"neon", "arm64", 16, []int{8, 8, 8, 6}, nil, 4, []element{float32s, float64s}, newArm}
 )
 
 // assembler writes the functions that kernel.Family describes.
@@ -50,6 +62,15 @@ type assembler interface {
 	transpose(name string, e element)
 	spin(name string, e element)
 	text() ([]byte, error)
+}
+
+// pairer writes the functions that kernel.Pairing describes.
+type pairer interface {
+	pairedTile(name string, e element, vectors, cols int, inRows bool)
+	measure(name string, e element)
+	scale(name string, e element)
+	measureRows(name string, e element)
+	scaleRows(name string, e element)
 }
 
 // emitFamilies assembles all of a target's functions and returns their Go source.
@@ -93,6 +114,32 @@ func emitFamilies(asm assembler, t target) string {
 		field("Transpose", asm.transpose, "args *Move")
 		field("Spin", asm.spin, "rounds int")
 		tables.WriteString("}\n}\n")
+
+		if t.paired != nil && !e.isByte() {
+			emitPairing(asm.(pairer), t, e, &tables, declare)
+		}
 	}
 	return "package kernel\n" + tables.String() + stubs.String()
+}
+
+func emitPairing(asm pairer, t target, e element, tables *strings.Builder, declare func(suffix, parameter string) string) {
+	fmt.Fprintf(tables, "\nfunc %s%sPairing(depth, cache int) *Pairing {\nreturn &Pairing{\nDepth: depth, Cache: cache,\n", t.name, e.name)
+	for _, form := range t.paired {
+		fmt.Fprintf(tables, "%s: Form{\nTiles: []func(*Args){", form.name)
+		for i, cols := range form.cols {
+			name := declare(fmt.Sprintf("Paired%s%dx%d", form.name, i+1, cols), "args *Args")
+			asm.pairedTile(name, e, i+1, cols, form.inRows)
+			tables.WriteString(name + ",")
+		}
+		measure, scale := declare("Measure"+form.name, "args *Balance"), declare("Scale"+form.name, "args *Balance")
+		if form.inRows {
+			asm.measureRows(measure, e)
+			asm.scaleRows(scale, e)
+		} else {
+			asm.measure(measure, e)
+			asm.scale(scale, e)
+		}
+		fmt.Fprintf(tables, "},\nCols: %#v, Measure: %s, Scale: %s,\n},\n", form.cols, measure, scale)
+	}
+	tables.WriteString("}\n}\n")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+const readOnly = attr.RODATA | attr.NOPTR
+
 // x86 assembles for AVX2 or AVX-512, which differ mostly in how they mask.
 type x86 struct {
 	*build.Context
@@ -23,7 +25,7 @@ func newX86(t target) assembler {
 	x := &x86{Context: build.NewContext(), target: t}
 	if !x.wide() {
 		x.masks = x.StaticGlobal("masks")
-		x.DataAttributes(attr.RODATA | attr.NOPTR)
+		x.DataAttributes(readOnly)
 		for _, half := range []op.U64{1<<64 - 1, 0} {
 			for range t.vector / 8 {
 				x.AppendDatum(half)
@@ -98,6 +100,17 @@ func (x *x86) unlessZero(label string, value op.Op, body func()) {
 	x.Label(label)
 }
 
+// divide multiplies by a reciprocal, which is exact for any number of steps in a block.
+func (x *x86) divide(value op.Op, divisor int) (quotient, remainder reg.GPVirtual) {
+	const shift = 30
+	quotient, remainder = x.GP64(), x.GP64()
+	x.IMUL3Q(op.U32((1<<shift+divisor-1)/divisor), value, quotient)
+	x.SHRQ(op.Imm(shift), quotient)
+	x.IMUL3Q(op.I32(-divisor), quotient, remainder)
+	x.ADDQ(value, remainder)
+	return quotient, remainder
+}
+
 func (x *x86) ifAccumulating(label string, body func()) {
 	x.CMPB(x.field("Args_Accumulate"), op.Imm(0))
 	x.JEQ(op.LabelRef(label))
@@ -170,14 +183,27 @@ func (x *x86) multiplyAdd(e element, a, b, sum op.Op) {
 	}
 }
 
+// choose is the instruction for a floating-point type.
+func choose[T any](e element, single, double T) T {
+	if e == float32s {
+		return single
+	}
+	return double
+}
+
+func (x *x86) multiplySubtract(e element, a, b, sum op.Op) {
+	choose(e, x.VFNMADD231PS, x.VFNMADD231PD)(a, b, sum)
+}
+
+func (x *x86) plus(e element, a, b, result op.Op)  { choose(e, x.VADDPS, x.VADDPD)(a, b, result) }
+func (x *x86) minus(e element, a, b, result op.Op) { choose(e, x.VSUBPS, x.VSUBPD)(a, b, result) }
+func (x *x86) times(e element, a, b, result op.Op) { choose(e, x.VMULPS, x.VMULPD)(a, b, result) }
+
 func (x *x86) add(e element, v, sum op.Op) {
-	switch e {
-	case float32s:
-		x.VADDPS(v, sum, sum)
-	case float64s:
-		x.VADDPD(v, sum, sum)
-	default:
+	if e.isByte() {
 		x.VPADDD(v, sum, sum)
+	} else {
+		x.plus(e, v, sum, sum)
 	}
 }
 

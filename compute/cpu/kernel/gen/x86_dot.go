@@ -36,18 +36,18 @@ func (x *x86) dot(name string, e element, rows, cols int) {
 		})
 		x.unlessZero("summed", x.field("Args_Last"), func() { step(x.loadMasked) })
 		for i := range sums {
-			x.reduce(e, i, sums)
+			x.reduce(e, i, sums, x.add)
 		}
 		x.storeScalars(e, at["C"], rows, cols)
 	})
 	x.end()
 }
 
-// reduce adds up the lanes of register i in its first lane.
-func (x *x86) reduce(e element, i, spare int) {
+// reduce combines the lanes of register i in its first lane.
+func (x *x86) reduce(e element, i, spare int, combine func(e element, v, into op.Op)) {
 	if x.wide() {
 		x.VEXTRACTF64X4(op.Imm(1), x.vec(i), vectorOf(32, spare))
-		x.add(e, vectorOf(32, spare), vectorOf(32, i))
+		combine(e, vectorOf(32, spare), vectorOf(32, i))
 	}
 	sum, half := vectorOf(16, i), vectorOf(16, spare)
 	if x.wide() {
@@ -55,12 +55,12 @@ func (x *x86) reduce(e element, i, spare int) {
 	} else {
 		x.VEXTRACTF128(op.Imm(1), vectorOf(32, i), half)
 	}
-	x.add(e, half, sum)
+	combine(e, half, sum)
 	x.VUNPCKHPD(sum, sum, half)
-	x.add(e, half, sum)
+	combine(e, half, sum)
 	if e == float32s {
 		x.VMOVSHDUP(sum, half)
-		x.add(e, half, sum)
+		combine(e, half, sum)
 	}
 }
 

@@ -22,6 +22,7 @@ type x86Tile struct {
 	*x86
 	e             element
 	vectors, cols int
+	clipped       bool // only Args.Cols of the columns are stored
 }
 
 func (t x86Tile) sum(v, col int) reg.Physical { return t.vec(col*t.vectors + v) }
@@ -46,15 +47,14 @@ func (x *x86) eachTile(pointers []string, body func(map[string]op.Mem)) {
 }
 
 func (x *x86) tile(name string, e element, vectors, cols int) {
-	t := x86Tile{x, e, vectors, cols}
+	t := x86Tile{x86: x, e: e, vectors: vectors, cols: cols}
 	x.begin(name)
 	if x.wide() {
 		x.setMask(x.field("Args_Last"))
 	}
 	var ahead op.Mem
 	if t.widest() {
-		ahead = x.local("Args_Ahead")
-		x.ADDQ(x.get("Args_B"), ahead)
+		ahead = t.ahead()
 	}
 	pointers := []string{"A", "B", "C"}
 	if e.isByte() {
@@ -70,19 +70,32 @@ func (x *x86) tile(name string, e element, vectors, cols int) {
 	x.end()
 }
 
+// ahead is a stack slot with the address to prefetch from.
+func (t x86Tile) ahead() op.Mem {
+	slot := t.local("Args_Ahead")
+	t.ADDQ(t.get("Args_B"), slot)
+	return slot
+}
+
+// takeRuns returns the two runs that this tile prefetches, and moves ahead past them.
+func (t x86Tile) takeRuns(ahead op.Mem) (first, apart reg.Register) {
+	first, apart = t.copyOf(ahead), t.get("Args_AheadCol")
+	t.ADDQ(apart, ahead)
+	t.ADDQ(apart, ahead)
+	return first, apart
+}
+
 func (t x86Tile) multiply(aOrigin, bOrigin, cOrigin, ahead op.Mem) {
 	for i := range t.vectors * t.cols {
 		t.zero(i)
 	}
-	step, steps := t.stepper(aOrigin, bOrigin), t.get("Args_Steps")
+	step := t.stepper(aOrigin, bOrigin)
 	if !t.widest() {
-		t.repeat("step", steps, step)
+		t.repeat("step", t.get("Args_Steps"), step)
 		return
 	}
-	next, nextCol := t.copyOf(ahead), t.get("Args_AheadCol")
-	t.ADDQ(nextCol, ahead)
-	t.ADDQ(nextCol, ahead)
-	turn := func() {
+	next, nextCol := t.takeRuns(ahead)
+	t.inTurns(unroll, cOrigin, func() {
 		step()
 		t.PREFETCHT1(op.Mem{Base: next})
 		step()
@@ -90,34 +103,38 @@ func (t x86Tile) multiply(aOrigin, bOrigin, cOrigin, ahead op.Mem) {
 		t.PREFETCHT1(op.Mem{Base: next, Index: nextCol, Scale: 1})
 		step()
 		t.ADDQ(op.Imm(uint64(unroll*t.e.word)), next)
+	}, step)
+}
+
+// inTurns goes over the steps in turns of that length, and then one by one if there is
+// a step. The turns come in runs: a short one for each column of C, then all the rest.
+func (t x86Tile) inTurns(length int, cOrigin op.Mem, turn, step func()) {
+	c, cols, turns, rest := t.AllocLocal(8), t.AllocLocal(8), t.AllocLocal(8), t.AllocLocal(8)
+	count, remainder := t.divide(t.field("Args_Steps"), length)
+	t.MOVQ(remainder, rest)
+	t.unlessZero("rest", count, func() {
+		t.MOVQ(count, turns)
+		t.MOVQ(cOrigin, count)
+		t.MOVQ(count, c)
+		t.MOVQ(op.U32(t.cols), cols)
+		t.Label("run")
+		t.prefetchColumn(c, count)
+		t.MOVQ(turns, count)
+		t.DECQ(cols)
+		t.JZ(op.LabelRef("counted"))
+		t.CMPQ(count, op.Imm(columnTurns))
+		t.JLE(op.LabelRef("counted"))
+		t.MOVQ(op.U32(columnTurns), count)
+		t.Label("counted")
+		t.SUBQ(count, turns)
+		t.repeat("turn", count, turn)
+		t.CMPQ(turns, op.Imm(0))
+		t.JNE(op.LabelRef("run"))
+	})
+	if step != nil {
+		t.MOVQ(rest, count)
+		t.unlessZero("summed", count, func() { t.repeat("step", count, step) })
 	}
-
-	// The turns come in runs: a short one for each column of C, then all the rest.
-	c, cols, turns := t.AllocLocal(8), t.AllocLocal(8), t.AllocLocal(8)
-	t.SHRQ(op.Imm(2), steps)
-	t.JZ(op.LabelRef("rest"))
-	t.MOVQ(steps, turns)
-	t.MOVQ(cOrigin, steps)
-	t.MOVQ(steps, c)
-	t.MOVQ(op.U32(t.cols), cols)
-	t.Label("run")
-	t.prefetchColumn(c, steps)
-	t.MOVQ(turns, steps)
-	t.DECQ(cols)
-	t.JZ(op.LabelRef("counted"))
-	t.CMPQ(steps, op.Imm(columnTurns))
-	t.JLE(op.LabelRef("counted"))
-	t.MOVQ(op.U32(columnTurns), steps)
-	t.Label("counted")
-	t.SUBQ(steps, turns)
-	t.repeat("turn", steps, turn)
-	t.CMPQ(turns, op.Imm(0))
-	t.JNE(op.LabelRef("run"))
-
-	t.Label("rest")
-	t.MOVQ(t.field("Args_Steps"), steps)
-	t.ANDQ(op.Imm(unroll-1), steps)
-	t.unlessZero("summed", steps, func() { t.repeat("step", steps, step) })
 }
 
 // prefetchColumn also moves c on to the next column.
@@ -192,11 +209,15 @@ func (t x86Tile) finish(origin op.Mem) {
 // store to the same vector even when their masks do not meet.
 func (t x86Tile) store(label string, origin op.Mem, ragged bool) {
 	cCol := t.get("Args_CCol")
-	each := func(whole, masked func(sum op.Op, c op.Mem)) {
+	each := func(done string, whole, masked func(sum op.Op, c op.Mem)) {
 		c := t.copyOf(origin)
 		for col := range t.cols {
 			if col > 0 {
 				t.ADDQ(cCol, c)
+			}
+			if col > 0 && t.clipped {
+				t.CMPQ(t.field("Args_Cols"), op.Imm(uint64(col)))
+				t.JEQ(op.LabelRef(done))
 			}
 			for v := range t.vectors {
 				visit := whole
@@ -208,10 +229,11 @@ func (t x86Tile) store(label string, origin op.Mem, ragged bool) {
 		}
 	}
 	t.ifAccumulating(label, func() {
-		each(func(sum op.Op, c op.Mem) { t.add(t.e, c, sum) }, func(sum op.Op, c op.Mem) {
+		each(label, func(sum op.Op, c op.Mem) { t.add(t.e, c, sum) }, func(sum op.Op, c op.Mem) {
 			t.loadMasked(c, t.spare(0))
 			t.add(t.e, t.spare(0), sum)
 		})
 	})
-	each(func(sum op.Op, c op.Mem) { t.VMOVUPS(sum, c) }, t.storeMasked)
+	each(label+"End", func(sum op.Op, c op.Mem) { t.VMOVUPS(sum, c) }, t.storeMasked)
+	t.Label(label + "End")
 }

@@ -1,0 +1,158 @@
+package gemm
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/gemmbatch/gemmbatch/compute/cpu/kernel"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+)
+
+// The rounding error of a plain sum goes with Σ|aᵢbᵢ|, and that of a paired one with
+// ‖a‖² + ‖b‖². Scaling each row to a norm near 1, by a power of two, makes that ‖a‖‖b‖.
+// The two bounds then differ by a constant factor if both rows are evenly spread.
+const (
+	// leastSpread is the least (Σ|aᵢ|)² ÷ (n·Σaᵢ²), the squared cosine between |a| and
+	// a row of ones. Two such rows have Σ|aᵢbᵢ| ≥ (2·leastSpread − 1)‖a‖‖b‖ = ‖a‖‖b‖/16.
+	// Normal data has 0.64.
+	leastSpread = 17.0 / 32
+	// mostSquares and its inverse bound Σaᵢ², so that no product of two scales
+	// overflows or underflows. NaN and Inf fall outside.
+	mostSquares = 0x1p100
+)
+
+// digits is the fewest significant bits that any row of a block is known to use.
+type digits int32
+
+// unfit is the digits of a block that may not be paired with any other.
+const unfit digits = -1 << 16
+
+// precision is the significant bits in a word.
+func precision(k *kernel.Family) digits {
+	if k.Word == 8 {
+		return 53
+	}
+	return 24
+}
+
+// pairWith reports whether plain sums of the two blocks would be rounded as well.
+// Those of short numbers, such as integers, can be exact, and must stay so.
+func (d digits) pairWith(other digits, k *kernel.Family) bool { return d+other > precision(k)*5/4 }
+
+// pairedSteps pads terms to whole turns.
+func pairedSteps(terms int) int { return round.Up(terms, kernel.PairedTurn) }
+
+func pairedPanels(k *kernel.Family, terms int) panels {
+	return packedPanels(k, k.Lanes, pairedSteps(terms)+kernel.PairedExtra)
+}
+
+// pairedRows is one panel, with room for a last tile to read past its rows.
+func pairedRows(k *kernel.Family, rows int) panels {
+	rowStep := kernel.PairedRow * k.Word
+	return panels{height: rows, panelStep: (rows + kernel.MaxCols) * rowStep, rowStep: rowStep, step: k.Word}
+}
+
+// packBalanced fills dst, in either paired form, and stops at the first panel that is unfit.
+func (p *packer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
+	b, form := &p.balance, &k.Pairing.Panels
+	inRows, sideBySide := dst.step == k.Word, src.rowStep == k.Word
+	switch turn := kernel.RowTurn * k.Lanes; {
+	case inRows:
+		form, b.SrcStep, b.Turns = &k.Pairing.Rows, src.rowStep, (src.cols-1)/turn
+		b.Last = 1<<((src.cols-b.Turns*turn)*k.Word/4) - 1
+	case sideBySide: // long runs are read at a time
+		p.pack(k, dst, src)
+	}
+	fewest := -unfit
+	for row := 0; row < src.rows && fewest != unfit; row += k.Lanes {
+		panel, rows := dst, src.sub(row, 0, k.Lanes, src.cols)
+		panel.data = dst.at(row, 0)
+		if b.Dst, b.Src, b.Rows = panel.data, rows.data, rows.rows; !inRows {
+			if !sideBySide {
+				p.pack(k, panel, rows)
+			}
+			b.Turns = round.DivUp(src.cols, kernel.PairedTurn)
+			clear(unsafe.Slice((*byte)(panel.at(0, src.cols)), (pairedSteps(src.cols)-src.cols)*panel.step))
+		}
+		if k.Word == 8 {
+			fewest = min(fewest, balance[float64, uint64](k, form, b, panel, src.cols))
+		} else {
+			fewest = min(fewest, balance[float32, uint32](k, form, b, panel, src.cols))
+		}
+	}
+	return fewest
+}
+
+// balance scales the rows of a panel, and adds their corrections and scales to it.
+func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kernel.Form, b *kernel.Balance, panel panels, terms int) digits {
+	const bias, fraction = 1023, 52 // of a float64
+	lanes := func(v *kernel.Vector) []F { return unsafe.Slice((*F)(unsafe.Pointer(v)), b.Rows) }
+	sizes, squares, corrections, factors := lanes(&b.Sizes), lanes(&b.Squares), lanes(&b.Corrections), lanes(&b.Factors)
+	used := unsafe.Slice((*Bits)(unsafe.Pointer(&b.Bits)), b.Rows)
+
+	form.Measure(b)
+	scales, unused := sizes, 0
+	for row := range b.Rows {
+		size, square := float64(sizes[row]), float64(squares[row])
+		if size == 0 {
+			factors[row] = 0
+			continue
+		}
+		if !(square > 1/mostSquares && square < mostSquares && size*size >= leastSpread*float64(terms)*square) {
+			return unfit
+		}
+		exponent := (int(math.Float64bits(square)>>fraction) - bias + 1) >> 1
+		factors[row] = F(math.Float64frombits(uint64(bias-exponent) << fraction))
+		scales[row] = F(math.Float64frombits(uint64(bias+exponent) << fraction))
+		unused = max(unused, bits.TrailingZeros64(uint64(used[row])))
+	}
+	form.Scale(b)
+	extra := panel.at(0, pairedSteps(terms))
+	for row, factor := range factors {
+		*(*F)(unsafe.Add(extra, row*panel.rowStep)) = corrections[row] * factor * factor
+		*(*F)(unsafe.Add(extra, row*panel.rowStep+panel.step)) = scales[row]
+	}
+	return max(1, precision(k)-digits(unused))
+}
+
+// balanced is a whole factor in paired panels, one block of terms after another.
+type balanced struct {
+	data      unsafe.Pointer // nil if there is none
+	blockStep int
+	digits    digits
+}
+
+// pairedDepth is the terms in a block of a paired product.
+func pairedDepth(k *kernel.Family, terms int) int {
+	return min(terms, evenly(terms, k.Pairing.Depth, kernel.RowTurn*k.Lanes))
+}
+
+// balancedBytes is the size of a factor's balanced form, whose first line has its digits.
+func balancedBytes(k *kernel.Family, g grid) (whole, block int) {
+	depth := pairedDepth(k, g.cols)
+	block = pairedPanels(k, depth).bytes(g.rows)
+	return cacheLine + block*round.DivUp(g.cols, depth), block
+}
+
+func balancedIn(k *kernel.Family, g grid, room []byte) balanced {
+	_, block := balancedBytes(k, g)
+	return balanced{start(room[cacheLine:]), block, *(*digits)(start(room))}
+}
+
+// block is the panels of a block of terms, from a row on.
+func (b balanced) block(k *kernel.Family, g grid, row, term int) panels {
+	depth := pairedDepth(k, g.cols)
+	p := pairedPanels(k, depth)
+	p.data = unsafe.Add(b.data, term/depth*b.blockStep+row/p.height*p.panelStep)
+	return p
+}
+
+func (p *packer) balanceWhole(k *kernel.Family, room []byte, src grid) {
+	whole, depth, fewest := balancedIn(k, src, room), pairedDepth(k, src.cols), -unfit
+	for term := 0; term < src.cols && fewest != unfit; term += depth {
+		fewest = min(fewest, p.packBalanced(k, whole.block(k, src, 0, term), src.sub(0, term, src.rows, depth)))
+	}
+	*(*digits)(start(room)) = fewest
+}
