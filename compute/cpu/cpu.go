@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/cpu/gemm"
 	"github.com/gemmbatch/gemmbatch/compute/cpu/kernel"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/pages"
 )
 
 // KernelVariable names the environment variable that forces an instruction set:
@@ -59,7 +60,7 @@ type device struct {
 	kernels kernel.Set
 
 	mu       sync.Mutex
-	mappings []mapping
+	mappings []pages.Mapping
 	engines  []*gemm.Engine
 }
 
@@ -84,9 +85,9 @@ func (d *device) Alloc(bytes int) (compute.Buffer, error) {
 }
 
 func (d *device) AllocHost(bytes int) ([]byte, error) {
-	memory, err := d.reserve(bytes, bytes >= hugePage)
-	if bytes < hugePage {
-		populate(memory)
+	memory, err := d.reserve(bytes, bytes >= pages.Huge)
+	if bytes < pages.Huge {
+		pages.Populate(memory)
 	}
 	return memory, err
 }
@@ -95,14 +96,14 @@ func (d *device) reserve(bytes int, huge bool) ([]byte, error) {
 	if bytes == 0 {
 		return nil, nil
 	}
-	m, err := newMapping(bytes, huge)
+	m, err := pages.Map(bytes, huge)
 	if err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.mappings = append(d.mappings, m)
-	return m.usable, nil
+	return m.Bytes, nil
 }
 
 func (d *device) NewStream(threads int) (compute.Stream, error) {
@@ -130,7 +131,7 @@ func (d *device) Close() error {
 	}
 	var err error
 	for _, m := range d.mappings {
-		err = errors.Join(err, m.free())
+		err = errors.Join(err, m.Free())
 	}
 	d.engines, d.mappings = nil, nil
 	return err

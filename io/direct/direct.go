@@ -9,7 +9,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
+
+	"github.com/gemmbatch/gemmbatch/compute/pages"
 )
 
 const (
@@ -35,8 +36,8 @@ func SizeFor(goroutines int, memory int64) Size {
 	return s
 }
 
-// Bytes is the most memory that the Writer takes.
-func (s Size) Bytes() int { return s.buffers() * (s.BufferBytes + align) }
+// Bytes is the most memory that the Writer takes. It lies outside the Go heap.
+func (s Size) Bytes() int { return s.buffers() * s.BufferBytes }
 
 func (s Size) buffers() int { return 2*s.Goroutines + 3 }
 
@@ -45,7 +46,7 @@ func (s Size) buffers() int { return 2*s.Goroutines + 3 }
 // only with the values that they had.
 type Writer struct {
 	cached, uncached io.WriterAt
-	bufferBytes      int
+	memory           pages.Mapping
 	spare            chan *run
 	sending          sync.WaitGroup
 	failure          atomic.Pointer[error]
@@ -65,13 +66,18 @@ type run struct {
 }
 
 // NewWriter writes through two handles of one file, of which the second takes only aligned writes.
-func NewWriter(cached, uncached io.WriterAt, size Size) *Writer {
-	w := &Writer{cached: cached, uncached: uncached, bufferBytes: size.BufferBytes, spare: make(chan *run, size.buffers())}
-	w.open, w.ends = make([]*run, 0, size.Goroutines+1), slices.Repeat([]int64{-1}, 2*size.Goroutines)
-	for range cap(w.spare) {
-		w.spare <- new(run)
+func NewWriter(cached, uncached io.WriterAt, size Size) (*Writer, error) {
+	// In huge pages a buffer is one request to the disk, and quick to pin.
+	memory, err := pages.Map(size.Bytes(), true)
+	if err != nil {
+		return nil, err
 	}
-	return w
+	w := &Writer{cached: cached, uncached: uncached, memory: memory, spare: make(chan *run, size.buffers())}
+	w.open, w.ends = make([]*run, 0, size.Goroutines+1), slices.Repeat([]int64{-1}, 2*size.Goroutines)
+	for buffer := range slices.Chunk(memory.Bytes, size.BufferBytes) {
+		w.spare <- &run{buffer: buffer}
+	}
+	return w, nil
 }
 
 // WriteAt implements io.WriterAt. It may report the failure of an earlier write.
@@ -116,10 +122,6 @@ func (w *Writer) continued(offset int64, length int) (r *run, worthGathering boo
 
 func (w *Writer) newRun(offset int64) *run {
 	r := <-w.spare
-	if r.buffer == nil {
-		room := make([]byte, w.bufferBytes+align)
-		r.buffer = room[-uintptr(unsafe.Pointer(&room[0]))%align:][:w.bufferBytes]
-	}
 	r.base, r.start, r.end = offset-offset%align, offset, offset
 	return r
 }
@@ -175,3 +177,6 @@ func (w *Writer) Flush() error {
 	w.sending.Wait()
 	return w.err()
 }
+
+// Close flushes the Writer and frees its buffers. Nothing may be written after it.
+func (w *Writer) Close() error { return cmp.Or(w.Flush(), w.memory.Free()) }

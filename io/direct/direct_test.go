@@ -48,7 +48,10 @@ func newDisks(t *testing.T) (cached, uncached *disk) {
 // writeAll has three goroutines write units of data in turn, each in pieces, and returns what the file then holds.
 func writeAll(t *testing.T, cached, uncached *disk, data []byte, unit, piece int) ([]byte, error) {
 	const goroutines = 3
-	w := NewWriter(cached, uncached, SizeFor(goroutines, int64(unit)*3))
+	w, err := NewWriter(cached, uncached, SizeFor(goroutines, int64(unit)*3))
+	if err != nil {
+		t.Fatal(err)
+	}
 	var group sync.WaitGroup
 	for first := range goroutines {
 		group.Go(func() {
@@ -63,7 +66,7 @@ func writeAll(t *testing.T, cached, uncached *disk, data []byte, unit, piece int
 		})
 	}
 	group.Wait()
-	failure := w.Flush()
+	failure := w.Close()
 	got, err := os.ReadFile(cached.Name())
 	if err != nil {
 		t.Fatal(err)

@@ -74,8 +74,7 @@ func (j job) newBudget(limits Limits, shares shares) budget {
 	}
 	if largest >= direct.LeastFile {
 		b.direct = direct.SizeFor(b.threads, int64(min(float64(free)/16, largest/32)))
-		buffers := int64(b.direct.Bytes())
-		b.files, free = b.files+buffers, free-buffers
+		free -= int64(b.direct.Bytes())
 	}
 	b.lanes, b.crew = b.threads, min(b.threads, mostInCrew)
 	if !limits.Device.Shared {
@@ -149,7 +148,7 @@ func (b *budget) holds(n need) bool {
 func (b *budget) heapBytes(n need) int64 { return runtimeBytes + b.files + int64(n.heap) }
 
 func (b *budget) memoryBytes(n need) int64 {
-	return programBytes + b.heapBytes(n) + b.streamBytes(n) + int64(n.arena)
+	return programBytes + b.heapBytes(n) + b.streamBytes(n) + int64(n.arena+b.direct.Bytes())
 }
 
 // shelf hands out offsets in an arena. Its value is the bytes taken so far.

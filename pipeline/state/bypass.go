@@ -20,19 +20,28 @@ func bypassLargest(files []*file, size direct.Size) {
 	if f.size < direct.LeastFile || size.Goroutines == 0 {
 		return
 	}
-	if uncached, err := direct.Reopen(f.data); err == nil { // not every file system allows it
-		f.bypass = bypass{direct.NewWriter(f.data, uncached, size), uncached}
+	uncached, err := direct.Reopen(f.data)
+	if err != nil { // not every file system allows it
+		return
+	}
+	if writer, err := direct.NewWriter(f.data, uncached, size); err == nil {
+		f.bypass = bypass{writer, uncached}
+	} else {
+		uncached.Close()
 	}
 }
 
-func (b bypass) flush() error {
+func (b *bypass) flush() error {
 	if b.writer == nil {
 		return nil
 	}
 	return b.writer.Flush()
 }
 
-func (b bypass) close() {
-	_ = b.flush() // what matters has been synced
-	b.uncached.Close()
+func (b *bypass) close() {
+	if b.writer != nil {
+		_ = b.writer.Close() // what matters has been synced
+		b.uncached.Close()
+		*b = bypass{}
+	}
 }

@@ -1,7 +1,7 @@
 //go:build !linux
 
-package cpu
+package pages
 
 func advisePages(_, _ []byte) {}
 
-func populate([]byte) {}
+func Populate([]byte) {}

@@ -1,4 +1,4 @@
-package cpu
+package pages
 
 import "golang.org/x/sys/unix"
 
@@ -8,6 +8,6 @@ func advisePages(huge, small []byte) {
 	_ = unix.Madvise(small, unix.MADV_NOHUGEPAGE)
 }
 
-// populate takes all the pages in one call, which is cheaper than a fault for
+// Populate takes all the pages in one call, which is cheaper than a fault for
 // each. A kernel that refuses leaves them to the faults.
-func populate(memory []byte) { _ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) }
+func Populate(memory []byte) { _ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) }
