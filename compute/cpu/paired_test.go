@@ -12,12 +12,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// eachPairing runs a subtest for each float type, with a rig that pairs and one that does not.
-func eachPairing(t *testing.T, test func(paired, plain rig, dtype matrix.DType)) {
+var floats = []matrix.DType{f32, f64}
+
+// eachPairing runs a subtest for each type, with a rig that pairs and one that does not.
+func eachPairing(t *testing.T, dtypes []matrix.DType, test func(paired, plain rig, dtype matrix.DType)) {
 	if _, err := kernel.Choose("avx512-paired"); err != nil {
 		t.Skip(err)
 	}
-	for _, dtype := range []matrix.DType{f32, f64} {
+	for _, dtype := range dtypes {
 		t.Run(dtype.String(), func(t *testing.T) {
 			t.Setenv(cpu.KernelVariable, "avx512")
 			plain := newRig(t)
@@ -92,7 +94,7 @@ func (r rig) checkClose(f form, stream compute.Stream, draw func(i int, row []fl
 	a, b, c := r.operands(f, alloc, true)
 	setRows(a, draw)
 	setRows(b.T(), draw)
-	if matrix.Fill(c, math.NaN()); f.accumulate {
+	if matrix.Fill(c, stale(c.DType)); f.accumulate {
 		matrix.Fill(c, 0)
 		r.must(stream.Gemm(r.gemm(f, a, b, c)))
 	}
@@ -110,7 +112,7 @@ func (r rig) checkClose(f form, stream compute.Stream, draw func(i int, row []fl
 }
 
 func TestPairsOfRowsOfAnyScale(t *testing.T) {
-	eachPairing(t, func(r, _ rig, dtype matrix.DType) {
+	eachPairing(t, floats, func(r, _ rig, dtype matrix.DType) {
 		streams := r.streams()
 		for _, orders := range slices.Repeat(allOrders, 3**rounds) {
 			r.checkClose(r.pairedForm(dtype, orders), pick(r, streams...), func(_ int, row []float64) {
@@ -122,7 +124,7 @@ func TestPairsOfRowsOfAnyScale(t *testing.T) {
 
 // TestRowsThatDoNotPair spoils a few rows, so that a product changes kernels anywhere.
 func TestRowsThatDoNotPair(t *testing.T) {
-	eachPairing(t, func(r, _ rig, dtype matrix.DType) {
+	eachPairing(t, floats, func(r, _ rig, dtype matrix.DType) {
 		spoilers := []func(row []float64, at int){
 			func(row []float64, at int) { row[at] = math.NaN() },
 			func(row []float64, at int) { row[at] = math.Inf(-1) },
@@ -162,7 +164,7 @@ func multiplyBoth(paired, plain rig, f form, left, right func(i int, row []float
 }
 
 func TestPairedErrorIsLikePlain(t *testing.T) {
-	eachPairing(t, func(r, plain rig, dtype matrix.DType) {
+	eachPairing(t, floats, func(r, plain rig, dtype matrix.DType) {
 		for _, means := range [][2]float64{{0, 0}, {3, 0}, {0, -100}, {100, 100}, {100, -3}} {
 			for _, orders := range []string{"CFF", "FCF"} {
 				f := form{dtype: dtype, m: 200, n: 200, k: 500, orders: orders}
@@ -189,7 +191,7 @@ func TestPairedErrorIsLikePlain(t *testing.T) {
 
 // TestExactSumsStayExact has integers whose sums just fit, and whose pairs' would not.
 func TestExactSumsStayExact(t *testing.T) {
-	eachPairing(t, func(r, plain rig, dtype matrix.DType) {
+	eachPairing(t, floats, func(r, plain rig, dtype matrix.DType) {
 		f := form{dtype: dtype, m: 150, n: 150, k: 256, orders: "CFF"}
 		room := int(1 / unitRoundoff(dtype) / float64(f.k))
 		below := func(limit int) func(int, []float64) {
@@ -204,6 +206,28 @@ func TestExactSumsStayExact(t *testing.T) {
 			r.eachSum(f, a, b, func(i, j int, want, _ float64) {
 				if got := c[0].At(i, j); got != want {
 					r.Fatalf("with integers up to %d and %d, element %d, %d is %v, want %v", small, room/small, i, j, got, want)
+				}
+			})
+		}
+	})
+}
+
+// TestSmallBytes has bytes that pair, and in a few rows one that does not.
+func TestSmallBytes(t *testing.T) {
+	eachPairing(t, []matrix.DType{i8, u8}, func(r, _ rig, dtype matrix.DType) {
+		if r.device.Info().Rates[dtype] == 0 {
+			r.Skip("no kernel")
+		}
+		streams := r.streams()
+		for _, orders := range slices.Repeat(allOrders, 2**rounds) {
+			f, spoilt := r.pairedForm(dtype, orders), pick(r, 0, 2)
+			f.k = 4*f.k + r.rand.IntN(4)
+			r.checkClose(f, pick(r, streams...), func(_ int, row []float64) {
+				for i := range row {
+					row[i] = float64(r.rand.IntN(kernel.PairedByte))
+				}
+				if r.rand.IntN(f.m+f.n) < spoilt {
+					row[r.rand.IntN(len(row))] = pick(r, 127, map[matrix.DType]float64{i8: -1, u8: 255}[dtype])
 				}
 			})
 		}

@@ -93,7 +93,7 @@ func (r rig) check(f form, streams ...compute.Stream) {
 	product := widen(c)
 	if !f.accumulate {
 		clear(product.Data)
-		matrix.Fill(c, map[bool]float64{true: math.NaN(), false: -1}[c.DType.IsFloat()])
+		matrix.Fill(c, stale(c.DType))
 	}
 	blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, widen(a), widen(b), 1, product)
 	before, want := bytes.Clone(c.Data), matrix.View{Layout: c.Layout, Data: bytes.Clone(c.Data)}
@@ -109,6 +109,9 @@ func (r rig) check(f form, streams ...compute.Stream) {
 		}
 	}
 }
+
+// stale is a value that shows if a C that should be overwritten is read.
+func stale(t matrix.DType) float64 { return map[bool]float64{true: math.NaN(), false: -1}[t.IsFloat()] }
 
 func widen(v matrix.View) blas64.General {
 	wide := matrix.New(f64, v.Rows, v.Cols, matrix.RowMajor)

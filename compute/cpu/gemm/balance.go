@@ -42,10 +42,12 @@ func precision(k *kernel.Family) digits {
 func (d digits) pairWith(other digits, k *kernel.Family) bool { return d+other > precision(k)*5/4 }
 
 // pairedSteps pads terms to whole turns.
-func pairedSteps(terms int) int { return round.Up(terms, kernel.PairedTurn) }
+func pairedSteps(k *kernel.Family, terms int) int {
+	return round.Up(round.DivUp(terms, k.Terms), kernel.PairedTurn)
+}
 
 func pairedPanels(k *kernel.Family, terms int) panels {
-	return packedPanels(k, k.Lanes, pairedSteps(terms)+kernel.PairedExtra)
+	return packedPanels(k, k.Lanes, pairedSteps(k, terms)+kernel.PairedExtra)
 }
 
 // pairedRows is one panel, with room for a last tile to read past its rows.
@@ -57,7 +59,7 @@ func pairedRows(k *kernel.Family, rows int) panels {
 // packBalanced fills dst, in either paired form, and stops at the first panel that is unfit.
 func (p *packer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	b, form := &p.balance, &k.Pairing.Panels
-	inRows, sideBySide := dst.step == k.Word, src.rowStep == k.Word
+	inRows, sideBySide := dst.step == k.Word, src.rowStep*k.Terms == k.Word
 	switch turn := kernel.RowTurn * k.Lanes; {
 	case inRows:
 		form, b.SrcStep, b.Turns = &k.Pairing.Rows, src.rowStep, (src.cols-1)/turn
@@ -73,12 +75,16 @@ func (p *packer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 			if !sideBySide {
 				p.pack(k, panel, rows)
 			}
-			b.Turns = round.DivUp(src.cols, kernel.PairedTurn)
-			clear(unsafe.Slice((*byte)(panel.at(0, src.cols)), (pairedSteps(src.cols)-src.cols)*panel.step))
+			filled, steps := round.DivUp(src.cols, k.Terms), pairedSteps(k, src.cols)
+			b.Turns = steps / kernel.PairedTurn
+			clear(unsafe.Slice((*byte)(panel.at(0, filled)), (steps-filled)*panel.step))
 		}
-		if k.Word == 8 {
+		switch {
+		case k.Terms > 1:
+			fewest = min(fewest, correctBytes(form, b, panel))
+		case k.Word == 8:
 			fewest = min(fewest, balance[float64, uint64](k, form, b, panel, src.cols))
-		} else {
+		default:
 			fewest = min(fewest, balance[float32, uint32](k, form, b, panel, src.cols))
 		}
 	}
@@ -109,12 +115,25 @@ func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kerne
 		unused = max(unused, bits.TrailingZeros64(uint64(used[row])))
 	}
 	form.Scale(b)
-	extra := panel.at(0, pairedSteps(terms))
+	extra := panel.at(0, pairedSteps(k, terms))
 	for row, factor := range factors {
 		*(*F)(unsafe.Add(extra, row*panel.rowStep)) = corrections[row] * factor * factor
 		*(*F)(unsafe.Add(extra, row*panel.rowStep+panel.step)) = scales[row]
 	}
 	return max(1, precision(k)-digits(unused))
+}
+
+// correctBytes adds its corrections to a panel of bytes, whose pairs are exact.
+func correctBytes(form *kernel.Form, b *kernel.Balance, panel panels) digits {
+	const eachByte = 0x0101010101010101
+	form.Measure(b)
+	for _, used := range b.Bits {
+		if used&^((kernel.PairedByte-1)*eachByte) != 0 {
+			return unfit
+		}
+	}
+	*(*kernel.Vector)(panel.at(0, b.Turns*kernel.PairedTurn)) = b.Corrections
+	return -unfit
 }
 
 // balanced is a whole factor in paired panels, one block of terms after another.
@@ -126,7 +145,7 @@ type balanced struct {
 
 // pairedDepth is the terms in a block of a paired product.
 func pairedDepth(k *kernel.Family, terms int) int {
-	return min(terms, evenly(terms, k.Pairing.Depth, kernel.RowTurn*k.Lanes))
+	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, kernel.RowTurn*k.Lanes*k.Terms))
 }
 
 // balancedBytes is the size of a factor's balanced form, whose first line has its digits.

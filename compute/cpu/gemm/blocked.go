@@ -80,9 +80,9 @@ func (j *blocked) beginB() {
 		j.current.b.data = start(shared)
 	}
 	if j.paired != nil {
-		j.current.steps = pairedSteps(b.cols)
+		j.current.steps = pairedSteps(p.Family, b.cols)
 	}
-	if p.ofBytes() {
+	if j.biasBytes > 0 {
 		j.current.bias = start(shared[j.bBytes:])
 	}
 }
@@ -147,7 +147,7 @@ func (j *blocked) prepareB(w *worker) {
 				j.noteB(w.packBalanced(j.p.Family, dst, src))
 			}
 		}
-		if j.p.ofBytes() {
+		if j.biasBytes > 0 {
 			w.findBias(&j.current, col, end)
 		}
 	}

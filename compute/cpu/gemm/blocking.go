@@ -92,7 +92,7 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 		b.aFrom = fromB
 	case p.b.balanced.data != nil:
 		b.bFrom = fromPack
-	case p.b.colStep == p.Word:
+	case p.b.colStep == p.Word && !p.ofBytes():
 		b.paired, b.inRows = &k.Rows, true
 	}
 	if p.a.balanced.data != nil && b.aFrom != fromB {
@@ -100,7 +100,7 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	}
 	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))
 	b.tileRows, b.tileCols = vectors*p.Lanes, b.paired.Cols[vectors-1]
-	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.Word), b.tileRows), n
+	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.size()), b.tileRows), n
 	if b.aFrom == fromWorkspace {
 		b.aBytes = b.aLayout.bytes(b.rows)
 	}

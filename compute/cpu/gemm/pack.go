@@ -75,7 +75,7 @@ func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []
 	dst.data = start(room)
 	p := new(packer)
 	p.pack(k, dst, src)
-	if k.Pairing != nil && src.cols >= leastPairedTerms {
+	if k.Pairing != nil && src.cols >= leastPairedSteps {
 		if more, _ := balancedBytes(k, src); bytes+more <= len(room) {
 			p.balanceWhole(k, room[bytes:], src)
 			bytes += more

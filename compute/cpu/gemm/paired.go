@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// leastPairedTerms is the shortest block in which normal data is nearly always
+	// leastPairedSteps is the shortest block in which normal data is nearly always
 	// evenly spread.
-	leastPairedTerms = 192
+	leastPairedSteps = 192
 	// leastPairedUses is how often, on average, a word must be used for balancing it to pay.
 	leastPairedUses = 72
 )
@@ -24,7 +24,7 @@ type pairs struct {
 }
 
 func (p *product) suitsPairs() bool {
-	if p.Pairing == nil || p.terms() < leastPairedTerms {
+	if p.Pairing == nil || p.steps() < leastPairedSteps {
 		return false
 	}
 	toBalance := 0

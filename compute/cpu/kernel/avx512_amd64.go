@@ -27,12 +27,16 @@ func avx512Float32Pairing(depth, cache int) *Pairing {
 	return &Pairing{
 		Depth: depth, Cache: cache,
 		Panels: Form{
-			Tiles: []func(*Args){avx512Float32PairedPanels1x8, avx512Float32PairedPanels2x8},
-			Cols:  []int{8, 8}, Measure: avx512Float32MeasurePanels, Scale: avx512Float32ScalePanels,
+			Cols:    []int{8, 8},
+			Tiles:   []func(*Args){avx512Float32PairedPanels1x8, avx512Float32PairedPanels2x8},
+			Measure: avx512Float32MeasurePanels,
+			Scale:   avx512Float32ScalePanels,
 		},
 		Rows: Form{
-			Tiles: []func(*Args){avx512Float32PairedRows1x8, avx512Float32PairedRows2x8, avx512Float32PairedRows3x7, avx512Float32PairedRows4x5},
-			Cols:  []int{8, 8, 7, 5}, Measure: avx512Float32MeasureRows, Scale: avx512Float32ScaleRows,
+			Cols:    []int{8, 8, 7, 5},
+			Tiles:   []func(*Args){avx512Float32PairedRows1x8, avx512Float32PairedRows2x8, avx512Float32PairedRows3x7, avx512Float32PairedRows4x5},
+			Measure: avx512Float32MeasureRows,
+			Scale:   avx512Float32ScaleRows,
 		},
 	}
 }
@@ -60,12 +64,16 @@ func avx512Float64Pairing(depth, cache int) *Pairing {
 	return &Pairing{
 		Depth: depth, Cache: cache,
 		Panels: Form{
-			Tiles: []func(*Args){avx512Float64PairedPanels1x8, avx512Float64PairedPanels2x8},
-			Cols:  []int{8, 8}, Measure: avx512Float64MeasurePanels, Scale: avx512Float64ScalePanels,
+			Cols:    []int{8, 8},
+			Tiles:   []func(*Args){avx512Float64PairedPanels1x8, avx512Float64PairedPanels2x8},
+			Measure: avx512Float64MeasurePanels,
+			Scale:   avx512Float64ScalePanels,
 		},
 		Rows: Form{
-			Tiles: []func(*Args){avx512Float64PairedRows1x8, avx512Float64PairedRows2x8, avx512Float64PairedRows3x7, avx512Float64PairedRows4x5},
-			Cols:  []int{8, 8, 7, 5}, Measure: avx512Float64MeasureRows, Scale: avx512Float64ScaleRows,
+			Cols:    []int{8, 8, 7, 5},
+			Tiles:   []func(*Args){avx512Float64PairedRows1x8, avx512Float64PairedRows2x8, avx512Float64PairedRows3x7, avx512Float64PairedRows4x5},
+			Measure: avx512Float64MeasureRows,
+			Scale:   avx512Float64ScaleRows,
 		},
 	}
 }
@@ -97,6 +105,17 @@ func avx512Uint8(blocks Blocks) *Family {
 		Deal:      avx512Uint8Deal,
 		Transpose: avx512Uint8Transpose,
 		Spin:      avx512Uint8Spin,
+	}
+}
+
+func avx512Uint8Pairing(depth, cache int) *Pairing {
+	return &Pairing{
+		Depth: depth, Cache: cache,
+		Panels: Form{
+			Cols:    []int{8, 8},
+			Tiles:   []func(*Args){avx512Uint8PairedPanels1x8, avx512Uint8PairedPanels2x8},
+			Measure: avx512Uint8MeasurePanels,
+		},
 	}
 }
 
@@ -699,3 +718,12 @@ func avx512Uint8Transpose(args *Move)
 
 //go:noescape
 func avx512Uint8Spin(rounds int)
+
+//go:noescape
+func avx512Uint8PairedPanels1x8(args *Args)
+
+//go:noescape
+func avx512Uint8PairedPanels2x8(args *Args)
+
+//go:noescape
+func avx512Uint8MeasurePanels(args *Balance)

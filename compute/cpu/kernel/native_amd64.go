@@ -3,7 +3,6 @@
 package kernel
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -24,10 +23,7 @@ func native() []Set {
 			blocks := Blocks{Vectors: 3, Depth: 512, Cache: 512 << 10, Rate: 680e9}
 			families[matrix.Int8], families[matrix.Uint8] = avx512Int8(blocks), avx512Uint8(blocks)
 		}
-		paired := maps.Clone(families)
-		paired[matrix.Float32] = paired[matrix.Float32].with(avx512Float32Pairing(528, 544<<10))
-		paired[matrix.Float64] = paired[matrix.Float64].with(avx512Float64Pairing(528, 544<<10))
-		if sets = []Set{{"avx512", families}, {"avx512-paired", paired}}; addsBesideMultiplying() {
+		if sets = []Set{{"avx512", families}, {"avx512-paired", paired(families)}}; addsBesideMultiplying() {
 			slices.Reverse(sets)
 		}
 	}
@@ -38,6 +34,21 @@ func native() []Set {
 		}})
 	}
 	return sets
+}
+
+// paired gives each AVX-512 family its Pairing.
+func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
+	const depth, cache = 528, 544 << 10
+	pairings := map[matrix.DType]func(depth, cache int) *Pairing{
+		matrix.Float32: avx512Float32Pairing, matrix.Float64: avx512Float64Pairing,
+		matrix.Int8: avx512Uint8Pairing, matrix.Uint8: avx512Uint8Pairing,
+	}
+	families := map[matrix.DType]*Family{}
+	for dtype, family := range plain {
+		families[dtype] = new(*family)
+		families[dtype].Pairing = pairings[dtype](depth, cache)
+	}
+	return families
 }
 
 // addsBesideMultiplying reports whether the processor has adders apart from its

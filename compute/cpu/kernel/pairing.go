@@ -14,6 +14,9 @@ import "unsafe"
 // The factors are padded with zeros to whole turns. Two more steps follow: the
 // corrections, which the sums start from, and the scales, which they are multiplied by
 // in the end. A tile always computes all its columns, and stores Args.Cols of them.
+//
+// Bytes pair exactly if all are below PairedByte, so that the sum of two is a byte with or
+// without a sign. They come only in Panels, and have no turned signs and no scales.
 type Pairing struct {
 	// A is in Panels, and B in either form.
 	Panels, Rows Form
@@ -36,6 +39,8 @@ const (
 	PairedTurn, PairedExtra = 6, 2
 	// PairedRow leaves room for 528 steps.
 	PairedRow = 544
+	// PairedByte is a power of two.
+	PairedByte = 64
 	// RowTurn is the vectors of a row that are balanced at a time.
 	RowTurn = 3
 )
@@ -58,8 +63,3 @@ type Balance struct {
 
 // Vector holds the longest vector.
 type Vector [MaxVector / 8]uint64
-
-func (f Family) with(p *Pairing) *Family {
-	f.Pairing = p
-	return &f
-}

@@ -69,6 +69,7 @@ type pairer interface {
 	pairedTile(name string, e element, vectors, cols int, inRows bool)
 	measure(name string, e element)
 	scale(name string, e element)
+	measureBytes(name string, e element)
 	measureRows(name string, e element)
 	scaleRows(name string, e element)
 }
@@ -115,7 +116,7 @@ func emitFamilies(asm assembler, t target) string {
 		field("Spin", asm.spin, "rounds int")
 		tables.WriteString("}\n}\n")
 
-		if t.paired != nil && !e.isByte() {
+		if t.paired != nil && e != int8s { // small bytes are the same with a sign or without
 			emitPairing(asm.(pairer), t, e, &tables, declare)
 		}
 	}
@@ -125,21 +126,32 @@ func emitFamilies(asm assembler, t target) string {
 func emitPairing(asm pairer, t target, e element, tables *strings.Builder, declare func(suffix, parameter string) string) {
 	fmt.Fprintf(tables, "\nfunc %s%sPairing(depth, cache int) *Pairing {\nreturn &Pairing{\nDepth: depth, Cache: cache,\n", t.name, e.name)
 	for _, form := range t.paired {
-		fmt.Fprintf(tables, "%s: Form{\nTiles: []func(*Args){", form.name)
+		if form.inRows && e.isByte() {
+			continue
+		}
+		fmt.Fprintf(tables, "%s: Form{\nCols: %#v,\nTiles: []func(*Args){", form.name, form.cols)
 		for i, cols := range form.cols {
 			name := declare(fmt.Sprintf("Paired%s%dx%d", form.name, i+1, cols), "args *Args")
 			asm.pairedTile(name, e, i+1, cols, form.inRows)
 			tables.WriteString(name + ",")
 		}
-		measure, scale := declare("Measure"+form.name, "args *Balance"), declare("Scale"+form.name, "args *Balance")
-		if form.inRows {
-			asm.measureRows(measure, e)
-			asm.scaleRows(scale, e)
-		} else {
-			asm.measure(measure, e)
-			asm.scale(scale, e)
+		tables.WriteString("},\n")
+		field := func(kind string, emit func(string, element)) {
+			name := declare(kind+form.name, "args *Balance")
+			emit(name, e)
+			fmt.Fprintf(tables, "%s: %s,\n", kind, name)
 		}
-		fmt.Fprintf(tables, "},\nCols: %#v, Measure: %s, Scale: %s,\n},\n", form.cols, measure, scale)
+		switch {
+		case e.isByte():
+			field("Measure", asm.measureBytes)
+		case form.inRows:
+			field("Measure", asm.measureRows)
+			field("Scale", asm.scaleRows)
+		default:
+			field("Measure", asm.measure)
+			field("Scale", asm.scale)
+		}
+		tables.WriteString("},\n")
 	}
 	tables.WriteString("}\n}\n")
 }

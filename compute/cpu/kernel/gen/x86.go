@@ -195,17 +195,18 @@ func (x *x86) multiplySubtract(e element, a, b, sum op.Op) {
 	choose(e, x.VFNMADD231PS, x.VFNMADD231PD)(a, b, sum)
 }
 
-func (x *x86) plus(e element, a, b, result op.Op)  { choose(e, x.VADDPS, x.VADDPD)(a, b, result) }
 func (x *x86) minus(e element, a, b, result op.Op) { choose(e, x.VSUBPS, x.VSUBPD)(a, b, result) }
 func (x *x86) times(e element, a, b, result op.Op) { choose(e, x.VMULPS, x.VMULPD)(a, b, result) }
 
-func (x *x86) add(e element, v, sum op.Op) {
+func (x *x86) plus(e element, a, b, result op.Op) {
 	if e.isByte() {
-		x.VPADDD(v, sum, sum)
+		x.VPADDD(a, b, result)
 	} else {
-		x.plus(e, v, sum, sum)
+		choose(e, x.VADDPS, x.VADDPD)(a, b, result)
 	}
 }
+
+func (x *x86) add(e element, v, sum op.Op) { x.plus(e, v, sum, sum) }
 
 // linesPerBase is how many evenly spaced lines one pointer reaches by indexing.
 const linesPerBase = 6

@@ -75,6 +75,26 @@ func (x *x86) measure(name string, e element) {
 	x.end()
 }
 
+// measureBytes finds only the corrections and the bits, of which it takes all.
+func (x *x86) measureBytes(name string, e element) {
+	x.begin(name)
+	x.clearMeasures(2)
+	panel := x.get("Balance_Dst")
+	x.repeat("turn", x.get("Balance_Turns"), func() {
+		for i := range pairedTurn {
+			x.VMOVUPS(op.Mem{Base: panel, Disp: i * x.vector}, x.vec(loaded+i))
+			x.VORPS(x.vec(loaded+i), x.vec(bits), x.vec(bits))
+		}
+		x.multiplyAdd(e, x.vec(loaded), x.vec(loaded+1), x.vec(corrections))
+		x.multiplyAdd(e, x.vec(loaded+3), x.vec(loaded+4), x.vec(corrections+1))
+		x.ADDQ(op.U32(pairedTurn*x.vector), panel)
+	})
+	x.VPSUBD(x.gather(e, corrections, 2), x.vec(sizes), x.vec(corrections)) // from zero
+	x.VMOVUPS(x.vec(corrections), x.field("Balance_Corrections"))
+	x.VMOVUPS(x.vec(bits), x.field("Balance_Bits"))
+	x.end()
+}
+
 func (x *x86) scale(name string, e element) {
 	x.begin(name)
 	panel := x.get("Balance_Dst")

@@ -34,7 +34,11 @@ func (x *x86) pairedTile(name string, e element, vectors, cols int, inRows bool)
 			t.pair(0, t.plus, t.multiplyAdd)
 			x.PREFETCHT1(op.Mem{Base: next})
 			t.single(2)
-			t.pair(3, t.minus, t.multiplySubtract)
+			if e.isByte() {
+				t.pair(3, t.plus, t.multiplyAdd)
+			} else {
+				t.pair(3, t.minus, t.multiplySubtract)
+			}
 			x.PREFETCHT1(op.Mem{Base: next, Index: nextCol, Scale: 1})
 			t.single(5)
 			for _, a := range t.a {
@@ -43,7 +47,9 @@ func (x *x86) pairedTile(name string, e element, vectors, cols int, inRows bool)
 			x.ADDQ(op.U32(pairedTurn*t.bStep), t.b)
 			x.ADDQ(op.U32(pairedTurn*e.word), next)
 		}, nil)
-		t.scaleSums()
+		if !e.isByte() {
+			t.scaleSums()
+		}
 		t.finish(at["C"])
 	})
 	x.end()
