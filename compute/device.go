@@ -39,8 +39,7 @@ type Info struct {
 	// number of operations per second (per thread when Shared).
 	Rates map[matrix.DType]float64
 	// Paired is set when the device may take two terms of a float product with one
-	// multiplication. The error then goes with ‖a‖‖b‖, which it keeps within 16·Σ|aᵢbᵢ|,
-	// and Packer keeps two forms of an operand.
+	// multiplication. Its Packer then keeps two forms of an operand.
 	Paired bool
 	// LinkRate is roughly the bytes per second of a copy; 0 when Shared.
 	LinkRate float64

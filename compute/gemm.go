@@ -11,6 +11,10 @@ const MaxRun = 32768
 // sums each block of a longer product apart and then adds it to C.
 const MaxBlock = 1024
 
+// A Paired device sums at most MaxPairedBlock terms in pairs, and may then err by up to
+// PairedError times the bound of a plain sum more.
+const MaxPairedBlock, PairedError = 528, 17
+
 // SumType is the type of C for operands of type t.
 func SumType(t matrix.DType) matrix.DType {
 	if t.IsFloat() {

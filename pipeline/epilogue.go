@@ -54,7 +54,7 @@ func (t *tiling) storeRun(ctx context.Context, run summedRun) error {
 		})
 	}
 	sums := t.view(t.Tiled.Sums).Sub(matrix.Rect{Rows: c.Rows, Cols: c.Cols})
-	err := t.addUp(ctx, sums, c, run.FirstRun)
+	err := t.addUp(ctx, sums, c, run.TileStep)
 	t.spare <- run.slot
 	if err != nil || !run.ClosesTile {
 		return err
@@ -63,15 +63,21 @@ func (t *tiling) storeRun(ctx context.Context, run summedRun) error {
 }
 
 // addUp moves a run of a tile to its float64 sums.
-func (t *tiling) addUp(ctx context.Context, sums matrix.View, c compute.Tile, first bool) error {
+func (t *tiling) addUp(ctx context.Context, sums matrix.View, c compute.Tile, step plan.TileStep) error {
 	return t.storers.inStrips(ctx, t.Tiled.Epilogue, c.Rows, c.Cols, func(w *worker, strip matrix.Rect) error {
+		if t.Tiled.Diagonal(step) { // only what reaches the lower triangle
+			strip = strip.Within(matrix.Rect{Row: strip.Col, Rows: c.Rows, Cols: strip.Row + strip.Rows})
+			if strip.Rows == 0 || strip.Cols == 0 {
+				return nil
+			}
+		}
 		part := matrix.View{Layout: matrix.Dense(c.DType, strip.Rows, strip.Cols, c.Order), Data: w.own}
 		if t.job.shared {
 			part = c.Sub(strip).View()
 		} else if err := w.download(part, c.Sub(strip)); err != nil {
 			return err
 		}
-		if first {
+		if step.FirstRun {
 			matrix.Copy(sums.Sub(strip), part)
 		} else {
 			element.Accumulate(sums.Sub(strip), part)
@@ -85,13 +91,14 @@ func (t *tiling) addUp(ctx context.Context, sums matrix.View, c compute.Tile, fi
 func (t *tiling) emitView(ctx context.Context, step plan.TileStep, c matrix.View) error {
 	emit := func(at matrix.Rect, c matrix.View) error {
 		return t.emit(ctx, at, func(w *worker, strip matrix.Rect) error {
+			if t.Tiled.Diagonal(step) {
+				element.Mirror(c, strip)
+			}
 			w.views[t.Tiled.Epilogue.External.ID] = c.Sub(strip)
 			return nil
 		})
 	}
-	if t.Tiled.Diagonal(step) {
-		element.Mirror(c, compute.Lower)
-	} else if t.Tiled.Triangle {
+	if t.Tiled.Triangle && !t.Tiled.Diagonal(step) {
 		if err := emit(step.Tile.T(), c.T()); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"math"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -60,7 +59,7 @@ func (p *pass) writeTotals(columns plan.Span) error {
 	defer count.charge(writing)
 	for _, t := range p.Totals {
 		if t.Triangle {
-			element.Mirror(sumsOf(t, p.totals), compute.Lower)
+			element.Mirror(sumsOf(t, p.totals), matrix.Rect{Rows: t.Sums.Rows, Cols: t.Sums.Cols})
 		}
 		for _, result := range t.Results {
 			if err := p.writeResult(t, result, columns, &count); err != nil {

@@ -8,7 +8,6 @@ package element
 import (
 	"math"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
@@ -53,9 +52,11 @@ func Missing(dst, a matrix.View, value float64) { applyConstant(blank, dst, a, v
 // Accumulate adds a Float32, Float64 or Int32 part to a Float64 sum.
 func Accumulate(sum, part matrix.View) { apply(Add, sum, sum, part) }
 
-// Mirror copies one triangle of a square matrix of any type over the other.
-func Mirror(v matrix.View, from compute.Triangle) {
-	if from == compute.Full || v.Rows < 2 {
+// Mirror copies the lower triangle of a square matrix of any type over the upper
+// one, and writes nothing outside part.
+func Mirror(v matrix.View, part matrix.Rect) {
+	part = part.Within(matrix.Rect{Rows: v.Rows, Cols: v.Cols})
+	if part.Rows == 0 || part.Cols == 0 || part.Col+part.Cols <= part.Row+1 {
 		return
 	}
 	half := v.Rows / 2
@@ -63,14 +64,11 @@ func Mirror(v matrix.View, from compute.Triangle) {
 		half -= half % 32 // whole vectors
 	}
 	rest := v.Rows - half
-	below := matrix.Rect{Row: half, Rows: rest, Cols: half}
-	if from == compute.Lower {
-		matrix.Copy(v.Sub(below.T()), v.Sub(below).T())
-	} else {
-		matrix.Copy(v.Sub(below), v.Sub(below.T()).T())
+	if above := part.Within(matrix.Rect{Col: half, Rows: half, Cols: rest}); above.Rows > 0 && above.Cols > 0 {
+		matrix.Copy(v.Sub(above), v.Sub(above.T()).T())
 	}
-	Mirror(v.Sub(matrix.Rect{Rows: half, Cols: half}), from)
-	Mirror(v.Sub(matrix.Rect{Row: half, Col: half, Rows: rest, Cols: rest}), from)
+	Mirror(v.Sub(matrix.Rect{Rows: half, Cols: half}), part)
+	Mirror(v.Sub(matrix.Rect{Row: half, Col: half, Rows: rest, Cols: rest}), part.Shift(-half, -half))
 }
 
 func applyConstant(op Op, dst, a matrix.View, value float64) {

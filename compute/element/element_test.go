@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
 )
@@ -117,11 +116,15 @@ func TestAccumulate(t *testing.T) {
 func TestMirror(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for range 100 {
-			n, from := simdtest.Size(rng), compute.Triangle(rng.IntN(3))
+			n := simdtest.Size(rng)
+			part := matrix.Rect{Row: rng.IntN(n+1) / 2, Col: rng.IntN(n+1) / 2, Rows: rng.IntN(2*n + 1), Cols: rng.IntN(2*n + 1)}
 			v := randomView(rng, []matrix.DType{matrix.Int8, matrix.Float16, matrix.Int32, matrix.Float64}[rng.IntN(4)], n, n)
 			check(t, "Mirror", v, func(i, j int) float64 {
-				return [...]float64{compute.Full: v.At(i, j), compute.Lower: v.At(max(i, j), min(i, j)), compute.Upper: v.At(min(i, j), max(i, j))}[from]
-			}, func() { Mirror(v, from) })
+				if j > i && i >= part.Row && i < part.Row+part.Rows && j >= part.Col && j < part.Col+part.Cols {
+					return v.At(j, i)
+				}
+				return v.At(i, j)
+			}, func() { Mirror(v, part) })
 		}
 	})
 }
@@ -134,7 +137,7 @@ func TestNothingAllocates(t *testing.T) {
 		Binary(Mul, f, f, c.Sub(matrix.Rect{Rows: 1, Cols: 5}))
 		Binary(Sub, c, c, f.Sub(matrix.Rect{Rows: 1, Cols: 5}))
 		NanToNum(c, c)
-		Mirror(c.Sub(matrix.Rect{Rows: 5, Cols: 5}), compute.Lower)
+		Mirror(c.Sub(matrix.Rect{Rows: 5, Cols: 5}), matrix.Rect{Rows: 5, Cols: 5})
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

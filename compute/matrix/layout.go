@@ -38,6 +38,13 @@ func (r Rect) Shift(rows, cols int) Rect {
 	return Rect{Row: r.Row + rows, Col: r.Col + cols, Rows: r.Rows, Cols: r.Cols}
 }
 
+// Within is the part of the rectangle that lies in bounds. A side may be 0.
+func (r Rect) Within(bounds Rect) Rect {
+	row, col := max(r.Row, bounds.Row), max(r.Col, bounds.Col)
+	bottom, right := min(r.Row+r.Rows, bounds.Row+bounds.Rows), min(r.Col+r.Cols, bounds.Col+bounds.Cols)
+	return Rect{Row: row, Col: col, Rows: max(0, bottom-row), Cols: max(0, right-col)}
+}
+
 // Layout places the elements of a matrix in linear storage: host memory,
 // device memory or a file.
 type Layout struct {

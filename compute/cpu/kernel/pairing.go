@@ -37,7 +37,7 @@ type Form struct {
 const (
 	// PairedTurn is the steps in a turn, and PairedExtra those that follow the last.
 	PairedTurn, PairedExtra = 6, 2
-	// PairedRow leaves room for 528 steps.
+	// PairedRow leaves room for compute.MaxPairedBlock steps.
 	PairedRow = 544
 	// PairedByte is a power of two.
 	PairedByte = 64
