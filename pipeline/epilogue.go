@@ -27,16 +27,20 @@ func (t *tiling) store(ctx context.Context) error {
 		if err := t.storeRun(ctx, run); err != nil {
 			return err
 		}
-		if run.ClosesBand && len(t.Totals) > 0 {
-			if err := t.writeTotals(plan.Span{Start: run.Tile.Col, Len: run.Tile.Cols}); err != nil {
-				return err
-			}
-			resetTotals(t.Totals, t.totals)
-		}
-		if err := t.completed(run.Unit + 1); err != nil {
+		if err := t.closeUnit(run.TileStep); err != nil {
 			return err
 		}
 	}
+}
+
+func (t *tiling) closeUnit(last plan.TileStep) error {
+	if last.ClosesBand && len(t.Totals) > 0 {
+		if err := t.writeTotals(plan.Span{Start: last.Tile.Col, Len: last.Tile.Cols}); err != nil {
+			return err
+		}
+		resetTotals(t.Totals, t.totals)
+	}
+	return t.completed(last.Unit + 1)
 }
 
 func (t *tiling) storeRun(ctx context.Context, run summedRun) error {

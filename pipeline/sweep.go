@@ -30,7 +30,7 @@ func (p *pass) part(i int) []byte {
 
 func (p *pass) sweep(ctx context.Context, units plan.Span) error {
 	sweep := p.Sweep
-	lanes, err := p.hire(sweep.Lanes, sweep.Lane, sweep.DeviceLane, sweep.Multiplies)
+	lanes, err := p.hire(sweep.Lanes, sweep.Lane, sweep.DeviceLane, p.Streams())
 	if err != nil {
 		return err
 	}

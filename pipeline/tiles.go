@@ -25,6 +25,8 @@ type tiling struct {
 	spare  chan *sumSlot
 	// queued gets a value each time the products of a step are queued.
 	queued chan struct{}
+	// inRoom has the pieces that are rounded for screening.
+	inRoom map[*plan.Operand]matrix.Rect
 }
 
 type operandSlot struct {
@@ -49,11 +51,11 @@ const stepsAhead = 64
 
 func (p *pass) multiplyTiles(ctx context.Context, units plan.Span) error {
 	r, tiled := p.job, p.Tiled
-	workers, err := p.hire(2*tiled.Crew, tiled.Worker, plan.Span{}, !r.shared)
+	workers, err := p.hire(tiled.Storers+tiled.Crew, tiled.Worker, plan.Span{}, p.Streams())
 	if err != nil {
 		return err
 	}
-	if r.team == nil {
+	if r.team == nil && tiled.Screening == nil {
 		if r.team, err = r.Device.NewStream(tiled.Threads); err != nil {
 			return err
 		}
@@ -66,7 +68,8 @@ func (p *pass) multiplyTiles(ctx context.Context, units plan.Span) error {
 		r.events = append(r.events, event)
 	}
 	t := &tiling{
-		pass: p, loaders: workers[:tiled.Crew], storers: workers[tiled.Crew:], operands: map[*plan.Operand][]operandSlot{},
+		pass: p, storers: workers[:tiled.Storers], loaders: workers[tiled.Storers:],
+		inRoom: map[*plan.Operand]matrix.Rect{}, operands: map[*plan.Operand][]operandSlot{},
 		loaded: make(chan plan.TileStep, stepsAhead), queued: make(chan struct{}, stepsAhead),
 		summed: make(chan summedRun, tiled.C.Slots), spare: make(chan *sumSlot, tiled.C.Slots),
 	}
@@ -80,15 +83,12 @@ func (p *pass) multiplyTiles(ctx context.Context, units plan.Span) error {
 		t.spare <- &sumSlot{number: i, filled: events[i]}
 	}
 	p.counts.take(&tally{share: float64(units.Start) / float64(p.Units())})
-	return together(ctx, 3, func(ctx context.Context, stage int) error {
-		switch stage {
-		case 0:
-			return t.load(ctx, units)
-		case 1:
-			return t.multiply(ctx)
-		}
-		return t.store(ctx)
-	})
+	load := func(ctx context.Context) error { return t.load(ctx, units) }
+	stages := []func(context.Context) error{load, t.multiply, t.store}
+	if tiled.Screening != nil {
+		stages = []func(context.Context) error{load, t.search}
+	}
+	return together(ctx, len(stages), func(ctx context.Context, stage int) error { return stages[stage](ctx) })
 }
 
 // slot is the tile that holds a piece of an operand, or of C.

@@ -25,8 +25,8 @@ type worker struct {
 	registers
 }
 
-// hire gives n workers their memory, and each a stream if they need one.
-func (p *pass) hire(n int, memory, deviceMemory plan.Span, streams bool) (_ []*worker, err error) {
+// hire gives n workers their memory, and the first few a stream each.
+func (p *pass) hire(n int, memory, deviceMemory plan.Span, streams int) (_ []*worker, err error) {
 	r := p.job
 	for len(r.workers) < n {
 		r.workers = append(r.workers, &worker{readers: map[*plan.Value]matio.Reader{}})
@@ -34,7 +34,7 @@ func (p *pass) hire(n int, memory, deviceMemory plan.Span, streams bool) (_ []*w
 	for i, w := range r.workers[:n] {
 		w.pass, w.own = p, p.memory[memory.Start+i*memory.Len:][:memory.Len]
 		w.deviceOffset = deviceMemory.Start + i*deviceMemory.Len
-		if w.stream != nil || !streams {
+		if w.stream != nil || i >= streams {
 			continue
 		}
 		if w.stream, err = r.Device.NewStream(1); err != nil {
@@ -93,26 +93,35 @@ func (c crew) rest() (err error) {
 	return err
 }
 
-// inStrips calls do for each piece, of the program's size, of a rows×cols tile.
-func (c crew) inStrips(ctx context.Context, program *plan.Program, rows, cols int, do func(w *worker, strip matrix.Rect) error) error {
-	height, width := program.PieceRows, program.PieceCols
-	down, across := round.DivUp(rows, height), round.DivUp(cols, width)
+// share hands out the numbers below count to workers as they come free.
+func (c crew) share(ctx context.Context, count int, do func(w *worker, seat, n int) error) error {
 	var next atomic.Int64
-	return together(ctx, min(len(c), down*across), func(ctx context.Context, i int) error {
-		w := c[i]
-		w.prepare(program)
+	return together(ctx, min(len(c), count), func(ctx context.Context, seat int) error {
+		w := c[seat]
 		defer w.counts.take(&w.tally)
-		for n := int(next.Add(1) - 1); n < down*across; n = int(next.Add(1) - 1) {
+		for n := int(next.Add(1) - 1); n < count; n = int(next.Add(1) - 1) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			row, col := n/across*height, n%across*width
 			w.startClock()
-			if err := do(w, matrix.Rect{Row: row, Col: col, Rows: min(height, rows-row), Cols: min(width, cols-col)}); err != nil {
+			if err := do(w, seat, n); err != nil {
 				return err
 			}
 		}
 		return nil
+	})
+}
+
+// inStrips calls do for each piece, of the program's size, of a rows×cols tile.
+func (c crew) inStrips(ctx context.Context, program *plan.Program, rows, cols int, do func(w *worker, strip matrix.Rect) error) error {
+	height, width := program.PieceRows, program.PieceCols
+	down, across := round.DivUp(rows, height), round.DivUp(cols, width)
+	for _, w := range c {
+		w.prepare(program)
+	}
+	return c.share(ctx, down*across, func(w *worker, _, n int) error {
+		row, col := n/across*height, n%across*width
+		return do(w, matrix.Rect{Row: row, Col: col, Rows: min(height, rows-row), Cols: min(width, cols-col)})
 	})
 }
 

@@ -41,9 +41,10 @@ func (f Fold) ranking(state []byte, c int) ranking {
 	return ranking{&records[standing](column)[0], records[entry](column[topBytes(0):])}
 }
 
-func (r ranking) offer(e entry) {
+// offer reports whether the entry ranks.
+func (r ranking) offer(e entry) bool {
 	if !r.floor.below(e) {
-		return
+		return false
 	}
 	heap, i := r.heap, int(r.count)
 	if i < len(heap) {
@@ -66,6 +67,7 @@ func (r ranking) offer(e entry) {
 	if int(r.count) == len(heap) {
 		r.floor = heap[0]
 	}
+	return true
 }
 
 func (r ranking) drain(part ranking) {

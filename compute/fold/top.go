@@ -34,9 +34,32 @@ func addTop[F matrix.Float](f Fold, state []byte, tile matrix.View, firstRow int
 		}
 		return
 	}
-	for r := range tile.Blocks(tile.Rows, stripCols) {
-		offerRows[F](f, state[r.Col*f.ColumnBytes():], tile.Sub(r), firstRow)
-	}
+	offerRows(f, state, tile, firstRow,
+		func(_ int, floor entry, row int) F { return barOf[F](floor, row) },
+		func(_, _ int, x F) (float64, bool) { return float64(x), true })
+}
+
+// Estimate is the types in which elements can be estimated.
+type Estimate interface{ float32 | float64 | int32 }
+
+// AddEstimated is Add for a Top whose row-major tile only estimates the elements.
+// Lower turns a bar for column c's elements into one for their estimates; a bar of NaN
+// lets everything pass. Exact gives an element whose estimate has passed, or leaves it
+// out. AddEstimated returns how many were asked for and then did not rank.
+//
+// Floats are taken to be right but for rounding. Ties can come in great numbers, so once
+// an element has tied with the last that ranks, only higher estimates pass in that tile.
+func AddEstimated[T Estimate](f Fold, state []byte, tile matrix.View, firstRow int,
+	lower func(c int, bar float64) T, exact func(row, c int) (float64, bool),
+) (wasted int) {
+	return offerRows(f, state, tile, firstRow,
+		func(c int, floor entry, row int) T { return lower(c, barOf[float64](floor, row)) },
+		func(row, c int, _ T) (float64, bool) { return exact(row, c) })
+}
+
+// Offer takes one element into column c of a Top's state.
+func (f Fold) Offer(state []byte, c, row int, value float64) {
+	f.ranking(state, c).offer(entry{value, int64(row)})
 }
 
 func offerColumn[F matrix.Float](r ranking, t matrix.DType, column []F, firstRow int) {
@@ -60,26 +83,43 @@ const (
 	bandRows  = 8
 )
 
-func offerRows[F matrix.Float](f Fold, state []byte, strip matrix.View, firstRow int) {
-	var (
-		bars [stripCols]F
-		hits [stripCols / 8]uint32
-	)
-	for c := range strip.Cols {
-		bars[c] = barOf[F](f.ranking(state, c).floor, firstRow)
-	}
-	for c := strip.Cols; c%16 != 0; c++ {
-		bars[c] = F(math.Inf(1))
-	}
-	data, stride := matrix.Elements[F](strip.Data), strip.Stride
-	offerBand := func(row, height, c int) {
-		for i := row; i < row+height; i++ {
-			if x := data[i*stride+c]; x > bars[c] || math.IsNaN(float64(bars[c])) {
-				r := f.ranking(state, c)
-				r.offer(entry{float64(x), int64(firstRow + i)})
-				bars[c] = barOf[F](r.floor, firstRow+i+1)
-			}
+func offerRows[T Estimate](f Fold, state []byte, tile matrix.View, firstRow int,
+	bar func(c int, floor entry, row int) T, element func(row, c int, x T) (float64, bool),
+) (refused int) {
+	var bars [stripCols]T
+	data := matrix.Elements[T](tile.Data)
+	for first := 0; first < tile.Cols; first += stripCols {
+		strip := tile.Sub(matrix.Rect{Col: first, Rows: tile.Rows, Cols: min(stripCols, tile.Cols-first)})
+		for c := range strip.Cols {
+			bars[c] = bar(first+c, f.ranking(state, first+c).floor, firstRow)
 		}
+		sift(strip, &bars, func(row, height, c int) {
+			for i := row; i < row+height; i++ {
+				x := data[i*tile.Stride+first+c]
+				if !(x > bars[c] || math.IsNaN(float64(bars[c]))) {
+					continue
+				}
+				r := f.ranking(state, first+c)
+				switch value, ok := element(i, first+c, x); {
+				case !ok:
+				case r.offer(entry{value, int64(firstRow + i)}):
+					bars[c] = bar(first+c, r.floor, firstRow+i+1)
+				case value == r.floor.value && tile.DType.IsFloat() && x > bars[c]:
+					bars[c] = x
+				default:
+					refused++
+				}
+			}
+		})
+	}
+	return refused
+}
+
+// sift visits at least each band of a column that has an element above the column's bar.
+func sift[T Estimate](strip matrix.View, bars *[stripCols]T, visit func(row, height, c int)) {
+	var hits [stripCols / 8]uint32
+	for c := strip.Cols; c%16 != 0; c++ {
+		bars[c] = 1 // what lies past the strip reads as 0
 	}
 	for row := 0; row < strip.Rows; {
 		src, height := strip.Sub(matrix.Rect{Row: row, Rows: strip.Rows - row, Cols: strip.Cols}).Operand(), bandRows
@@ -93,12 +133,12 @@ func offerRows[F matrix.Float](f Fold, state []byte, strip matrix.View, firstRow
 			row += min(bands-found[0], bands-1) * height
 			for _, hit := range hits[:found[1]] {
 				for lanes := uint16(hit); lanes != 0; lanes &= lanes - 1 {
-					offerBand(row, height, int(hit>>16)+bits.TrailingZeros16(lanes))
+					visit(row, height, int(hit>>16)+bits.TrailingZeros16(lanes))
 				}
 			}
 		} else {
 			for c := range strip.Cols {
-				offerBand(row, height, c)
+				visit(row, height, c)
 			}
 		}
 		row += height

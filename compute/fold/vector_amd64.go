@@ -147,6 +147,8 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 		siftFloat32(src, step, bands, cols, bars, hits, found)
 	case t == matrix.Float64:
 		siftFloat64(src, step, bands, cols, bars, hits, found)
+	case t == matrix.Int32:
+		siftInt32(src, step, bands, cols, bars, hits, found)
 	default:
 		return false
 	}
@@ -158,3 +160,6 @@ func siftFloat32(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32
 
 //go:noescape
 func siftFloat64(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
+
+//go:noescape
+func siftInt32(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)

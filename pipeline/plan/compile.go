@@ -120,8 +120,21 @@ func (c *compiler) compute(r term.Ref) *Register {
 // operand compiles the program that makes r in type t for the device.
 func (p *planner) operand(r term.Ref, t matrix.DType) Operand {
 	c := p.newCompiler(r.Rows(), r.Cols(), matrix.RowMajor)
-	g := c.as(r, t)
-	g.Borrowed = p.Device.Shared
+	return c.finish(c.as(r, t))
+}
+
+// rowMajorOperand is operand for a user that needs each row in one piece.
+func (p *planner) rowMajorOperand(r term.Ref, t matrix.DType) Operand {
+	c := p.newCompiler(r.Rows(), r.Cols(), matrix.RowMajor)
+	if g := c.value(r); g.Order != matrix.RowMajor {
+		return c.finish(c.emit(Instruction{Op: Convert, Dst: c.register(t, g.Rows, g.Cols, matrix.RowMajor), A: g}))
+	}
+	return c.finish(c.as(r, t))
+}
+
+// finish ends a program whose result is g.
+func (c *compiler) finish(g *Register) Operand {
+	g.Borrowed = c.Device.Shared
 	c.program.External = g
 	c.program.assignSlots()
 	return Operand{Program: c.program}

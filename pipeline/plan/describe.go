@@ -21,9 +21,11 @@ type Summary struct {
 	// Computes has the formulas that are fused in the pass.
 	Computes []string `json:"computes"`
 	// Tile is the rows of a sweep's panel, or the rows, columns and terms of a step.
-	Tile     []int    `json:"tile"`
-	Threads  int      `json:"threads"`
-	Triangle bool     `json:"triangle"`
+	Tile     []int `json:"tile"`
+	Threads  int   `json:"threads"`
+	Triangle bool  `json:"triangle"`
+	// Screened is set if a product is estimated in bytes, and computed only where it may rank.
+	Screened bool     `json:"screened"`
 	Resident []string `json:"resident"`
 	Stores   []Stored `json:"stores"`
 }
@@ -64,6 +66,7 @@ func (p *Pass) summarise() {
 	}
 	t := p.Tiled
 	p.Method, p.Tile, p.Threads, p.Triangle = "tiles", []int{t.C.Rows, t.C.Cols, t.Depth}, t.Threads, t.Triangle
+	p.Screened = t.Screening != nil
 	a, b := p.draft.seed().ref.Operands()
 	down, across, depth := t.grid()
 	if t.tiles() > 1 && (t.Left.Slots >= down*depth || t.Left.Slots == 0) {
@@ -151,6 +154,9 @@ func (s Summary) method() string {
 	text += ", " + counted(float64(s.Threads), "thread", "threads")
 	if s.Triangle {
 		text += ", one triangle"
+	}
+	if s.Screened {
+		text += ", screened"
 	}
 	return text
 }

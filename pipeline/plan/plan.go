@@ -104,6 +104,9 @@ func (p *Pass) Units() int {
 	return p.Tiled.units()
 }
 
+// Streams is the number of workers that need a stream of their own.
+func (p *Pass) Streams() int { return p.need.streams }
+
 // Make plans a graph whose inputs have these headers and whose outputs are
 // stored in these orders. It fails if the job cannot be done within the limits.
 func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits Limits) (*Plan, error) {

@@ -29,8 +29,6 @@ type Sweep struct {
 	// State is the offset of the totals. Parts more copies follow, each for the
 	// totals of one unit, which are added to the first in order of unit.
 	State, Parts, PartBytes int
-	// Multiplies is set if the program has a product.
-	Multiplies bool
 }
 
 // sweeper chooses the lanes and the panel of a sweep.
@@ -180,10 +178,10 @@ func (s *sweeper) layOut(lanes, rows int) (n need, fits bool) {
 func (s *sweeper) place(rows int) (n need, fits bool) {
 	lane, all := s.shelves(), s.residents
 	s.Program.layOut(rows, math.MaxInt, &lane)
-	s.Multiplies = len(s.Residents) > 0
+	multiplies := len(s.Residents) > 0
 	for _, t := range s.totals {
 		if t.Fold == nil {
-			s.Multiplies = true
+			multiplies = true
 			t.Partial.Offset = lane.host.take(t.Partial.Span())
 			if !s.Device.Shared {
 				t.DevicePartial.Layout = aligned(t.Partial.DType, t.Sums.Rows, t.Sums.Cols, t.Sums.Order, compute.TileAlign)
@@ -206,7 +204,7 @@ func (s *sweeper) place(rows int) (n need, fits bool) {
 	s.PartBytes = round.Up(s.totals.Bytes(), deviceAlign)
 	s.State = all.host.take((1 + s.Parts) * s.PartBytes)
 	n = need{arena: s.base + int(all.host), heap: s.Lanes*(s.effort.heap+s.setUpHeap) + s.totals.heap(), device: int(all.device)}
-	if s.Multiplies {
+	if multiplies {
 		n.streams = s.Lanes
 	}
 	return n, s.holds(n.union(s.peak))

@@ -30,9 +30,12 @@ type Tiled struct {
 	Epilogue *Program
 	// State is the offset of the totals, which cover one band.
 	State int
-	// Threads multiply. Crew workers load and as many store; Worker is the first one's memory.
-	Threads, Crew int
-	Worker        Span
+	// Screening is set if most of the product is only estimated.
+	Screening *Screening
+	// Threads multiply. Storers workers store or search, and then Crew more load; Worker
+	// is the first one's memory.
+	Threads, Storers, Crew int
+	Worker                 Span
 }
 
 // TileStep is one product of two slots.

@@ -48,7 +48,7 @@ func (d *draft) buildTiled(pass *Pass, k *keeper) bool {
 	product := d.seed().ref
 	a, b := product.Operands()
 	dtype := d.operandType(product.Term)
-	t := &Tiled{M: a.Rows(), N: b.Cols(), K: a.Cols(), Threads: d.threads, Crew: d.crew}
+	t := &Tiled{M: a.Rows(), N: b.Cols(), K: a.Cols(), Threads: d.threads, Storers: d.crew, Crew: d.crew}
 	t.Left, t.Right = d.operand(a, dtype), d.operand(b.T(), dtype)
 
 	folds := slices.ContainsFunc(d.members, func(m member) bool { return m.role == foldingDown })
@@ -73,7 +73,7 @@ func (d *draft) buildTiled(pass *Pass, k *keeper) bool {
 	assembly.compile()
 	t.Epilogue = assembly.program
 
-	s := tiler{
+	s := &tiler{
 		draft: d, Tiled: t, totals: assembly.totals, base: k.top(), deviceRate: d.rate(dtype), lateWrites: order == matrix.RowMajor,
 		left: d.effort(t.Left.Program), right: d.effort(t.Right.Program), out: d.effort(t.Epilogue),
 	}
@@ -81,11 +81,17 @@ func (d *draft) buildTiled(pass *Pass, k *keeper) bool {
 	if math.IsInf(seconds, 1) {
 		best, seconds = s.search(1)
 	}
+	if d.screenable(s.totals) {
+		screened := s.screened()
+		if shape, less := screened.search(s.granule()); less < seconds {
+			s, best, seconds = screened, shape, less
+		}
+	}
 	if math.IsInf(seconds, 1) {
 		return false
 	}
 	pass.need, _ = s.layOut(best)
-	pass.Tiled, pass.Totals, pass.Base, pass.Seconds = t, s.totals, s.base, seconds
+	pass.Tiled, pass.Totals, pass.Base, pass.Seconds = s.Tiled, s.totals, s.base, seconds
 	return true
 }
 
@@ -100,6 +106,9 @@ func (s *tiler) search(shortest int) (best tileShape, least float64) {
 	sizes := [3][]int{s.evenCuts(s.M, shortest, longestTile), s.evenCuts(s.N, shortest, longestTile), s.evenCuts(s.K, shortest, compute.MaxRun)}
 	if s.Triangle {
 		sizes[1] = sizes[1][:1]
+	}
+	if s.Screening != nil {
+		sizes[2] = sizes[2][:1]
 	}
 	least = math.Inf(1)
 	var bestAt [3]int
@@ -195,6 +204,9 @@ func (s *tiler) cut(shape tileShape) bool {
 	if s.C.Slots = min(2, s.units()); shape.lone {
 		s.C.Slots = 1
 	}
+	if s.Screening != nil {
+		s.C.Slots = 0
+	}
 	s.Left.Slots, s.Right.Slots = min(2, down*steps), min(2, across*steps)
 	band, left := shape.holding&holdBand != 0, shape.holding&holdLeft != 0
 	if band && (down == 1 || steps <= 2) || left && (across == 1 || down*steps <= 2 || band && s.Triangle) {
@@ -234,12 +246,15 @@ func (s *tiler) placeTiles() need {
 	}
 	s.totals.layOut(s.C.Cols)
 	s.State = all.host.take(s.totals.Bytes())
-	s.Worker.Start = int(all.host)
-	n := need{arena: s.base + int(all.host), device: int(all.device), team: true}
-	n.heap = s.Crew*(s.left.heap+s.right.heap+s.out.heap) + s.totals.heap()
-	if !s.Device.Shared {
-		n.streams = 2 * s.Crew
+	n := need{team: true}
+	if s.Screening != nil {
+		n = s.placeScreening(&all.host)
+	} else if !s.Device.Shared {
+		n.streams = s.Storers + s.Crew
 	}
+	s.Worker.Start = int(all.host)
+	n.arena, n.device = s.base+int(all.host), int(all.device)
+	n.heap = s.Crew*(s.left.heap+s.right.heap+s.out.heap) + s.totals.heap()
 	return n
 }
 
@@ -256,27 +271,26 @@ func (s *tiler) layOut(shape tileShape) (n need, fits bool) {
 		// Runs are downloaded in the epilogue's strips.
 		s.Worker.Len = max(s.Worker.Len, round.Up(s.Epilogue.PieceRows*s.Epilogue.PieceCols*s.C.DType.Size(), deviceAlign))
 	}
-	n.arena += 2 * s.Crew * s.Worker.Len
+	n.arena += (s.Storers + s.Crew) * s.Worker.Len
 	return n, s.holds(n.union(s.peak))
 }
 
-// seconds estimates the product as it is cut.
-func (s *tiler) seconds(n need) float64 {
-	down, across, steps := s.grid()
+// multiplySeconds allows for each step packing its factors and going over its tile.
+func (s *tiler) multiplySeconds(allSteps float64) float64 {
 	rows, cols, depth := float64(s.C.Rows), float64(s.C.Cols), float64(s.Depth)
-	allSteps, crew := float64(s.tiles())*float64(steps), float64(min(s.Crew, s.threads))
-
-	// Each step packs its factors and goes over its tile.
 	edge, thin := 12*float64(s.threads), 24.0
 	if s.Device.Shared {
 		depth = min(depth, compute.MaxBlock/2) // the kernels go no deeper at a time
 	} else {
 		edge, thin = 200, 200
 	}
-	multiply := s.flops()/s.deviceRate*(1+edge/rows+edge/cols+thin/depth) + allSteps*2*wakeSeconds
-	if multiply/allSteps > longestStep && s.Depth > 64 {
-		return math.Inf(1)
-	}
+	return s.flops()/s.deviceRate*(1+edge/rows+edge/cols+thin/depth) + allSteps*2*wakeSeconds
+}
+
+// seconds estimates the product as it is cut.
+func (s *tiler) seconds(n need) float64 {
+	down, across, steps := s.grid()
+	allSteps, crew := float64(s.tiles())*float64(steps), float64(min(s.Crew, s.threads))
 
 	leftLoads, rightLoads := s.loads()
 	if s.Shards > 1 {
@@ -290,6 +304,15 @@ func (s *tiler) seconds(n need) float64 {
 	store := s.out.seconds(down, across, crew) + tileBytes/memoryRate/crew/2
 	if s.Sums.DType != 0 {
 		store += 2 * float64(s.runs()) * tileBytes / memoryRate / crew
+	}
+
+	multiply := s.multiplySeconds(allSteps)
+	if s.Screening != nil {
+		if multiply, store = s.screeningSeconds(leftLoads), 0; multiply/allSteps > longestSearch {
+			return math.Inf(1)
+		}
+	} else if multiply/allSteps > longestStep && s.Depth > 64 {
+		return math.Inf(1)
 	}
 
 	seconds := multiply + load + store

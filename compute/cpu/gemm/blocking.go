@@ -85,17 +85,23 @@ func newBlocking(p *product, threads, room int) blocking {
 func newPairedBlocking(p *product, threads, room int) blocking {
 	m, n, k := p.c.rows, p.c.cols, p.Pairing
 	b := blocking{paired: &k.Panels, depth: pairedDepth(p.Family, p.terms())}
+	if p.triangle != compute.Full {
+		// Packing once for both factors is worth somewhat shorter blocks.
+		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
+			b.depth = min(b.depth, evenly(p.terms(), steps*p.Terms, p.Lanes*p.Terms))
+		}
+	}
 	b.aLayout = pairedPanels(p.Family, b.depth)
 	b.bLayout = b.aLayout
 	switch {
 	case p.triangle != compute.Full && b.bLayout.bytes(n) <= room:
 		b.aFrom = fromB
-	case p.b.balanced.data != nil:
+	case p.b.balanced.data != nil && p.triangle == compute.Full:
 		b.bFrom = fromPack
 	case p.b.colStep == p.Word && !p.ofBytes():
 		b.paired, b.inRows = &k.Rows, true
 	}
-	if p.a.balanced.data != nil && b.aFrom != fromB {
+	if p.a.balanced.data != nil && p.triangle == compute.Full {
 		b.aFrom = fromPack
 	}
 	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))

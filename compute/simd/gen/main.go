@@ -1,4 +1,4 @@
-// Command gen writes the amd64 assembly of the matrix, element, fold and qr
+// Command gen writes the amd64 assembly of the matrix, element, fold, qr and screen
 // packages, and the Go that selects it. Its argument is the folder holding them.
 package main
 
@@ -32,6 +32,7 @@ func main() {
 		"element": {arithmetic, normals},
 		"fold":    {moments, searches},
 		"qr":      {dots, updates},
+		"screen":  {screens},
 	} {
 		u := &unit{Context: build.NewContext()}
 		for _, emit := range emitters {

@@ -15,13 +15,19 @@ func searches(u *unit) {
 		u.kernel("skip"+t.name, "t == matrix."+t.name, func() { u.skip(t) })
 	}
 	u.family("siftVector", "t matrix.DType", "src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int")
-	for _, t := range floats {
+	for _, t := range []dtype{f32, f64, i32} {
 		u.kernel("sift"+t.name, "t == matrix."+t.name, func() { u.sift(t) })
 	}
 }
 
 // raise sets peak to the larger of floor and x, or to floor if x is NaN.
-func (u *unit) raise(t dtype, x, floor, peak vec) { pick(t, u.VMAXPS, u.VMAXPD)(floor, x, peak) }
+func (u *unit) raise(t dtype, x, floor, peak vec) {
+	if t == i32 {
+		u.VPMAXSD(floor, x, peak)
+	} else {
+		pick(t, u.VMAXPS, u.VMAXPD)(floor, x, peak)
+	}
+}
 
 func (u *unit) laneBits(t dtype, v vec) reg.GPVirtual {
 	r := u.GP64()
@@ -63,11 +69,17 @@ func (u *unit) skip(t dtype) {
 // sift looks through bands of eight lines, step bytes apart, for the first with an
 // element above its column's bar. It sets found to the number of bands not yet
 // passed and the number of hits, each a column<<16 with a bit for it and for each
-// following column that has such an element. Bars are padded to 64 bytes with +Inf.
+// following column that has such an element. Bars are padded to 64 bytes with values above 0.
 func (u *unit) sift(t dtype) {
 	width := 2 * t.lanes()
 	src, bands, cols, bars, hits := u.lines("src"), u.param("bands"), u.param("cols"), u.param("bars"), u.param("hits")
-	count, lowest, inside := u.counter(), u.constant(t, math.Inf(-1)), u.tailMasks(t, cols)
+	count, inside := u.counter(), u.tailMasks(t, cols)
+	var lowest vec
+	if t == i32 {
+		lowest = u.signBits(t)
+	} else {
+		lowest = u.constant(t, math.Inf(-1))
+	}
 	test := func(col reg.Register, read func(at operand.Mem, half int) vec) {
 		peaks := [2]vec{u.ymm(), u.ymm()}
 		next := u.walker(piece{index: col}.in(src.data, t.size), src.stride)
@@ -82,7 +94,11 @@ func (u *unit) sift(t dtype) {
 			}
 		}
 		for half, peak := range peaks {
-			u.compare(t, peak, notLessOrEqual, piece{index: col}.in(bars, t.size).Offset(32*half), peak)
+			if bar := (piece{index: col}).in(bars, t.size).Offset(32 * half); t == i32 {
+				u.VPCMPGTD(bar, peak, peak)
+			} else {
+				u.compare(t, peak, notLessOrEqual, bar, peak)
+			}
 		}
 		none := u.label("none")
 		hit, high := u.laneBits(t, peaks[0]), u.laneBits(t, peaks[1])

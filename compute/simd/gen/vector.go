@@ -31,9 +31,9 @@ var (
 // lanes is the number of elements in an AVX2 register.
 func (t dtype) lanes() int { return 32 / t.size }
 
-// pick chooses between the float32 and the float64 form of something.
+// pick chooses between the 4-byte and the 8-byte form of something.
 func pick[T any](t dtype, single, double T) T {
-	if t == f32 {
+	if t.size == 4 {
 		return single
 	}
 	return double

@@ -1,0 +1,111 @@
+package screen
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+)
+
+// GroupRows is the number of rows of the left factor that share a step.
+const GroupRows = 240
+
+// Factor is a row-major matrix of floats on a shared device, and its rows rounded to bytes.
+type Factor struct {
+	exact, rough compute.Tile
+	rows         []row
+}
+
+// row bounds what rounding did to a row.
+type row struct {
+	// step is the value of a byte of 1.
+	step float64
+	// length and loss are at least the norms of the row and of its rounding error.
+	// The length is NaN if an element is, and infinite if the row is out of range.
+	// Such a row is wild: its bytes are zeros, and its elements are never estimated.
+	length, loss float64
+}
+
+func (r row) wild() bool { return !(r.length <= math.MaxFloat64) }
+
+func roughLayout(rows, terms int) matrix.Layout {
+	// Whole words can be multiplied where they lie.
+	return matrix.Layout{DType: matrix.Int8, Rows: rows, Cols: round.Up(terms, 4), Stride: round.Up(terms, 64)}
+}
+
+// FactorBytes is the room that NewFactor needs.
+func FactorBytes(rows, terms int) int {
+	return rows * (roughLayout(rows, terms).Stride + int(unsafe.Sizeof(row{})))
+}
+
+// NewFactor lays a factor over the room at that offset of the same buffer. It is
+// ready once Round has been over all of its rows.
+func NewFactor(exact compute.Tile, offset int) Factor {
+	rough := compute.Tile{Layout: roughLayout(exact.Rows, exact.Cols), Buffer: exact.Buffer, Offset: offset}
+	bounds := rough.View().Data[:FactorBytes(exact.Rows, exact.Cols)][rough.Rows*rough.Stride:]
+	return Factor{exact, rough, unsafe.Slice((*row)(unsafe.Pointer(&bounds[0])), exact.Rows)}
+}
+
+// Sub is count rows, or as many as there are, from first on.
+func (f Factor) Sub(first, count int) Factor {
+	count = min(count, len(f.rows)-first)
+	of := func(t compute.Tile) compute.Tile { return t.Sub(matrix.Rect{Row: first, Rows: count, Cols: t.Cols}) }
+	return Factor{of(f.exact), of(f.rough), f.rows[first:][:count]}
+}
+
+// Round makes the bytes, with one step for each group of that many rows.
+func (f Factor) Round(group int) {
+	for first := 0; first < len(f.rows); first += group {
+		if f.exact.DType == matrix.Float32 {
+			roundGroup[float32](f.Sub(first, group), 0x1p50)
+		} else {
+			roundGroup[float64](f.Sub(first, group), 0x1p400)
+		}
+	}
+}
+
+// roundGroup takes a row whose largest element is beyond the limit, or its inverse,
+// for wild, since its squares and products might overflow or underflow.
+func roundGroup[F matrix.Float](f Factor, limit F) {
+	const (
+		largestByte = 127
+		// slack covers the rounding of the bounds themselves, and of scaling.
+		slack, elementSlack = 1.01, 1e-4
+	)
+	exact, rough := f.exact.View(), f.rough.View()
+	highest := 1 / limit
+	for i := range f.rows {
+		peak, squares := weigh(matrix.Elements[F](exact.Line(i)))
+		switch f.rows[i].length = slack * math.Sqrt(float64(squares)); {
+		case math.IsNaN(f.rows[i].length) || peak == 0:
+		case peak > limit || peak < 1/limit:
+			f.rows[i].length = math.Inf(1)
+		default:
+			highest = max(highest, peak)
+		}
+	}
+	factor := largestByte / highest
+	step, least := 1/float64(factor), elementSlack*math.Sqrt(float64(exact.Cols))
+	for i := range f.rows {
+		r, bytes := &f.rows[i], rough.Line(i)
+		if r.step, r.loss = step, 0; r.wild() || r.length == 0 {
+			clear(bytes)
+			continue
+		}
+		clear(bytes[exact.Cols:])
+		r.loss = step * (least + slack*math.Sqrt(float64(roundToBytes(bytes, matrix.Elements[F](exact.Line(i)), factor))))
+	}
+}
+
+// widest has the largest length and loss among the rows that are not wild.
+func (f Factor) widest() row {
+	w := row{step: f.rows[0].step}
+	for _, r := range f.rows {
+		if !r.wild() {
+			w.length, w.loss = max(w.length, r.length), max(w.loss, r.loss)
+		}
+	}
+	return w
+}

@@ -1,0 +1,105 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/cpu"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+)
+
+// slowFloats is a processor on which even small products are worth screening.
+type slowFloats struct{ cpu.Backend }
+
+func (b slowFloats) Devices() ([]compute.Info, error) {
+	infos, err := b.Backend.Devices()
+	if err == nil {
+		infos[0].Rates[matrix.Float32], infos[0].Rates[matrix.Float64] = 1e8, 1e8
+	}
+	return infos, err
+}
+
+func needBytes(t *testing.T) {
+	t.Helper()
+	if infos, err := (cpu.Backend{}).Devices(); err != nil || infos[0].Rates[matrix.Int8] == 0 {
+		t.Skip("the processor does not multiply bytes")
+	}
+}
+
+func screened(a *attempt) bool {
+	return slices.ContainsFunc(a.plan.Passes, func(p *plan.Pass) bool { return p.Screened })
+}
+
+// neighbours adds the top of a random product to a job, and returns the product.
+func (g *generator) neighbours() *graph.Node {
+	m, n, terms, k := 300+g.IntN(1500), 20+g.IntN(200), 10+g.IntN(40), 1+g.IntN(5)
+	scores := times(g.data(pick(g, matrix.Float32, matrix.Int8, matrix.Int32), m, terms, g.order()),
+		g.data(pick(g, matrix.Float32, matrix.Float64, matrix.Float16), terms, n, g.order()))
+	g.job.output(apply(graph.TopK, k, n, scores), g.order())
+	g.job.output(&graph.Node{Op: graph.ArgTopK, Args: []*graph.Node{scores}, Rows: k, Cols: n, DType: matrix.Int64}, g.order())
+	return scores
+}
+
+func TestScreenedProducts(t *testing.T) {
+	needBytes(t)
+	const jobs = 12
+	count, crashes := 0, 0
+	for seed := range uint64(jobs) {
+		g := newGenerator(seed)
+		g.neighbours()
+		limits := plan.Limits{Threads: 1 + g.IntN(4), Arena: pick(g, 0, 2<<20, 1<<20)}
+		a := g.mustPrepare(t, slowFloats{}, limits)
+		if !screened(a) {
+			continue
+		}
+		count++
+		g.mustAgree(t, a, a.run(t.Context()))
+		mustPredict(t, a)
+
+		a = g.mustPrepare(t, slowFloats{}, limits)
+		n, err := a.runThroughCrashes(t.Context(), 1)
+		g.mustAgree(t, a, err)
+		crashes += n
+
+		limits.Shards = 3
+		a = g.mustPrepare(t, slowFloats{}, limits)
+		g.mustAgree(t, a, a.runInShards(t.Context(), t.TempDir()))
+	}
+	if count < jobs*2/3 || crashes <= count {
+		t.Errorf("only %d of %d jobs were screened, with %d crashes", count, jobs, crashes)
+	}
+}
+
+func TestProductWithAnotherUseIsNotScreened(t *testing.T) {
+	needBytes(t)
+	for _, other := range []func(scores *graph.Node) *graph.Node{
+		func(scores *graph.Node) *graph.Node { return scores },
+		func(scores *graph.Node) *graph.Node { return apply(graph.Sum, 1, scores.Cols, scores) },
+		func(scores *graph.Node) *graph.Node { return apply(graph.TopK, 7, scores.Cols, scores) },
+		func(scores *graph.Node) *graph.Node { return apply(graph.TopK, 1, scores.Rows, transpose(scores)) },
+	} {
+		g := newGenerator(1)
+		g.job.output(other(g.neighbours()), matrix.RowMajor)
+		a := g.mustPrepare(t, slowFloats{}, plan.Limits{Threads: 2})
+		if g.mustAgree(t, a, a.run(t.Context())); screened(a) {
+			t.Errorf("screened:\n%s", a.describe())
+		}
+	}
+}
+
+func TestScreeningStopsWhenAsked(t *testing.T) {
+	needBytes(t)
+	g := newGenerator(1)
+	g.neighbours()
+	a := g.mustPrepare(t, slowFloats{}, plan.Limits{Threads: 2})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := a.run(ctx); !screened(a) || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v\n%s", err, a.describe())
+	}
+}
