@@ -13,6 +13,7 @@ const (
 	readRate  = 8e9 // between the page cache and a disk
 	writeRate = 2.5e9
 	// These are for one thread.
+	copyRate    = 14e9 // from the page cache
 	decodeRate  = 1.5e9
 	scatterRate = 0.8e9 // writing parts of lines, which must go through the page cache
 	cacheRate   = 30e9
@@ -25,9 +26,12 @@ const (
 	callSeconds  = 0.5e-6
 	copySeconds  = 20e-6  // a trip to a GPU and back
 	wakeSeconds  = 20e-6  // starting a worker
-	touchSeconds = 1.2e-9 // a byte of memory used for the first time
+	touchSeconds = 1.35e-9 // a byte of memory used for the first time
 
-	cacheBytes = 900 << 10 // of one core
+	// One core's own cache, and that with its share of the next.
+	cacheBytes, sharedCacheBytes = 900 << 10, 2500 << 10
+	// A file of up to cachedFile bytes is taken to stay in the page cache.
+	cachedFile = 1 << 30
 	// longestStep keeps a run responsive to signals.
 	longestStep = 0.5
 )
@@ -79,7 +83,7 @@ func (p *planner) effort(program *Program) (e effort) {
 			if !v.Place.InFile() {
 				break
 			}
-			e.transfer(in.Op, g, in.Access)
+			e.transfer(in.Op, g, in.Access, p.Shards == 1 && v.Span() <= cachedFile)
 			if in.Op == Store {
 				sinks = matio.SinkBytes
 			} else if !readers[v] {
@@ -112,14 +116,18 @@ func (p *planner) readerBytes(v *Value) int {
 	return workerBytes / 4
 }
 
-func (e *effort) transfer(op Op, g *Register, a Access) {
+func (e *effort) transfer(op Op, g *Register, a Access, cached bool) {
 	bytes := g.elements() * float64(a.Value.DType.Size())
 	rate, request, scatter := readRate, readRequest, 0.0
 	if op == Store {
 		rate, request, scatter = writeRate, writeRequest, bytes/scatterRate
 		e.stored += bytes
 	}
-	e.disk += bytes / rate
+	if op == Load && cached {
+		e.work += bytes / copyRate
+	} else {
+		e.disk += bytes / rate
+	}
 	switch {
 	case g.Rows == 1 || g.Cols == 1 || g.readsAhead:
 	case a.order() == matrix.RowMajor:

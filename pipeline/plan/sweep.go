@@ -147,10 +147,15 @@ func (s *sweeper) heights() (heights []int) {
 		most = min(most, compute.MaxRun)
 	}
 	for rows := 1; rows < most; rows *= 2 {
-		if rows == 32 {
+		switch rows {
+		case 32:
 			rows = 48
+		case 384: // whole tiles of 5 columns
+			heights = append(heights, 240)
+		case 768: // the deepest block
+			heights = append(heights, compute.MaxPairedBlock)
 		}
-		heights = append(heights, min(rows, most))
+		heights = append(heights, rows)
 	}
 	return append(heights, most)
 }
@@ -242,28 +247,34 @@ func (s *sweeper) seconds(n need) (whole, panel float64) {
 		}
 		e.work += decodes * s.packed.bytes() / decodeRate
 	}
+	revisited := 0.0 // every panel goes over all that the products hold
 	for _, in := range s.Program.Instructions {
-		held, flops := 0.0, 0.0
+		held, flops, visits := 0.0, 0.0, panels
 		switch in.Op {
 		case Project:
 			held, flops = in.Resident.Program.External.bytes(), term.ProductFlops(in.A.Rows, in.Dst.Cols, in.Span.Len, false)
-			hot += int(min(held, cacheBytes/3))
+			hot += int(min(held, cacheBytes*2/3))
 		case Cross:
 			held, flops = float64(in.Total.Partial.Span()), term.ProductFlops(in.A.Cols, in.B.Cols, in.A.Rows, in.Total.Triangle)
 			hot -= in.Total.Partial.Span() - min(in.Total.Partial.Span(), cacheBytes/3)
+			if s.Device.Shared {
+				visits *= 2 * round.DivUp(rows, compute.MaxPairedBlock) // each block reads and writes
+			}
 		default:
 			continue
 		}
-		// Every panel goes over all that the product holds.
 		rate := cacheRate
 		if !s.Device.Shared {
 			rate = 20 * s.Device.LinkRate
 		} else if held > 8*cacheBytes {
 			rate = memoryRate
+		} else {
+			revisited += float64(visits) * held
 		}
-		products += flops/s.Device.Rates[in.A.DType] + float64(panels)*held/rate
+		products += flops/s.Device.Rates[in.A.DType] + float64(visits)*held/rate
 	}
-	e.work += e.moved / memoryRate / 2 * max(0, 1-cacheBytes/float64(hot+1))
+	beyond := func(cache float64) float64 { return max(0, 1-cache/float64(hot+1)) }
+	e.work += (e.moved+2*revisited)/cacheRate*beyond(cacheBytes) + e.moved/memoryRate/2*beyond(sharedCacheBytes)
 	e.work += float64(panels) * float64(s.foldBytes()) / cacheRate
 
 	whole = e.seconds(panels, 1, threads)
