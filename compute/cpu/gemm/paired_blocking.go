@@ -1,0 +1,72 @@
+package gemm
+
+import (
+	"math"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/cpu/kernel"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+)
+
+// newPairedBlocking is newBlocking for paired kernels, which read nothing in place.
+func newPairedBlocking(p *product, threads, room int) blocking {
+	m, n, k := p.c.rows, p.c.cols, p.Pairing
+	b := blocking{paired: &k.Panels, depth: pairedDepth(p.Family, p.terms())}
+	if p.triangle != compute.Full {
+		// Packing once for both factors is worth somewhat shorter blocks.
+		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
+			b.depth = min(b.depth, evenly(p.terms(), steps*p.Terms, p.Lanes*p.Terms))
+		}
+	}
+	b.aLayout = pairedPanels(p.Family, b.depth)
+	b.bLayout = b.aLayout
+	switch {
+	case p.triangle != compute.Full && b.bLayout.bytes(n) <= room:
+		b.aFrom = fromB
+	case p.b.balanced.data != nil && p.triangle == compute.Full:
+		b.bFrom = fromPack
+	case p.b.colStep == p.Word && !p.ofBytes():
+		b.paired, b.inRows = &k.Rows, true
+	}
+	if p.a.balanced.data != nil && p.triangle == compute.Full {
+		b.aFrom = fromPack
+	}
+	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))
+	b.tileRows, b.tileCols = vectors*p.Lanes, b.paired.Cols[vectors-1]
+	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.size()), b.tileRows), n
+	if b.aFrom == fromWorkspace {
+		b.aBytes = b.aLayout.bytes(b.rows)
+	}
+	if room -= threads * b.aBytes; b.aFrom != fromB && threads == 1 && b.rows >= m {
+		// With one block of a, each block of b is read only while it is fresh.
+		room = k.Cache / 4
+	}
+	switch {
+	case b.bFrom == fromPack:
+		return b
+	case b.inRows:
+		b.cols = evenly(n, room/(kernel.PairedRow*p.Word)-kernel.MaxCols, b.tileCols)
+		b.bLayout = pairedRows(p.Family, b.cols)
+	default:
+		b.cols = evenly(n, room/b.bLayout.panelStep*p.Lanes, p.Lanes)
+	}
+	b.bBytes = b.bLayout.bytes(b.cols)
+	return b
+}
+
+// pairedVectors is the height of tile that covers so many vectors in the fewest
+// instructions, which is what counts on a core that is shared.
+func pairedVectors(form *kernel.Form, vectors int) (best int) {
+	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v } // a's loads go further
+	least := math.Inf(1)
+	for v := 1; v <= min(vectors, len(form.Cols)); v++ {
+		sum := vectors / v * instructions(v)
+		if vectors%v != 0 {
+			sum += instructions(vectors % v)
+		}
+		if each := float64(sum) / float64(form.Cols[v-1]); each < least {
+			best, least = v, each
+		}
+	}
+	return best
+}
