@@ -26,7 +26,7 @@ const (
 	callSeconds  = 0.5e-6
 	copySeconds  = 20e-6  // a trip to a GPU and back
 	wakeSeconds  = 20e-6  // starting a worker
-	touchSeconds = 1.35e-9 // a byte of memory used for the first time
+	touchSeconds = 1.25e-9 // a byte of memory used for the first time
 
 	// One core's own cache, and that with its share of the next.
 	cacheBytes, sharedCacheBytes = 900 << 10, 2500 << 10

@@ -278,7 +278,7 @@ func (s *tiler) layOut(shape tileShape) (n need, fits bool) {
 // multiplySeconds allows for each step packing its factors and going over its tile.
 func (s *tiler) multiplySeconds(allSteps float64) float64 {
 	rows, cols, depth := float64(s.C.Rows), float64(s.C.Cols), float64(s.Depth)
-	edge, thin := 12*float64(s.threads), 24.0
+	edge, thin := 20*float64(s.threads), 24.0
 	if s.Device.Shared {
 		depth = min(depth, compute.MaxBlock/2) // the kernels go no deeper at a time
 	} else {
