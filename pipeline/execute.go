@@ -16,7 +16,7 @@ type registers struct {
 	// views has each register's contents, and pieces the part of its matrix that they are.
 	views  []matrix.View
 	pieces []matrix.Rect
-	// window is the rows that are loaded ahead.
+	// window is the rows that are loaded ahead, or gathered.
 	window plan.Span
 	// sums is the state of the totals that the worker adds to, from column firstCol.
 	sums     []byte
@@ -72,8 +72,7 @@ func (w *worker) step(in *plan.Instruction, at matrix.Rect) (err error) {
 	case plan.Load:
 		return w.load(in, w.pieces[in.Dst.ID])
 	case plan.Store:
-		defer w.charge(writing)
-		return w.job.write(in.Access, a, in.A.Piece(at), &w.tally)
+		return w.store(in, a, in.A.Piece(at))
 	case plan.Upload:
 		return w.upload(w.factor(in.A), a)
 	case plan.Download:
@@ -141,6 +140,21 @@ func (w *worker) load(in *plan.Instruction, piece matrix.Rect) error {
 		w.views[g.ID], _ = facing(in.Access, src, piece)
 	}
 	return nil
+}
+
+func (w *worker) store(in *plan.Instruction, src matrix.View, piece matrix.Rect) error {
+	defer w.charge(writing)
+	if in.Dst == nil {
+		return w.job.write(in.Access, src, piece, &w.tally)
+	}
+	rows := matrix.Rect{Row: w.window.Start, Rows: w.window.Len, Cols: piece.Cols}
+	window := w.claim(in.Dst, rows)
+	window.Stride += plan.WindowPad
+	matrix.Copy(window.Sub(piece.Shift(-rows.Row, 0)), src)
+	if piece.Row+piece.Rows < w.window.End() {
+		return nil
+	}
+	return w.job.write(in.Access, window, rows, &w.tally)
 }
 
 func (w *worker) read(a plan.Access, dst matrix.View, piece matrix.Rect) error {

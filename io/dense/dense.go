@@ -12,6 +12,12 @@ import (
 // when it converts or gathers elements. It stays in a core's cache.
 const BufferBytes = 256 << 10
 
+// TurnedLineBytes is the longest line of a file that passes through the buffer whole
+// when it is transposed on the way.
+const TurnedLineBytes = BufferBytes / turnedLines
+
+const turnedLines = 16
+
 // Matrix places a matrix in a file.
 type Matrix struct {
 	matrix.Layout
@@ -58,7 +64,7 @@ func (m Matrix) blockFor(v matrix.View, pitch int, forward bool) (rows, cols int
 	fewest := 1
 	if v.Order != m.Order && !forward {
 		// A transposing copy should use whole cache lines of v.
-		fewest = min(m.Rows, max(16, 64/v.DType.Size()))
+		fewest = min(m.Rows, max(turnedLines, 64/v.DType.Size()))
 	}
 	if pitch*fewest <= capacity {
 		return capacity / pitch, m.Cols

@@ -18,8 +18,8 @@ const (
 	align = 4096
 
 	leastBuffer, largestBuffer = 512 << 10, 2 << 20
-	// longRun is the least that is worth a request to the disk of its own.
-	longRun = 128 << 10
+	// LongRun is the least that is worth a request to the disk of its own.
+	LongRun = 128 << 10
 )
 
 // LeastFile is the size below which a file is better left in the page cache.
@@ -113,7 +113,7 @@ func (w *Writer) continued(offset int64, length int) (r *run, worthGathering boo
 		w.open = slices.Delete(w.open, i, i+1)
 		return r, true
 	}
-	if length >= longRun || slices.Contains(w.ends, offset) {
+	if length >= LongRun || slices.Contains(w.ends, offset) {
 		return nil, true
 	}
 	w.ends = append(slices.Delete(w.ends, 0, 1), offset+int64(length))
@@ -139,7 +139,7 @@ func (w *Writer) leaveOpen(r *run) {
 func (w *Writer) send(r *run) {
 	w.sending.Go(func() {
 		first, last := (r.start+align-1)/align*align, r.end/align*align
-		if last-first < longRun {
+		if last-first < LongRun {
 			first, last = r.end, r.end
 		}
 		put := func(to io.WriterAt, start, end int64) (err error) {

@@ -4,6 +4,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/dense"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
@@ -16,6 +17,7 @@ type assembly struct {
 	keptOrder matrix.Order
 	totals    Totals
 	residents []*Resident
+	gathered  []*Register
 	// topk and argtopk of one value share their state.
 	downward map[foldOf]*Total
 	sideways map[foldOf]*Register
@@ -44,7 +46,18 @@ func (a *assembly) compile() {
 }
 
 func (a *assembly) store(r term.Ref, g *Register) {
-	a.emit(Instruction{Op: Store, A: g, Access: a.keeper.keep(r, a.keptOrder)})
+	in := Instruction{Op: Store, A: g, Access: a.keeper.keep(r, a.keptOrder)}
+	// Short writes go through the page cache, where a file takes one at a time.
+	order, v := in.Access.order(), in.Access.Value
+	switch {
+	case a.draft.seed().role == tiling || !v.Place.InFile() || g.Rows == 1 || g.Cols == 1 || g.Block > 0:
+	case order == matrix.ColMajor:
+		in.Dst = a.register(g.DType, g.Rows, g.Cols, order)
+		in.Dst.gathers, a.gathered = true, append(a.gathered, in.Dst)
+	case g.Order != order && g.Cols*v.DType.Size() > dense.TurnedLineBytes:
+		in.A = a.emit(Instruction{Op: Convert, Dst: a.register(g.DType, g.Rows, g.Cols, order), A: g})
+	}
+	a.emit(in)
 }
 
 func (a *assembly) member(m member) {

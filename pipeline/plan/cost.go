@@ -12,21 +12,23 @@ import (
 const (
 	readRate  = 8e9 // between the page cache and a disk
 	writeRate = 2.5e9
+	// Parts of lines must go through the page cache, where a file takes one write at a time.
+	scatterRate = 1.6e9
 	// These are for one thread.
-	copyRate    = 14e9 // from the page cache
-	decodeRate  = 1.5e9
-	scatterRate = 0.8e9 // writing parts of lines, which must go through the page cache
-	cacheRate   = 30e9
-	memoryRate  = 8e9
-	randomRate  = 2e9
-	qrRate      = 20e9 // operations
+	copyRate   = 14e9 // from the page cache
+	decodeRate = 1.5e9
+	cacheRate  = 30e9
+	memoryRate = 8e9
+	randomRate = 2e9
+	qrRate     = 20e9 // operations
 
-	readRequest  = 1.2e-6
-	writeRequest = 3e-6
-	callSeconds  = 0.5e-6
-	copySeconds  = 20e-6  // a trip to a GPU and back
-	wakeSeconds  = 20e-6  // starting a worker
-	touchSeconds = 1.25e-9 // a byte of memory used for the first time
+	readRequest   = 1.2e-6
+	writeRequest  = 3e-6
+	directRequest = 60e-6
+	callSeconds   = 0.5e-6
+	copySeconds   = 20e-6   // a trip to a GPU and back
+	wakeSeconds   = 20e-6   // starting a worker
+	touchSeconds  = 1.25e-9 // a byte of memory used for the first time
 
 	// One core's own cache, and that with its share of the next.
 	cacheBytes, sharedCacheBytes = 900 << 10, 2500 << 10
@@ -63,7 +65,8 @@ type effort struct {
 	// rowCut is the seconds of extra requests for each piece that the rows are cut
 	// into, and colCut the same for columns.
 	rowCut, colCut float64
-	// rowScatter and colScatter are the further seconds if there is such a cut at all.
+	// rowScatter and colScatter are the further seconds if there is such a cut at all,
+	// which threads do not shorten.
 	rowScatter, colScatter float64
 	heap                   int
 }
@@ -129,7 +132,7 @@ func (e *effort) transfer(op Op, g *Register, a Access, cached bool) {
 		e.disk += bytes / rate
 	}
 	switch {
-	case g.Rows == 1 || g.Cols == 1 || g.readsAhead:
+	case g.Rows == 1 || g.Cols == 1 || g.readsAhead || g.gathers:
 	case a.order() == matrix.RowMajor:
 		e.colCut, e.colScatter = e.colCut+float64(g.Rows)*request, e.colScatter+scatter
 	default:
@@ -140,14 +143,14 @@ func (e *effort) transfer(op Op, g *Register, a Access, cached bool) {
 // seconds is the host's time when the frame is cut into that many pieces down
 // and across, and that many threads work on them.
 func (e effort) seconds(down, across int, threads float64) float64 {
-	work := e.work
+	disk, work := e.disk, e.work
 	if down > 1 {
-		work += float64(down)*e.rowCut + e.rowScatter
+		disk, work = disk+e.rowScatter, work+float64(down)*e.rowCut
 	}
 	if across > 1 {
-		work += float64(across)*e.colCut + e.colScatter
+		disk, work = disk+e.colScatter, work+float64(across)*e.colCut
 	}
-	return e.disk + work/threads
+	return disk + work/threads
 }
 
 // saving is roughly what the members other than the seed would take in passes of their own.

@@ -12,7 +12,7 @@ type Op uint8
 // The instructions.
 const (
 	Load       Op = iota // Dst from Access
-	Store                // A to Access
+	Store                // A to Access, after gathering a window of it in Dst if there is one
 	Generate             // Dst is the Randn or Fill Term, seen through Access
 	Convert              // Dst is A
 	Pointwise            // Dst is Term's operation on A and B
@@ -56,14 +56,14 @@ type Register struct {
 	// Kept is set if the register's memory is its own, so that it need not be
 	// computed again for the same piece.
 	Kept bool
-	// Ahead, if not 0, is the number of rows that are loaded at once.
+	// Ahead, if not 0, is the number of rows that are loaded, or stored, at once.
 	Ahead int
 	// Block, if not 0, says that each Block rows of the frame give Cols rows here.
 	Block int
 	// Device is the register's copy in the worker's device memory, if it has one.
 	Device Room
 
-	onHost, onDevice, readsAhead bool
+	onHost, onDevice, readsAhead, gathers bool
 }
 
 // Piece is the part of the register's matrix that goes with r. A dimension of

@@ -7,6 +7,10 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
+// WindowPad is the rows between the columns of a window that is gathered. Without
+// them all would fall in the same cache sets.
+const WindowPad = 16
+
 // slot is memory that registers of one size use in turn.
 type slot []*Register
 
@@ -21,7 +25,7 @@ func (p *Program) assignSlots() {
 		}
 	}
 	assigned := make([]bool, len(p.Registers))
-	private := func(g *Register) bool { return g.Kept || g.readsAhead || g == p.External }
+	private := func(g *Register) bool { return g.Kept || g.readsAhead || g.gathers || g == p.External }
 	for _, g := range p.Registers {
 		switch {
 		case g.Borrowed || !g.onHost: // it needs no slot
@@ -55,6 +59,9 @@ func (p *Program) layOut(rows, cols int, worker *shelves) {
 	p.PieceRows, p.PieceCols = rows, cols
 	for _, s := range p.slots {
 		piece := s[0].Piece(matrix.Rect{Rows: max(rows, s[0].Ahead), Cols: cols})
+		if s[0].gathers {
+			piece.Rows += WindowPad
+		}
 		offset := worker.host.take(piece.Rows * piece.Cols * s[0].DType.Size())
 		for _, g := range s {
 			g.Offset = offset

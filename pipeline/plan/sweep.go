@@ -8,6 +8,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/qr"
 	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
@@ -17,7 +18,7 @@ type Sweep struct {
 	Program   *Program
 	Residents []*Resident
 	Lanes     int
-	// Window is the number of rows that the program loads ahead, or else of a panel.
+	// Window is the number of rows that the program loads ahead or gathers, or else of a panel.
 	Window int
 	// Starts has the first row of each unit, and then the number of rows.
 	Starts []int
@@ -31,6 +32,9 @@ type Sweep struct {
 	State, Parts, PartBytes int
 }
 
+// sweepShape is one way to run a sweep: panels of rows, within windows of at least window.
+type sweepShape struct{ lanes, rows, window int }
+
 // sweeper chooses the lanes and the panel of a sweep.
 type sweeper struct {
 	*draft
@@ -42,6 +46,8 @@ type sweeper struct {
 	// rows at which its chunks start.
 	packed *Register
 	chunks []int
+	// gathered has the registers in which columns grow long before they are written.
+	gathered []*Register
 	// What it takes to load the residents.
 	setUpSeconds float64
 	setUpHeap    int
@@ -53,35 +59,36 @@ func (d *draft) buildSweep(pass *Pass, k *keeper) bool {
 	a := d.newAssembly(k, math.MaxInt, d.order(matrix.RowMajor), matrix.RowMajor)
 	a.compile()
 	a.totals.layOut(math.MaxInt)
-	s := sweeper{draft: d, Sweep: &Sweep{Program: a.program, Residents: a.residents}, totals: a.totals, base: k.top(), effort: d.effort(a.program)}
+	s := sweeper{draft: d, Sweep: &Sweep{Program: a.program, Residents: a.residents}, totals: a.totals, base: k.top(), effort: d.effort(a.program), gathered: a.gathered}
 	if !s.findChunks(a.compiler) {
 		return false
 	}
 	s.layOutResidents()
 
-	bestLanes, bestRows, least := 0, 0, math.Inf(1)
+	var best sweepShape
+	least := math.Inf(1)
 	for lanes := d.lanes; lanes > 0; lanes /= 2 {
-		for _, rows := range s.heights() {
-			n, fits := s.layOut(lanes, rows)
-			if !fits {
-				break
-			}
-			seconds, panelSeconds := s.seconds(n)
-			if panelSeconds > longestStep && bestRows > 0 {
-				break
-			}
-			if seconds < least {
-				bestLanes, bestRows, least = lanes, rows, seconds
+		for _, window := range s.windows() {
+			for _, rows := range s.heights() {
+				shape := sweepShape{lanes, rows, window}
+				n, fits := s.layOut(shape)
+				if !fits {
+					break
+				}
+				seconds, panelSeconds := s.seconds(n)
+				if panelSeconds > longestStep && best.rows > 0 {
+					break
+				}
+				if seconds < least {
+					best, least = shape, seconds
+				}
 			}
 		}
 	}
-	if bestLanes == 0 {
+	if best.lanes == 0 {
 		return false
 	}
-	pass.need, _ = s.layOut(bestLanes, bestRows)
-	if s.Window = bestRows; s.packed != nil {
-		s.Window = max(bestRows, s.packed.Ahead)
-	}
+	pass.need, _ = s.layOut(best)
 	s.cutUnits(least)
 	pass.Sweep, pass.Totals, pass.Base, pass.Seconds = s.Sweep, s.totals, s.base, least
 	return true
@@ -160,27 +167,57 @@ func (s *sweeper) heights() (heights []int) {
 	return append(heights, most)
 }
 
-// layOut places everything for that many lanes and panels of that many rows.
-func (s *sweeper) layOut(lanes, rows int) (n need, fits bool) {
-	s.Lanes, s.Parts = lanes, 0
-	if s.packed != nil && s.packed.readsAhead {
-		// Whatever memory is left goes to reading more of each compressed column at once.
-		s.packed.Ahead = rows
-		if n, fits = s.place(rows); !fits {
-			return n, false
-		}
-		spare := min(s.arena, s.spare(n.union(s.peak))) - n.arena - lanes*deviceAlign
-		most := rows + max(0, spare)/lanes/(s.packed.Cols*s.packed.DType.Size())
-		chunk := s.tallestChunk()
-		s.packed.Ahead = max(rows, round.DivUp(chunk, round.DivUp(chunk, most)))
-		if s.block > 0 {
-			s.packed.Ahead -= s.packed.Ahead % s.block
-		}
+// windows lists the least rows to gather that are worth trying. Powers of two fit
+// the batches of an Arrow file.
+func (s *sweeper) windows() []int {
+	windows := []int{0}
+	if len(s.gathered) == 0 || s.packed != nil && s.packed.readsAhead {
+		return windows
 	}
-	return s.place(rows)
+	for rows := 4 << 10; rows < s.length() && rows <= 1<<20; rows *= 2 {
+		windows = append(windows, round.Up(rows, max(s.block, 1)))
+	}
+	return windows
 }
 
-func (s *sweeper) place(rows int) (n need, fits bool) {
+// layOut places everything for a shape.
+func (s *sweeper) layOut(shape sweepShape) (n need, fits bool) {
+	lanes, rows := shape.lanes, shape.rows
+	s.Lanes, s.Parts = lanes, 0
+	if s.packed == nil || !s.packed.readsAhead {
+		return s.place(rows, max(rows, shape.window))
+	}
+	// Whatever memory is left goes to reading more of each compressed column at once.
+	if n, fits = s.place(rows, rows); !fits {
+		return n, false
+	}
+	spare := min(s.arena, s.spare(n.union(s.peak))) - n.arena - lanes*deviceAlign*(1+len(s.gathered))
+	most := rows + max(0, spare)/lanes/s.windowRowBytes()
+	chunk := s.tallestChunk()
+	window := max(rows, round.DivUp(chunk, round.DivUp(chunk, most)))
+	return s.place(rows, round.Down(window, max(s.block, 1)))
+}
+
+// windowed lists the registers that hold a whole window.
+func (s *sweeper) windowed() []*Register {
+	if s.packed != nil && s.packed.readsAhead {
+		return append(slices.Clip(s.gathered), s.packed)
+	}
+	return s.gathered
+}
+
+func (s *sweeper) windowRowBytes() (bytes int) {
+	for _, g := range s.windowed() {
+		bytes += g.Cols * g.DType.Size()
+	}
+	return bytes
+}
+
+func (s *sweeper) place(rows, window int) (n need, fits bool) {
+	s.Window = window
+	for _, g := range s.windowed() {
+		g.Ahead = window
+	}
 	lane, all := s.shelves(), s.residents
 	s.Program.layOut(rows, math.MaxInt, &lane)
 	multiplies := len(s.Residents) > 0
@@ -230,20 +267,23 @@ func (ts Totals) heap() (bytes int) {
 func (s *sweeper) seconds(n need) (whole, panel float64) {
 	rows := s.Program.PieceRows
 	panels := round.DivUp(s.length(), rows)
-	// The last round of panels may leave lanes idle.
-	rounds := round.DivUp(panels, s.Lanes*s.Shards)
-	active := float64(panels) / float64(rounds*s.Shards)
+	// The last round may leave lanes idle.
+	turns := panels
+	if s.packed == nil {
+		turns = round.DivUp(s.length(), s.Window)
+	}
+	active := float64(turns) / float64(round.DivUp(turns, s.Lanes*s.Shards)*s.Shards)
 	threads := min(active, float64(s.threads))
 
 	e := s.effort
 	e.work += float64(panels*len(s.Program.Instructions)) * callSeconds
-	hot, products := s.Lane.Len, 0.0
+	hot, products := s.Lane.Len-(s.Window-rows)*s.windowRowBytes(), 0.0
+	s.chargeGathering(&e)
 	if s.packed != nil {
 		// A column that is not read to the end of its chunk is decoded again from the start.
 		decodes := 1.0
 		if s.packed.readsAhead {
 			decodes = float64(round.DivUp(s.tallestChunk(), s.packed.Ahead)+1) / 2
-			hot -= (s.packed.Ahead - rows) * s.packed.Cols * s.packed.DType.Size()
 		}
 		e.work += decodes * s.packed.bytes() / decodeRate
 	}
@@ -290,6 +330,23 @@ func (s *sweeper) seconds(n need) (whole, panel float64) {
 	panel = whole / float64(panels) * active
 	drains := float64(2*s.Lanes+2) * s.drainSeconds()
 	return whole + drains + s.setUpSeconds + float64(s.Lanes)*wakeSeconds + s.touch(n.arena), panel
+}
+
+// chargeGathering adds the writes of gathered columns, which bypass the page cache if
+// they are long enough.
+func (s *sweeper) chargeGathering(e *effort) {
+	windows := round.DivUp(s.length(), s.Window)
+	for _, in := range s.Program.Instructions {
+		if in.Op != Store || in.Dst == nil || windows == 1 {
+			continue
+		}
+		v, requests := in.Access.Value, float64(windows*in.Dst.Cols)
+		if v.Place == InOutput && v.Span() >= direct.LeastFile && s.Window*v.DType.Size() > direct.LongRun {
+			e.work += requests * directRequest
+		} else {
+			e.disk += requests*writeRequest + float64(v.Span())/scatterRate
+		}
+	}
 }
 
 // foldBytes is the state that each panel updates in full. Top only looks at a threshold.
