@@ -3,10 +3,10 @@
 package round
 
 // DivUp is the number of units that cover n.
-func DivUp(n, unit int) int { return (n + unit - 1) / unit }
+func DivUp[N int | int64](n, unit N) N { return (n + unit - 1) / unit }
 
 // Up is the least multiple of unit that is not below n.
-func Up(n, unit int) int { return DivUp(n, unit) * unit }
+func Up[N int | int64](n, unit N) N { return DivUp(n, unit) * unit }
 
 // Down is the greatest multiple of unit that is not above n.
-func Down(n, unit int) int { return n - n%unit }
+func Down[N int | int64](n, unit N) N { return n - n%unit }

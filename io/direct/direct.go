@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute/pages"
+	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
 const (
@@ -39,7 +40,8 @@ func SizeFor(goroutines int, memory int64) Size {
 // Bytes is the most memory that the Writer takes. It lies outside the Go heap.
 func (s Size) Bytes() int { return s.buffers() * s.BufferBytes }
 
-func (s Size) buffers() int { return 2*s.Goroutines + 3 }
+// buffers counts one for the seams.
+func (s Size) buffers() int { return 2*s.Goroutines + 4 }
 
 // Writer gathers writes that follow one another, and sends them on in the
 // background. Other writes go to the page cache. Bytes may be written again, but
@@ -47,6 +49,7 @@ func (s Size) buffers() int { return 2*s.Goroutines + 3 }
 type Writer struct {
 	cached, uncached io.WriterAt
 	memory           pages.Mapping
+	seams            *seams
 	spare            chan *run
 	sending          sync.WaitGroup
 	failure          atomic.Pointer[error]
@@ -63,6 +66,8 @@ type Writer struct {
 type run struct {
 	base, start, end int64
 	buffer           []byte
+	// long is set if it began with a long write. Its neighbours are then likely to be runs too.
+	long bool
 }
 
 // NewWriter writes through two handles of one file, of which the second takes only aligned writes.
@@ -74,7 +79,8 @@ func NewWriter(cached, uncached io.WriterAt, size Size) (*Writer, error) {
 	}
 	w := &Writer{cached: cached, uncached: uncached, memory: memory, spare: make(chan *run, size.buffers())}
 	w.open, w.ends = make([]*run, 0, size.Goroutines+1), slices.Repeat([]int64{-1}, 2*size.Goroutines)
-	for buffer := range slices.Chunk(memory.Bytes, size.BufferBytes) {
+	w.seams = newSeams(memory.Bytes[:size.BufferBytes])
+	for buffer := range slices.Chunk(memory.Bytes[size.BufferBytes:], size.BufferBytes) {
 		w.spare <- &run{buffer: buffer}
 	}
 	return w, nil
@@ -92,6 +98,7 @@ func (w *Writer) WriteAt(p []byte, offset int64) (int, error) {
 	for rest := p; ; {
 		if r == nil {
 			r = w.newRun(offset + int64(len(p)-len(rest)))
+			r.long = len(p) >= LongRun
 		}
 		n := copy(r.buffer[r.end-r.base:], rest)
 		if r.end, rest = r.end+int64(n), rest[n:]; len(rest) == 0 {
@@ -138,25 +145,50 @@ func (w *Writer) leaveOpen(r *run) {
 
 func (w *Writer) send(r *run) {
 	w.sending.Go(func() {
-		first, last := (r.start+align-1)/align*align, r.end/align*align
-		if last-first < LongRun {
+		if r.long {
+			w.mendEnds(r)
+		}
+		part := func(start, end int64) []byte { return r.buffer[start-r.base : end-r.base] }
+		first, last := round.Up(r.start, align), round.Down(r.end, align)
+		if last-first < LongRun-2*align {
+			first, last = r.end, r.end
+		} else if _, err := w.uncached.WriteAt(part(first, last), first); err != nil {
+			// Whatever the reason that a disk refuses this way, the page cache will report it if it matters.
 			first, last = r.end, r.end
 		}
-		put := func(to io.WriterAt, start, end int64) (err error) {
-			if start < end {
-				_, err = to.WriteAt(r.buffer[start-r.base:end-r.base], start)
-			}
-			return err
-		}
-		// Whatever the reason that a disk refuses this way, the page cache will report it if it matters.
-		if put(w.uncached, first, last) != nil {
-			first, last = r.end, r.end
-		}
-		if err := cmp.Or(put(w.cached, r.start, first), put(w.cached, last, r.end)); err != nil {
-			w.failure.CompareAndSwap(nil, &err)
-		}
+		w.putCached(part(r.start, first), r.start)
+		w.putCached(part(last, r.end), last)
 		w.spare <- r
 	})
+}
+
+// mendEnds moves each end of a run to the edge of a page, where the seams allow.
+func (w *Writer) mendEnds(r *run) {
+	mend := func(cut, inner, outer int64) int64 {
+		if cut == inner {
+			return cut
+		}
+		page := r.buffer[min(inner, outer)-r.base:][:align]
+		switch whole, kept := w.seams.mend(seam{min(cut, inner), max(cut, inner), page}, cut); {
+		case whole:
+			return outer
+		case kept:
+			return inner
+		}
+		return cut
+	}
+	if first, last := round.Up(r.start, align), round.Down(r.end, align); first <= last {
+		r.start, r.end = mend(r.start, first, first-align), mend(r.end, last, last+align)
+	}
+}
+
+func (w *Writer) putCached(p []byte, offset int64) {
+	if len(p) == 0 {
+		return
+	}
+	if _, err := w.cached.WriteAt(p, offset); err != nil {
+		w.failure.CompareAndSwap(nil, &err)
+	}
 }
 
 func (w *Writer) err() error {
@@ -175,6 +207,7 @@ func (w *Writer) Flush() error {
 	}
 	w.open = w.open[:0]
 	w.sending.Wait()
+	w.seams.drain(w.putCached)
 	return w.err()
 }
 

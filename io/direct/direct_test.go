@@ -107,3 +107,28 @@ func TestFailures(t *testing.T) {
 		t.Errorf("on a full disk: %v", err)
 	}
 }
+
+// TestSeams writes long runs that meet inside pages, in any order and some of them twice.
+func TestSeams(t *testing.T) {
+	const piece = LongRun + 1234
+	for _, c := range []struct{ pieces, mostCached int }{{60, align}, {700, 700 * align}} {
+		data, rng := noise(c.pieces*piece), rand.New(rand.NewPCG(1, 2))
+		cached, uncached := newDisks(t)
+		w, err := NewWriter(cached, uncached, SizeFor(2, 0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		order := rng.Perm(c.pieces)
+		if c.mostCached > align { // more ends than there is room for
+			order = append(order, order[:50]...)
+		}
+		for _, i := range order {
+			_, _ = w.WriteAt(data[i*piece:][:piece], int64(i*piece))
+		}
+		failure := w.Close()
+		got, err := os.ReadFile(cached.Name())
+		if err = errors.Join(failure, err); err != nil || !bytes.Equal(got, data) || cached.written.Load() > int64(c.mostCached) {
+			t.Errorf("%+v: error %v, equal %v, %d bytes cached", c, err, bytes.Equal(got, data), cached.written.Load())
+		}
+	}
+}
