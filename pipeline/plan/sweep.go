@@ -292,7 +292,7 @@ func (s *sweeper) seconds(n need) (whole, panel float64) {
 		held, flops, visits := 0.0, 0.0, panels
 		switch in.Op {
 		case Project:
-			held, flops = in.Resident.Program.External.bytes(), term.ProductFlops(in.A.Rows, in.Dst.Cols, in.Span.Len, false)
+			held, flops = float64(in.Span.Len*in.Dst.Cols*in.A.DType.Size()), term.ProductFlops(in.A.Rows, in.Dst.Cols, in.Span.Len, false)
 			hot += int(min(held, cacheBytes*2/3))
 		case Cross:
 			held, flops = float64(in.Total.Partial.Span()), term.ProductFlops(in.A.Cols, in.B.Cols, in.A.Rows, in.Total.Triangle)
