@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/compute/screen"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -38,13 +39,16 @@ func (t *tiling) searchTile(ctx context.Context, step plan.TileStep) error {
 	if err != nil {
 		return err
 	}
+	// The plan may come from another node of a cluster.
+	floatsOnly := t.job.Device.Info().Rates[matrix.Int8] == 0
 	flops := t.Tiled.StepFlops(step)
 	defer t.counts.take(&tally{flops: int64(flops), share: flops / float64(t.Flops)})
 	return t.storers.share(ctx, round.DivUp(step.Tile.Cols, screening.Cols), func(w *worker, seat, n int) error {
 		defer w.charge(computing)
 		search := screen.Search{
 			Fold: *top.Fold, State: stateOf(top, t.totals)[n*screening.Cols*top.Fold.ColumnBytes():],
-			Right: right.Sub(n*screening.Cols, screening.Cols), Stream: w.stream, Work: t.Base + screening.Work.Start + seat*screening.Work.Len,
+			Right: right.Sub(n*screening.Cols, screening.Cols), Stream: w.stream, FloatsOnly: floatsOnly,
+			Work: t.Base + screening.Work.Start + seat*screening.Work.Len,
 		}
 		return search.Add(left, step.Tile.Row)
 	})

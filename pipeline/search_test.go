@@ -103,3 +103,14 @@ func TestScreeningStopsWhenAsked(t *testing.T) {
 		t.Errorf("got %v\n%s", err, a.describe())
 	}
 }
+
+func TestScreenedPlanRunsOnANodeWithoutByteKernels(t *testing.T) {
+	needBytes(t)
+	g := newGenerator(1)
+	g.neighbours()
+	a := g.mustPrepare(t, slowFloats{}, plan.Limits{Threads: 2})
+	t.Setenv(cpu.KernelVariable, "portable")
+	if g.mustAgree(t, a, a.run(t.Context())); !screened(a) {
+		t.Errorf("not screened:\n%s", a.describe())
+	}
+}

@@ -21,10 +21,10 @@ import (
 // limit measures how long the machine needs for the workload's arithmetic alone
 // and for reading its inputs alone. Machines drift, so it does so for each workload.
 func (t Track) limit(ctx context.Context, w suite.Workload) (*report.Limit, error) {
-	peak, err := cpu.Peak(w.OpsType, w.Job.Cores())
+	peak, err := cpu.Peak(w.OpsType, w.Job.Cores(), !w.Unpaired)
 	if err != nil {
 		// This kernel widens the type.
-		if peak, err = cpu.Peak(w.OpsType.Float(), w.Job.Cores()); err != nil {
+		if peak, err = cpu.Peak(w.OpsType.Float(), w.Job.Cores(), !w.Unpaired); err != nil {
 			return nil, err
 		}
 	}
@@ -33,14 +33,19 @@ func (t Track) limit(ctx context.Context, w suite.Workload) (*report.Limit, erro
 		return nil, err
 	}
 	limit := &report.Limit{Ops: w.Ops, OpsPerSecond: peak, Cold: w.Cold}
-	start := time.Now()
+	read, trials := func() (int64, error) { return readAll(files, w.Job.Cores()) }, 3
 	if w.Cold {
-		limit.Bytes, err = readFromDisk(ctx, files)
-	} else {
-		limit.Bytes, err = readAll(files, w.Job.Cores())
+		read, trials = func() (int64, error) { return readFromDisk(ctx, files) }, 1
 	}
-	limit.BytesPerSecond = float64(limit.Bytes) / time.Since(start).Seconds()
-	return limit, err
+	for range trials {
+		start := time.Now()
+		if limit.Bytes, err = read(); err != nil {
+			return nil, err
+		}
+		limit.BytesPerSecond = max(limit.BytesPerSecond, float64(limit.Bytes)/time.Since(start).Seconds())
+	}
+	limit.Bytes *= int64(max(1, w.Passes))
+	return limit, nil
 }
 
 // readAll reads the files through the page cache, in pieces that stay in each

@@ -94,21 +94,18 @@ func (r Row) verdict() string {
 	return fmt.Sprintf("%g×", r.Target)
 }
 
-// share is the time that the arithmetic or the reading alone would take, whichever is longer, over ours.
+// share is the least time for the arithmetic and the reading, over ours.
 func (r Row) share() string {
 	l := r.Limit
 	if l == nil {
 		return ""
 	}
-	least, bound := l.Ops/l.OpsPerSecond, fmt.Sprintf("%.0f Gop/s", l.OpsPerSecond/1e9)
-	if reading := float64(l.Bytes) / l.BytesPerSecond; reading > least {
-		source := "cache"
-		if l.Cold {
-			source = "disk"
-		}
-		least, bound = reading, fmt.Sprintf("%.1f GB/s from %s", l.BytesPerSecond/1e9, source)
+	arithmetic, reading := l.Ops/l.OpsPerSecond, float64(l.Bytes)/l.BytesPerSecond
+	least := arithmetic + reading // the same cores copy from the page cache
+	if l.Cold {
+		least = max(arithmetic, reading)
 	}
-	return fmt.Sprintf("%.0f%% of %s", 100*least/r.Ours.Median(), bound)
+	return fmt.Sprintf("%.0f%% (%.0f Gop/s, %.1f GB/s)", 100*least/r.Ours.Median(), l.OpsPerSecond/1e9, l.BytesPerSecond/1e9)
 }
 
 func (r Row) others() string {

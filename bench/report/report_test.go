@@ -24,8 +24,8 @@ func TestMarkdown(t *testing.T) {
 		Limit: &Limit{Ops: 1e6, OpsPerSecond: 10e9, Bytes: 1e9, BytesPerSecond: 20e9},
 	}}}
 	got := Markdown(suite.Suite{WorstFirst: true}, table, Method{})
-	want := "| bad | `v @ v`, v 5 | 1GiB | 0.100 s | mmap 50.0 ms | 0.50× | 1×, missed | 50% of 20.0 GB/s from cache | 0 MiB | 0 MiB |\n" +
-		"| good | `A @ B`, A 2×3, B 3×4 | default | 1.00 s | steady 8.00 s | 8.00× | 2× | 90% of 10 Gop/s | 3 MiB | 70 MiB |\n" +
+	want := "| bad | `v @ v`, v 5 | 1GiB | 0.100 s | mmap 50.0 ms | 0.50× | 1×, missed | 50% (10 Gop/s, 20.0 GB/s) | 0 MiB | 0 MiB |\n" +
+		"| good | `A @ B`, A 2×3, B 3×4 | default | 1.00 s | steady 8.00 s | 8.00× | 2× | 95% (10 Gop/s, 20.0 GB/s) | 3 MiB | 70 MiB |\n" +
 		"\nGeometric mean of the first 2: **2.00×**."
 	if !strings.Contains(got, want) {
 		t.Errorf("got\n%s\nwant it to hold\n%s", got, want)

@@ -52,7 +52,7 @@ func tallRows(s sizer) []Workload {
 	x := f32("X", s.long(2<<20), s.short(512))
 	w, v := f32("W", x.Cols, s.short(64)), f32("V", x.Cols, s.short(16))
 	return []Workload{{
-		Name: "projection", Target: 2, Ops: productOps(x.Rows, x.Cols, w.Cols), OpsType: matrix.Float32,
+		Name: "projection", Target: 2, Unpaired: true, Ops: productOps(x.Rows, x.Cols, w.Cols), OpsType: matrix.Float32,
 		Job:   job("X @ W", thinBudget, x, w),
 		Peers: slices.Concat(inBlocks("product(X, W, 16384)"), whole("X @ W")),
 	}, {
@@ -60,11 +60,11 @@ func tallRows(s sizer) []Workload {
 		Job:   job("X.T @ X", thinBudget, x),
 		Peers: slices.Concat(inBlocks("gram(X, 32768)"), whole("X.T @ X")),
 	}, {
-		Name: "covariance", Target: 2, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
+		Name: "covariance", Target: 2, Passes: 2, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
 		Job:   job(covariance, thinBudget, x),
 		Peers: slices.Concat(inBlocks("covariance(X, 4096)"), whole("covariance(X)")),
 	}, {
-		Name: "power-step", Target: 2.5, Ops: 2 * productOps(x.Rows, x.Cols, v.Cols), OpsType: matrix.Float32,
+		Name: "power-step", Target: 2.5, Unpaired: true, Ops: 2 * productOps(x.Rows, x.Cols, v.Cols), OpsType: matrix.Float32,
 		Job:   job("X.T @ X @ V", thinBudget, x, v),
 		Peers: slices.Concat(inBlocks("power_step(X, V, 4096)"), whole("X.T @ (X @ V)")),
 	}}
@@ -95,7 +95,7 @@ func neighbours(s sizer) Workload {
 	q := f32("Q", s.long(4096), s.short(256))
 	x := f32("X", s.long(262144), q.Cols)
 	return Workload{
-		Name: "neighbours", Target: 2.7, Ops: productOps(q.Rows, q.Cols, x.Rows), OpsType: matrix.Float32,
+		Name: "neighbours", Target: 2.7, Unpaired: true, Ops: productOps(q.Rows, q.Cols, x.Rows), OpsType: matrix.Int8,
 		Job:   job("argtopk(Q @ X.T, 10)", thinBudget, q, x),
 		Peers: slices.Concat(inBlocks("neighbours(Q, X, 10, 256)"), whole("argtopk(Q @ X.T, 10)")),
 	}

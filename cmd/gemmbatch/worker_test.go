@@ -5,12 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
@@ -79,6 +81,17 @@ func TestWorkersAgreeWithTheLocalRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestANodeWithoutThePlansKernelsSaysSo(t *testing.T) {
+	if infos, err := (cpu.Backend{}).Devices(); err != nil || infos[0].Rates[matrix.Int8] == 0 {
+		t.Skip("the processor does not multiply bytes")
+	}
+	t.Setenv("BITS", filepath.Join(repository, "io", "testdata", "bool.npy"))
+	steps := prepare(t, spreadFolder(t, "job", "inputs: {B: '${env:BITS}'}\nsteps: {Y: B @ B.T}\noutputs: {Y: y.npy}\n"))
+	drive(t, steps[:1])
+	t.Setenv(cpu.KernelVariable, "portable")
+	fails(t, steps[len(steps)-1][0], 1, "multiplies int8, which "+runtime.GOARCH+" portable here cannot")
 }
 
 func TestWorkersFollowTheFrozenJob(t *testing.T) {

@@ -94,7 +94,7 @@ func measure(b *testing.B, f form, panel bool) {
 		for b.Loop() {
 			if time.Since(measured) > peakAge {
 				var err error
-				peak, err = cpu.Peak(f.dtype, threads)
+				peak, err = cpu.Peak(f.dtype, threads, false)
 				r.must(err)
 				measured = time.Now()
 			}

@@ -85,11 +85,11 @@ func TestCopies(t *testing.T) {
 
 func TestPeak(t *testing.T) {
 	eachKernel(t, func(t *testing.T, _ kernel.Set) {
-		if peak, err := cpu.Peak(f32, 2); err != nil || !(peak > 0) {
+		if peak, err := cpu.Peak(f32, 2, true); err != nil || !(peak > 0) {
 			t.Errorf("the peak of float32 is %v: %v", peak, err)
 		}
 	})
-	if _, err := cpu.Peak(matrix.Int64, 1); err == nil {
+	if _, err := cpu.Peak(matrix.Int64, 1, false); err == nil {
 		t.Error("int64 has a peak but no kernel")
 	}
 }

@@ -12,8 +12,9 @@ import (
 
 // Peak measures the most operations per second that the chosen kernel's
 // multiply-add instruction gives on that many threads, with its operands in
-// registers. It takes a twentieth of a second.
-func Peak(dtype matrix.DType, threads int) (float64, error) {
+// registers, and inPairs with the adders' help if the kernel takes it. It takes a
+// twentieth of a second.
+func Peak(dtype matrix.DType, threads int, inPairs bool) (float64, error) {
 	const (
 		trials    = 5
 		trialTime = 10 * time.Millisecond
@@ -27,6 +28,10 @@ func Peak(dtype matrix.DType, threads int) (float64, error) {
 	if family == nil {
 		return 0, fmt.Errorf("the %s kernel does not multiply %s", kernels.Name, dtype)
 	}
+	spin := family.Spin
+	if inPairs && family.Pairing != nil {
+		spin = family.Pairing.Spin
+	}
 	perSpin := float64(rounds * kernel.SpinVectors * family.Lanes * family.Terms * 2)
 	var best float64
 	for range trials {
@@ -36,7 +41,7 @@ func Peak(dtype matrix.DType, threads int) (float64, error) {
 		for range max(threads, 1) {
 			group.Go(func() {
 				for more := true; more; more = time.Since(start) < trialTime {
-					family.Spin(rounds)
+					spin(rounds)
 					spins.Add(1)
 				}
 			})

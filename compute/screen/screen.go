@@ -35,6 +35,8 @@ type Search struct {
 	// Right has a row for each column of the state, each with a step of its own.
 	Right  Factor
 	Stream compute.Stream
+	// FloatsOnly is for a stream that cannot multiply bytes.
+	FloatsOnly bool
 	// Work is the offset of the search's room in the factors' buffer.
 	Work int
 }
@@ -53,7 +55,7 @@ func add[F matrix.Float](s *Search, left Factor, firstRow int) error {
 	rest, resting, trusted := 1, 0, false
 	for first := 0; first < len(left.rows); first += GroupRows {
 		group, done := left.Sub(first, GroupRows), 0
-		for resting == 0 && done < len(group.rows) {
+		for resting == 0 && !s.FloatsOnly && done < len(group.rows) {
 			rows := group.Sub(done, GroupRows)
 			if !trusted {
 				rows = rows.Sub(0, probeRows)
@@ -71,7 +73,7 @@ func add[F matrix.Float](s *Search, left Factor, firstRow int) error {
 			if err := newPiece[F](s, group.Sub(done, GroupRows), firstRow+first+done).withFloats(); err != nil {
 				return err
 			}
-			resting--
+			resting = max(0, resting-1)
 		}
 	}
 	return nil
@@ -88,8 +90,8 @@ type piece[F matrix.Float] struct {
 	rounding float64
 }
 
-func newPiece[F matrix.Float](s *Search, left Factor, firstRow int) *piece[F] {
-	p := &piece[F]{Search: s, left: left, firstRow: firstRow}
+func newPiece[F matrix.Float](s *Search, left Factor, firstRow int) piece[F] {
+	p := piece[F]{Search: s, left: left, firstRow: firstRow}
 	p.a, p.b = matrix.Elements[F](left.exact.View().Data), matrix.Elements[F](s.Right.exact.View().Data)
 	p.rounding = float64(compute.PairedError*compute.MaxPairedBlock+2*left.exact.Cols) * 0x1p-24
 	if left.exact.DType == matrix.Float64 {
@@ -98,9 +100,9 @@ func newPiece[F matrix.Float](s *Search, left Factor, firstRow int) *piece[F] {
 	return p
 }
 
-func (p *piece[F]) withBytes() (wasted int, err error) {
+func (p piece[F]) withBytes() (wasted int, err error) {
 	x := p.left.widest()
-	return sift(p, p.left.rough, p.Right.rough, func(c int, bar float64) int32 {
+	return sift(&p, p.left.rough, p.Right.rough, func(c int, bar float64) int32 {
 		q := &p.Right.rows[c]
 		margin := (q.length+q.loss)*x.loss + (q.loss+p.rounding*q.length)*x.length
 		switch steps := math.Floor((bar - margin) / (q.step * x.step)); {
@@ -113,9 +115,9 @@ func (p *piece[F]) withBytes() (wasted int, err error) {
 	})
 }
 
-func (p *piece[F]) withFloats() error {
+func (p piece[F]) withFloats() error {
 	x := p.left.widest()
-	_, err := sift(p, p.left.exact, p.Right.exact, func(c int, bar float64) F {
+	_, err := sift(&p, p.left.exact, p.Right.exact, func(c int, bar float64) F {
 		if q := &p.Right.rows[c]; !q.wild() {
 			return F(bar - p.rounding*q.length*x.length)
 		}
@@ -140,7 +142,7 @@ func sift[F matrix.Float, T fold.Estimate](p *piece[F], a, b compute.Tile, lower
 
 // offerWild offers the elements of wild rows and columns, which are never sifted. Of
 // those that must be NaN, only the first K in a column can rank.
-func (p *piece[F]) offerWild() {
+func (p piece[F]) offerWild() {
 	offer := func(row, col int) { p.Fold.Offer(p.State, col, p.firstRow+row, p.element(row, col)) }
 	nans := 0
 	for row, x := range p.left.rows {

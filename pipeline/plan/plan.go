@@ -67,6 +67,8 @@ type Plan struct {
 	Regrouped  []term.Regrouping `json:"regrouped"`
 	Inputs     []InputUse        `json:"inputs"`
 	Passes     []*Pass           `json:"steps"`
+	// Operands has the types that the device must be able to multiply.
+	Operands []matrix.DType `json:"-"`
 	// Stages are the passes that are cut into shards.
 	Stages []Stage `json:"-"`
 }

@@ -242,6 +242,11 @@ func (p *planner) finish(plan *Plan) {
 		scratch -= scratchBytes(pass.Frees)
 		pass.draft = nil
 	}
+	for _, t := range p.terms {
+		if t.Op == term.Product && !slices.Contains(plan.Operands, p.operandType(t)) {
+			plan.Operands = append(plan.Operands, p.operandType(t))
+		}
+	}
 	for i, h := range p.inputs {
 		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))
 		plan.Inputs = append(plan.Inputs, InputUse{Name: p.graph.Inputs[i], Passes: math.Round(passes*100) / 100})

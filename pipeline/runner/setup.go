@@ -104,7 +104,7 @@ func (t *Task) planOn(info compute.Info, budget state.Budget) (Setup, error) {
 }
 
 // Follow remakes the plan that another machine made for its device. It fails if
-// the device of the same name here is absent or has too little memory.
+// the device of the same name here is absent or cannot run it.
 func (t *Task) Follow(theirs compute.Info, budget state.Budget) error {
 	ours, err := t.open(theirs.Backend, theirs.Index)
 	if err != nil {
@@ -112,6 +112,12 @@ func (t *Task) Follow(theirs compute.Info, budget state.Budget) error {
 	}
 	if t.Setup, err = t.planOn(theirs, budget); err != nil {
 		return err
+	}
+	for _, dtype := range t.Plan.Operands {
+		if ours.Rates[dtype] == 0 {
+			return fmt.Errorf("the plan, made for %s, multiplies %s, which %s here cannot: keep the job on one kind of node",
+				theirs.Model, dtype, ours.Model)
+		}
 	}
 	if need, room := int64(t.Plan.DeviceBytes), min(ours.Memory, ours.MaxAlloc); need > room {
 		return fmt.Errorf("the plan, made for %s, needs %s on %s, and %s here offers %s",

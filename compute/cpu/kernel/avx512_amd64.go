@@ -26,6 +26,7 @@ func avx512Float32(blocks Blocks) *Family {
 func avx512Float32Pairing(depth, cache int) *Pairing {
 	return &Pairing{
 		Depth: depth, Cache: cache,
+		Spin: avx512Float32PairedSpin,
 		Panels: Form{
 			Cols:    []int{8, 8},
 			Tiles:   []func(*Args){avx512Float32PairedPanels1x8, avx512Float32PairedPanels2x8},
@@ -63,6 +64,7 @@ func avx512Float64(blocks Blocks) *Family {
 func avx512Float64Pairing(depth, cache int) *Pairing {
 	return &Pairing{
 		Depth: depth, Cache: cache,
+		Spin: avx512Float64PairedSpin,
 		Panels: Form{
 			Cols:    []int{8, 8},
 			Tiles:   []func(*Args){avx512Float64PairedPanels1x8, avx512Float64PairedPanels2x8},
@@ -111,6 +113,7 @@ func avx512Uint8(blocks Blocks) *Family {
 func avx512Uint8Pairing(depth, cache int) *Pairing {
 	return &Pairing{
 		Depth: depth, Cache: cache,
+		Spin: avx512Uint8PairedSpin,
 		Panels: Form{
 			Cols:    []int{8, 8},
 			Tiles:   []func(*Args){avx512Uint8PairedPanels1x8, avx512Uint8PairedPanels2x8},
@@ -265,6 +268,9 @@ func avx512Float32Transpose(args *Move)
 
 //go:noescape
 func avx512Float32Spin(rounds int)
+
+//go:noescape
+func avx512Float32PairedSpin(rounds int)
 
 //go:noescape
 func avx512Float32PairedPanels1x8(args *Args)
@@ -442,6 +448,9 @@ func avx512Float64Transpose(args *Move)
 
 //go:noescape
 func avx512Float64Spin(rounds int)
+
+//go:noescape
+func avx512Float64PairedSpin(rounds int)
 
 //go:noescape
 func avx512Float64PairedPanels1x8(args *Args)
@@ -718,6 +727,9 @@ func avx512Uint8Transpose(args *Move)
 
 //go:noescape
 func avx512Uint8Spin(rounds int)
+
+//go:noescape
+func avx512Uint8PairedSpin(rounds int)
 
 //go:noescape
 func avx512Uint8PairedPanels1x8(args *Args)

@@ -20,6 +20,8 @@ import "unsafe"
 type Pairing struct {
 	// A is in Panels, and B in either form.
 	Panels, Rows Form
+	// Spin is Family.Spin with two terms in three paired.
+	Spin func(rounds int)
 	// Depth is the most steps in a block, and Cache as in Blocks.
 	Depth, Cache int
 }

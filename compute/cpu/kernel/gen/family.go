@@ -67,6 +67,7 @@ type assembler interface {
 // pairer writes the functions that kernel.Pairing describes.
 type pairer interface {
 	pairedTile(name string, e element, vectors, cols int, inRows bool)
+	pairedSpin(name string, e element)
 	measure(name string, e element)
 	scale(name string, e element)
 	measureBytes(name string, e element)
@@ -125,6 +126,9 @@ func emitFamilies(asm assembler, t target) string {
 
 func emitPairing(asm pairer, t target, e element, tables *strings.Builder, declare func(suffix, parameter string) string) {
 	fmt.Fprintf(tables, "\nfunc %s%sPairing(depth, cache int) *Pairing {\nreturn &Pairing{\nDepth: depth, Cache: cache,\n", t.name, e.name)
+	spin := declare("PairedSpin", "rounds int")
+	asm.pairedSpin(spin, e)
+	fmt.Fprintf(tables, "Spin: %s,\n", spin)
 	for _, form := range t.paired {
 		if form.inRows && e.isByte() {
 			continue

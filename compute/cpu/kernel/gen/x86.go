@@ -241,17 +241,34 @@ func (s spacing) line(base reg.Register, i int) op.Mem {
 	}
 }
 
+// spinSums is all that AVX2 has room for.
+const spinSums = spinVectors / 2
+
 func (x *x86) spin(name string, e element) {
+	x.spinning(name, spinVectors, func(a, b op.Op, i int) { x.multiplyAdd(e, a, b, x.vec(i%spinSums)) })
+}
+
+func (x *x86) pairedSpin(name string, e element) {
+	left, right := x.vec(spinVectors), x.vec(spinVectors+1)
+	x.spinning(name, spinVectors/3, func(a, b op.Op, i int) {
+		x.plus(e, a, b, left)
+		x.plus(e, b, a, right)
+		x.multiplyAdd(e, left, right, x.vec(i))
+		x.multiplyAdd(e, a, b, x.vec(spinSums+2+i))
+	})
+}
+
+// spinning repeats rounds of count turns.
+func (x *x86) spinning(name string, count int, turn func(a, b op.Op, i int)) {
 	x.Function(name)
 	x.Attributes(attr.NOSPLIT)
 	x.SignatureExpr("func(rounds int)")
-	const sums = spinVectors / 2 // all that AVX2 has room for
-	for i := range sums + 2 {
+	for i := range x.vector / 2 { // as many as there are registers
 		x.zero(i)
 	}
 	x.repeat("round", x.Load(x.Param("rounds"), x.GP64()), func() {
-		for i := range spinVectors {
-			x.multiplyAdd(e, x.vec(sums), x.vec(sums+1), x.vec(i%sums))
+		for i := range count {
+			turn(x.vec(spinSums), x.vec(spinSums+1), i)
 		}
 	})
 	x.end()
