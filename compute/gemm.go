@@ -11,9 +11,11 @@ const MaxRun = 32768
 // sums each block of a longer product apart and then adds it to C.
 const MaxBlock = 1024
 
-// A Paired device sums at most MaxPairedBlock terms in pairs, and may then err by up to
-// PairedError times the bound of a plain sum more.
-const MaxPairedBlock, PairedError = 528, 17
+// MaxPairedBlock is the most terms that a Paired device sums in pairs at a time.
+const MaxPairedBlock = 528
+
+// PairedError bounds the error of a paired block, in bounds of a plain one.
+const PairedError = 17
 
 // SumType is the type of C for operands of type t.
 func SumType(t matrix.DType) matrix.DType {

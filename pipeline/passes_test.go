@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/dense"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -199,5 +201,43 @@ func TestScaleKeepsAProductFromOverflowing(t *testing.T) {
 	run := g.job.onCPU(t, plan.Limits{Threads: 1, Reorder: true})
 	if err := run.run(t.Context()); err != nil || run.outputs[0].At(1, 1) != 0x1p121 {
 		t.Errorf("got %g and error %v, want 2^121", run.outputs[0].At(1, 1), err)
+	}
+}
+
+// countedFile counts the writes to it.
+type countedFile struct {
+	memoryFile
+	writes atomic.Int64
+}
+
+func (f *countedFile) WriteAt(p []byte, off int64) (int, error) {
+	f.writes.Add(1)
+	return f.memoryFile.WriteAt(p, off)
+}
+
+func TestSweepsWriteLongRuns(t *testing.T) {
+	for name, c := range map[string]struct {
+		order  matrix.Order
+		output func(g *generator) *graph.Node
+	}{
+		"columns": {matrix.ColMajor, func(g *generator) *graph.Node {
+			return times(g.data(matrix.Float32, 70001, 24, matrix.RowMajor), g.data(matrix.Float32, 24, 60, matrix.RowMajor))
+		}},
+		"transposed copy": {matrix.RowMajor, func(g *generator) *graph.Node {
+			return transpose(g.data(matrix.Float32, 4500, 1100, matrix.RowMajor))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGenerator(1)
+			g.job.output(c.output(g), c.order)
+			a := g.job.onCPU(t, plan.Limits{Threads: 2})
+			file := &countedFile{memoryFile: a.outputs[0].Data}
+			a.env.Sinks[0] = dense.NewSink(file, dense.Matrix{Layout: a.outputs[0].Layout})
+			g.mustAgree(t, a, a.run(t.Context()))
+			mustPredict(t, a)
+			if run := len(file.memoryFile) / int(file.writes.Load()); run < 24<<10 {
+				t.Errorf("writes of %d bytes on average\n%s", run, a.describe())
+			}
+		})
 	}
 }

@@ -87,11 +87,13 @@ func TestANodeWithoutThePlansKernelsSaysSo(t *testing.T) {
 	if infos, err := (cpu.Backend{}).Devices(); err != nil || infos[0].Rates[matrix.Int8] == 0 {
 		t.Skip("the processor does not multiply bytes")
 	}
-	t.Setenv("BITS", filepath.Join(repository, "io", "testdata", "bool.npy"))
-	steps := prepare(t, spreadFolder(t, "job", "inputs: {B: '${env:BITS}'}\nsteps: {Y: B @ B.T}\noutputs: {Y: y.npy}\n"))
+	const rows = 50000
+	dir := spreadFolder(t, "job", "inputs: {G: g.npy}\nsteps: {Y: G.T @ G}\noutputs: {Y: y.npy}\n")
+	check(t, save(filepath.Join(dir, "g.npy"), matrixTarget(matrix.Int8, rows, 64), matrix.New(matrix.Int8, rows, 64, matrix.RowMajor)))
+	steps := prepare(t, dir)
 	drive(t, steps[:1])
 	t.Setenv(cpu.KernelVariable, "portable")
-	fails(t, steps[len(steps)-1][0], 1, "multiplies int8, which "+runtime.GOARCH+" portable here cannot")
+	fails(t, steps[1][0], 1, "multiplies int8, which "+runtime.GOARCH+" portable here cannot")
 }
 
 func TestWorkersFollowTheFrozenJob(t *testing.T) {

@@ -145,7 +145,7 @@ type balanced struct {
 
 // pairedDepth is the terms in a block of a paired product.
 func pairedDepth(k *kernel.Family, terms int) int {
-	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, kernel.RowTurn*k.Lanes*k.Terms))
+	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, k.Lanes*k.Terms))
 }
 
 // balancedBytes is the size of a factor's balanced form, whose first line has its digits.

@@ -37,8 +37,10 @@ type Form struct {
 }
 
 const (
-	// PairedTurn is the steps in a turn, and PairedExtra those that follow the last.
-	PairedTurn, PairedExtra = 6, 2
+	// PairedTurn is the steps in a turn.
+	PairedTurn = 6
+	// PairedExtra is the steps that follow the last turn.
+	PairedExtra = 2
 	// PairedRow leaves room for compute.MaxPairedBlock steps.
 	PairedRow = 544
 	// PairedByte is a power of two.
