@@ -15,16 +15,17 @@ import (
 	"github.com/gemmbatch/gemmbatch/bench/report"
 	"github.com/gemmbatch/gemmbatch/bench/suite"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/io/pagecache"
 )
 
 // limit measures how long the machine needs for the workload's arithmetic alone
 // and for reading its inputs alone. Machines drift, so it does so for each workload.
 func (t Track) limit(ctx context.Context, w suite.Workload) (*report.Limit, error) {
-	peak, err := cpu.Peak(w.OpsType, w.Job.Cores(), !w.Unpaired)
+	peak, err := bestPeak(w, w.OpsType)
 	if err != nil {
 		// This kernel widens the type.
-		if peak, err = cpu.Peak(w.OpsType.Float(), w.Job.Cores(), !w.Unpaired); err != nil {
+		if peak, err = bestPeak(w, w.OpsType.Float()); err != nil {
 			return nil, err
 		}
 	}
@@ -46,6 +47,19 @@ func (t Track) limit(ctx context.Context, w suite.Workload) (*report.Limit, erro
 	}
 	limit.Bytes *= int64(max(1, w.Passes))
 	return limit, nil
+}
+
+// bestPeak outlasts the spells in which a virtual machine's cores share one of the host's.
+func bestPeak(w suite.Workload, dtype matrix.DType) (float64, error) {
+	best := 0.0
+	for range 5 {
+		peak, err := cpu.Peak(dtype, w.Job.Cores(), !w.Unpaired)
+		if err != nil {
+			return 0, err
+		}
+		best = max(best, peak)
+	}
+	return best, nil
 }
 
 // readAll reads the files through the page cache, in pieces that stay in each
