@@ -256,3 +256,14 @@ func TestMaxBlock(t *testing.T) {
 		}
 	})
 }
+
+// TestFewRowsPastAVector leaves them to dot products.
+func TestFewRowsPastAVector(t *testing.T) {
+	eachFamily(t, func(r rig, dtype matrix.DType, k *kernel.Family) {
+		stream := r.stream(1)
+		for rest := 1; rest <= k.Lanes/2+1; rest++ {
+			m := rest + k.Lanes*pick(r, 1, 4, 8)
+			r.check(form{dtype: dtype, m: m, n: m + 9, k: 130 + rest, orders: pick(r, "FFF", "CFF", "FCF"), packed: pick(r, "", "A", "AB"), accumulate: rest%2 == 0}, stream)
+		}
+	})
+}

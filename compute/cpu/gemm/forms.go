@@ -11,6 +11,11 @@ const thin = 128
 
 // multiply does p on this thread alone, in its cheapest form.
 func (w *worker) multiply(p *product) {
+	if whole := p.wholeRows(); whole < p.c.rows {
+		top, rest := p.sub(0, 0, whole, p.c.cols), p.sub(whole, 0, p.c.rows, p.c.cols)
+		w.plainly(&rest)
+		p = &top
+	}
 	if !p.suitsPairs() {
 		w.plainly(p)
 		return
@@ -18,6 +23,29 @@ func (w *worker) multiply(p *product) {
 	for _, rest := range w.alone.inPairs(p, 1) {
 		w.plainly(&rest)
 	}
+}
+
+// vectorRows leaves out the last few rows of a short factor, which may be cheaper as dot
+// products than as one more vector.
+func vectorRows(k *kernel.Family, g grid) int {
+	if rest := g.rows % k.Lanes; rest < g.rows && rest <= k.Lanes/2 && g.rows <= 2*thin && g.cols >= thin {
+		return g.rows - rest
+	}
+	return g.rows
+}
+
+// wholeRows is the rows of c that are not left to dot products.
+func (p *product) wholeRows() int {
+	m := p.c.rows
+	whole := vectorRows(p.Family, p.a.grid)
+	if whole == m || m > p.c.cols || p.triangle != compute.Full {
+		return m
+	}
+	rest := p.sub(whole, 0, m, p.c.cols)
+	if rest = rest.transposed(); !rest.suitsDots() {
+		return m
+	}
+	return whole
 }
 
 func (w *worker) plainly(p *product) {
@@ -44,7 +72,7 @@ func (w *worker) plainly(p *product) {
 func (p *product) blockCost() int {
 	const (
 		copying     = 2 // per vector
-		transposing = 6 // per vector
+		transposing = 8 // per vector
 		scalar      = 2 // per word
 		latency     = 8 // a step of a tile takes this long however few sums it has
 	)

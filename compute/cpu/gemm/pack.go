@@ -44,7 +44,7 @@ func packedPanels(k *kernel.Family, height, steps int) panels {
 
 // wholePanels is the layout that Pack gives a factor.
 func wholePanels(k *kernel.Family, g grid) panels {
-	return packedPanels(k, tileHeight(k, g.rows), g.cols)
+	return packedPanels(k, tileHeight(k, vectorRows(k, g)), g.cols)
 }
 
 // tileHeight covers a short factor with one tile.
