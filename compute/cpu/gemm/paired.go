@@ -44,7 +44,10 @@ func (j *blocked) inPairs(p *product, threads int) []product {
 	j.begin(p, threads, newPairedBlocking(p, threads, len(j.space.large)))
 	blocks := round.DivUp(p.c.rows, j.rows)
 	j.refused, j.left = append(j.refused[:0], make([]atomic.Bool, blocks)...), j.left[:0]
-	for j.term = 0; j.term < p.terms(); j.term += j.depth {
+	if j.term = 0; j.aFrom == fromWorkspace && !j.firstOfAPairs() {
+		return j.leaveFrom(0)
+	}
+	for ; j.term < p.terms(); j.term += j.depth {
 		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
 			j.beginB()
 			if j.bFrom == fromPack {
@@ -62,6 +65,13 @@ func (j *blocked) inPairs(p *product, threads int) []product {
 		}
 	}
 	return nil
+}
+
+// firstOfAPairs tries one panel of a, before a whole block of b is packed in vain.
+func (j *blocked) firstOfAPairs() bool {
+	p, panel := &j.p, j.aLayout
+	panel.data = start(j.room)
+	return j.team.workers[0].packBalanced(p.Family, panel, p.a.grid.sub(0, 0, p.Lanes, j.depth)).pairWith(precision(p.Family), p.Family)
 }
 
 // mostADigits is all that is known of a before its blocks are packed.
