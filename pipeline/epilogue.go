@@ -71,7 +71,7 @@ func (t *tiling) addUp(ctx context.Context, sums matrix.View, c compute.Tile, st
 	return t.storers.inStrips(ctx, t.Tiled.Epilogue, c.Rows, c.Cols, func(w *worker, strip matrix.Rect) error {
 		if t.Tiled.Diagonal(step) { // only what reaches the lower triangle
 			strip = strip.Within(matrix.Rect{Row: strip.Col, Rows: c.Rows, Cols: strip.Row + strip.Rows})
-			if strip.Rows == 0 || strip.Cols == 0 {
+			if strip.Empty() {
 				return nil
 			}
 		}

@@ -11,6 +11,8 @@ import (
 
 // search takes the place of multiply and store in a product that is screened.
 func (t *tiling) search(ctx context.Context) error {
+	// The plan may come from another node of a cluster.
+	floatsOnly := t.job.Device.Info().Rates[matrix.Int8] == 0
 	for {
 		step, open, err := receive(ctx, t.loaded)
 		if err != nil || !open {
@@ -19,7 +21,7 @@ func (t *tiling) search(ctx context.Context) error {
 		// The totals hold part of a unit nearly all the time, so stopping at once would
 		// leave nothing to save.
 		t.torn = true
-		if err := t.searchTile(context.WithoutCancel(ctx), step); err != nil {
+		if err := t.searchTile(context.WithoutCancel(ctx), step, floatsOnly); err != nil {
 			return err
 		}
 		t.queued <- struct{}{}
@@ -29,7 +31,7 @@ func (t *tiling) search(ctx context.Context) error {
 	}
 }
 
-func (t *tiling) searchTile(ctx context.Context, step plan.TileStep) error {
+func (t *tiling) searchTile(ctx context.Context, step plan.TileStep, floatsOnly bool) error {
 	screening, top := t.Tiled.Screening, t.Totals[0]
 	left, err := t.rounded(ctx, step.Left, screening.Left, screen.GroupRows)
 	if err != nil {
@@ -39,8 +41,6 @@ func (t *tiling) searchTile(ctx context.Context, step plan.TileStep) error {
 	if err != nil {
 		return err
 	}
-	// The plan may come from another node of a cluster.
-	floatsOnly := t.job.Device.Info().Rates[matrix.Int8] == 0
 	flops := t.Tiled.StepFlops(step)
 	defer t.counts.take(&tally{flops: int64(flops), share: flops / float64(t.Flops)})
 	return t.storers.share(ctx, round.DivUp(step.Tile.Cols, screening.Cols), func(w *worker, seat, n int) error {

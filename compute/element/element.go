@@ -56,7 +56,7 @@ func Accumulate(sum, part matrix.View) { apply(Add, sum, sum, part) }
 // one, and writes nothing outside part.
 func Mirror(v matrix.View, part matrix.Rect) {
 	part = part.Within(matrix.Rect{Rows: v.Rows, Cols: v.Cols})
-	if part.Rows == 0 || part.Cols == 0 || part.Col+part.Cols <= part.Row+1 {
+	if part.Empty() || part.Col+part.Cols <= part.Row+1 {
 		return
 	}
 	half := v.Rows / 2
@@ -64,7 +64,7 @@ func Mirror(v matrix.View, part matrix.Rect) {
 		half -= half % 32 // whole vectors
 	}
 	rest := v.Rows - half
-	if above := part.Within(matrix.Rect{Col: half, Rows: half, Cols: rest}); above.Rows > 0 && above.Cols > 0 {
+	if above := part.Within(matrix.Rect{Col: half, Rows: half, Cols: rest}); !above.Empty() {
 		matrix.Copy(v.Sub(above), v.Sub(above.T()).T())
 	}
 	Mirror(v.Sub(matrix.Rect{Rows: half, Cols: half}), part)

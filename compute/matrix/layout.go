@@ -38,7 +38,10 @@ func (r Rect) Shift(rows, cols int) Rect {
 	return Rect{Row: r.Row + rows, Col: r.Col + cols, Rows: r.Rows, Cols: r.Cols}
 }
 
-// Within is the part of the rectangle that lies in bounds. A side may be 0.
+// Empty reports whether the rectangle has no elements.
+func (r Rect) Empty() bool { return r.Rows == 0 || r.Cols == 0 }
+
+// Within is the part of the rectangle that lies in bounds, which may be empty.
 func (r Rect) Within(bounds Rect) Rect {
 	row, col := max(r.Row, bounds.Row), max(r.Col, bounds.Col)
 	bottom, right := min(r.Row+r.Rows, bounds.Row+bounds.Rows), min(r.Col+r.Cols, bounds.Col+bounds.Cols)

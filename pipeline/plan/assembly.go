@@ -17,7 +17,6 @@ type assembly struct {
 	keptOrder matrix.Order
 	totals    Totals
 	residents []*Resident
-	gathered  []*Register
 	// topk and argtopk of one value share their state.
 	downward map[foldOf]*Total
 	sideways map[foldOf]*Register
@@ -53,7 +52,7 @@ func (a *assembly) store(r term.Ref, g *Register) {
 	case a.draft.seed().role == tiling || !v.Place.InFile() || g.Rows == 1 || g.Cols == 1 || g.Block > 0:
 	case order == matrix.ColMajor:
 		in.Dst = a.register(g.DType, g.Rows, g.Cols, order)
-		in.Dst.gathers, a.gathered = true, append(a.gathered, in.Dst)
+		in.Dst.gathers = true
 	case g.Order != order && g.Cols*v.DType.Size() > dense.TurnedLineBytes:
 		in.A = a.emit(Instruction{Op: Convert, Dst: a.register(g.DType, g.Rows, g.Cols, order), A: g})
 	}

@@ -45,8 +45,9 @@ type sweeper struct {
 	// rows at which its chunks start.
 	packed *Register
 	chunks []int
-	// gathered has the registers in which columns grow long before they are written.
-	gathered []*Register
+	// windowed has the registers that hold a whole window: columns that grow long before
+	// they are written, and compressed ones that are read ahead.
+	windowed []*Register
 	// What it takes to load the residents.
 	setUpSeconds float64
 	setUpHeap    int
@@ -58,17 +59,22 @@ func (d *draft) buildSweep(pass *Pass, k *keeper) bool {
 	a := d.newAssembly(k, math.MaxInt, d.order(matrix.RowMajor), matrix.RowMajor)
 	a.compile()
 	a.totals.layOut(math.MaxInt)
-	s := sweeper{draft: d, Sweep: &Sweep{Program: a.program, Residents: a.residents}, totals: a.totals, base: k.top(), effort: d.effort(a.program), gathered: a.gathered}
+	s := sweeper{draft: d, Sweep: &Sweep{Program: a.program, Residents: a.residents}, totals: a.totals, base: k.top(), effort: d.effort(a.program)}
 	if !s.findChunks(a.compiler) {
 		return false
 	}
 	s.layOutResidents()
+	for _, g := range s.Program.Registers {
+		if g.gathers || g == s.packed && g.readsAhead {
+			s.windowed = append(s.windowed, g)
+		}
+	}
 
 	var best sweepShape
-	least := math.Inf(1)
+	least, windows, heights := math.Inf(1), s.windows(), s.heights()
 	for lanes := d.lanes; lanes > 0; lanes /= 2 {
-		for _, window := range s.windows() {
-			for _, rows := range s.heights() {
+		for _, window := range windows {
+			for _, rows := range heights {
 				shape := sweepShape{lanes, rows, window}
 				n, fits := s.layOut(shape)
 				if !fits {
@@ -166,11 +172,10 @@ func (s *sweeper) heights() (heights []int) {
 	return append(heights, most)
 }
 
-// windows lists the least rows to gather that are worth trying. Powers of two fit
-// the batches of an Arrow file.
+// windows lists the least rows to gather that are worth trying.
 func (s *sweeper) windows() []int {
 	windows := []int{0}
-	if len(s.gathered) == 0 || s.packed != nil && s.packed.readsAhead {
+	if len(s.windowed) == 0 || s.readsAhead() {
 		return windows
 	}
 	for rows := 4 << 10; rows < s.length() && rows <= 1<<20; rows *= 2 {
@@ -183,30 +188,24 @@ func (s *sweeper) windows() []int {
 func (s *sweeper) layOut(shape sweepShape) (n need, fits bool) {
 	lanes, rows := shape.lanes, shape.rows
 	s.Lanes, s.Parts = lanes, 0
-	if s.packed == nil || !s.packed.readsAhead {
+	if !s.readsAhead() {
 		return s.place(rows, max(rows, shape.window))
 	}
 	// Whatever memory is left goes to reading more of each compressed column at once.
 	if n, fits = s.place(rows, rows); !fits {
 		return n, false
 	}
-	spare := min(s.arena, s.spare(n.union(s.peak))) - n.arena - lanes*deviceAlign*(1+len(s.gathered))
+	spare := min(s.arena, s.spare(n.union(s.peak))) - n.arena - lanes*deviceAlign*len(s.windowed)
 	most := rows + max(0, spare)/lanes/s.windowRowBytes()
 	chunk := s.tallestChunk()
 	window := max(rows, round.DivUp(chunk, round.DivUp(chunk, most)))
 	return s.place(rows, round.Down(window, max(s.block, 1)))
 }
 
-// windowed lists the registers that hold a whole window.
-func (s *sweeper) windowed() []*Register {
-	if s.packed != nil && s.packed.readsAhead {
-		return append(slices.Clip(s.gathered), s.packed)
-	}
-	return s.gathered
-}
+func (s *sweeper) readsAhead() bool { return s.packed != nil && s.packed.readsAhead }
 
 func (s *sweeper) windowRowBytes() (bytes int) {
-	for _, g := range s.windowed() {
+	for _, g := range s.windowed {
 		bytes += g.Cols * g.DType.Size()
 	}
 	return bytes
@@ -214,7 +213,7 @@ func (s *sweeper) windowRowBytes() (bytes int) {
 
 func (s *sweeper) place(rows, window int) (n need, fits bool) {
 	s.Window = window
-	for _, g := range s.windowed() {
+	for _, g := range s.windowed {
 		g.Ahead = window
 	}
 	lane, all := s.shelves(), s.residents

@@ -38,12 +38,16 @@ func (s *tiler) seconds(n need) float64 {
 		store += 2 * float64(s.runs()) * tileBytes / memoryRate / crew
 	}
 
-	multiply := s.multiplySeconds(allSteps)
+	var multiply float64
+	var tooLong bool
 	if s.Screening != nil {
-		if multiply, store = s.screeningSeconds(leftLoads), 0; multiply/allSteps > longestSearch {
-			return math.Inf(1)
-		}
-	} else if multiply/allSteps > longestStep && s.Depth > 64 {
+		multiply, store = s.screeningSeconds(leftLoads), 0
+		tooLong = multiply/allSteps > longestSearch
+	} else {
+		multiply = s.multiplySeconds(allSteps)
+		tooLong = multiply/allSteps > longestStep && s.Depth > 64
+	}
+	if tooLong {
 		return math.Inf(1)
 	}
 

@@ -63,7 +63,7 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 }
 
 func (d *demand) add(r matrix.Rect) {
-	if r.Rows > 0 && r.Cols > 0 && !d.rects[r] {
+	if !r.Empty() && !d.rects[r] {
 		d.rects[r] = true
 		d.elements += float64(r.Rows) * float64(r.Cols)
 	}

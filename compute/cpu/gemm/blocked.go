@@ -101,7 +101,7 @@ func (j *blocked) run(preparing bool) {
 	j.preparing = preparing
 	j.tickets.reset()
 	unit, cols := j.tileCols, j.current.c.cols
-	if j.bFrom != fromOperand && !j.inRows {
+	if j.bFrom != fromOperand && !j.inRows(j.p.Family) {
 		unit = j.bLayout.height
 	}
 	switch {

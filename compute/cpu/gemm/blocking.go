@@ -31,7 +31,6 @@ const (
 // blocking is how a product is cut. A block is depth terms of rows×cols of c.
 type blocking struct {
 	paired             *kernel.Form // of b, or nil for plain kernels
-	inRows             bool         // that form is Rows
 	aFrom, bFrom       source
 	tileRows, tileCols int
 	aLayout, bLayout   panels // in the workspace

@@ -26,7 +26,7 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	case p.b.balanced.data != nil && p.triangle == compute.Full:
 		b.bFrom = fromPack
 	case p.b.colStep == p.Word && !p.ofBytes():
-		b.paired, b.inRows = &k.Rows, true
+		b.paired = &k.Rows
 	}
 	if p.a.balanced.data != nil && p.triangle == compute.Full {
 		b.aFrom = fromPack
@@ -44,7 +44,7 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	switch {
 	case b.bFrom == fromPack:
 		return b
-	case b.inRows:
+	case b.inRows(p.Family):
 		b.cols = evenly(n, room/(kernel.PairedRow*p.Word)-kernel.MaxCols, b.tileCols)
 		b.bLayout = pairedRows(p.Family, b.cols)
 	default:
@@ -52,6 +52,11 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	}
 	b.bBytes = b.bLayout.bytes(b.cols)
 	return b
+}
+
+// inRows reports whether b is copied to rows, which need not be cut at panels.
+func (b *blocking) inRows(k *kernel.Family) bool {
+	return b.paired != nil && b.paired == &k.Pairing.Rows
 }
 
 // pairedVectors is the height of tile that covers so many vectors in the fewest
