@@ -14,6 +14,7 @@ import (
 
 func bench(t *testing.T, args ...string) (string, error) {
 	t.Helper()
+	need.Sources(t)
 	var out strings.Builder
 	err := run(t.Context(), args, &out, io.Discard)
 	return out.String(), err

@@ -14,13 +14,11 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/bench/need"
-	_ "github.com/gemmbatch/gemmbatch/compute/cpu"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
 	"github.com/gemmbatch/gemmbatch/io/shards"
-	_ "github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
 var (
@@ -78,6 +76,7 @@ func compare(t *testing.T, output, expected string) {
 }
 
 func TestExamplesGiveNumPysResults(t *testing.T) {
+	need.Sources(t)
 	jobs, err := shards.Expand("*/job.yaml")
 	expect.NoError(t, err)
 	for _, job := range jobs {
@@ -111,4 +110,10 @@ func TestRandomJobsAgreeWithNumPy(t *testing.T) {
 			expect.NoError(t, err)
 		})
 	}
+}
+
+func TestRegroupingIsAsAccurateAsTheWrittenOrder(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), need.Python(t, "numpy"), "-B", "testdata/regrouping.py", program, t.TempDir()).CombinedOutput()
+	t.Logf("%s", out)
+	expect.NoError(t, err)
 }

@@ -52,7 +52,7 @@ func (in Input) bind(number int, h matio.Header) (infer.Value, error) {
 	v := infer.Stored(number, in.Name, h)
 	if !math.IsNaN(in.missing) {
 		var err error
-		if v, err = v.Missing(in.missing); err != nil {
+		if v, err = v.Missing(in.missing, h.DType); err != nil {
 			return v, in.missingAt.fault("give the value as it is stored", "no element of %s can be missing: %w", in.Name, err)
 		}
 	}

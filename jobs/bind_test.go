@@ -28,6 +28,11 @@ var shapes = []struct{ expression, want string }{
 	{"X[:, :0] @ X[:10, :0].T", "[100 10]"},
 	{"X.T - v", "[64 100]"},
 	{"X - v", ""},
+	{"X[:, :1] - v", ""},
+	{"v / X[:, :1]", ""},
+	{"X[:, :1] - v[None]", "[100 100]"},
+	{"X[:, :1] - v[1:]", "[100 99]"},
+	{"X[:1, :1] - v[:1]", "[1 1]"},
 	{"X[:1] * X[:, :1]", "[100 64]"},
 	{"X[:0] + X[:1]", "[0 64]"},
 	{"X[:0] + X[:2]", ""},
@@ -99,6 +104,9 @@ func TestTypes(t *testing.T) {
 		{"A - B", matrix.Bool, matrix.Bool, f64},
 		{"A", matrix.Float16, f64, f32},
 		{"A.T", matrix.Int8, f32, f64},
+		{"A", matrix.Bool, f32, f64},
+		{"A[1:].T", matrix.Int64, f32, matrix.Int64},
+		{"A", matrix.Uint64, f32, matrix.Uint64},
 		{"A * 1e300 / sqrt(rows(B))", f32, f64, f32},
 		{"(A - 0.5) @ B", matrix.Int8, f32, f32},
 		{"mean(A, axis=0) @ B", matrix.Int8, f32, f64},
@@ -126,8 +134,9 @@ func TestMissingIsRoundedToTheStoredTypeAndAppliedBeforeDType(t *testing.T) {
 	g, _, err := j.Bind([]matio.Header{square(matrix.Float32)})
 	expect.NoError(t, err)
 	cast := g.Outputs[0].Node
-	equal(t, "operations", []graph.Op{cast.Op, cast.Args[0].Op}, []graph.Op{graph.Cast, graph.Missing})
-	equal(t, "marker", cast.Args[0].Value, float64(float32(-9999.9)))
+	equal(t, "kind", cast.Kind, graph.Cast)
+	equal(t, "map", cast.Args[0].Map.Name, "missing")
+	equal(t, "marker", cast.Args[0].Args[1].Value, float64(float32(-9999.9)))
 	equal(t, "type", g.Outputs[0].DType, matrix.Float64)
 }
 

@@ -37,12 +37,12 @@ func checkNode(t *testing.T, n *graph.Node, seen map[*graph.Node]bool) {
 	sound := n.Rows >= 0 && n.Cols >= 0 && n.DType != 0
 	for _, arg := range n.Args {
 		checkNode(t, arg, seen)
-		switch n.Op {
-		case graph.MatMul:
+		switch n.Kind {
+		case graph.Product:
 			sound = sound && n.Args[0].Cols == n.Args[1].Rows && n.Rows == n.Args[0].Rows && n.Cols == n.Args[1].Cols
 		case graph.Slice:
 			sound = sound && min(n.Rect.Row, n.Rect.Col) >= 0 && n.Rect.Row+n.Rows <= arg.Rows && n.Rect.Col+n.Cols <= arg.Cols
-		case graph.Add, graph.Sub, graph.Mul, graph.Div:
+		case graph.Map:
 			sound = sound && (arg.Rows == n.Rows || arg.Rows == 1) && (arg.Cols == n.Cols || arg.Cols == 1)
 		}
 	}

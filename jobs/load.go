@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
+	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
 
 // The keys of the mappings in a job file.
@@ -94,7 +95,7 @@ func (l *loader) readStep(e entry) error {
 	if l.tokens += expr.CountTokens(t.value); l.tokens > maxTokens {
 		return l.doc.at(e.value).Errorf("a job's expressions may have at most %d names, numbers and symbols", maxTokens)
 	}
-	tree, err := expr.Parse(t.value)
+	tree, err := expr.Parse(t.value, infer.Functions())
 	l.job.steps = append(l.job.steps, step{name: e.key.Value, at: l.doc.at(e.key), text: t, expr: tree})
 	return t.locate(err)
 }

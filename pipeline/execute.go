@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
@@ -86,7 +88,9 @@ func (w *worker) step(in *plan.Instruction, at matrix.Rect) (err error) {
 	case plan.Convert:
 		matrix.Copy(dst, a)
 	case plan.Pointwise:
-		pointwise(in.Term, dst, a, b)
+		element.Apply(in.Term.Map, dst, []matrix.View{a, b}[:len(in.Term.Operands)]...)
+	case plan.CheckWhole:
+		err = checkWhole(in, a, in.A.Piece(at))
 	case plan.AddUp:
 		element.Accumulate(dst, a)
 	case plan.FoldDown:
@@ -164,25 +168,21 @@ func (w *worker) read(a plan.Access, dst matrix.View, piece matrix.Rect) error {
 }
 
 func generate(in *plan.Instruction, dst matrix.View, piece matrix.Rect) {
-	if in.Term.Op == term.Fill {
+	if in.Term.Kind == term.Fill {
 		matrix.Fill(dst, in.Term.Value())
 		return
 	}
 	dst, from := facing(in.Access, dst, piece)
-	element.Randn(dst, in.Term.Seed, from.Row, from.Col)
+	in.Term.Generator.Fill(dst, from.Row, from.Col)
 }
 
-func pointwise(t *term.Term, dst, a, b matrix.View) {
-	switch t.Op {
-	case term.Binary:
-		element.Binary(t.Arithmetic, dst, a, b)
-	case term.Neg:
-		element.Neg(dst, a)
-	case term.Sqrt:
-		element.Sqrt(dst, a)
-	case term.NanToNum:
-		element.NanToNum(dst, a)
-	case term.Missing:
-		element.Missing(dst, a, t.Value())
+// checkWhole refuses 64-bit integers that arithmetic would round, as it would ids.
+func checkWhole(in *plan.Instruction, v matrix.View, piece matrix.Rect) error {
+	source := in.Term.A()
+	v, piece = facing(plan.Access{Flip: in.Access.Flip != source.Flip}, v, piece)
+	err := matrix.CheckRounding(v)
+	if large, ok := errors.AsType[*matrix.RoundingError](err); ok {
+		return fmt.Errorf("%s: %w", source.Term.Ref().Element(piece.Row+large.Row, piece.Col+large.Col), err)
 	}
+	return err
 }

@@ -4,7 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
@@ -32,8 +34,8 @@ func randomJob(seed uint64) *generator {
 		n := g.node(pick(g, g.dims...), pick(g, g.dims...), 1+g.IntN(4))
 		if g.IntN(6) == 0 && g.eval(n).slack == 0 {
 			k := 1 + g.IntN(min(n.Rows, 5))
-			g.job.output(&graph.Node{Op: graph.ArgTopK, Args: []*graph.Node{n}, Rows: k, Cols: n.Cols, DType: matrix.Int64}, g.order())
-			n = apply(graph.TopK, k, n.Cols, n)
+			g.job.output(ranked("argtopk", k, n), g.order())
+			n = ranked("topk", k, n)
 		}
 		g.job.output(n, g.order())
 	}
@@ -65,14 +67,14 @@ func (g *generator) input(rows, cols int) *graph.Node {
 		}
 	}
 	if g.IntN(8) == 0 {
-		n = apply(graph.NanToNum, rows, cols, &graph.Node{Op: graph.Missing, Args: []*graph.Node{n}, Rows: rows, Cols: cols, DType: t, Value: 1})
+		n = mapped("nan_to_num", mapped("missing", n, number(1)))
 	}
 	return n
 }
 
 // apply makes a node of the type that a job would give it.
-func apply(op graph.Op, rows, cols int, args ...*graph.Node) *graph.Node {
-	n := &graph.Node{Op: op, Args: args, Rows: rows, Cols: cols, DType: matrix.Float32}
+func apply(kind graph.Kind, rows, cols int, args ...*graph.Node) *graph.Node {
+	n := &graph.Node{Kind: kind, Args: args, Rows: rows, Cols: cols, DType: matrix.Float32}
 	if slices.ContainsFunc(args, func(a *graph.Node) bool { return a.DType.Float() == matrix.Float64 }) ||
 		!slices.ContainsFunc(args, func(a *graph.Node) bool { return a.DType.IsFloat() }) {
 		n.DType = matrix.Float64
@@ -80,14 +82,44 @@ func apply(op graph.Op, rows, cols int, args ...*graph.Node) *graph.Node {
 	return n
 }
 
-func transpose(a *graph.Node) *graph.Node {
-	return &graph.Node{Op: graph.Transpose, Args: []*graph.Node{a}, Rows: a.Cols, Cols: a.Rows, DType: a.DType}
+func mapped(name string, args ...*graph.Node) *graph.Node {
+	n := apply(graph.Map, 1, 1, args...)
+	n.Map = op.Maps[slices.IndexFunc(op.Maps, func(m *op.Map) bool { return m.Name == name })]
+	for _, arg := range args {
+		n.Rows, n.Cols = max(n.Rows, arg.Rows), max(n.Cols, arg.Cols)
+	}
+	return n
 }
 
-func times(a, b *graph.Node) *graph.Node { return apply(graph.MatMul, a.Rows, b.Cols, a, b) }
+func folded(name string, p op.Parameters, a *graph.Node) *graph.Node {
+	n := apply(graph.Reduce, max(p.K, 1), a.Cols, a)
+	n.Reduction = op.Reductions[slices.IndexFunc(op.Reductions, func(r *op.Reduction) bool { return r.Name == name })]
+	if n.Fold = n.Reduction.Fold(p); n.Reduction.Type == op.Locating {
+		n.DType = matrix.Int64
+	}
+	return n
+}
+
+func reduced(name string, ddof int, a *graph.Node) *graph.Node {
+	return folded(name, op.Parameters{DDof: float64(ddof)}, a)
+}
+
+func ranked(name string, k int, a *graph.Node) *graph.Node {
+	return folded(name, op.Parameters{K: k}, a)
+}
+
+func normals(rows, cols int, seed uint64) *graph.Node {
+	return &graph.Node{Kind: graph.Generate, Rows: rows, Cols: cols, DType: matrix.Float32, Generator: element.Normal{Seed: seed}}
+}
+
+func transpose(a *graph.Node) *graph.Node {
+	return &graph.Node{Kind: graph.Transpose, Args: []*graph.Node{a}, Rows: a.Cols, Cols: a.Rows, DType: a.DType}
+}
+
+func times(a, b *graph.Node) *graph.Node { return apply(graph.Product, a.Rows, b.Cols, a, b) }
 
 func number(value float64) *graph.Node {
-	return &graph.Node{Op: graph.Number, Rows: 1, Cols: 1, DType: matrix.Float32, Value: value}
+	return &graph.Node{Kind: graph.Fill, Rows: 1, Cols: 1, DType: matrix.Float32, Value: value}
 }
 
 func (g *generator) node(rows, cols, depth int) *graph.Node {
@@ -110,17 +142,20 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 	arg := func(rows, cols int) *graph.Node { return g.node(rows, cols, depth-1) }
 	broadcast := func() *graph.Node { return arg(pick(g, rows, rows, 1), pick(g, cols, cols, 1)) }
 	atLeastOne := func(x *graph.Node) *graph.Node {
-		return apply(graph.Add, x.Rows, x.Cols, apply(graph.Mul, x.Rows, x.Cols, x, x), number(1))
+		return mapped("add", mapped("multiply", x, x), number(1))
 	}
 	k := pick(g, g.dims...)
 	switch choice := g.IntN(16); {
 	case choice < 3 && rows == 1:
-		return apply(pick(g, graph.Sum, graph.Mean, graph.Std, graph.Norm, graph.NanMean, graph.NanStd), 1, cols, arg(k, cols))
+		if g.IntN(3) == 0 { // gaps, for the reductions that skip them
+			return mapped("nan_to_num", reduced(pick(g, "nanmean", "nanstd"), g.IntN(2), mapped("missing", g.input(k, cols), number(1))))
+		}
+		return reduced(pick(g, "sum", "mean", "std", "norm"), g.IntN(min(k, 2)), arg(k, cols))
 	case choice < 3 && rows == cols:
 		z := arg(rows, k)
 		return times(z, transpose(z))
 	case choice < 2 && rows < k:
-		return apply(graph.TopK, rows, cols, arg(k, cols))
+		return ranked("topk", rows, arg(k, cols))
 	case choice == 2 && rows > 2*cols+10:
 		return apply(graph.Orth, rows, cols, g.data(pick(g, matrix.Float32, matrix.Float64), rows, cols, g.order()))
 	case choice < 7:
@@ -130,17 +165,17 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 	case choice < 11:
 		operands := []*graph.Node{arg(rows, cols), broadcast()}
 		g.Shuffle(2, func(i, j int) { operands[i], operands[j] = operands[j], operands[i] })
-		return apply(pick(g, graph.Add, graph.Sub, graph.Mul), rows, cols, operands...)
+		return mapped(pick(g, "add", "subtract", "multiply"), operands...)
 	case choice == 11:
-		return apply(graph.Div, rows, cols, arg(rows, cols), atLeastOne(broadcast()))
+		return mapped("divide", arg(rows, cols), atLeastOne(broadcast()))
 	case choice == 12:
-		return apply(graph.Mul, rows, cols, number(pick(g, -2.0, 3)), arg(rows, cols))
+		return mapped("multiply", number(pick(g, -2.0, 3)), arg(rows, cols))
 	case choice == 13:
 		x := arg(max(rows, k), max(cols, pick(g, g.dims...)))
 		r := matrix.Rect{Row: g.IntN(x.Rows - rows + 1), Col: g.IntN(x.Cols - cols + 1), Rows: rows, Cols: cols}
-		return &graph.Node{Op: graph.Slice, Args: []*graph.Node{x}, Rows: rows, Cols: cols, DType: x.DType, Rect: r}
+		return &graph.Node{Kind: graph.Slice, Args: []*graph.Node{x}, Rows: rows, Cols: cols, DType: x.DType, Rect: r}
 	case choice == 14:
-		return pick(g, &graph.Node{Op: graph.Randn, Rows: rows, Cols: cols, DType: matrix.Float32, Seed: g.Uint64N(2)}, apply(graph.Neg, rows, cols, arg(rows, cols)))
+		return pick(g, normals(rows, cols, g.Uint64N(2)), mapped("negative", arg(rows, cols)))
 	}
-	return apply(graph.Sqrt, rows, cols, atLeastOne(arg(rows, cols)))
+	return mapped("sqrt", atLeastOne(arg(rows, cols)))
 }

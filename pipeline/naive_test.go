@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
@@ -70,23 +71,20 @@ func roundoff(n *graph.Node) float64 {
 }
 
 func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float64, slack float64) {
-	each := func(f func(x, y float64) float64) func(i, j int) float64 {
-		return func(i, j int) float64 { return f(a.broadcastAt(i, j), cmp.Or(b, a).broadcastAt(i, j)) }
-	}
-	switch n.Op {
+	switch n.Kind {
 	case graph.Input:
 		return v.job.inputs[n.Input].At, 0
-	case graph.Number:
+	case graph.Fill:
 		return func(int, int) float64 { return n.Value }, 0
-	case graph.Randn:
+	case graph.Generate:
 		normals := matrix.New(matrix.Float32, n.Rows, n.Cols, matrix.RowMajor)
-		element.Randn(normals, n.Seed, 0, 0)
+		n.Generator.Fill(normals, 0, 0)
 		return normals.At, 1e-300
 	case graph.Transpose:
 		return a.T().At, a.slack
 	case graph.Slice:
 		return func(i, j int) float64 { return a.At(i+n.Rect.Row, j+n.Rect.Col) }, a.slack
-	case graph.MatMul:
+	case graph.Product:
 		k := float64(n.Args[0].Cols)
 		slack = k * (a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack)
 		if bound := k * a.largest() * b.largest(); slack > 0 || bound > 1<<20 {
@@ -95,24 +93,10 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return func(i, j int) float64 {
 			return mat.Dot(a.RowView(i), b.ColView(j))
 		}, slack
-	case graph.Add:
-		return each(func(x, y float64) float64 { return x + y }), a.slack + b.slack
-	case graph.Sub:
-		return each(func(x, y float64) float64 { return x - y }), a.slack + b.slack
-	case graph.Mul:
-		return each(func(x, y float64) float64 { return x * y }), a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack
-	case graph.Div: // by 1 or more
-		return each(func(x, y float64) float64 { return x / y }), a.slack + b.slack*(a.largest()+a.slack) + 1e-300
-	case graph.Neg:
-		return each(func(x, _ float64) float64 { return -x }), a.slack
-	case graph.Sqrt: // of 1 or more
-		return each(func(x, _ float64) float64 { return math.Sqrt(x) }), a.slack
+	case graph.Map:
+		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
-	case graph.Missing:
-		return each(func(x, _ float64) float64 { return map[bool]float64{true: math.NaN(), false: x}[x == n.Value] }), 0
-	case graph.NanToNum:
-		return each(func(x, _ float64) float64 { return map[bool]float64{true: 0, false: x}[math.IsNaN(x)] }), a.slack
 	case graph.Orth: // of a well-conditioned matrix, by Gram-Schmidt
 		var columns [][]float64
 		for j := range n.Cols {
@@ -128,22 +112,55 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 	for j := range results {
 		results[j] = reduce(n, mat.Col(nil, j, a))
 	}
-	if slack = a.slack; n.Op != graph.TopK && n.Op != graph.ArgTopK {
+	if slack = a.slack; !n.Reduction.Ranks {
 		slack = float64(n.Args[0].Rows) * (a.slack + 0x1p-45*a.largest())
 	}
 	return func(i, j int) float64 { return results[j][i] }, slack
 }
 
+func mapping(name string, a, b expected) (at func(i, j int) float64, slack float64) {
+	each := func(f func(x, y float64) float64) func(i, j int) float64 {
+		return func(i, j int) float64 { return f(a.broadcastAt(i, j), cmp.Or(b, a).broadcastAt(i, j)) }
+	}
+	switch name {
+	case "add":
+		return each(func(x, y float64) float64 { return x + y }), a.slack + b.slack
+	case "subtract":
+		return each(func(x, y float64) float64 { return x - y }), a.slack + b.slack
+	case "multiply":
+		return each(func(x, y float64) float64 { return x * y }), a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack
+	case "divide": // by 1 or more
+		return each(func(x, y float64) float64 { return x / y }), a.slack + b.slack*(a.largest()+a.slack) + 1e-300
+	case "negative":
+		return each(func(x, _ float64) float64 { return -x }), a.slack
+	case "sqrt": // of 1 or more
+		return each(func(x, _ float64) float64 { return math.Sqrt(x) }), a.slack
+	case "missing":
+		return each(func(x, y float64) float64 { return map[bool]float64{true: math.NaN(), false: x}[x == y] }), 0
+	case "nan_to_num":
+		return each(func(x, _ float64) float64 { return map[bool]float64{true: 0, false: x}[math.IsNaN(x)] }), a.slack
+	}
+	panic("no naive form of " + name)
+}
+
+// reduce goes by the name that a job would use, so that it does not share a mistake with the table.
 func reduce(n *graph.Node, column []float64) []float64 {
-	switch n.Op {
-	case graph.Sum:
+	name, skips := strings.CutPrefix(n.Reduction.Name, "nan")
+	if skips {
+		column = slices.DeleteFunc(column, math.IsNaN)
+	}
+	switch name {
+	case "sum":
 		return []float64{floats.Sum(column)}
-	case graph.Mean, graph.NanMean:
+	case "mean":
 		return []float64{stat.Mean(column, nil)}
-	case graph.Std, graph.NanStd:
-		floats.AddConst(-stat.Mean(column, nil), column)
-		return []float64{floats.Norm(column, 2) / math.Sqrt(float64(len(column)))}
-	case graph.Norm:
+	case "std":
+		freedom := float64(len(column)) - n.Fold.(fold.Spread).DDof
+		if floats.AddConst(-stat.Mean(column, nil), column); freedom <= 0 {
+			return []float64{math.NaN()}
+		}
+		return []float64{floats.Norm(column, 2) / math.Sqrt(freedom)}
+	case "norm":
 		return []float64{floats.Norm(column, 2)}
 	}
 	ranking := make([]float64, len(column))
@@ -152,7 +169,7 @@ func reduce(n *graph.Node, column []float64) []float64 {
 	}
 	slices.SortStableFunc(ranking, func(i, j float64) int { return cmp.Compare(column[int(j)], column[int(i)]) })
 	for i := range ranking {
-		if n.Op == graph.TopK {
+		if name == "topk" {
 			ranking[i] = column[int(ranking[i])]
 		}
 	}

@@ -37,15 +37,15 @@ func TestTallInputsAreReadInTheFewestPasses(t *testing.T) {
 			return []*graph.Node{times(times(transpose(x), x), small(g, cols, 2))}
 		}},
 		"covariance": {2, func(_ *generator, x *graph.Node) []*graph.Node {
-			centred := apply(graph.Sub, rows, cols, x, apply(graph.Mean, 1, cols, x))
+			centred := mapped("subtract", x, reduced("mean", 0, x))
 			return []*graph.Node{times(transpose(centred), centred)}
 		}},
 		"several outputs": {1, func(g *generator, x *graph.Node) []*graph.Node {
-			return []*graph.Node{apply(graph.Std, 1, cols, x), apply(graph.Norm, 1, rows, transpose(x)), times(x, small(g, cols, 3)), times(transpose(x), x)}
+			return []*graph.Node{reduced("std", 0, x), reduced("norm", 0, transpose(x)), times(x, small(g, cols, 3)), times(transpose(x), x)}
 		}},
 		"neighbours": {1, func(g *generator, x *graph.Node) []*graph.Node {
 			scores := times(x, small(g, cols, 20))
-			return []*graph.Node{apply(graph.TopK, 5, 20, scores), {Op: graph.ArgTopK, Args: []*graph.Node{scores}, Rows: 5, Cols: 20, DType: matrix.Int64}}
+			return []*graph.Node{ranked("topk", 5, scores), ranked("argtopk", 5, scores)}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestTallInputsAreReadInTheFewestPasses(t *testing.T) {
 func TestSymmetricProductComputesOneTriangle(t *testing.T) {
 	const n, k = 300, 70
 	g := newGenerator(1)
-	x := &graph.Node{Op: graph.Randn, Rows: n, Cols: k, DType: matrix.Float32}
+	x := normals(n, k, 0)
 	g.job.output(times(x, transpose(x)), matrix.RowMajor)
 	a := g.job.onCPU(t, plan.Limits{Threads: 2, Arena: 200 << 10})
 	g.mustAgree(t, a, a.run(t.Context()))
@@ -197,7 +197,7 @@ func TestScaleKeepsAProductFromOverflowing(t *testing.T) {
 	a, b := g.data(matrix.Float32, 2, 2, matrix.RowMajor), g.data(matrix.Float32, 2, 2, matrix.RowMajor)
 	matrix.Fill(g.job.inputs[0], 0x1p70)
 	matrix.Fill(g.job.inputs[1], 0x1p70)
-	g.job.output(times(apply(graph.Mul, 2, 2, number(0x1p-20), a), b), matrix.RowMajor)
+	g.job.output(times(mapped("multiply", number(0x1p-20), a), b), matrix.RowMajor)
 	run := g.job.onCPU(t, plan.Limits{Threads: 1, Reorder: true})
 	if err := run.run(t.Context()); err != nil || run.outputs[0].At(1, 1) != 0x1p121 {
 		t.Errorf("got %g and error %v, want 2^121", run.outputs[0].At(1, 1), err)

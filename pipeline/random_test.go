@@ -23,7 +23,7 @@ func eachRandomJob(t *testing.T, count int, do func(t *testing.T, g *generator, 
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := randomJob(seed)
 			limits := plan.Limits{Threads: 1 + g.IntN(4), Reorder: g.IntN(4) > 0, Arena: pick(g, 0, 24<<10, 24<<10, 48<<10, 128<<10, 512<<10)}
-			if slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Op == graph.Orth }) {
+			if slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Kind == graph.Orth }) {
 				limits.Arena *= 8 // a panel that is factored is at least twice as tall as it is wide
 			}
 			do(t, g, limits)

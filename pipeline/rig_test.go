@@ -103,7 +103,7 @@ type testJob struct {
 }
 
 func (j *testJob) input(data matrix.View) *graph.Node {
-	n := &graph.Node{Op: graph.Input, Input: len(j.inputs), Rows: data.Rows, Cols: data.Cols, DType: data.DType, Name: fmt.Sprint("in", len(j.inputs))}
+	n := &graph.Node{Kind: graph.Input, Input: len(j.inputs), Rows: data.Rows, Cols: data.Cols, DType: data.DType, Name: fmt.Sprint("in", len(j.inputs))}
 	j.graph.Inputs, j.inputs = append(j.graph.Inputs, n.Name), append(j.inputs, data)
 	j.headers = append(j.headers, matio.Header{Shape: matio.Shape{Rows: n.Rows, Cols: n.Cols, Rank: 2, DType: n.DType, Order: data.Order}})
 	return n

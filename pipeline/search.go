@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/compute/screen"
@@ -46,7 +47,7 @@ func (t *tiling) searchTile(ctx context.Context, step plan.TileStep, floatsOnly 
 	return t.storers.share(ctx, round.DivUp(step.Tile.Cols, screening.Cols), func(w *worker, seat, n int) error {
 		defer w.charge(computing)
 		search := screen.Search{
-			Fold: *top.Fold, State: stateOf(top, t.totals)[n*screening.Cols*top.Fold.ColumnBytes():],
+			Fold: top.Fold.(fold.Top), State: stateOf(top, t.totals)[n*screening.Cols*top.Fold.ColumnBytes():],
 			Right: right.Sub(n*screening.Cols, screening.Cols), Stream: w.stream, FloatsOnly: floatsOnly,
 			Work: t.Base + screening.Work.Start + seat*screening.Work.Len,
 		}

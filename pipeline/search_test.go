@@ -40,8 +40,8 @@ func (g *generator) neighbours() *graph.Node {
 	m, n, terms, k := 300+g.IntN(1500), 20+g.IntN(200), 10+g.IntN(40), 1+g.IntN(5)
 	scores := times(g.data(pick(g, matrix.Float32, matrix.Int8, matrix.Int32), m, terms, g.order()),
 		g.data(pick(g, matrix.Float32, matrix.Float64, matrix.Float16), terms, n, g.order()))
-	g.job.output(apply(graph.TopK, k, n, scores), g.order())
-	g.job.output(&graph.Node{Op: graph.ArgTopK, Args: []*graph.Node{scores}, Rows: k, Cols: n, DType: matrix.Int64}, g.order())
+	g.job.output(ranked("topk", k, scores), g.order())
+	g.job.output(ranked("argtopk", k, scores), g.order())
 	return scores
 }
 
@@ -79,9 +79,9 @@ func TestProductWithAnotherUseIsNotScreened(t *testing.T) {
 	needBytes(t)
 	for _, other := range []func(scores *graph.Node) *graph.Node{
 		func(scores *graph.Node) *graph.Node { return scores },
-		func(scores *graph.Node) *graph.Node { return apply(graph.Sum, 1, scores.Cols, scores) },
-		func(scores *graph.Node) *graph.Node { return apply(graph.TopK, 7, scores.Cols, scores) },
-		func(scores *graph.Node) *graph.Node { return apply(graph.TopK, 1, scores.Rows, transpose(scores)) },
+		func(scores *graph.Node) *graph.Node { return reduced("sum", 0, scores) },
+		func(scores *graph.Node) *graph.Node { return ranked("topk", 7, scores) },
+		func(scores *graph.Node) *graph.Node { return ranked("topk", 1, transpose(scores)) },
 	} {
 		g := newGenerator(1)
 		g.job.output(other(g.neighbours()), matrix.RowMajor)

@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -44,8 +46,8 @@ func (p *pass) drain(part []byte) {
 }
 
 func foldResult(t *term.Term, dst matrix.View, state []byte) {
-	if state = state[:dst.Cols*t.Fold.ColumnBytes()]; t.Op == term.TopRows {
-		t.Fold.Rows(dst, state)
+	if state = state[:dst.Cols*t.Fold.ColumnBytes()]; t.Reduction.Type == op.Locating {
+		t.Fold.(fold.Locator).Rows(dst, state)
 	} else {
 		t.Fold.Result(dst, state)
 	}

@@ -43,6 +43,7 @@ func build(t *testing.T, file string, command func(path string) *exec.Cmd) strin
 	t.Helper()
 	path := filepath.Join(scratch, file)
 	if builds[file] == nil {
+		need.Sources(t)
 		cmd := command(path)
 		builds[file] = sync.OnceValue(func() error {
 			if output, err := cmd.CombinedOutput(); err != nil {

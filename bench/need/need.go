@@ -4,10 +4,14 @@ package need
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -35,7 +39,29 @@ func Program(t testing.TB, name, program string) string {
 // Python returns GEMMBATCH_PYTHON, or else python3, if it can import the modules.
 func Python(t testing.TB, modules ...string) string {
 	t.Helper()
+	Sources(t) // the scripts
 	python := Program(t, "python", cmp.Or(os.Getenv("GEMMBATCH_PYTHON"), "python3"))
 	That(t, "python", exec.CommandContext(t.Context(), python, "-c", "import "+strings.Join(modules, ",")).Run())
 	return python
 }
+
+// Sources ties the test's cached result to every file in the project. The go command
+// sees only what the test imports or opens, and not what a program that it runs or
+// builds is made of.
+func Sources(t testing.TB) {
+	t.Helper()
+	if err := listProject(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// listProject opens each folder, which records the size and time of its entries.
+var listProject = sync.OnceValue(func() error {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.WalkDir(filepath.Join(here, "../../.."), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	})
+})

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gemmbatch/gemmbatch/bench/need"
 )
 
 const module = "github.com/gemmbatch/gemmbatch/"
@@ -25,6 +27,7 @@ const spelling = "jobs/spell"
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
 func TestImportsRunOneWay(t *testing.T) {
+	need.Sources(t)
 	listed := succeed(t, repository, "go", "list", "-buildvcs=false", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
 	seen := map[string]bool{}
 	for line := range strings.Lines(listed) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
@@ -51,6 +52,7 @@ var release = sync.OnceValues(func() (string, error) {
 
 func released(t *testing.T, name string) string {
 	t.Helper()
+	need.Sources(t)
 	folder, err := release()
 	check(t, err)
 	return folder + name

@@ -14,6 +14,7 @@ import (
 
 func runGo(t *testing.T, env []string, args ...string) string {
 	t.Helper()
+	need.Sources(t)
 	command := exec.CommandContext(t.Context(), "go", args...)
 	command.Env = append(append(os.Environ(), "CGO_ENABLED=0"), env...)
 	output, err := command.CombinedOutput()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 )
@@ -17,6 +18,7 @@ import (
 func TestGorgonia(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "cuda.test")
+	need.Sources(t)
 	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-tags", "gorgonia", "-ldflags=-s", "-o", program)
 	build.Env = cudatest.GorgoniaEnviron(t)
 	expect.NoError(t, run(build))

@@ -4,49 +4,62 @@ import (
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// apply brings the operands into dst's order and their lines to a useful length.
-func apply(op Op, dst, a, b matrix.View) {
-	if a.DType != dst.DType || !broadcasts(a, dst) || !broadcasts(b, dst) {
-		panic(fmt.Sprintf("element: operands %+v and %+v do not suit %+v", a.Layout, b.Layout, dst.Layout))
+// application is a map with its result and operands. It is a value, so that it stays on the stack.
+type application struct {
+	*op.Map
+	dst   matrix.View
+	room  [op.MostOperands]matrix.View
+	count int
+}
+
+func (a *application) operands() []matrix.View { return a.room[:a.count] }
+
+// run brings the operands into dst's order and their lines to a useful length.
+func (a *application) run() {
+	for _, v := range a.operands() {
+		if a.room[0].DType != a.dst.DType || !v.Broadcasts(a.dst.Rows, a.dst.Cols) {
+			panic(fmt.Sprintf("element: the operand %+v does not suit %+v", v.Layout, a.dst.Layout))
+		}
 	}
-	if dst.Empty() {
+	if a.dst.Empty() {
 		return
 	}
-	if dst.LineLen() == 1 {
-		dst, _ = dst.InOrder(dst.Order.T())
+	if a.dst.LineLen() == 1 {
+		a.dst, _ = a.dst.InOrder(a.dst.Order.T())
 	}
-	if dst.Order == matrix.ColMajor {
-		dst, a, b = dst.T(), a.T(), b.T()
+	turn := a.dst.Order == matrix.ColMajor
+	if turn {
+		a.dst = a.dst.T()
 	}
-	a, okA := byRows(a)
-	b, okB := byRows(b)
+	ordered, flat, repeating := true, a.dst.Contiguous(), a.dst.Contiguous() && a.dst.Cols <= shortLine && a.dst.Rows >= 2*repeats
+	for i, v := range a.operands() {
+		if turn {
+			v = v.T()
+		}
+		v, ok := byRows(v)
+		a.room[i], ordered = v, ordered && ok
+		if v.Rows*v.Cols > 1 && !(v.Rows == a.dst.Rows && v.Cols == a.dst.Cols && v.Contiguous()) {
+			flat, repeating = false, repeating && v.Rows == 1
+		}
+	}
 	switch {
-	case !okA || !okB:
-		applyReordered(op, dst, a, b)
-	case !dst.Contiguous() || dst.Rows == 1:
-		applyRows(op, dst, a, b)
-	case flattens(a, dst) && flattens(b, dst):
-		applyRows(op, dst.Flat(), a.Flat(), b.Flat())
-	case dst.Cols <= shortLine && dst.Rows >= 2*repeats && (isRow(a, dst) && isWhole(b, dst) || isWhole(a, dst) && isRow(b, dst)):
-		applyRepeated(op, dst, a, b)
+	case !ordered:
+		a.reordered()
+	case flat:
+		a.dst = a.dst.Flat()
+		for i, v := range a.operands() {
+			a.room[i] = v.Flat()
+		}
+		a.rows()
+	case repeating:
+		a.repeated()
 	default:
-		applyRows(op, dst, a, b)
+		a.rows()
 	}
 }
-
-func broadcasts(v, dst matrix.View) bool {
-	return (v.Rows == dst.Rows || v.Rows == 1) && (v.Cols == dst.Cols || v.Cols == 1)
-}
-
-func isWhole(v, dst matrix.View) bool {
-	return v.Rows == dst.Rows && v.Cols == dst.Cols && v.Contiguous()
-}
-
-func isRow(v, dst matrix.View) bool { return v.Rows == 1 && v.Cols == dst.Cols }
-
-func flattens(v, dst matrix.View) bool { return v.Rows*v.Cols == 1 || isWhole(v, dst) }
 
 // byRows labels v as row-major, if it can be. A single row gets stride 0, to broadcast.
 func byRows(v matrix.View) (matrix.View, bool) {
@@ -57,25 +70,24 @@ func byRows(v matrix.View) (matrix.View, bool) {
 	return v, ok
 }
 
-// applyReordered transposes column-major operands through blocks that stay in L1.
-func applyReordered(op Op, dst, a, b matrix.View) {
+// reordered transposes column-major operands through blocks that stay in L1.
+func (a *application) reordered() {
 	const edge = 32
-	var roomA, roomB [2 * edge * edge]uint64
-	capacity := len(roomA) * 8 / dst.DType.Size()
-	cols := min(dst.Cols, capacity/min(dst.Rows, edge))
-	for r := range dst.Blocks(capacity/cols, cols) {
-		applyRows(op, dst.Sub(r), block(a, r, roomA[:]), block(b, r, roomB[:]))
+	var rooms [op.MostOperands][2 * edge * edge]uint64
+	capacity := len(rooms[0]) * 8 / a.dst.DType.Size()
+	cols := min(a.dst.Cols, capacity/min(a.dst.Rows, edge))
+	for r := range a.dst.Blocks(capacity/cols, cols) {
+		part := application{Map: a.Map, dst: a.dst.Sub(r), count: a.count}
+		for i, v := range a.operands() {
+			part.room[i] = block(v, r, rooms[i][:])
+		}
+		part.rows()
 	}
 }
 
 // block is the row-major part of an operand that goes with the rectangle r of dst.
 func block(v matrix.View, r matrix.Rect, room []uint64) matrix.View {
-	if v.Rows == 1 {
-		r.Row, r.Rows = 0, 1
-	}
-	if v.Cols == 1 {
-		r.Col, r.Cols = 0, 1
-	}
+	r = r.Broadcast(v.Rows, v.Cols)
 	part, ok := byRows(v.Sub(r))
 	if ok {
 		return part
@@ -91,23 +103,33 @@ const (
 	repeats   = 32
 )
 
-// applyRepeated combines a gapless matrix of short rows with a single row, by
-// laying copies of that row end to end.
-func applyRepeated(op Op, dst, a, b matrix.View) {
-	var room [shortLine * repeats]uint64
-	long := matrix.Dense(dst.DType, dst.Rows/repeats, dst.Cols*repeats, matrix.RowMajor)
-	join := func(v matrix.View) matrix.View {
-		if v.Rows > 1 {
-			return matrix.View{Layout: long, Data: v.Data}
+// repeated combines gapless matrices of short rows with single rows, by laying
+// copies of those rows end to end.
+func (a *application) repeated() {
+	var rooms [op.MostOperands][shortLine * repeats]uint64
+	long := matrix.Dense(a.dst.DType, a.dst.Rows/repeats, a.dst.Cols*repeats, matrix.RowMajor)
+	rest := matrix.Rect{Row: long.Rows * repeats, Rows: a.dst.Rows % repeats, Cols: a.dst.Cols}
+	joined := application{Map: a.Map, dst: matrix.View{Layout: long, Data: a.dst.Data}, count: a.count}
+	for i, v := range a.operands() {
+		switch {
+		case v.Rows > 1:
+			joined.room[i] = matrix.View{Layout: long, Data: v.Data}
+			joined.room[i].DType = v.DType
+		case v.Cols == 1:
+			joined.room[i] = v
+		default:
+			copies := matrix.View{Layout: matrix.Dense(v.DType, repeats, v.Cols, matrix.RowMajor), Data: matrix.Bytes(rooms[i][:])}
+			v.Rows = repeats
+			matrix.Copy(copies, v)
+			joined.room[i], _ = byRows(copies.Flat())
 		}
-		copies := matrix.View{Layout: matrix.Dense(v.DType, repeats, v.Cols, matrix.RowMajor), Data: matrix.Bytes(room[:])}
-		v.Rows = repeats
-		matrix.Copy(copies, v)
-		copies, _ = byRows(copies.Flat())
-		return copies
 	}
-	applyRows(op, join(dst), join(a), join(b))
-	if rest := (matrix.Rect{Row: long.Rows * repeats, Rows: dst.Rows % repeats, Cols: dst.Cols}); rest.Rows > 0 {
-		applyRows(op, dst.Sub(rest), block(a, rest, nil), block(b, rest, nil))
+	if joined.rows(); rest.Rows == 0 {
+		return
 	}
+	a.dst = a.dst.Sub(rest)
+	for i, v := range a.operands() {
+		a.room[i] = block(v, rest, nil)
+	}
+	a.rows()
 }

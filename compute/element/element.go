@@ -9,48 +9,38 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// Op is an arithmetic operator.
-type Op uint8
-
-// The operators.
-const (
-	Add Op = iota
-	Sub
-	Mul
-	Div
-
-	// These are functions of a, with a constant for b.
-	negate
-	root
-	bound // NaN to 0, and the rest into [-b, b]
-	blank // b to NaN
-)
-
-// Binary sets dst to a op b. A dimension of size 1 in a or b broadcasts.
-func Binary(op Op, dst, a, b matrix.View) { apply(op, dst, a, b) }
-
-// Neg sets dst to -a.
-func Neg(dst, a matrix.View) { applyConstant(negate, dst, a, 0) }
-
-// Sqrt sets dst to the square roots of a.
-func Sqrt(dst, a matrix.View) { applyConstant(root, dst, a, 0) }
-
-// NanToNum sets dst to a, with 0 for NaN and the type's finite extremes for ±Inf.
-func NanToNum(dst, a matrix.View) {
-	largest := math.MaxFloat64
-	if dst.DType == matrix.Float32 {
-		largest = math.MaxFloat32
-	}
-	applyConstant(bound, dst, a, largest)
+// Apply sets dst to m of the operands. A dimension of size 1 in an operand broadcasts.
+func Apply(m *op.Map, dst matrix.View, operands ...matrix.View) {
+	a := application{Map: m, dst: dst, count: len(operands)}
+	copy(a.room[:], operands)
+	a.run()
 }
 
-// Missing sets dst to a, with NaN wherever a equals value rounded to its type.
-func Missing(dst, a matrix.View, value float64) { applyConstant(blank, dst, a, value) }
-
 // Accumulate adds a Float32, Float64 or Int32 part to a Float64 sum.
-func Accumulate(sum, part matrix.View) { apply(Add, sum, sum, part) }
+func Accumulate(sum, part matrix.View) { Apply(op.Add, sum, sum, part) }
+
+// CountNonFinite counts the elements of a view of any type that are NaN, and those that are infinite.
+func CountNonFinite(v matrix.View) (nan, inf int64) {
+	if !v.DType.IsFloat() || v.Empty() {
+		return 0, 0
+	}
+	var room [1024]float64
+	v = v.Flat()
+	for r := range v.Blocks(v.Strip(len(room))) {
+		matrix.Copy(matrix.View{Layout: matrix.Dense(matrix.Float64, r.Rows, r.Cols, matrix.RowMajor), Data: matrix.Bytes(room[:])}, v.Sub(r))
+		for _, x := range room[:r.Rows*r.Cols] {
+			if math.IsNaN(x) {
+				nan++
+			} else if math.IsInf(x, 0) {
+				inf++
+			}
+		}
+	}
+	return nan, inf
+}
 
 // Mirror copies the lower triangle of a square matrix of any type over the upper
 // one, and writes nothing outside part.
@@ -69,13 +59,4 @@ func Mirror(v matrix.View, part matrix.Rect) {
 	}
 	Mirror(v.Sub(matrix.Rect{Rows: half, Cols: half}), part)
 	Mirror(v.Sub(matrix.Rect{Row: half, Col: half, Rows: rest, Cols: rest}), part.Shift(-half, -half))
-}
-
-func applyConstant(op Op, dst, a matrix.View, value float64) {
-	single, double := []float32{float32(value)}, []float64{value}
-	b := matrix.View{Layout: matrix.Dense(dst.DType, 1, 1, matrix.RowMajor), Data: matrix.Bytes(double)}
-	if dst.DType == matrix.Float32 {
-		b.Data = matrix.Bytes(single)
-	}
-	apply(op, dst, a, b)
 }

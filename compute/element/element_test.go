@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
 )
 
@@ -18,13 +19,6 @@ func randomView(rng *rand.Rand, t matrix.DType, rows, cols int) matrix.View {
 		}
 		return 100 * rng.NormFloat64()
 	})
-}
-
-func rounded(t matrix.DType, x float64) float64 {
-	if t == matrix.Float32 {
-		return float64(float32(x))
-	}
-	return x
 }
 
 // check compares what run leaves in dst with want, which is evaluated beforehand.
@@ -50,15 +44,22 @@ func operand(rng *rand.Rand, dst matrix.View) matrix.View {
 	return randomView(rng, dst.DType, []int{1, dst.Rows, dst.Rows}[rng.IntN(3)], []int{1, dst.Cols, dst.Cols}[rng.IntN(3)])
 }
 
-func TestBinary(t *testing.T) {
+func TestMapsBroadcastInAnyOrder(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for range 1200 {
 			dst := randomView(rng, simdtest.Float(rng), simdtest.Size(rng), simdtest.Size(rng))
-			op, a, b := Op(rng.IntN(4)), operand(rng, dst), operand(rng, dst)
-			check(t, fmt.Sprintf("op %d of %+v and %+v", op, a.Layout, b.Layout), dst, func(row, col int) float64 {
-				x, y := a.At(row%a.Rows, col%a.Cols), b.At(row%b.Rows, col%b.Cols)
-				return [...]float64{x + y, x - y, x * y, x / y}[op]
-			}, func() { Binary(op, dst, a, b) })
+			m, operands := op.Maps[rng.IntN(len(op.Maps))], []matrix.View{}
+			for range m.Operands {
+				operands = append(operands, operand(rng, dst))
+			}
+			check(t, m.Name, dst, func(row, col int) float64 {
+				var x [op.MostOperands]float64
+				for i, v := range operands {
+					x[i] = v.At(row%v.Rows, col%v.Cols)
+				}
+				largest := map[matrix.DType]float64{matrix.Float32: math.MaxFloat32, matrix.Float64: math.MaxFloat64}[dst.DType]
+				return m.Scalar(op.Elements{X: x[0], Y: x[1], Z: x[2], Largest: largest})
+			}, func() { Apply(m, dst, operands...) })
 		}
 	})
 }
@@ -73,32 +74,8 @@ func TestShortRowsWithOneRow(t *testing.T) {
 			x.Layout = matrix.Dense(x.DType, 100, cols, matrix.RowMajor)
 			simdtest.Set(x, func(int, int) float64 { return rng.Float64() })
 			row := randomView(rng, x.DType, 1, cols)
-			check(t, "x - row", x, func(i, j int) float64 { return x.At(i, j) - row.At(0, j) }, func() { Binary(Sub, x, x, row) })
-			check(t, "row / x", x, func(i, j int) float64 { return row.At(0, j) / x.At(i, j) }, func() { Binary(Div, x, row, x) })
-		}
-	})
-}
-
-func TestFunctions(t *testing.T) {
-	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
-		for range 100 {
-			dst := randomView(rng, simdtest.Float(rng), simdtest.Size(rng), simdtest.Size(rng))
-			a := randomView(rng, dst.DType, dst.Rows, dst.Cols)
-			largest := map[matrix.DType]float64{matrix.Float32: math.MaxFloat32, matrix.Float64: math.MaxFloat64}[dst.DType]
-			check(t, "Neg", dst, func(i, j int) float64 { return -a.At(i, j) }, func() { Neg(dst, a) })
-			check(t, "Sqrt", dst, func(i, j int) float64 { return math.Sqrt(dst.At(i, j)) }, func() { Sqrt(dst, dst) })
-			check(t, "NanToNum", dst, func(i, j int) float64 {
-				if math.IsNaN(a.At(i, j)) {
-					return 0
-				}
-				return max(-largest, min(a.At(i, j), largest))
-			}, func() { NanToNum(dst, a) })
-			check(t, "Missing", dst, func(i, j int) float64 {
-				if a.At(i, j) == rounded(a.DType, 0.1) {
-					return math.NaN()
-				}
-				return a.At(i, j)
-			}, func() { Missing(dst, a, 0.1) })
+			check(t, "x - row", x, func(i, j int) float64 { return x.At(i, j) - row.At(0, j) }, func() { Apply(op.Subtract, x, x, row) })
+			check(t, "row / x", x, func(i, j int) float64 { return row.At(0, j) / x.At(i, j) }, func() { Apply(op.Divide, x, row, x) })
 		}
 	})
 }
@@ -132,11 +109,11 @@ func TestMirror(t *testing.T) {
 func TestNothingAllocates(t *testing.T) {
 	c, f := matrix.New(matrix.Float64, 100, 5, matrix.RowMajor), matrix.New(matrix.Float64, 100, 5, matrix.ColMajor)
 	if n := testing.AllocsPerRun(2, func() {
-		Randn(c, 1, 2, 3)
-		Binary(Add, c, c, f)
-		Binary(Mul, f, f, c.Sub(matrix.Rect{Rows: 1, Cols: 5}))
-		Binary(Sub, c, c, f.Sub(matrix.Rect{Rows: 1, Cols: 5}))
-		NanToNum(c, c)
+		Normal{Seed: 1}.Fill(c, 2, 3)
+		Apply(op.Add, c, c, f)
+		Apply(op.Multiply, f, f, c.Sub(matrix.Rect{Rows: 1, Cols: 5}))
+		Apply(op.Subtract, c, c, f.Sub(matrix.Rect{Rows: 1, Cols: 5}))
+		Apply(op.Sqrt, c, c)
 		Mirror(c.Sub(matrix.Rect{Rows: 5, Cols: 5}), matrix.Rect{Rows: 5, Cols: 5})
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
@@ -158,12 +135,12 @@ func BenchmarkTile(b *testing.B) {
 			name string
 			run  func()
 		}{
-			{"centre", func() { Binary(Sub, x, x, row) }},
-			{"normalise", func() { Binary(Div, x, x, column) }},
-			{"mixedOrders", func() { Binary(Add, x, x, other) }},
-			{"nanToNum", func() { NanToNum(x, x) }},
+			{"centre", func() { Apply(op.Subtract, x, x, row) }},
+			{"normalise", func() { Apply(op.Divide, x, x, column) }},
+			{"mixedOrders", func() { Apply(op.Add, x, x, other) }},
+			{"sqrt", func() { Apply(op.Sqrt, x, x) }},
 			{"accumulate", func() { Accumulate(sum, x) }},
-			{"randn", func() { Randn(x, 0, 0, 0) }},
+			{"randn", func() { Normal{Seed: 0}.Fill(x, 0, 0) }},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", c.name, cols), func(b *testing.B) {
 				b.SetBytes(int64(x.Span()))

@@ -1,23 +1,29 @@
 package element
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// Randn fills dst with float32 standard normals. Element (i, j) depends only on
-// seed, row+i and col+j, and has the same bits on every machine.
+// Normal has float32 standard normals, with the same bits on every machine.
 //
 // Philox4x32-10, keyed by the seed and counting (row, column/4), gives four words,
 // and the Box-Muller transform makes them the values of four neighbouring columns.
-func Randn(dst matrix.View, seed uint64, row, col int) {
+type Normal struct{ Seed uint64 }
+
+// Text implements Generator.
+func (Normal) Text(rows, cols int) string { return fmt.Sprintf("randn(%d, %d)", rows, cols) }
+
+// Fill implements Generator.
+func (g Normal) Fill(dst matrix.View, row, col int) {
 	if dst.Empty() {
 		return
 	}
 	var room [4096]float32
-	keys := roundKeys(seed)
+	keys := roundKeys(g.Seed)
 	height := min((dst.Rows+7)&^7, 128)
 	for r := range dst.Blocks(height, (len(room)/height)&^3-4) {
 		first, skip := (col+r.Col)/4, (col+r.Col)%4

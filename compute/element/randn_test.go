@@ -55,7 +55,7 @@ func TestRandnDependsOnlyOnPosition(t *testing.T) {
 				four[0], four[1] = boxMuller(a, b)
 				four[2], four[3] = boxMuller(c, d)
 				return float64(four[(col+j)%4])
-			}, func() { Randn(dst, seed, row, col) })
+			}, func() { Normal{Seed: seed}.Fill(dst, row, col) })
 		}
 	})
 }
@@ -63,7 +63,7 @@ func TestRandnDependsOnlyOnPosition(t *testing.T) {
 // A seed must give the same matrix on every architecture and in every release.
 func TestRandnNeverChanges(t *testing.T) {
 	v := matrix.New(matrix.Float32, 300, 200, matrix.RowMajor)
-	Randn(v, 42, 0, 0)
+	Normal{Seed: 42}.Fill(v, 0, 0)
 	if got := crc32.ChecksumIEEE(v.Data); got != 0x9d2a8f68 {
 		t.Errorf("checksum %#x", got)
 	}
@@ -73,7 +73,7 @@ func TestRandnIsStandardNormal(t *testing.T) {
 	const edge, bins = 1024, 256
 	sample := func(seed uint64, row, col int) []float64 {
 		v := matrix.New(matrix.Float64, edge, edge, matrix.RowMajor)
-		Randn(v, seed, row, col)
+		Normal{Seed: seed}.Fill(v, row, col)
 		return matrix.Elements[float64](v.Data)
 	}
 	x := sample(0, 0, 0)

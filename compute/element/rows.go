@@ -4,74 +4,35 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// applyRows works on row-major views, where an operand of one row has stride 0.
-func applyRows(op Op, dst, a, b matrix.View) {
-	spreadA, spreadB := a.Cols < dst.Cols, b.Cols < dst.Cols || op > Div
-	switch {
-	case applyVector(op, dst.DType, b.DType, spreadA, spreadB, dst.Operand(), a.Operand(), b.Operand(), dst.Rows, dst.Cols):
-	case dst.DType == matrix.Float32:
-		applyPortable[float32, float32](op, dst, a, b)
-	case b.DType == matrix.Float32:
-		applyPortable[float64, float32](op, dst, a, b)
-	case b.DType == matrix.Int32:
-		applyPortable[float64, int32](op, dst, a, b)
-	default:
-		applyPortable[float64, float64](op, dst, a, b)
+// rows works on row-major views, where an operand of one row has stride 0.
+func (a *application) rows() {
+	dst, x, y := a.dst, a.room[0], a.room[a.count-1]
+	if applyVector(a.Name, dst.DType, y.DType, x.Cols < dst.Cols, y.Cols < dst.Cols, dst.Operand(), x.Operand(), y.Operand(), dst.Rows, dst.Cols) {
+		return
 	}
-}
-
-func applyPortable[F matrix.Float, B matrix.Number](op Op, dst, a, b matrix.View) {
-	for row := range dst.Rows {
-		applyLine(op, matrix.Elements[F](dst.Line(row)), matrix.Elements[F](a.Line(row)), matrix.Elements[B](b.Line(row)))
+	const chunk = 128
+	var wide [op.MostOperands + 1][chunk]float64
+	line := func(i, n int) matrix.View {
+		return matrix.View{Layout: matrix.Dense(matrix.Float64, 1, n, matrix.RowMajor), Data: matrix.Bytes(wide[i][:])}
 	}
-}
-
-func applyLine[F matrix.Float, B matrix.Number](op Op, dst, a []F, b []B) {
-	// A step of 0 spreads one element along the line.
-	stepA, stepB := min(len(a)-1, 1), min(len(b)-1, 1)
-	constant, nan := F(b[0]), F(math.Float64frombits(0x7ff8<<48))
-	switch op {
-	case Add:
-		for i := range dst {
-			dst[i] = a[i*stepA] + F(b[i*stepB])
-		}
-	case Sub:
-		for i := range dst {
-			dst[i] = a[i*stepA] - F(b[i*stepB])
-		}
-	case Mul:
-		for i := range dst {
-			dst[i] = a[i*stepA] * F(b[i*stepB])
-		}
-	case Div:
-		for i := range dst {
-			dst[i] = a[i*stepA] / F(b[i*stepB])
-		}
-	case negate:
-		for i := range dst {
-			dst[i] = -a[i*stepA]
-		}
-	case root:
-		for i := range dst {
-			dst[i] = F(math.Sqrt(float64(a[i*stepA])))
-		}
-	case bound:
-		for i := range dst {
-			x := a[i*stepA]
-			if math.IsNaN(float64(x)) {
-				x = 0
+	largest := math.MaxFloat64
+	if dst.DType == matrix.Float32 {
+		largest = math.MaxFloat32
+	}
+	for r := range dst.Blocks(1, chunk) {
+		for i, v := range a.operands() {
+			if v.Cols == 1 {
+				matrix.Fill(line(i, r.Cols), v.At(r.Row, 0))
+			} else {
+				matrix.Copy(line(i, r.Cols), v.Sub(r))
 			}
-			dst[i] = max(min(x, constant), -constant)
 		}
-	case blank:
-		for i := range dst {
-			x := a[i*stepA]
-			if x == constant {
-				x = nan
-			}
-			dst[i] = x
+		for i := range r.Cols {
+			wide[op.MostOperands][i] = a.Scalar(op.Elements{X: wide[0][i], Y: wide[1][i], Z: wide[2][i], Largest: largest})
 		}
+		matrix.Copy(dst.Sub(r), line(op.MostOperands, r.Cols))
 	}
 }

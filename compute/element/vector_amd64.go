@@ -9,94 +9,94 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func applyVector(op Op, t, typeB matrix.DType, spreadA, spreadB bool, dst, a, b simd.Lines, rows, cols int) bool {
+func applyVector(name string, t, typeB matrix.DType, spreadA, spreadB bool, dst, a, b simd.Lines, rows, cols int) bool {
 	switch {
 	case simd.Best == simd.Portable:
 		return false
-	case op == Add && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
-		applyAddFloat32LineFloat32Line(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyAddFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
-		applyAddFloat32SpreadFloat32Line(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
-		applyAddFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
-		applySubFloat32LineFloat32Line(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applySubFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
-		applySubFloat32SpreadFloat32Line(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
-		applySubFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
-		applyMulFloat32LineFloat32Line(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyMulFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
-		applyMulFloat32SpreadFloat32Line(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
-		applyMulFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
-		applyDivFloat32LineFloat32Line(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyDivFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
-		applyDivFloat32SpreadFloat32Line(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
-		applyDivFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
-	case op == negate && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applynegateFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == root && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyrootFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == bound && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyboundFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == blank && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
-		applyblankFloat32LineFloat32Spread(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
-		applyAddFloat64LineFloat64Line(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyAddFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
-		applyAddFloat64SpreadFloat64Line(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
-		applyAddFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Float32 && !spreadA && !spreadB:
-		applyAddFloat64LineFloat32Line(dst, a, b, rows, cols)
-	case op == Add && t == matrix.Float64 && typeB == matrix.Int32 && !spreadA && !spreadB:
-		applyAddFloat64LineInt32Line(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
-		applySubFloat64LineFloat64Line(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applySubFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
-		applySubFloat64SpreadFloat64Line(dst, a, b, rows, cols)
-	case op == Sub && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
-		applySubFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
-		applyMulFloat64LineFloat64Line(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyMulFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
-		applyMulFloat64SpreadFloat64Line(dst, a, b, rows, cols)
-	case op == Mul && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
-		applyMulFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
-		applyDivFloat64LineFloat64Line(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyDivFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
-		applyDivFloat64SpreadFloat64Line(dst, a, b, rows, cols)
-	case op == Div && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
-		applyDivFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
-	case op == negate && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applynegateFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == root && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyrootFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == bound && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyboundFloat64LineFloat64Spread(dst, a, b, rows, cols)
-	case op == blank && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
-		applyblankFloat64LineFloat64Spread(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		addFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
+		addFloat32LineFloat32Spread(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
+		addFloat32SpreadFloat32Line(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
+		addFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		subtractFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
+		subtractFloat32LineFloat32Spread(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
+		subtractFloat32SpreadFloat32Line(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
+		subtractFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		multiplyFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
+		multiplyFloat32LineFloat32Spread(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
+		multiplyFloat32SpreadFloat32Line(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
+		multiplyFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		divideFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
+		divideFloat32LineFloat32Spread(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && !spreadB:
+		divideFloat32SpreadFloat32Line(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float32 && typeB == matrix.Float32 && spreadA && spreadB:
+		divideFloat32SpreadFloat32Spread(dst, a, b, rows, cols)
+	case name == "negative" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		negativeFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "sqrt" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		sqrtFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "nan_to_num" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		nantonumFloat32LineFloat32Line(dst, a, b, rows, cols)
+	case name == "missing" && t == matrix.Float32 && typeB == matrix.Float32 && !spreadA && spreadB:
+		missingFloat32LineFloat32Spread(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		addFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
+		addFloat64LineFloat64Spread(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
+		addFloat64SpreadFloat64Line(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
+		addFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Float32 && !spreadA && !spreadB:
+		addFloat64LineFloat32Line(dst, a, b, rows, cols)
+	case name == "add" && t == matrix.Float64 && typeB == matrix.Int32 && !spreadA && !spreadB:
+		addFloat64LineInt32Line(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		subtractFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
+		subtractFloat64LineFloat64Spread(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
+		subtractFloat64SpreadFloat64Line(dst, a, b, rows, cols)
+	case name == "subtract" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
+		subtractFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		multiplyFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
+		multiplyFloat64LineFloat64Spread(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
+		multiplyFloat64SpreadFloat64Line(dst, a, b, rows, cols)
+	case name == "multiply" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
+		multiplyFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		divideFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
+		divideFloat64LineFloat64Spread(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && !spreadB:
+		divideFloat64SpreadFloat64Line(dst, a, b, rows, cols)
+	case name == "divide" && t == matrix.Float64 && typeB == matrix.Float64 && spreadA && spreadB:
+		divideFloat64SpreadFloat64Spread(dst, a, b, rows, cols)
+	case name == "negative" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		negativeFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "sqrt" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		sqrtFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "nan_to_num" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && !spreadB:
+		nantonumFloat64LineFloat64Line(dst, a, b, rows, cols)
+	case name == "missing" && t == matrix.Float64 && typeB == matrix.Float64 && !spreadA && spreadB:
+		missingFloat64LineFloat64Spread(dst, a, b, rows, cols)
 	default:
 		return false
 	}
@@ -104,130 +104,130 @@ func applyVector(op Op, t, typeB matrix.DType, spreadA, spreadB bool, dst, a, b 
 }
 
 //go:noescape
-func applyAddFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func addFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func addFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func divideFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func divideFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func divideFloat32SpreadFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func divideFloat32SpreadFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applynegateFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func negativeFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyrootFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func sqrtFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyboundFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func nantonumFloat32LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyblankFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
+func missingFloat32LineFloat32Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func addFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func addFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat64LineFloat32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyAddFloat64LineInt32Line(dst, a, b simd.Lines, rows, cols int)
+func addFloat64LineInt32Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applySubFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func subtractFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyMulFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func multiplyFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func divideFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func divideFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
+func divideFloat64SpreadFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyDivFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func divideFloat64SpreadFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applynegateFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func negativeFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyrootFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func sqrtFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyboundFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func nantonumFloat64LineFloat64Line(dst, a, b simd.Lines, rows, cols int)
 
 //go:noescape
-func applyblankFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
+func missingFloat64LineFloat64Spread(dst, a, b simd.Lines, rows, cols int)
 
 func normalsVector(dst simd.Lines, rows, row, group int, keys *[10][2]uint64, series *[3][7]float32) bool {
 	switch {

@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func applyAddFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat32LineFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -108,9 +108,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·addFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -203,9 +203,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -298,9 +298,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·addFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -384,9 +384,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat32LineFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -488,9 +488,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -583,9 +583,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -678,9 +678,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -764,9 +764,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat32LineFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -868,9 +868,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -963,9 +963,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1058,9 +1058,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1144,9 +1144,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat32LineFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·divideFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1248,9 +1248,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·divideFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1343,9 +1343,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat32SpreadFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·divideFloat32SpreadFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1438,9 +1438,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat32SpreadFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·divideFloat32SpreadFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1524,9 +1524,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applynegateFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func negativeFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applynegateFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·negativeFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ         $0x8000000080000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -1542,25 +1542,28 @@ TEXT ·applynegateFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	JLT          done2
 
 loop1:
-	VBROADCASTSS (SI), Y1
-	MOVQ         $0x00000000, R10
-	LEAQ         -32(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -32(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
-	VMOVUPS (DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*4)
-	VMOVUPS 32(DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R10*4)
-	VMOVUPS 64(DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 64(AX)(R10*4)
-	VMOVUPS 96(DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 96(AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y2
+	VMOVUPS (SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y2
+	VMOVUPS 64(SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 64(AX)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y2
+	VMOVUPS 96(SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 96(AX)(R10*4)
 	ADDQ    $0x00000020, R10
 	CMPQ    R10, R11
 	JLE     loop3
@@ -1570,44 +1573,50 @@ done4:
 	JEQ     end5
 	TESTQ   $0x00000010, R8
 	JZ      skip6
-	VMOVUPS (DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*4)
-	VMOVUPS 32(DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y2
+	VMOVUPS (SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
 	ADDQ    $0x00000010, R10
 
 skip6:
 	TESTQ   $0x00000008, R8
 	JZ      skip7
-	VMOVUPS (DX)(R10*4), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y2
+	VMOVUPS (SI)(R10*4), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*4)
 	ADDQ    $0x00000008, R10
 
 skip7:
 	TESTQ   $0x00000004, R8
 	JZ      skip8
-	VMOVUPS (DX)(R10*4), X3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS X2, (AX)(R10*4)
+	VMOVUPS (DX)(R10*4), X2
+	VMOVUPS (SI)(R10*4), X3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS X1, (AX)(R10*4)
 	ADDQ    $0x00000004, R10
 
 skip8:
 	TESTQ  $0x00000002, R8
 	JZ     skip9
-	VMOVQ  (DX)(R10*4), X3
-	VXORPS Y0, Y3, Y2
-	VMOVQ  X2, (AX)(R10*4)
+	VMOVQ  (DX)(R10*4), X2
+	VMOVQ  (SI)(R10*4), X3
+	VXORPS Y0, Y2, Y1
+	VMOVQ  X1, (AX)(R10*4)
 	ADDQ   $0x00000002, R10
 
 skip9:
 	TESTQ  $0x00000001, R8
 	JZ     skip10
-	VMOVD  (DX)(R10*4), X3
-	VXORPS Y0, Y3, Y2
-	VMOVD  X2, (AX)(R10*4)
+	VMOVD  (DX)(R10*4), X2
+	VMOVD  (SI)(R10*4), X3
+	VXORPS Y0, Y2, Y1
+	VMOVD  X1, (AX)(R10*4)
 
 skip10:
 end5:
@@ -1622,9 +1631,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyrootFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func sqrtFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyrootFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·sqrtFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -1637,25 +1646,28 @@ TEXT ·applyrootFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	JLT  done2
 
 loop1:
-	VBROADCASTSS (SI), Y0
-	MOVQ         $0x00000000, R10
-	LEAQ         -32(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -32(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
-	VMOVUPS (DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, (AX)(R10*4)
-	VMOVUPS 32(DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, 32(AX)(R10*4)
-	VMOVUPS 64(DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, 64(AX)(R10*4)
-	VMOVUPS 96(DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, 96(AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS 32(SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VMOVUPS 64(SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, 64(AX)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VMOVUPS 96(SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, 96(AX)(R10*4)
 	ADDQ    $0x00000020, R10
 	CMPQ    R10, R11
 	JLE     loop3
@@ -1665,44 +1677,50 @@ done4:
 	JEQ     end5
 	TESTQ   $0x00000010, R8
 	JZ      skip6
-	VMOVUPS (DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, (AX)(R10*4)
-	VMOVUPS 32(DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, 32(AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS 32(SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
 	ADDQ    $0x00000010, R10
 
 skip6:
 	TESTQ   $0x00000008, R8
 	JZ      skip7
-	VMOVUPS (DX)(R10*4), Y2
-	VSQRTPS Y2, Y1
-	VMOVUPS Y1, (AX)(R10*4)
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, (AX)(R10*4)
 	ADDQ    $0x00000008, R10
 
 skip7:
 	TESTQ   $0x00000004, R8
 	JZ      skip8
-	VMOVUPS (DX)(R10*4), X2
-	VSQRTPS Y2, Y1
-	VMOVUPS X1, (AX)(R10*4)
+	VMOVUPS (DX)(R10*4), X1
+	VMOVUPS (SI)(R10*4), X2
+	VSQRTPS Y1, Y0
+	VMOVUPS X0, (AX)(R10*4)
 	ADDQ    $0x00000004, R10
 
 skip8:
 	TESTQ   $0x00000002, R8
 	JZ      skip9
-	VMOVQ   (DX)(R10*4), X2
-	VSQRTPS Y2, Y1
-	VMOVQ   X1, (AX)(R10*4)
+	VMOVQ   (DX)(R10*4), X1
+	VMOVQ   (SI)(R10*4), X2
+	VSQRTPS Y1, Y0
+	VMOVQ   X0, (AX)(R10*4)
 	ADDQ    $0x00000002, R10
 
 skip9:
 	TESTQ   $0x00000001, R8
 	JZ      skip10
-	VMOVD   (DX)(R10*4), X2
-	VSQRTPS Y2, Y1
-	VMOVD   X1, (AX)(R10*4)
+	VMOVD   (DX)(R10*4), X1
+	VMOVD   (SI)(R10*4), X2
+	VSQRTPS Y1, Y0
+	VMOVD   X0, (AX)(R10*4)
 
 skip10:
 end5:
@@ -1717,12 +1735,15 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyboundFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func nantonumFloat32LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applyboundFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·nantonumFloat32LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ         $0x8000000080000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7f7fffff7f7fffff, AX
+	VMOVQ        AX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         dst_Data+0(FP), AX
 	MOVQ         dst_Stride+8(FP), CX
 	MOVQ         a_Data+16(FP), DX
@@ -1735,14 +1756,14 @@ TEXT ·applyboundFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	JLT          done2
 
 loop1:
-	VBROADCASTSS (SI), Y1
-	MOVQ         $0x00000000, R10
-	LEAQ         -32(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -32(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
 	VMOVUPS (DX)(R10*4), Y3
+	VMOVUPS (SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1750,6 +1771,7 @@ loop3:
 	VMAXPS  Y2, Y3, Y2
 	VMOVUPS Y2, (AX)(R10*4)
 	VMOVUPS 32(DX)(R10*4), Y3
+	VMOVUPS 32(SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1757,6 +1779,7 @@ loop3:
 	VMAXPS  Y2, Y3, Y2
 	VMOVUPS Y2, 32(AX)(R10*4)
 	VMOVUPS 64(DX)(R10*4), Y3
+	VMOVUPS 64(SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1764,6 +1787,7 @@ loop3:
 	VMAXPS  Y2, Y3, Y2
 	VMOVUPS Y2, 64(AX)(R10*4)
 	VMOVUPS 96(DX)(R10*4), Y3
+	VMOVUPS 96(SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1780,6 +1804,7 @@ done4:
 	TESTQ   $0x00000010, R8
 	JZ      skip6
 	VMOVUPS (DX)(R10*4), Y3
+	VMOVUPS (SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1787,6 +1812,7 @@ done4:
 	VMAXPS  Y2, Y3, Y2
 	VMOVUPS Y2, (AX)(R10*4)
 	VMOVUPS 32(DX)(R10*4), Y3
+	VMOVUPS 32(SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1799,6 +1825,7 @@ skip6:
 	TESTQ   $0x00000008, R8
 	JZ      skip7
 	VMOVUPS (DX)(R10*4), Y3
+	VMOVUPS (SI)(R10*4), Y4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1811,6 +1838,7 @@ skip7:
 	TESTQ   $0x00000004, R8
 	JZ      skip8
 	VMOVUPS (DX)(R10*4), X3
+	VMOVUPS (SI)(R10*4), X4
 	VCMPPS  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPS  Y1, Y3, Y3
@@ -1823,6 +1851,7 @@ skip8:
 	TESTQ  $0x00000002, R8
 	JZ     skip9
 	VMOVQ  (DX)(R10*4), X3
+	VMOVQ  (SI)(R10*4), X4
 	VCMPPS $0x07, Y3, Y3, Y2
 	VANDPS Y2, Y3, Y3
 	VMINPS Y1, Y3, Y3
@@ -1835,6 +1864,7 @@ skip9:
 	TESTQ  $0x00000001, R8
 	JZ     skip10
 	VMOVD  (DX)(R10*4), X3
+	VMOVD  (SI)(R10*4), X4
 	VCMPPS $0x07, Y3, Y3, Y2
 	VANDPS Y2, Y3, Y3
 	VMINPS Y1, Y3, Y3
@@ -1855,9 +1885,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyblankFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func missingFloat32LineFloat32Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applyblankFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
+TEXT ·missingFloat32LineFloat32Spread(SB), NOSPLIT, $0-64
 	MOVQ         $0x7fc000007fc00000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -1963,9 +1993,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64LineFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2058,9 +2088,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·addFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2145,9 +2175,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2232,9 +2262,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·addFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2311,9 +2341,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64LineFloat32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64LineFloat32Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat64LineFloat32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2408,9 +2438,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyAddFloat64LineInt32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func addFloat64LineInt32Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyAddFloat64LineInt32Line(SB), NOSPLIT, $0-64
+TEXT ·addFloat64LineInt32Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2512,9 +2542,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat64LineFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2607,9 +2637,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2694,9 +2724,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2781,9 +2811,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applySubFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func subtractFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applySubFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·subtractFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2860,9 +2890,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat64LineFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -2955,9 +2985,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3042,9 +3072,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3129,9 +3159,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyMulFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func multiplyFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyMulFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·multiplyFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3208,9 +3238,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat64LineFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·divideFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3303,9 +3333,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·divideFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3390,9 +3420,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat64SpreadFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
+TEXT ·divideFloat64SpreadFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3477,9 +3507,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyDivFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func divideFloat64SpreadFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyDivFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·divideFloat64SpreadFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3556,9 +3586,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applynegateFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func negativeFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applynegateFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·negativeFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ         $0x8000000000000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -3574,25 +3604,28 @@ TEXT ·applynegateFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	JLT          done2
 
 loop1:
-	VBROADCASTSD (SI), Y1
-	MOVQ         $0x00000000, R10
-	LEAQ         -16(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -16(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
-	VMOVUPS (DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*8)
-	VMOVUPS 32(DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R10*8)
-	VMOVUPS 64(DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 64(AX)(R10*8)
-	VMOVUPS 96(DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 96(AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y2
+	VMOVUPS (SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y2
+	VMOVUPS 32(SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y2
+	VMOVUPS 64(SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 64(AX)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y2
+	VMOVUPS 96(SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 96(AX)(R10*8)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, R11
 	JLE     loop3
@@ -3602,36 +3635,41 @@ done4:
 	JEQ     end5
 	TESTQ   $0x00000008, R8
 	JZ      skip6
-	VMOVUPS (DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*8)
-	VMOVUPS 32(DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y2
+	VMOVUPS (SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y2
+	VMOVUPS 32(SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*8)
 	ADDQ    $0x00000008, R10
 
 skip6:
 	TESTQ   $0x00000004, R8
 	JZ      skip7
-	VMOVUPS (DX)(R10*8), Y3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS Y2, (AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y2
+	VMOVUPS (SI)(R10*8), Y3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS Y1, (AX)(R10*8)
 	ADDQ    $0x00000004, R10
 
 skip7:
 	TESTQ   $0x00000002, R8
 	JZ      skip8
-	VMOVUPS (DX)(R10*8), X3
-	VXORPS  Y0, Y3, Y2
-	VMOVUPS X2, (AX)(R10*8)
+	VMOVUPS (DX)(R10*8), X2
+	VMOVUPS (SI)(R10*8), X3
+	VXORPS  Y0, Y2, Y1
+	VMOVUPS X1, (AX)(R10*8)
 	ADDQ    $0x00000002, R10
 
 skip8:
 	TESTQ  $0x00000001, R8
 	JZ     skip9
-	VMOVQ  (DX)(R10*8), X3
-	VXORPS Y0, Y3, Y2
-	VMOVQ  X2, (AX)(R10*8)
+	VMOVQ  (DX)(R10*8), X2
+	VMOVQ  (SI)(R10*8), X3
+	VXORPS Y0, Y2, Y1
+	VMOVQ  X1, (AX)(R10*8)
 
 skip9:
 end5:
@@ -3646,9 +3684,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyrootFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func sqrtFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX
-TEXT ·applyrootFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·sqrtFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ dst_Data+0(FP), AX
 	MOVQ dst_Stride+8(FP), CX
 	MOVQ a_Data+16(FP), DX
@@ -3661,25 +3699,28 @@ TEXT ·applyrootFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	JLT  done2
 
 loop1:
-	VBROADCASTSD (SI), Y0
-	MOVQ         $0x00000000, R10
-	LEAQ         -16(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -16(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
-	VMOVUPS (DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, (AX)(R10*8)
-	VMOVUPS 32(DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, 32(AX)(R10*8)
-	VMOVUPS 64(DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, 64(AX)(R10*8)
-	VMOVUPS 96(DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, 96(AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y1
+	VMOVUPS (SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, (AX)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VMOVUPS 32(SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VMOVUPS 64(SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, 64(AX)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VMOVUPS 96(SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, 96(AX)(R10*8)
 	ADDQ    $0x00000010, R10
 	CMPQ    R10, R11
 	JLE     loop3
@@ -3689,36 +3730,41 @@ done4:
 	JEQ     end5
 	TESTQ   $0x00000008, R8
 	JZ      skip6
-	VMOVUPS (DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, (AX)(R10*8)
-	VMOVUPS 32(DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, 32(AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y1
+	VMOVUPS (SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, (AX)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VMOVUPS 32(SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*8)
 	ADDQ    $0x00000008, R10
 
 skip6:
 	TESTQ   $0x00000004, R8
 	JZ      skip7
-	VMOVUPS (DX)(R10*8), Y2
-	VSQRTPD Y2, Y1
-	VMOVUPS Y1, (AX)(R10*8)
+	VMOVUPS (DX)(R10*8), Y1
+	VMOVUPS (SI)(R10*8), Y2
+	VSQRTPD Y1, Y0
+	VMOVUPS Y0, (AX)(R10*8)
 	ADDQ    $0x00000004, R10
 
 skip7:
 	TESTQ   $0x00000002, R8
 	JZ      skip8
-	VMOVUPS (DX)(R10*8), X2
-	VSQRTPD Y2, Y1
-	VMOVUPS X1, (AX)(R10*8)
+	VMOVUPS (DX)(R10*8), X1
+	VMOVUPS (SI)(R10*8), X2
+	VSQRTPD Y1, Y0
+	VMOVUPS X0, (AX)(R10*8)
 	ADDQ    $0x00000002, R10
 
 skip8:
 	TESTQ   $0x00000001, R8
 	JZ      skip9
-	VMOVQ   (DX)(R10*8), X2
-	VSQRTPD Y2, Y1
-	VMOVQ   X1, (AX)(R10*8)
+	VMOVQ   (DX)(R10*8), X1
+	VMOVQ   (SI)(R10*8), X2
+	VSQRTPD Y1, Y0
+	VMOVQ   X0, (AX)(R10*8)
 
 skip9:
 end5:
@@ -3733,12 +3779,15 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyboundFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func nantonumFloat64LineFloat64Line(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applyboundFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·nantonumFloat64LineFloat64Line(SB), NOSPLIT, $0-64
 	MOVQ         $0x8000000000000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fefffffffffffff, AX
+	VMOVQ        AX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         dst_Data+0(FP), AX
 	MOVQ         dst_Stride+8(FP), CX
 	MOVQ         a_Data+16(FP), DX
@@ -3751,14 +3800,14 @@ TEXT ·applyboundFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	JLT          done2
 
 loop1:
-	VBROADCASTSD (SI), Y1
-	MOVQ         $0x00000000, R10
-	LEAQ         -16(R8), R11
-	CMPQ         R10, R11
-	JGT          done4
+	MOVQ $0x00000000, R10
+	LEAQ -16(R8), R11
+	CMPQ R10, R11
+	JGT  done4
 
 loop3:
 	VMOVUPS (DX)(R10*8), Y3
+	VMOVUPS (SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3766,6 +3815,7 @@ loop3:
 	VMAXPD  Y2, Y3, Y2
 	VMOVUPS Y2, (AX)(R10*8)
 	VMOVUPS 32(DX)(R10*8), Y3
+	VMOVUPS 32(SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3773,6 +3823,7 @@ loop3:
 	VMAXPD  Y2, Y3, Y2
 	VMOVUPS Y2, 32(AX)(R10*8)
 	VMOVUPS 64(DX)(R10*8), Y3
+	VMOVUPS 64(SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3780,6 +3831,7 @@ loop3:
 	VMAXPD  Y2, Y3, Y2
 	VMOVUPS Y2, 64(AX)(R10*8)
 	VMOVUPS 96(DX)(R10*8), Y3
+	VMOVUPS 96(SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3796,6 +3848,7 @@ done4:
 	TESTQ   $0x00000008, R8
 	JZ      skip6
 	VMOVUPS (DX)(R10*8), Y3
+	VMOVUPS (SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3803,6 +3856,7 @@ done4:
 	VMAXPD  Y2, Y3, Y2
 	VMOVUPS Y2, (AX)(R10*8)
 	VMOVUPS 32(DX)(R10*8), Y3
+	VMOVUPS 32(SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3815,6 +3869,7 @@ skip6:
 	TESTQ   $0x00000004, R8
 	JZ      skip7
 	VMOVUPS (DX)(R10*8), Y3
+	VMOVUPS (SI)(R10*8), Y4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3827,6 +3882,7 @@ skip7:
 	TESTQ   $0x00000002, R8
 	JZ      skip8
 	VMOVUPS (DX)(R10*8), X3
+	VMOVUPS (SI)(R10*8), X4
 	VCMPPD  $0x07, Y3, Y3, Y2
 	VANDPS  Y2, Y3, Y3
 	VMINPD  Y1, Y3, Y3
@@ -3839,6 +3895,7 @@ skip8:
 	TESTQ  $0x00000001, R8
 	JZ     skip9
 	VMOVQ  (DX)(R10*8), X3
+	VMOVQ  (SI)(R10*8), X4
 	VCMPPD $0x07, Y3, Y3, Y2
 	VANDPS Y2, Y3, Y3
 	VMINPD Y1, Y3, Y3
@@ -3859,9 +3916,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func applyblankFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
+// func missingFloat64LineFloat64Spread(dst struct{Data *byte; Stride int}, a struct{Data *byte; Stride int}, b struct{Data *byte; Stride int}, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·applyblankFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
+TEXT ·missingFloat64LineFloat64Spread(SB), NOSPLIT, $0-64
 	MOVQ         $0x7ff8000000000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0

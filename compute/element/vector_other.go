@@ -9,7 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func applyVector(op Op, t, typeB matrix.DType, spreadA, spreadB bool, dst, a, b simd.Lines, rows, cols int) bool {
+func applyVector(name string, t, typeB matrix.DType, spreadA, spreadB bool, dst, a, b simd.Lines, rows, cols int) bool {
 	return false
 }
 

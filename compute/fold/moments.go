@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"iter"
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -24,52 +25,40 @@ const (
 	centres // given: what is subtracted from each element
 )
 
-func (f Fold) addMoments(state []byte, tile matrix.View) {
-	var m moments
-	for r := range tile.Blocks(blockRows, blockCols) {
-		block, columns := tile.Sub(r), state[r.Col*f.ColumnBytes():][:r.Cols*f.ColumnBytes()]
-		if f.Kind == Std || f.Kind == NanStd {
-			m.centre(records[spread](columns), block)
-		}
-		m.measure(f.Kind, block)
-		switch f.Kind {
-		case Sum, Mean, NanMean:
-			for c := range r.Cols {
-				records[total](columns)[c].merge(total{m[counts][c], m[sums][c]})
+// measurement says which of the moments are wanted.
+type measurement uint8
+
+const (
+	plainSums measurement = iota
+	presentSums
+	centredSquares
+	presentSquares
+	plainSquares
+)
+
+// skipping is the same measurement, of only the elements that are not NaN if nan is set.
+func (k measurement) skipping(nan bool) measurement {
+	if nan {
+		return k + 1
+	}
+	return k
+}
+
+func (k measurement) skipsNaN() bool { return k == presentSums || k == presentSquares }
+
+// blocks yields the blocks of a tile, each with its first column.
+func blocks(tile matrix.View) iter.Seq2[int, matrix.View] {
+	return func(yield func(int, matrix.View) bool) {
+		tile := longLines(tile)
+		for r := range tile.Blocks(blockRows, blockCols) {
+			if !yield(r.Col, tile.Sub(r)) {
+				return
 			}
-		case Std, NanStd:
-			for c := range r.Cols {
-				records[spread](columns)[c].merge(spread{m[counts][c], m[centres][c], m[sums][c], m[squares][c]})
-			}
-		default:
-			m.addLengths(records[length](columns), block)
 		}
 	}
 }
 
-// centre chooses each column's mean so far, or else its first number.
-func (m *moments) centre(columns []spread, block matrix.View) {
-	down, across := block.Steps()
-	for c, s := range columns {
-		centre := s.centre
-		if s.count == 0 {
-			centre = math.NaN()
-			for row := 0; row < block.Rows && math.IsNaN(centre); row++ {
-				centre = floatAt(&block, row*down+c*across)
-			}
-		}
-		m[centres][c] = centre
-	}
-}
-
-func floatAt(v *matrix.View, i int) float64 {
-	if v.DType == matrix.Float32 {
-		return float64(matrix.Elements[float32](v.Data)[i])
-	}
-	return matrix.Elements[float64](v.Data)[i]
-}
-
-func (m *moments) measure(kind Kind, block matrix.View) {
+func (m *moments) measure(kind measurement, block matrix.View) {
 	for line := range centres {
 		clear(m[line][:block.Cols])
 	}
@@ -88,9 +77,7 @@ func (m *moments) measure(kind Kind, block matrix.View) {
 	}
 }
 
-func (k Kind) skipsNaN() bool { return k == NanMean || k == NanStd }
-
-func measurePortable[F matrix.Float](m *moments, kind Kind, block matrix.View) {
+func measurePortable[F matrix.Float](m *moments, kind measurement, block matrix.View) {
 	data, skipNaN := matrix.Elements[F](block.Data), kind.skipsNaN()
 	down, across := block.Steps()
 	height := block.Rows
@@ -111,28 +98,4 @@ func measurePortable[F matrix.Float](m *moments, kind Kind, block matrix.View) {
 			m[counts][c] += float64(count)
 		}
 	}
-}
-
-// addLengths reads again, scaled, the columns whose squares may have left float64's range.
-func (m *moments) addLengths(columns []length, block matrix.View) {
-	for c := range columns {
-		switch square := m[squares][c]; {
-		case square > safeSquares && block.DType == matrix.Float64:
-			columns[c].large += scaledSquares(block, c, 1/rescale)
-		case square < 1/safeSquares && block.DType == matrix.Float64:
-			columns[c].small += scaledSquares(block, c, rescale)
-		default:
-			columns[c].medium += square
-		}
-	}
-}
-
-func scaledSquares(block matrix.View, c int, scale float64) (sum float64) {
-	data := matrix.Elements[float64](block.Data)
-	down, across := block.Steps()
-	for row := range block.Rows {
-		x := data[row*down+c*across] * scale
-		sum += x * x
-	}
-	return sum
 }

@@ -35,10 +35,10 @@ type ranking struct {
 	heap []entry
 }
 
-func (f Fold) ranking(state []byte, c int) ranking {
-	size := topBytes(f.K)
+func (f Top) ranking(state []byte, c int) ranking {
+	size := f.ColumnBytes()
 	column := state[c*size:][:size]
-	return ranking{&records[standing](column)[0], records[entry](column[topBytes(0):])}
+	return ranking{&records[standing](column)[0], records[entry](column[sizeOf[standing]():])}
 }
 
 // offer reports whether the entry ranks.
@@ -77,7 +77,7 @@ func (r ranking) drain(part ranking) {
 	part.count, part.floor = 0, r.floor
 }
 
-func writeTop[T matrix.Number](f Fold, dst matrix.View, state []byte, field func(entry) T) {
+func writeTop[T matrix.Number](f Top, dst matrix.View, state []byte, field func(entry) T) {
 	out := matrix.Elements[T](dst.Data)
 	down, across := dst.Steps()
 	for c := range dst.Cols {

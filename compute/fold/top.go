@@ -9,6 +9,58 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
+// Top keeps the K largest values of each column, and their rows. Ties go to the lower
+// row, and NaN ranks after -Inf.
+type Top struct{ K int }
+
+// ColumnBytes implements Fold.
+func (f Top) ColumnBytes() int { return sizeOf[standing]() + f.K*sizeOf[entry]() }
+
+// Reset implements Fold.
+func (f Top) Reset(state []byte) {
+	clear(state)
+	for c := range len(state) / f.ColumnBytes() {
+		f.ranking(state, c).floor = worst
+	}
+}
+
+// Add implements Fold.
+func (f Top) Add(state []byte, tile matrix.View, firstRow int) {
+	switch {
+	case tile.Empty() || f.K == 0:
+	case tile.DType == matrix.Float32:
+		addTop[float32](f, state, longLines(tile), firstRow)
+	default:
+		addTop[float64](f, state, longLines(tile), firstRow)
+	}
+}
+
+// Drain implements Fold.
+func (f Top) Drain(whole, part []byte) {
+	for c := range len(part) / f.ColumnBytes() {
+		f.ranking(whole, c).drain(f.ranking(part, c))
+	}
+}
+
+// Result writes K rows, in descending order. Past the end of a short column they are NaN.
+func (f Top) Result(dst matrix.View, state []byte) {
+	if dst.DType == matrix.Float32 {
+		writeTop(f, dst, state, func(e entry) float32 { return float32(e.value) })
+	} else {
+		writeTop(f, dst, state, func(e entry) float64 { return e.value })
+	}
+}
+
+// Rows gives -1 where the value is NaN: a row without a score is nobody's neighbour.
+func (f Top) Rows(dst matrix.View, state []byte) {
+	writeTop(f, dst, state, func(e entry) int64 {
+		if math.IsNaN(e.value) {
+			return -1
+		}
+		return e.row
+	})
+}
+
 // Nearly every element ranks below its column's floor, so the work is to pass
 // over those at the speed of the cache, comparing them with a bar.
 
@@ -27,7 +79,7 @@ func barOf[F matrix.Float](floor entry, row int) F {
 	return F(math.Nextafter(float64(bar), math.Inf(-1)))
 }
 
-func addTop[F matrix.Float](f Fold, state []byte, tile matrix.View, firstRow int) {
+func addTop[F matrix.Float](f Top, state []byte, tile matrix.View, firstRow int) {
 	if tile.Order == matrix.ColMajor {
 		for c := range tile.Cols {
 			offerColumn(f.ranking(state, c), tile.DType, matrix.Elements[F](tile.Line(c)), firstRow)
@@ -49,7 +101,7 @@ type Estimate interface{ float32 | float64 | int32 }
 //
 // Floats are taken to be right but for rounding. Ties can come in great numbers, so once
 // an element has tied with the last that ranks, only higher estimates pass in that tile.
-func AddEstimated[T Estimate](f Fold, state []byte, tile matrix.View, firstRow int,
+func AddEstimated[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
 	lower func(c int, bar float64) T, exact func(row, c int) (float64, bool),
 ) (wasted int) {
 	return offerRows(f, state, tile, firstRow,
@@ -58,7 +110,7 @@ func AddEstimated[T Estimate](f Fold, state []byte, tile matrix.View, firstRow i
 }
 
 // Offer takes one element into column c of a Top's state.
-func (f Fold) Offer(state []byte, c, row int, value float64) {
+func (f Top) Offer(state []byte, c, row int, value float64) {
 	f.ranking(state, c).offer(entry{value, int64(row)})
 }
 
@@ -83,7 +135,7 @@ const (
 	bandRows  = 8
 )
 
-func offerRows[T Estimate](f Fold, state []byte, tile matrix.View, firstRow int,
+func offerRows[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
 	bar func(c int, floor entry, row int) T, element func(row, c int, x T) (float64, bool),
 ) (refused int) {
 	var bars [stripCols]T

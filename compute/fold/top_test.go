@@ -8,12 +8,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
 )
 
-func checkTop(t *testing.T, rng *rand.Rand, f Fold, state []byte, x matrix.View) {
+func checkTop(t *testing.T, rng *rand.Rand, f Top, state []byte, x matrix.View) {
 	t.Helper()
 	values, rows := simdtest.View(rng, x.DType, f.K, x.Cols), simdtest.View(rng, matrix.Int64, f.K, x.Cols)
 	f.Result(values, state)
@@ -23,7 +22,7 @@ func checkTop(t *testing.T, rng *rand.Rand, f Fold, state []byte, x matrix.View)
 		slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(all[j], all[i]), i-j) })
 		for k := range f.K {
 			row, value := -1, nan
-			if k < len(order) {
+			if k < len(order) && !math.IsNaN(all[order[k]]) {
 				row, value = order[k], all[order[k]]
 			}
 			if rows.At(k, c) != float64(row) || !simdtest.Same(values.At(k, c), value) {
@@ -51,7 +50,7 @@ func TestTopAgreesWithSorting(t *testing.T) {
 			among(nan, inf, -inf, 1, -math.MaxFloat32),
 		}
 		for i := range 500 {
-			f, rows, cols := Fold{Kind: Top, K: rng.IntN(12)}, simdtest.Size(rng), simdtest.Size(rng)
+			f, rows, cols := Top{K: rng.IntN(12)}, simdtest.Size(rng), simdtest.Size(rng)
 			switch i % 25 {
 			case 0:
 				f.K, rows, cols = 1+rng.IntN(2)*2000, 3000, cols%4
@@ -65,11 +64,11 @@ func TestTopAgreesWithSorting(t *testing.T) {
 }
 
 func TestTopCombinesShardsInAnyOrder(t *testing.T) {
-	rng, f := rand.New(rand.NewPCG(1, 2)), Fold{Kind: Top, K: 5}
+	rng, f := rand.New(rand.NewPCG(1, 2)), Top{K: 5}
 	x := simdtest.Set(matrix.New(matrix.Float32, 90, 7, matrix.RowMajor), func(int, int) float64 { return float64(rng.IntN(20)) })
-	whole := f.newState(x.Cols)
+	whole := newState(f, x.Cols)
 	for _, row := range []int{60, 0, 30} {
-		shard := f.newState(x.Cols)
+		shard := newState(f, x.Cols)
 		f.Add(shard, x.Sub(matrix.Rect{Row: row, Rows: 30, Cols: x.Cols}), row)
 		f.Drain(whole, shard)
 	}
@@ -82,14 +81,15 @@ func BenchmarkTop10(b *testing.B) {
 	const rows = 1 << 18
 	for _, size := range [][2]int{{192, 512}, {192, 4096}, {4096, 1024}} {
 		for _, order := range []matrix.Order{matrix.RowMajor, matrix.ColMajor} {
-			f, l := Fold{Kind: Top, K: 10}, matrix.Dense(matrix.Float32, size[0], size[1], order)
+			f, l := Top{K: 10}, matrix.Dense(matrix.Float32, size[0], size[1], order)
 			slide := l.Rows
 			if order == matrix.RowMajor {
 				slide = 3
 			}
 			pool := matrix.New(matrix.Float32, l.Rows*l.Cols+slide*(rows/l.Rows), 1, matrix.ColMajor)
-			element.Randn(pool, 1, 0, 0)
-			state := f.newState(l.Cols)
+			rng := rand.New(rand.NewPCG(1, 2))
+			simdtest.Set(pool, func(int, int) float64 { return rng.NormFloat64() })
+			state := newState(f, l.Cols)
 			b.Run(fmt.Sprintf("%dx%d%v", l.Rows, l.Cols, order), func(b *testing.B) {
 				for b.Loop() {
 					f.Reset(state)

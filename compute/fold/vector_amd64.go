@@ -9,49 +9,49 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func momentsVector(kind Kind, t matrix.DType, order matrix.Order, totals, src simd.Lines, rows, cols int) bool {
+func momentsVector(kind measurement, t matrix.DType, order matrix.Order, totals, src simd.Lines, rows, cols int) bool {
 	switch {
 	case simd.Best == simd.Portable:
 		return false
-	case (kind == Sum || kind == Mean) && t == matrix.Float32 && order == matrix.RowMajor:
+	case kind == plainSums && t == matrix.Float32 && order == matrix.RowMajor:
 		sumAcrossFloat32(totals, src, rows, cols)
-	case (kind == Sum || kind == Mean) && t == matrix.Float32 && order == matrix.ColMajor:
+	case kind == plainSums && t == matrix.Float32 && order == matrix.ColMajor:
 		sumAlongFloat32(totals, src, rows, cols)
-	case (kind == Sum || kind == Mean) && t == matrix.Float64 && order == matrix.RowMajor:
+	case kind == plainSums && t == matrix.Float64 && order == matrix.RowMajor:
 		sumAcrossFloat64(totals, src, rows, cols)
-	case (kind == Sum || kind == Mean) && t == matrix.Float64 && order == matrix.ColMajor:
+	case kind == plainSums && t == matrix.Float64 && order == matrix.ColMajor:
 		sumAlongFloat64(totals, src, rows, cols)
-	case kind == Norm && t == matrix.Float32 && order == matrix.RowMajor:
+	case kind == plainSquares && t == matrix.Float32 && order == matrix.RowMajor:
 		normAcrossFloat32(totals, src, rows, cols)
-	case kind == Norm && t == matrix.Float32 && order == matrix.ColMajor:
+	case kind == plainSquares && t == matrix.Float32 && order == matrix.ColMajor:
 		normAlongFloat32(totals, src, rows, cols)
-	case kind == Norm && t == matrix.Float64 && order == matrix.RowMajor:
+	case kind == plainSquares && t == matrix.Float64 && order == matrix.RowMajor:
 		normAcrossFloat64(totals, src, rows, cols)
-	case kind == Norm && t == matrix.Float64 && order == matrix.ColMajor:
+	case kind == plainSquares && t == matrix.Float64 && order == matrix.ColMajor:
 		normAlongFloat64(totals, src, rows, cols)
-	case kind == Std && t == matrix.Float32 && order == matrix.RowMajor:
+	case kind == centredSquares && t == matrix.Float32 && order == matrix.RowMajor:
 		stdAcrossFloat32(totals, src, rows, cols)
-	case kind == Std && t == matrix.Float32 && order == matrix.ColMajor:
+	case kind == centredSquares && t == matrix.Float32 && order == matrix.ColMajor:
 		stdAlongFloat32(totals, src, rows, cols)
-	case kind == Std && t == matrix.Float64 && order == matrix.RowMajor:
+	case kind == centredSquares && t == matrix.Float64 && order == matrix.RowMajor:
 		stdAcrossFloat64(totals, src, rows, cols)
-	case kind == Std && t == matrix.Float64 && order == matrix.ColMajor:
+	case kind == centredSquares && t == matrix.Float64 && order == matrix.ColMajor:
 		stdAlongFloat64(totals, src, rows, cols)
-	case kind == NanMean && t == matrix.Float32 && order == matrix.RowMajor:
+	case kind == presentSums && t == matrix.Float32 && order == matrix.RowMajor:
 		nanMeanAcrossFloat32(totals, src, rows, cols)
-	case kind == NanMean && t == matrix.Float32 && order == matrix.ColMajor:
+	case kind == presentSums && t == matrix.Float32 && order == matrix.ColMajor:
 		nanMeanAlongFloat32(totals, src, rows, cols)
-	case kind == NanMean && t == matrix.Float64 && order == matrix.RowMajor:
+	case kind == presentSums && t == matrix.Float64 && order == matrix.RowMajor:
 		nanMeanAcrossFloat64(totals, src, rows, cols)
-	case kind == NanMean && t == matrix.Float64 && order == matrix.ColMajor:
+	case kind == presentSums && t == matrix.Float64 && order == matrix.ColMajor:
 		nanMeanAlongFloat64(totals, src, rows, cols)
-	case kind == NanStd && t == matrix.Float32 && order == matrix.RowMajor:
+	case kind == presentSquares && t == matrix.Float32 && order == matrix.RowMajor:
 		nanStdAcrossFloat32(totals, src, rows, cols)
-	case kind == NanStd && t == matrix.Float32 && order == matrix.ColMajor:
+	case kind == presentSquares && t == matrix.Float32 && order == matrix.ColMajor:
 		nanStdAlongFloat32(totals, src, rows, cols)
-	case kind == NanStd && t == matrix.Float64 && order == matrix.RowMajor:
+	case kind == presentSquares && t == matrix.Float64 && order == matrix.RowMajor:
 		nanStdAcrossFloat64(totals, src, rows, cols)
-	case kind == NanStd && t == matrix.Float64 && order == matrix.ColMajor:
+	case kind == presentSquares && t == matrix.Float64 && order == matrix.ColMajor:
 		nanStdAlongFloat64(totals, src, rows, cols)
 	default:
 		return false

@@ -9,7 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func momentsVector(kind Kind, t matrix.DType, order matrix.Order, totals, src simd.Lines, rows, cols int) bool {
+func momentsVector(kind measurement, t matrix.DType, order matrix.Order, totals, src simd.Lines, rows, cols int) bool {
 	return false
 }
 

@@ -56,6 +56,9 @@ func (t DType) Size() int { return dtypes[t].size }
 // IsFloat reports whether the type can hold fractions and NaN.
 func (t DType) IsFloat() bool { return t >= Float16 }
 
+// IsLong reports whether the type has integers that float64 cannot hold.
+func (t DType) IsLong() bool { return t == Int64 || t == Uint64 }
+
 // Float is the narrower of Float32 and Float64 that holds the type's values
 // (64-bit integers up to 2^53).
 func (t DType) Float() DType {

@@ -116,7 +116,7 @@ func TestCondition1e12(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		orthonormal := func(rows int) *mat.Dense {
 			a := matrix.New(matrix.Float64, rows, 32, matrix.RowMajor)
-			element.Randn(a, rng.Uint64(), 0, 0)
+			element.Normal{Seed: rng.Uint64()}.Fill(a, 0, 0)
 			ApplyQ(a, a, matrix.View{}, dirtyWork(rng, a))
 			return dense(a)
 		}
@@ -134,7 +134,7 @@ func TestNaNAndInfSpread(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for _, bad := range []float64{math.NaN(), math.Inf(1)} {
 			a := matrix.New(matrix.Float32, 50, 20, matrix.RowMajor)
-			element.Randn(a, 1, 0, 0)
+			element.Normal{Seed: 1}.Fill(a, 0, 0)
 			matrix.Fill(a.Sub(matrix.Rect{Row: 7, Col: 5, Rows: 1, Cols: 1}), bad)
 			if r, q := factorR(rng, a), timesQ(rng, a, matrix.View{}); !math.IsNaN(r.At(19, 19)) || !math.IsNaN(q.At(49, 19)) {
 				t.Errorf("%v gave R %v and Q %v", bad, r.At(19, 19), q.At(49, 19))
@@ -161,7 +161,7 @@ func BenchmarkPanel(b *testing.B) {
 		m, n := size[0], size[1]
 		a, q := matrix.New(matrix.Float64, m, n, matrix.RowMajor), matrix.New(matrix.Float64, m, n, matrix.RowMajor)
 		r, work := matrix.New(matrix.Float64, n, n, matrix.RowMajor), make([]byte, WorkBytes(m, n))
-		element.Randn(a, 1, 0, 0)
+		element.Normal{Seed: 1}.Fill(a, 0, 0)
 		b.Run(fmt.Sprintf("%dx%d", m, n), func(b *testing.B) {
 			for b.Loop() {
 				R(r, a, work)

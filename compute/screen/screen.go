@@ -30,7 +30,7 @@ func WorkBytes(cols int, t matrix.DType) int { return GroupRows * cols * t.Size(
 
 // Search takes products into the state of a fold.Top.
 type Search struct {
-	Fold  fold.Fold
+	Fold  fold.Top
 	State []byte
 	// Right has a row for each column of the state, each with a step of its own.
 	Right  Factor

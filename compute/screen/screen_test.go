@@ -131,7 +131,7 @@ func check[F matrix.Float](t *testing.T, rng *rand.Rand, stream compute.Stream, 
 		matrix.Copy(tile.View(), wide)
 		return tile
 	}
-	left, right, top := draw(p.m, leftAt), draw(p.n, rightAt), fold.Fold{Kind: fold.Top, K: p.k}
+	left, right, top := draw(p.m, leftAt), draw(p.n, rightAt), fold.Top{K: p.k}
 	got, want := make([]byte, p.n*top.ColumnBytes()), make([]byte, p.n*top.ColumnBytes())
 	top.Reset(got)
 	top.Reset(want)

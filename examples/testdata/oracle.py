@@ -13,7 +13,7 @@ class Value:
     bound: np.ndarray
     # int8 and int64 stand for the short and the long integers; None for a number.
     dtype: np.dtype | None
-    indices: bool = False  # made by argtopk
+    kept: np.dtype | None = None  # the type of 64-bit integers that have only been moved
     stored: bool = False  # its zeros have a known sign
     symmetric: bool = False  # to the bit
 
@@ -130,7 +130,7 @@ class Oracle:
         gaps = -np.diff(ranked, prepend=np.inf, append=-np.inf)
         close = (worst > 0) & (gaps <= 2 * worst) | np.isinf(worst)
         bound = np.where(close[..., :-1] | close[..., 1:], np.inf, 0)
-        return Value(text, 1.0 * order[..., :k], bound[..., :k], np.dtype("int64"), indices=True)
+        return Value(text, np.where(np.isnan(ranked), -1.0, order)[..., :k], bound[..., :k], np.dtype("int64"), kept=np.dtype("int64"))
 
     def projector(self, a):
         """Q @ Q.T, which is the same for every basis Q; None if a barely has one."""

@@ -87,7 +87,8 @@ class Job:
         if self.chance(0.1):
             dtype = np.dtype(entry.setdefault("dtype", self.random.choice(["float32", "float64"])))
             x = x.astype(dtype)
-        return oracle.exact(name, x, oracle.kind(dtype))
+        long = x.dtype.kind in "iu" and x.dtype.itemsize == 8
+        return replace(oracle.exact(name, x, oracle.kind(dtype)), kept=x.dtype if long else None)
 
     def product(self, shape, depth):
         k, cut = self.size(*shape), 1 if len(shape) == 2 else self.random.randint(0, len(shape))
@@ -180,11 +181,11 @@ class Job:
             steps[f"o{i}"], outputs[f"o{i}"] = v.text, entry | {"path": f"out/o{i}.{'arrow' if 'layout' in entry else 'npy'}"}
         job = self.folder / "job.yaml"
         job.write_text(json.dumps({"inputs": self.inputs, "steps": steps, "outputs": outputs, "options": self.options}, indent=1))
-        run = subprocess.run([self.program, "run", *self.flags, job], capture_output=True, text=True, timeout=120)
+        run = subprocess.run([self.program, "run", "--quiet", *self.flags, job], capture_output=True, text=True, timeout=120)
         if run.returncode or run.stderr:
             return f"{[v.text for v, _ in wanted]}: exit {run.returncode}: {run.stderr[:700]}"
         for (v, _), entry in zip(wanted, outputs.values()):
-            dtype = np.dtype(entry.get("dtype", "int64" if v.indices else self.oracle.computed(v.dtype)))
+            dtype = np.dtype(entry.get("dtype", v.kept or self.oracle.computed(v.dtype)))
             if wrong := oracle.difference(files.load(self.folder / entry["path"], entry.get("layout")), v, dtype):
                 return f"{v.text} to {entry}: {wrong}"
 
@@ -209,7 +210,7 @@ def transposed(v):
 
 
 def negated(v):
-    return replace(v, text=f"(-{v.text})", x=-v.x, indices=False, stored=False)
+    return replace(v, text=f"(-{v.text})", x=-v.x, kept=None, stored=False)
 
 
 def main():

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
 // The limits of one expression.
@@ -20,8 +22,8 @@ type Kind uint8
 const (
 	Name      Kind = iota + 1 // Node.Name
 	Number                    // Node.Value
-	Negate                    // -Args[0]
-	Binary                    // Args[0] Node.Name Args[1], where the name is one of + - * / @
+	Operator                  // Node.Map of Args
+	Product                   // Args[0] @ Args[1]
 	Transpose                 // Args[0].T
 	Call                      // Node.Name, with one of Args for each parameter; nil if not given
 	Subscript                 // Args[0][Args[1], ...], with a Range or NewAxis for each index
@@ -34,6 +36,7 @@ type Node struct {
 	Kind  Kind
 	Name  string
 	Value float64
+	Map   *op.Map
 	Args  []*Node
 	// Text is the expression as written, and Offset the byte of the whole text
 	// that a message should point at.
@@ -65,7 +68,7 @@ func (n *Node) String() string { return Shorten(n.Text) }
 
 // Operand is String, in parentheses if .T could not follow it.
 func (n *Node) Operand() string {
-	if n.Kind == Binary || n.Kind == Negate {
+	if n.Kind == Operator || n.Kind == Product {
 		return "(" + n.String() + ")"
 	}
 	return n.String()

@@ -4,15 +4,17 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// Parse reads an expression and checks its calls. Every error is an *Error.
-func Parse(text string) (*Node, error) {
-	p := parser{text: text, next: scan(text, 0)}
+// Parse reads an expression and checks its calls against the functions. Every error is an *Error.
+func Parse(text string, functions Functions) (*Node, error) {
+	p := parser{text: text, functions: functions, next: scan(text, 0)}
 	if p.next.text == "" {
 		return nil, errorAt(0, "the expression is empty")
 	}
-	n, err := p.sum()
+	n, err := p.expression()
 	if err == nil && p.next.text != "" {
 		err = p.unexpected("an operator")
 	}
@@ -24,10 +26,11 @@ func Parse(text string) (*Node, error) {
 
 // parser descends through Python's levels of precedence.
 type parser struct {
-	text  string
-	next  token
-	end   int // of the last token taken
-	depth int
+	text      string
+	functions Functions
+	next      token
+	end       int // of the last token taken
+	depth     int
 }
 
 func (p *parser) take() token {
@@ -79,21 +82,39 @@ func (p *parser) close(open token, closer string) *Error {
 	return p.unexpected(closer)
 }
 
-func (p *parser) sum() (*Node, *Error)     { return p.chain("+-", p.product) }
-func (p *parser) product() (*Node, *Error) { return p.chain("*/@", p.unary) }
+func (p *parser) expression() (*Node, *Error) { return p.chain(op.Comparison) }
 
-func (p *parser) chain(operators string, operand func() (*Node, *Error)) (*Node, *Error) {
+// operator is the map that the next token stands for at that level, or nil.
+func (p *parser) operator(level op.Level) *op.Map {
+	for _, m := range op.Maps {
+		if m.Level == level && m.Symbol == p.next.text {
+			return m
+		}
+	}
+	return nil
+}
+
+// chain reads operands that are joined by the operators of one level.
+func (p *parser) chain(level op.Level) (*Node, *Error) {
+	if level == op.Prefix {
+		return p.unary()
+	}
 	start := p.next.offset
-	left, err := operand()
-	for err == nil && p.at(operators) {
-		op := p.take()
+	left, err := p.chain(level + 1)
+	for count := 0; err == nil && (p.operator(level) != nil || level == op.Multiplicative && p.at("@")); count++ {
+		if level == op.Comparison && count > 0 {
+			return nil, errorAt(p.next.offset, "comparisons cannot be chained, and & and | bind more tightly than they do").
+				Suggest("put each in parentheses, as in (0 < A) & (A < 1)")
+		}
+		n := &Node{Kind: Operator, Map: p.operator(level)}
+		symbol := p.take()
 		var right *Node
-		if right, err = operand(); err != nil {
+		if right, err = p.chain(level + 1); err != nil {
 			break
 		}
-		n := &Node{Kind: Binary, Name: op.text, Args: []*Node{left, right}, Offset: op.offset}
-		if op.text == "@" {
-			n.factors = max(left.factors, 1) + max(right.factors, 1)
+		n.Name, n.Args, n.Offset = symbol.text, []*Node{left, right}, symbol.offset
+		if n.Map == nil {
+			n.Kind, n.factors = Product, max(left.factors, 1)+max(right.factors, 1)
 		}
 		if n.factors > MaxFactors {
 			err = n.Errorf("a chain of @ may have at most %d factors", MaxFactors)
@@ -110,15 +131,32 @@ func (p *parser) unary() (*Node, *Error) {
 	}
 	p.depth++
 	defer func() { p.depth-- }()
-	if !p.at("+-") {
-		return p.postfix()
+	m := p.operator(op.Prefix)
+	if m == nil && !p.at("+") {
+		return p.power()
 	}
 	sign := p.take()
 	n, err := p.unary()
-	if err != nil || sign.text == "+" {
+	if err != nil || m == nil {
 		return n, err
 	}
-	return p.finish(sign.offset, &Node{Kind: Negate, Args: []*Node{n}, Offset: sign.offset, factors: n.factors}), nil
+	return p.finish(sign.offset, &Node{Kind: Operator, Map: m, Name: sign.text, Args: []*Node{n}, Offset: sign.offset, factors: n.factors}), nil
+}
+
+// power binds more tightly than a sign on its left, and groups from the right.
+func (p *parser) power() (*Node, *Error) {
+	start := p.next.offset
+	base, err := p.postfix()
+	m := p.operator(op.Exponent)
+	if err != nil || m == nil {
+		return base, err
+	}
+	symbol := p.take()
+	exponent, err := p.unary()
+	if err != nil {
+		return nil, err
+	}
+	return p.finish(start, &Node{Kind: Operator, Map: m, Name: symbol.text, Args: []*Node{base, exponent}, Offset: symbol.offset}), nil
 }
 
 func (p *parser) checkNesting(depth int) *Error {
@@ -151,7 +189,7 @@ func (p *parser) atom() (*Node, *Error) {
 	t := p.next
 	switch {
 	case p.accept("("):
-		n, err := p.sum()
+		n, err := p.expression()
 		if err != nil {
 			return nil, err
 		}
@@ -189,10 +227,10 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 		if !p.at("(") {
 			return nil, of.Errorf("%s is not known here", p.text[of.Offset:p.end]).Suggest("write a constant as a number, and newaxis as None")
 		}
-		return nil, of.Errorf("functions are called without %s. in front", of.Name).Suggest("%s", functionFix(t.text, "A"))
+		return nil, of.Errorf("functions are called without %s. in front", of.Name).Suggest("%s", p.functions.fix(t.text, "A"))
 	}
 	return nil, errorAt(t.offset, "unknown attribute .%s: .T is the only one", Shorten(t.text)).
-		Suggest("%s", functionFix(t.text, of.Operand()))
+		Suggest("%s", p.functions.fix(t.text, of.Operand()))
 }
 
 func (p *parser) subscript(of *Node, open token) (*Node, *Error) {
@@ -223,7 +261,7 @@ func (p *parser) index(n *Node) (*Node, *Error) {
 		}
 		if !p.accept("None") && !p.at(":,]") && p.next.text != "" {
 			var err *Error
-			if part, err = p.sum(); err != nil {
+			if part, err = p.expression(); err != nil {
 				return nil, err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
+	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
 
 // bracketed writes a tree so that parsing it needs no rule of precedence.
@@ -24,9 +25,10 @@ func bracketed(n *expr.Node) string {
 		return n.Name
 	case expr.Number:
 		return fmt.Sprint(n.Value)
-	case expr.Negate:
-		return "(-" + args[0] + ")"
-	case expr.Binary:
+	case expr.Operator, expr.Product:
+		if len(args) == 1 {
+			return "(" + n.Name + args[0] + ")"
+		}
 		return "(" + args[0] + n.Name + args[1] + ")"
 	case expr.Transpose:
 		return args[0] + ".T"
@@ -68,7 +70,7 @@ var trees = map[string]string{
 
 func TestParseFollowsPython(t *testing.T) {
 	for text, want := range trees {
-		n, err := expr.Parse(text)
+		n, err := expr.Parse(text, infer.Functions())
 		if err != nil || bracketed(n) != want {
 			t.Errorf("%q: got %s, %v; want %s", text, bracketed(n), err, want)
 		}
@@ -98,7 +100,9 @@ var mistakes = []struct{ text, message, fix string }{
 	{"‸np.linalg.norm(A)", "without np.", "write norm(A, axis=0)"},
 	{"A * ‸np.pi", "np.pi is not known", "as a number"},
 	{"‸maen(A)", "unknown function maen", "did you mean mean?"},
-	{"‸exponential(A)", "unknown function", "the functions are rows, cols"},
+	{"‸exponential(A)", "unknown function", "the functions are a"},
+	{"‸svd(A)", "unknown function", "the functions are"},
+	{"‸median(A)", "unknown function", "the functions are"},
 	{"mean(A, ‸dim=0)", "no parameter dim", "mean(A, axis=0)"},
 	{"mean(A, 0, ‸axis=0)", "given twice", ""},
 	{"norm(A, ‸1)", "no unnamed argument", "norm(A, axis=0)"},
@@ -113,7 +117,7 @@ var mistakes = []struct{ text, message, fix string }{
 
 func TestMistakesArePointedAt(t *testing.T) {
 	for _, c := range mistakes {
-		_, err := expr.Parse(strings.Replace(c.text, "‸", "", 1))
+		_, err := expr.Parse(strings.Replace(c.text, "‸", "", 1), infer.Functions())
 		got, ok := errors.AsType[*expr.Error](err)
 		if !ok || got.Offset != strings.Index(c.text, "‸") || !strings.Contains(got.Message, c.message) || !strings.Contains(got.Fix, c.fix) {
 			t.Errorf("%s: got %#v", c.text, err)
@@ -135,17 +139,17 @@ func TestLimitsAreExact(t *testing.T) {
 			return "-(A" + strings.Repeat("@A", 499) + ").T @ (A" + strings.Repeat("@A", n-501) + ")"
 		}},
 	} {
-		if _, err := expr.Parse(c.text(c.limit)); err != nil {
+		if _, err := expr.Parse(c.text(c.limit), infer.Functions()); err != nil {
 			t.Errorf("%d %s: %v", c.limit, name, err)
 		}
-		if _, err := expr.Parse(c.text(c.limit + 1)); err == nil || !strings.Contains(err.Error(), fmt.Sprint("at most ", c.limit)) {
+		if _, err := expr.Parse(c.text(c.limit+1), infer.Functions()); err == nil || !strings.Contains(err.Error(), fmt.Sprint("at most ", c.limit)) {
 			t.Errorf("%d %s: got %v", c.limit+1, name, err)
 		}
 	}
 }
 
 func TestNamesComeInOrder(t *testing.T) {
-	n, err := expr.Parse("A[:rows(B)] @ sum(C, axis=0) - A")
+	n, err := expr.Parse("A[:rows(B)] @ sum(C, axis=0) - A", infer.Functions())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,7 +181,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(strings.Replace(c.text, "‸", "", 1))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		n, err := expr.Parse(text)
+		n, err := expr.Parse(text, infer.Functions())
 		if err != nil {
 			if got, ok := errors.AsType[*expr.Error](err); !ok || got.Offset < 0 || got.Offset > len(text) {
 				t.Fatalf("got %#v", err)
@@ -187,7 +191,7 @@ func FuzzParse(f *testing.F) {
 		if nodes, tokens := countNodes(n), expr.CountTokens(text); nodes > tokens {
 			t.Errorf("%d nodes from %d tokens", nodes, tokens)
 		}
-		if again, err := expr.Parse(n.Text); err != nil || bracketed(again) != bracketed(n) {
+		if again, err := expr.Parse(n.Text, infer.Functions()); err != nil || bracketed(again) != bracketed(n) {
 			t.Errorf("%s has the text %q, which gives %s, %v", bracketed(n), n.Text, bracketed(again), err)
 		}
 	})

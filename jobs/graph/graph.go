@@ -3,63 +3,51 @@
 // so every value is two-dimensional.
 package graph
 
-import "github.com/gemmbatch/gemmbatch/compute/matrix"
+import (
+	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
+)
 
-// Op is what a node does with its arguments.
-type Op uint8
+// Kind is how a node's elements depend on its arguments'. What is done with the
+// numbers is in the table of package op.
+type Kind uint8
 
-// The operations.
+// The kinds.
 const (
-	Input  Op = iota + 1 // input number Node.Input, as stored
-	Number               // the 1×1 matrix Node.Value
-	Randn                // standard normal values from Node.Seed
+	Input    Kind = iota + 1 // input number Node.Input, as stored
+	Fill                     // Node.Value everywhere
+	Generate                 // the top left corner of Node.Generator
 
 	Transpose
 	Slice // the rectangle Node.Rect
-	MatMul
 
-	// Element by element. A dimension of size 1 broadcasts.
-	Add
-	Sub
-	Mul
-	Div
-	Neg
-	Sqrt
-	NanToNum
-	Missing // NaN where the argument equals Node.Value; keeps the argument's DType
-	Cast    // the argument as Node.DType
-
-	// Down each column, giving one row. Along rows is written with Transpose.
-	Sum
-	Mean
-	Std // with Node.DDof
-	Norm
-	NanMean
-	NanStd // with Node.DDof
-
-	// Each column's largest values, or their row numbers, in Node.Rows rows.
-	TopK
-	ArgTopK
-
+	Map  // Node.Map of the arguments, in which a dimension of size 1 broadcasts
+	Cast // the argument as Node.DType, rounded if need be
+	Product
+	Reduce // Node.Reduction down each column. Along rows is written with Transpose
 	Orth
 )
 
 // Node is one value. Nodes are shared where a step is named more than once, and
 // never change once made.
 type Node struct {
-	Op         Op
+	Kind       Kind
 	Args       []*Node
 	Rows, Cols int
-	// DType is the type the value is computed in: Float32 or Float64, but Int64 for
-	// ArgTopK, the stored type for Input, and the argument's type for Transpose,
-	// Slice and Missing. Operations convert their arguments to it.
+	// DType is Float32 or Float64 for a value that is computed, and Int64 for row
+	// numbers. One that is only read and moved has the stored type. Operations convert
+	// their arguments.
 	DType matrix.DType
 
-	Input int
-	Value float64
-	Rect  matrix.Rect
-	Seed  uint64
-	DDof  float64
+	Input     int
+	Value     float64
+	Rect      matrix.Rect
+	Generator element.Generator
+	Map       *op.Map
+	Reduction *op.Reduction
+	Fold      fold.Fold // the Reduction with its parameters
 
 	// Name is the input or step that this node is the value of, if any, and Step
 	// the step in whose expression it was written.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
@@ -34,18 +35,11 @@ func (s *Scope) Define(step string, e *expr.Node) error {
 // Output is the named value, written in its default type.
 func (s *Scope) Output(name string) graph.Output {
 	v := s.Values[name]
-	out := graph.Output{Name: name, Node: v.node, Rank: v.rank, DType: s.dtype(v.class)}
-	if v.indices {
-		out.DType = matrix.Int64
+	out := graph.Output{Name: name, Node: v.node, Rank: v.rank, DType: s.dtype(v.class.under(op.Whole))}
+	if v.node.DType.IsLong() {
+		out.DType = v.node.DType // it has only been moved, and a float could not hold it
 	}
 	return out
-}
-
-func (s *Scope) dtype(c class) matrix.DType {
-	if c == single && !s.HighPrecision {
-		return matrix.Float32
-	}
-	return matrix.Float64
 }
 
 func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
@@ -56,29 +50,36 @@ func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 		return constant(e.Value), nil
 	case expr.Call:
 		return s.call(e)
+	case expr.Subscript:
+		return s.subscript(e)
+	case expr.Operator, expr.Product, expr.Transpose:
+		return s.operator(e)
+	case expr.Range, expr.NewAxis:
 	}
-	a, err := s.evaluate(e.Args[0])
-	if err != nil {
-		return a, err
+	panic("infer: " + e.Text + " is not a value")
+}
+
+func (s *Scope) operator(e *expr.Node) (Value, *expr.Error) {
+	switch args, err := s.evaluateAll(e.Args); {
+	case err != nil:
+		return Value{}, err
+	case e.Kind == expr.Operator:
+		return s.checkedMap(e, e.Map, args...)
+	case e.Kind == expr.Product:
+		return s.product(e, args[0], args[1])
+	case args[0].rank < 2:
+		return args[0], nil
+	default:
+		return s.transpose(args[0]), nil
 	}
-	switch {
-	case e.Kind == expr.Negate:
-		return s.elementwise(graph.Neg, a.class, a), nil
-	case e.Kind == expr.Subscript:
-		return s.subscript(e, a)
-	case e.Kind == expr.Transpose && a.rank < 2:
-		return a, nil
-	case e.Kind == expr.Transpose:
-		return s.transpose(a), nil
+}
+
+func (s *Scope) evaluateAll(expressions []*expr.Node) (values []Value, err *expr.Error) {
+	values = make([]Value, len(expressions))
+	for i := 0; i < len(values) && err == nil; i++ {
+		values[i], err = s.evaluate(expressions[i])
 	}
-	b, err := s.evaluate(e.Args[1])
-	if err != nil {
-		return b, err
-	}
-	if e.Name == "@" {
-		return s.product(e, a, b)
-	}
-	return s.arithmetic(e, a, b)
+	return values, err
 }
 
 // number evaluates an argument that must be known before any element is read.
@@ -91,7 +92,7 @@ func (s *Scope) number(e *expr.Node, what string, fallback float64) (float64, *e
 	if err != nil {
 		return 0, err
 	}
-	if v.class != number {
+	if !v.known {
 		return 0, e.Errorf("%s must be a number, but %s depends on a matrix's elements", what, e).
 			Suggest("use numbers, variables, rows() and cols()")
 	}
@@ -118,11 +119,11 @@ func (s *Scope) whole(e *expr.Node, what string, low, high, fallback int) (int, 
 }
 
 // node makes an operation of the current step.
-func (s *Scope) node(op graph.Op, t matrix.DType, rows, cols int, args ...Value) *graph.Node {
-	n := &graph.Node{Op: op, DType: t, Rows: rows, Cols: cols, Step: s.step}
+func (s *Scope) node(kind graph.Kind, t matrix.DType, rows, cols int, args ...Value) *graph.Node {
+	n := &graph.Node{Kind: kind, DType: t, Rows: rows, Cols: cols, Step: s.step}
 	for _, arg := range args {
-		if arg.class == number {
-			arg.node = &graph.Node{Op: graph.Number, DType: t, Rows: 1, Cols: 1, Value: arg.node.Value, Step: s.step}
+		if arg.known {
+			arg.node = &graph.Node{Kind: graph.Fill, DType: t.Float(), Rows: 1, Cols: 1, Value: arg.node.Value, Step: s.step}
 		}
 		n.Args = append(n.Args, arg.node)
 	}
@@ -132,7 +133,7 @@ func (s *Scope) node(op graph.Op, t matrix.DType, rows, cols int, args ...Value)
 // transpose turns the node, whatever the rank.
 func (s *Scope) transpose(a Value) Value {
 	switch n := a.node; {
-	case n.Op == graph.Transpose:
+	case n.Kind == graph.Transpose:
 		a.node = n.Args[0]
 	case n.Rows != 1 || n.Cols != 1:
 		a.node = s.node(graph.Transpose, n.DType, n.Cols, n.Rows, a)

@@ -8,12 +8,16 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
-func (s *Scope) subscript(e *expr.Node, a Value) (Value, *expr.Error) {
+func (s *Scope) subscript(e *expr.Node) (Value, *expr.Error) {
+	a, err := s.evaluate(e.Args[0])
+	if err != nil {
+		return a, err
+	}
 	indices := e.Args[1:]
 	ranges := slices.DeleteFunc(slices.Clone(indices), func(index *expr.Node) bool { return index.Kind == expr.NewAxis })
 	rank := a.rank + len(indices) - len(ranges)
 	switch {
-	case len(ranges) > a.rank || a.class == number:
+	case len(ranges) > a.rank || a.known:
 		return a, e.Errorf("too many indices: %s is %s", e.Args[0], a.shape())
 	case rank > 2:
 		return a, e.Errorf("None would add a third dimension: %s is %s", e.Args[0], a.shape()).Suggest("leave None out")

@@ -46,3 +46,19 @@ func List(choices []string) string {
 		return "use " + strings.Join(choices[:last], ", ") + " or " + choices[last]
 	}
 }
+
+// Slip is the first choice that gives word by a slip of the fingers: another letter
+// case, two neighbours swapped, or a letter doubled or left out. It is empty if none does.
+func Slip(word string, choices []string) string {
+	word = strings.ToLower(word)
+	for _, choice := range choices {
+		c := strings.ToLower(choice)
+		for i := range len(c) {
+			swapped := i > 0 && word == c[:i-1]+c[i:i+1]+c[i-1:i]+c[i+1:]
+			if word == c || swapped || word == c[:i+1]+c[i:] || len(c) > 3 && word == c[:i]+c[i+1:] {
+				return choice
+			}
+		}
+	}
+	return ""
+}

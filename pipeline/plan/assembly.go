@@ -75,12 +75,12 @@ func (a *assembly) member(m member) {
 	case factoring:
 		r := a.register(matrix.Float64, t.Rows, t.Cols, matrix.RowMajor)
 		r.Block, r.Kept = t.Block, false
-		a.store(m.ref, a.emit(Instruction{Op: PanelR, Dst: r, A: a.value(t.A)}))
+		a.store(m.ref, a.emit(Instruction{Op: PanelR, Dst: r, A: a.value(t.A())}))
 	case expanding:
-		in := Instruction{Op: PanelQ, A: a.value(t.A)}
-		if t.B.Term != nil {
-			stacked, _ := a.access(t.B) // a PanelQ is always stored
-			in.B = a.register(matrix.Float64, t.B.Rows(), t.Cols, stacked.order())
+		in := Instruction{Op: PanelQ, A: a.value(t.A())}
+		if len(t.Operands) > 1 {
+			stacked, _ := a.access(t.Operands[1]) // a PanelQ is always stored
+			in.B = a.register(matrix.Float64, t.Operands[1].Rows(), t.Cols, stacked.order())
 			in.B.Block, in.B.Kept = t.Block, false
 			a.emit(Instruction{Op: Load, Dst: in.B, Access: stacked})
 		}
@@ -135,7 +135,7 @@ func (a *assembly) fold(m member) {
 		return
 	}
 	if a.downward[key] == nil {
-		in.Total = &Total{Fold: &t.Fold, Cols: t.Cols}
+		in.Total = &Total{Fold: t.Fold, Cols: t.Cols}
 		a.downward[key], a.totals = in.Total, append(a.totals, in.Total)
 		a.emit(in)
 	}
@@ -146,7 +146,7 @@ func (a *assembly) fold(m member) {
 func (a *assembly) deliver(total *Total, m member, order matrix.Order) {
 	t := m.ref.Term
 	for _, out := range a.draft.members {
-		if out.role == delivering && out.ref.Term.A.Term == t {
+		if out.role == delivering && out.ref.Term.A().Term == t {
 			total.Results = append(total.Results, Result{t, a.keeper.keep(out.ref, order)})
 		}
 	}

@@ -101,7 +101,7 @@ func (b *budget) fitTo(terms []*term.Term) {
 	b.files, b.room = b.files+int64(len(terms)*termBytes), b.room-len(terms)*termBytes
 	products := 0
 	for _, t := range terms {
-		if t.Op == term.Product {
+		if t.Kind == term.Product {
 			products++
 		}
 	}

@@ -87,25 +87,28 @@ func (c *compiler) compute(r term.Ref) *Register {
 		g.Borrowed = a.Value.Place == InMemory
 		return c.emit(Instruction{Op: Load, Dst: g, Access: a})
 	}
-	a, b := r.Operands()
-	switch t.Op {
-	case term.Fill, term.Randn:
+	operands := r.Operands()
+	switch t.Kind {
+	case term.Fill, term.Generate:
 		order := c.order
-		if t.Op == term.Randn {
+		if t.Kind == term.Generate {
 			order = orient(matrix.RowMajor, r.Flip)
 		}
 		g := c.register(t.DType, r.Rows(), r.Cols(), order)
 		return c.emit(Instruction{Op: Generate, Dst: g, Term: t, Access: Access{Flip: r.Flip, Row: t.Row, Col: t.Col}})
 	case term.Cast:
-		return c.as(a, t.DType)
+		return c.as(operands[0], t.DType)
+	case term.Widen:
+		c.emit(Instruction{Op: CheckWhole, Term: t, A: c.value(operands[0]), Access: Access{Flip: r.Flip}})
+		return c.as(operands[0], t.DType)
 	case term.Unpack:
-		g := c.value(term.Ref{Term: t.A.Term, Flip: r.Flip})
+		g := c.value(term.Ref{Term: t.A().Term, Flip: r.Flip})
 		g.readsAhead = !r.Flip && g.Order == matrix.ColMajor && g.Cols > 1 && !g.Kept
 		return g
 	}
-	in := Instruction{Op: Pointwise, Term: t, A: c.as(a, t.DType)}
-	if b.Term != nil {
-		in.B = c.as(b, t.DType)
+	in := Instruction{Op: Pointwise, Term: t, A: c.as(operands[0], t.DType)}
+	if len(operands) > 1 {
+		in.B = c.as(operands[1], t.DType)
 	}
 	order := c.order
 	for _, g := range [...]*Register{in.B, in.A} {
@@ -143,7 +146,7 @@ func (c *compiler) finish(g *Register) Operand {
 // operandType is the type in which the device takes the factors of a product.
 // Narrow factors stay narrow where that gives the same sums.
 func (p *planner) operandType(product *term.Term) matrix.DType {
-	a, b := product.A.Term.DType, product.B.Term.DType
+	a, b := product.A().Term.DType, product.Operands[1].Term.DType
 	if a == matrix.Bool {
 		a, b = b, a
 	}

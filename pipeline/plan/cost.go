@@ -98,7 +98,7 @@ func (p *planner) effort(program *Program) (e effort) {
 		case Upload, Download:
 			e.link += bytes / p.Device.LinkRate
 		case FoldDown, FoldAcross:
-			if in.Term.Fold.Kind != fold.Top {
+			if _, top := in.Term.Fold.(fold.Top); !top {
 				e.work += bytes / cacheRate
 			}
 		case PanelR, PanelQ:
@@ -162,13 +162,13 @@ func (d *draft) saving() (seconds float64) {
 			seconds += panel.Bytes() * (float64(d.Shards)/readRate + 3/cacheRate/float64(d.threads))
 		}
 		seconds += m.heldBytes() * (1/readRate + touchSeconds)
-		switch t.Op {
+		switch t.Kind {
 		case term.Product:
 			seconds += 1.1 * t.Flops() / d.rate(d.operandType(t))
 		case term.PanelR, term.PanelQ:
-			seconds += qrSeconds(t.A.Elements(), t.Cols) / float64(d.threads)
+			seconds += qrSeconds(t.A().Elements(), t.Cols) / float64(d.threads)
 		}
-		if t.Op == term.Output || d.outlasts(m) {
+		if t.Kind == term.Output || d.outlasts(m) {
 			seconds += m.ref.Bytes() * float64(d.Shards) / writeRate
 		}
 	}

@@ -67,7 +67,7 @@ func (p *Pass) summarise() {
 	t := p.Tiled
 	p.Method, p.Tile, p.Threads, p.Triangle = "tiles", []int{t.C.Rows, t.C.Cols, t.Depth}, t.Threads, t.Triangle
 	p.Screened = t.Screening != nil
-	a, b := p.draft.seed().ref.Operands()
+	a, b := p.draft.seed().ref.Factors()
 	down, across, depth := t.grid()
 	if t.tiles() > 1 && (t.Left.Slots >= down*depth || t.Left.Slots == 0) {
 		p.Resident = append(p.Resident, plainly(a).String())
@@ -92,12 +92,12 @@ func plainly(r term.Ref) term.Ref {
 func definition(t *term.Term) string {
 	r := plainly(term.Ref{Term: t})
 	switch {
-	case t.Op == term.Unpack:
+	case t.Kind == term.Unpack:
 		return "decompress " + r.String()
-	case t.Op == term.Output && !t.A.Term.Op.Pointwise():
+	case t.Kind == term.Output && !t.A().Term.Kind.Pointwise():
 		return ""
-	case t.Op == term.Output:
-		return r.Name() + " = " + t.A.Formula()
+	case t.Kind == term.Output:
+		return r.Name() + " = " + t.A().Formula()
 	case r.Name() != "":
 		return r.Name() + " = " + r.Formula()
 	}
@@ -113,6 +113,9 @@ func (p *Plan) Describe(w io.Writer) error {
 	for _, r := range p.Regrouped {
 		line("order", "%s: %s", r.Step, r.Chosen)
 		line("", "%s in place of %s as written", operations(r.Flops), operations(r.WrittenFlops))
+		if r.Widened {
+			line("", "in float64, since this order would lose digits in float32")
+		}
 	}
 	for i, pass := range p.Passes {
 		fmt.Fprintf(&b, "pass %d: %s\n", i+1, pass.Name)
@@ -183,7 +186,7 @@ func (p *Plan) Digest() string {
 			fmt.Fprintln(h, pass.Tiled.M, pass.Tiled.N, pass.Tiled.Sums.Layout)
 		}
 		for _, t := range pass.Totals {
-			fmt.Fprintln(h, t.State, t.Sums, t.Fold)
+			fmt.Fprintf(h, "%v %v %#v\n", t.State, t.Sums, t.Fold)
 		}
 		for _, v := range pass.Makes {
 			fmt.Fprintln(h, v.Place, v.ID, v.Layout)

@@ -71,8 +71,8 @@ func (d *draft) add(m member) (fresh []*term.Term) {
 		d.flowing[m.ref], fresh = true, append(fresh, m.ref.Term)
 	}
 	for _, user := range m.ref.Term.Users {
-		if m.total() && user.Op == term.Output {
-			d.add(member{role: delivering, ref: term.Ref{Term: user, Flip: user.A.Flip}})
+		if m.total() && user.Kind == term.Output {
+			d.add(member{role: delivering, ref: term.Ref{Term: user, Flip: user.A().Flip}})
 		}
 	}
 	if d.seed().role == tiling || d.scope == consumers || d.scope == lightConsumer {
@@ -80,7 +80,7 @@ func (d *draft) add(m member) (fresh []*term.Term) {
 	}
 	for _, panel := range m.panels {
 		d.sources(panel, func(r term.Ref) {
-			if !d.flowing[r] && r.Rows() == d.length() && r.Term.Op != term.Fill {
+			if !d.flowing[r] && r.Rows() == d.length() && r.Term.Kind != term.Fill {
 				d.flowing[r], fresh = true, append(fresh, r.Term)
 			}
 		})
@@ -90,14 +90,12 @@ func (d *draft) add(m member) (fresh []*term.Term) {
 
 // sources visits the values that r is made of by work that is never stored.
 func (p *planner) sources(r term.Ref, visit func(term.Ref)) {
-	if t := r.Term; p.heavy[t.ID] || !t.Op.Pointwise() {
+	if t := r.Term; p.heavy[t.ID] || !t.Kind.Pointwise() {
 		visit(r)
 		return
 	}
-	a, b := r.Operands()
-	p.sources(a, visit)
-	if b.Term != nil {
-		p.sources(b, visit)
+	for _, operand := range r.Operands() {
+		p.sources(operand, visit)
 	}
 }
 
@@ -134,7 +132,7 @@ func (d *draft) admits(m member) bool {
 	switch {
 	case m.length != d.length() || m.role == tiling || m.whole.Term != nil && !d.ready[m.whole.Term.ID]:
 		return false
-	case d.scope >= lightSharing && t.Op == term.Product, d.scope == lightConsumer && m.role != writing && m.role != mapping:
+	case d.scope >= lightSharing && t.Kind == term.Product, d.scope == lightConsumer && m.role != writing && m.role != mapping:
 		return false
 	case d.seed().role == tiling:
 		cellLocal := m.role == mapping || m.role == writing || m.role == foldingDown

@@ -58,19 +58,21 @@ func ways(t *term.Term) []member {
 	along := func(role role, ref term.Ref, panels ...term.Ref) member {
 		return member{role: role, ref: ref, length: panels[0].Rows(), panels: panels}
 	}
-	switch t.Op {
+	switch t.Kind {
 	case term.Output:
-		return []member{along(writing, self, t.A), along(writing, term.Ref{Term: t, Flip: true}, t.A.T())}
-	case term.Fold, term.TopRows:
-		return []member{along(foldingDown, self, t.A), along(foldingAcross, self.T(), t.A.T())}
+		return []member{along(writing, self, t.A()), along(writing, term.Ref{Term: t, Flip: true}, t.A().T())}
+	case term.Reduce:
+		return []member{along(foldingDown, self, t.A()), along(foldingAcross, self.T(), t.A().T())}
 	case term.PanelR:
-		return []member{along(factoring, self, t.A)}
+		return []member{along(factoring, self, t.A())}
 	case term.PanelQ:
-		m := along(expanding, self, t.A)
-		m.whole = t.B
+		m := along(expanding, self, t.A())
+		if len(t.Operands) > 1 {
+			m.whole = t.Operands[1]
+		}
 		return []member{m}
 	case term.Unpack:
-		return []member{along(mapping, self, t.A), along(mapping, self.T(), t.A.T())}
+		return []member{along(mapping, self, t.A()), along(mapping, self.T(), t.A().T())}
 	}
 	var all []member
 	turns := []term.Ref{self, self.T()}
@@ -78,24 +80,19 @@ func ways(t *term.Term) []member {
 		turns = turns[:1]
 	}
 	for _, r := range turns {
-		a, b := r.Operands()
 		m := member{ref: r, length: r.Rows()}
 		switch {
-		case t.Op != term.Product:
-			for _, arg := range [...]term.Ref{a, b} {
-				if arg.Term != nil {
-					m.panels = append(m.panels, arg)
-				}
-			}
+		case t.Kind != term.Product:
+			m.panels = r.Operands()
 		case t.Gram():
 			continue
 		default:
-			m.role, m.panels, m.whole = projecting, []term.Ref{a}, b
+			m.role, m.panels, m.whole = projecting, r.Operands()[:1], r.Operands()[1]
 		}
 		all = append(all, m)
 	}
-	if t.Op == term.Product {
-		all = append(all, along(crossing, self, t.A.T(), t.B))
+	if t.Kind == term.Product {
+		all = append(all, along(crossing, self, t.A().T(), t.Operands[1]))
 		for _, r := range turns {
 			all = append(all, member{role: tiling, ref: r, length: r.Rows()})
 		}

@@ -33,7 +33,7 @@ type planner struct {
 
 func (j job) planWith(b budget) (*Plan, error) {
 	dag := term.Lower(j.graph, j.inputs, term.Options{
-		Reorder: b.Reorder, Memory: int64(max(b.arena, 1)), FlopRate: b.rate(matrix.Float32), DiskRate: writeRate,
+		Reorder: b.Reorder, Memory: int64(max(b.arena, 1)), FlopRate: b.rate, DiskRate: writeRate,
 	})
 	n := len(dag.Terms)
 	b.fitTo(dag.Terms)
@@ -71,24 +71,22 @@ func (p *planner) classify() error {
 		most = largestStepwise
 	}
 	for _, t := range p.terms {
-		if t.Op == term.Product && p.Device.Rates[p.operandType(t)] == 0 {
+		if t.Kind == term.Product && p.Device.Rates[p.operandType(t)] == 0 {
 			return fmt.Errorf("%s is a %s product, which %s:%d (%s) cannot compute: use --device cpu",
 				term.Ref{Term: t}, t.DType, p.Device.Backend, p.Device.Index, p.Device.Model)
 		}
-		windowed := slices.ContainsFunc(t.Users, func(u *term.Term) bool { return u.Op == term.Window })
+		windowed := slices.ContainsFunc(t.Users, func(u *term.Term) bool { return u.Kind == term.Window })
 		switch {
-		case t.Op.Pointwise() || t.Op == term.Randn:
+		case t.Kind.Pointwise() || t.Kind == term.Generate:
 			count := 1
-			for _, arg := range [...]*term.Term{t.A.Term, t.B.Term} {
-				if arg != nil {
-					count += operations[arg.ID]
-				}
+			for _, arg := range t.Operands {
+				count += operations[arg.Term.ID]
 			}
 			if p.heavy[t.ID] = windowed || count > most; !p.heavy[t.ID] {
 				operations[t.ID] = count
 			}
 		default:
-			p.heavy[t.ID] = t.Op != term.Input && t.Op != term.Fill && t.Op != term.Window
+			p.heavy[t.ID] = t.Kind != term.Input && t.Kind != term.Fill && t.Kind != term.Window
 		}
 	}
 	return nil
@@ -108,7 +106,7 @@ func (p *planner) nextSeed() (seed *term.Term) {
 		if p.ready[t.ID] {
 			continue
 		}
-		p.due[t.ID] = !slices.ContainsFunc(t.Args, func(arg *term.Term) bool { return !p.ready[arg.ID] })
+		p.due[t.ID] = !slices.ContainsFunc(t.Uses, func(arg *term.Term) bool { return !p.ready[arg.ID] })
 		p.ready[t.ID] = p.done[t.ID] || !p.heavy[t.ID] && p.due[t.ID]
 		if !p.ready[t.ID] && p.due[t.ID] && (seed == nil || term.Ref{Term: t}.Elements() < term.Ref{Term: seed}.Elements()) {
 			seed = t
@@ -243,7 +241,7 @@ func (p *planner) finish(plan *Plan) {
 		pass.draft = nil
 	}
 	for _, t := range p.terms {
-		if t.Op == term.Product && !slices.Contains(plan.Operands, p.operandType(t)) {
+		if t.Kind == term.Product && !slices.Contains(plan.Operands, p.operandType(t)) {
 			plan.Operands = append(plan.Operands, p.operandType(t))
 		}
 	}

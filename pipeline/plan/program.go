@@ -16,6 +16,7 @@ const (
 	Generate             // Dst is the Randn or Fill Term, seen through Access
 	Convert              // Dst is A
 	Pointwise            // Dst is Term's operation on A and B
+	CheckWhole           // fails unless float64 holds the integers of A, for the Widen Term
 	AddUp                // Dst, which is float64, gains A
 	Upload               // A goes to the device
 	Download             // Dst comes from the device
@@ -123,7 +124,7 @@ type Total struct {
 	// State is the total's bytes within the state of the pass.
 	State Span
 	// Fold is set for a fold, of Cols columns.
-	Fold *fold.Fold
+	Fold fold.Fold
 	Cols int
 	// Sums is the float64 state of a product. Each worker adds panels up in
 	// Partial, or on a GPU in DevicePartial, before it moves them there.
@@ -131,6 +132,12 @@ type Total struct {
 	Partial, DevicePartial Room
 	Triangle               bool
 	Results                []Result
+}
+
+// Ranks is how many elements of each column the total ranks, if it does.
+func (t *Total) Ranks() int {
+	top, _ := t.Fold.(fold.Top)
+	return top.K
 }
 
 // Result is a value that a total gives when it is complete.

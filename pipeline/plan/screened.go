@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/compute/screen"
@@ -35,14 +34,14 @@ func (d *draft) screenable(totals Totals) bool {
 	product := d.seed().ref
 	other := func(m member) bool { return m.role != delivering && (m.role != foldingDown || m.panels[0] != product) }
 	return d.Device.Shared && d.Device.Rates[matrix.Int8] > 0 && d.operandType(product.Term).IsFloat() &&
-		product.Term.A.Cols() <= compute.MaxRun && len(totals) == 1 && totals[0].Fold.Kind == fold.Top &&
+		product.Term.A().Cols() <= compute.MaxRun && len(totals) == 1 && totals[0].Ranks() > 0 &&
 		!slices.ContainsFunc(d.members[1:], other) && !d.outlasts(d.seed())
 }
 
 // screened is the same product, set up for screening.
 func (s tiler) screened() *tiler {
 	t := *s.Tiled
-	a, b := s.seed().ref.Operands()
+	a, b := s.seed().ref.Factors()
 	t.Left, t.Right = s.rowMajorOperand(a, t.C.DType), s.rowMajorOperand(b.T(), t.C.DType)
 	t.Screening, t.Storers = new(Screening), t.Threads
 	s.Tiled, s.left, s.right = &t, s.effort(t.Left.Program), s.effort(t.Right.Program)
@@ -69,7 +68,7 @@ func (s *tiler) screeningSeconds(leftLoads float64) float64 {
 		lookSeconds    = 80e-9 // finding and ranking one
 		roundingFactor = 2     // passes over a piece
 	)
-	m, n, k, top := float64(s.M), float64(s.N), float64(s.K), float64(s.totals[0].Fold.K)
+	m, n, k, top := float64(s.M), float64(s.N), float64(s.K), float64(s.totals[0].Ranks())
 	cols, size := float64(s.Screening.Cols), float64(s.C.DType.Size())
 	work := s.flops() / s.Device.Rates[matrix.Int8] * (1 + 32/cols + 32/k + 24/min(float64(s.C.Rows), screen.GroupRows))
 	work += m * n * 2 / cacheRate

@@ -103,10 +103,10 @@ func (d *draft) buildSweep(pass *Pass, k *keeper) bool {
 // have to read one against its grain.
 func (s *sweeper) findChunks(c *compiler) bool {
 	m := s.seed()
-	if m.ref.Term.Op != term.Unpack {
+	if m.ref.Term.Kind != term.Unpack {
 		return true
 	}
-	input := m.ref.Term.A.Term
+	input := m.ref.Term.A().Term
 	h := s.inputs[input.Index]
 	s.packed = c.value(m.ref)
 	if m.ref.Flip {
@@ -255,7 +255,7 @@ func (ts Totals) heap() (bytes int) {
 	for _, t := range ts {
 		bytes = max(bytes, workerBytes)
 		if t.Fold != nil {
-			bytes = max(bytes, workerBytes+8*t.Fold.K)
+			bytes = max(bytes, workerBytes+8*t.Ranks())
 		}
 	}
 	return bytes

@@ -46,7 +46,7 @@ type tiler struct {
 
 func (d *draft) buildTiled(pass *Pass, k *keeper) bool {
 	product := d.seed().ref
-	a, b := product.Operands()
+	a, b := product.Factors()
 	dtype := d.operandType(product.Term)
 	t := &Tiled{M: a.Rows(), N: b.Cols(), K: a.Cols(), Threads: d.threads, Storers: d.crew, Crew: d.crew}
 	t.Left, t.Right = d.operand(a, dtype), d.operand(b.T(), dtype)

@@ -61,15 +61,15 @@ func orient(o matrix.Order, flip bool) matrix.Order {
 // access finds a term that is an input, is stored, or is a window on one of those.
 func (p *planner) access(r term.Ref) (Access, bool) {
 	a := Access{Flip: r.Flip}
-	for t := r.Term; ; t = t.A.Term {
+	for t := r.Term; ; t = t.A().Term {
 		if a.Value = p.stored[t.ID]; a.Value != nil {
 			return a, true
 		}
-		if t.Op != term.Input && t.Op != term.Window {
+		if t.Kind != term.Input && t.Kind != term.Window {
 			return a, false
 		}
 		a.Row, a.Col = a.Row+t.Row, a.Col+t.Col
-		if t.Op == term.Input {
+		if t.Kind == term.Input {
 			a.Value = p.inputValues[t.Index]
 			return a, true
 		}
@@ -114,7 +114,7 @@ func (k *keeper) keep(r term.Ref, order matrix.Order) Access {
 	t := r.Term
 	v := &Value{Place: InScratch, ID: t.ID, term: t}
 	v.Layout = matrix.Dense(t.DType, t.Rows, t.Cols, orient(order, r.Flip))
-	if t.Op == term.Output {
+	if t.Kind == term.Output {
 		v.Place, v.ID, v.Layout = InOutput, t.Index, matrix.Dense(t.DType, t.Rows, t.Cols, k.outputs[t.Index])
 	} else if r.Bytes() <= float64(k.room) {
 		if offset := firstFit(k.inMemory, 0, v.Span()); offset+v.Span() <= k.room {

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
@@ -50,6 +51,7 @@ type process struct {
 }
 
 func (r *rig) command(flags ...string) *process {
+	need.Sources(r)
 	path, err := program()
 	r.must(err)
 	p := &process{Cmd: exec.CommandContext(r.Context(), path, append([]string{"run", "job.yaml", "--report", "-"}, flags...)...)}

@@ -1,49 +1,92 @@
 package term
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
 // builder makes terms, giving the one it already has for a value or its transpose.
-type builder map[Spec]*Term
+type builder struct{ terms map[identity]*Term }
 
-func (b builder) term(s Spec) Ref {
-	if t := b[s]; t != nil {
-		return Ref{Term: t}
+type identity struct {
+	Spec
+	operands string
+}
+
+func newBuilder() *builder { return &builder{terms: map[identity]*Term{}} }
+
+func identify(s Spec, operands []Ref) identity {
+	var text []byte
+	for _, r := range operands {
+		serial := int64(r.Term.serial)
+		if r.Flip {
+			serial = ^serial
+		}
+		text = binary.AppendVarint(text, serial)
 	}
-	twin, hasTwin := s.transposed()
-	if t := b[twin]; hasTwin && t != nil {
-		return Ref{Term: t}.T()
+	return identity{s, string(text)}
+}
+
+func (b *builder) term(s Spec, operands ...Ref) Ref {
+	self := identify(s, operands)
+	if t := b.terms[self]; t != nil {
+		return t.Ref()
 	}
-	t := &Term{Spec: s, symmetric: hasTwin && twin == s}
-	for _, arg := range []*Term{s.A.Term, s.B.Term} {
-		if arg != nil && !slices.Contains(t.Args, arg) {
-			t.Args = append(t.Args, arg)
+	t := &Term{Spec: s, Operands: operands, serial: len(b.terms)}
+	for _, r := range operands {
+		if t.turned = append(t.turned, r.T()); !slices.Contains(t.Uses, r.Term) {
+			t.Uses = append(t.Uses, r.Term)
 		}
 	}
-	b[s] = t
-	return Ref{Term: t}
+	if s.Kind == Product {
+		slices.Reverse(t.turned)
+	}
+	// These kinds give the transpose if they are given the transposes.
+	if s.Kind == Product || s.Kind == Fill || s.Kind.Pointwise() {
+		s.Rows, s.Cols = s.Cols, s.Rows
+		twin := identify(s, t.turned)
+		if other := b.terms[twin]; other != nil {
+			return other.Ref().T()
+		}
+		t.symmetric = twin == self
+	}
+	b.terms[self] = t
+	return t.Ref()
 }
 
-func (b builder) fill(value float64, rows, cols int, t matrix.DType) Ref {
-	return b.term(Spec{Op: Fill, Rows: rows, Cols: cols, DType: t, bits: math.Float64bits(value)})
+func (b *builder) fill(value float64, rows, cols int, t matrix.DType) Ref {
+	return b.term(Spec{Kind: Fill, Rows: rows, Cols: cols, DType: t, bits: math.Float64bits(value)})
 }
 
-func (b builder) product(left, right Ref, t matrix.DType) Ref {
-	return b.term(Spec{Op: Product, A: left, B: right, Rows: left.Rows(), Cols: right.Cols(), DType: t})
+// apply is m of operands of which the first is as large as the result.
+func (b *builder) apply(m *op.Map, t matrix.DType, operands ...Ref) Ref {
+	return b.term(Spec{Kind: Map, Map: m, Rows: operands[0].Rows(), Cols: operands[0].Cols(), DType: t}, operands...)
 }
 
-func (b builder) window(of Ref, r matrix.Rect) Ref {
+// convert is a Cast or a Widen of r.
+func (b *builder) convert(kind Kind, r Ref, t matrix.DType) Ref {
+	if r.Term.DType == t {
+		return r
+	}
+	return b.term(Spec{Kind: kind, Rows: r.Rows(), Cols: r.Cols(), DType: t}, r)
+}
+
+func (b *builder) product(left, right Ref, t matrix.DType) Ref {
+	return b.term(Spec{Kind: Product, Rows: left.Rows(), Cols: right.Cols(), DType: t}, left, right)
+}
+
+func (b *builder) window(of Ref, r matrix.Rect) Ref {
 	if of.Flip {
 		return b.window(of.T(), r.T()).T()
 	}
-	if of.Term.Op == Fill {
+	if of.Term.Kind == Fill {
 		return b.fill(of.Term.Value(), r.Rows, r.Cols, of.Term.DType)
 	}
-	return b.term(Spec{Op: Window, A: of, Row: r.Row, Col: r.Col, Rows: r.Rows, Cols: r.Cols, DType: of.Term.DType})
+	return b.term(Spec{Kind: Window, Row: r.Row, Col: r.Col, Rows: r.Rows, Cols: r.Cols, DType: of.Term.DType}, of)
 }
 
 // label names r and the step it belongs to, unless it has them already.
@@ -66,7 +109,7 @@ func link(outputs []*Term) []*Term {
 			return
 		}
 		seen[t] = true
-		for _, arg := range t.Args {
+		for _, arg := range t.Uses {
 			visit(arg)
 			arg.Users = append(arg.Users, t)
 		}

@@ -3,7 +3,6 @@ package term
 import (
 	"slices"
 
-	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
@@ -69,18 +68,18 @@ func (d *demand) add(r matrix.Rect) {
 	}
 }
 
-func pointwise(n *graph.Node) bool  { return n.Op >= graph.Add && n.Op <= graph.Cast }
-func rearranges(n *graph.Node) bool { return n.Op == graph.Transpose || n.Op == graph.Slice }
+func pointwise(n *graph.Node) bool  { return n.Kind == graph.Map || n.Kind == graph.Cast }
+func rearranges(n *graph.Node) bool { return n.Kind == graph.Transpose || n.Kind == graph.Slice }
 
 func (d *demand) divisible(n *graph.Node) bool {
 	if len(n.Args) == 0 || rearranges(n) {
 		return true
 	}
-	if n.Op == graph.Orth || len(d.rects) > mostSlices {
+	if n.Kind == graph.Orth || len(d.rects) > mostSlices {
 		return false
 	}
 	for r := range d.rects {
-		if folds[n.Op] == fold.Top && r.Rows < n.Rows {
+		if n.Kind == graph.Reduce && r.Rows < n.Rows {
 			return false
 		}
 	}
@@ -90,21 +89,19 @@ func (d *demand) divisible(n *graph.Node) bool {
 // argRect is the part of n's argument i that its rectangle r is computed from.
 func argRect(n *graph.Node, i int, r matrix.Rect) matrix.Rect {
 	arg := n.Args[i]
-	switch {
-	case n.Op == graph.Transpose:
+	switch n.Kind {
+	case graph.Transpose:
 		return r.T()
-	case n.Op == graph.Slice:
+	case graph.Slice:
 		return r.Shift(n.Rect.Row, n.Rect.Col)
-	case n.Op == graph.MatMul && i == 0:
-		return matrix.Rect{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}
-	case !pointwise(n):
+	case graph.Map, graph.Cast:
+		return r.Broadcast(arg.Rows, arg.Cols)
+	case graph.Product, graph.Reduce, graph.Orth:
+		if n.Kind == graph.Product && i == 0 {
+			return matrix.Rect{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}
+		}
 		return matrix.Rect{Col: r.Col, Rows: arg.Rows, Cols: r.Cols}
+	case graph.Input, graph.Fill, graph.Generate:
 	}
-	if arg.Rows == 1 {
-		r.Row, r.Rows = 0, 1
-	}
-	if arg.Cols == 1 {
-		r.Col, r.Cols = 0, 1
-	}
-	return r
+	panic("term: a node of this kind has no arguments")
 }

@@ -1,9 +1,6 @@
 package term
 
 import (
-	"math"
-
-	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -13,18 +10,18 @@ import (
 // Options is what the rewriting knows about the machine.
 type Options struct {
 	Reorder  bool
-	Memory   int64   // bytes for tiles and intermediates
-	FlopRate float64 // float32 operations per second
-	DiskRate float64 // bytes per second
+	Memory   int64                      // bytes for tiles and intermediates
+	FlopRate func(matrix.DType) float64 // operations per second; 0 for a type that cannot be multiplied
+	DiskRate float64                    // bytes per second
 }
 
 // Lower rewrites a graph whose inputs have these headers.
 func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
-	l := lowering{builder: builder{}, inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, divisible: divisible(g)}
+	l := lowering{builder: newBuilder(), inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, divisible: divisible(g)}
 	var outputs []*Term
 	for i, out := range g.Outputs {
 		if n := out.Node; n.Rows > 0 && n.Cols > 0 {
-			r := l.term(Spec{Op: Output, Index: i, A: l.value(n, whole(n)), Rows: n.Rows, Cols: n.Cols, DType: out.DType})
+			r := l.term(Spec{Kind: Output, Index: i, Rows: n.Rows, Cols: n.Cols, DType: out.DType}, l.value(n, whole(n)))
 			label(r, out.Name, out.Name)
 			outputs = append(outputs, r.Term)
 		}
@@ -37,7 +34,7 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 }
 
 type lowering struct {
-	builder
+	*builder
 	inputs    []matio.Header
 	memory    int64
 	parts     map[part]Ref
@@ -63,7 +60,7 @@ func (l *lowering) value(n *graph.Node, r matrix.Rect) Ref {
 		label(ref, n.Name, n.Step)
 	case l.divisible[n]:
 		ref = l.operation(n, r)
-		if n.Op == graph.Input {
+		if n.Kind == graph.Input {
 			label(ref, n.Name+sliceText(r, n.Rows, n.Cols), "")
 		}
 		label(ref, "", n.Step)
@@ -74,65 +71,45 @@ func (l *lowering) value(n *graph.Node, r matrix.Rect) Ref {
 	return ref
 }
 
-var (
-	arithmetic = map[graph.Op]element.Op{graph.Add: element.Add, graph.Sub: element.Sub, graph.Mul: element.Mul, graph.Div: element.Div}
-	unary      = map[graph.Op]Op{graph.Neg: Neg, graph.Sqrt: Sqrt, graph.NanToNum: NanToNum, graph.Cast: Cast}
-	folds      = map[graph.Op]fold.Kind{
-		graph.Sum: fold.Sum, graph.Mean: fold.Mean, graph.Std: fold.Std, graph.Norm: fold.Norm,
-		graph.NanMean: fold.NanMean, graph.NanStd: fold.NanStd, graph.TopK: fold.Top, graph.ArgTopK: fold.Top,
-	}
-)
-
 // operation computes the rectangle r of n from the parts of its arguments that it needs.
 func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
-	s := Spec{Rows: r.Rows, Cols: r.Cols, DType: n.DType}
-	switch n.Op {
+	s := Spec{Rows: r.Rows, Cols: r.Cols, DType: n.DType, Map: n.Map, Reduction: n.Reduction, Fold: n.Fold, Generator: n.Generator}
+	switch n.Kind {
 	case graph.Input:
-		return l.input(n.Input, r)
-	case graph.Number:
-		return l.fill(n.Value, 1, 1, n.DType)
-	case graph.Randn:
-		s.Op, s.Seed, s.Row, s.Col = Randn, n.Seed, r.Row, r.Col
+		s.Kind, s.Index, s.Row, s.Col = Input, n.Input, r.Row, r.Col
+		if !l.inputs[n.Input].Compressed {
+			return l.term(s)
+		}
+		return l.term(Spec{Kind: Unpack, Rows: r.Rows, Cols: r.Cols, DType: n.DType}, l.term(s))
+	case graph.Fill:
+		return l.fill(n.Value, r.Rows, r.Cols, n.DType)
+	case graph.Generate:
+		s.Kind, s.Row, s.Col = Generate, r.Row, r.Col
+		return l.term(s)
 	case graph.Transpose:
 		return l.arg(n, 0, r).T()
 	case graph.Slice:
 		return l.arg(n, 0, r)
-	case graph.MatMul:
+	case graph.Cast:
+		return l.convert(Cast, l.arg(n, 0, r), n.DType)
+	case graph.Map:
+		s.Kind = Map
+		return l.term(s, l.numbers(n, r)...)
+	case graph.Product:
 		if n.Args[0].Cols == 0 {
 			return l.fill(0, r.Rows, r.Cols, n.DType)
 		}
-		return l.product(l.arg(n, 0, r), l.arg(n, 1, r), n.DType)
-	case graph.Add, graph.Sub, graph.Mul, graph.Div:
-		s.Op, s.Arithmetic, s.A, s.B = Binary, arithmetic[n.Op], l.arg(n, 0, r), l.arg(n, 1, r)
-	case graph.Neg, graph.Sqrt, graph.NanToNum, graph.Cast:
-		s.Op, s.A = unary[n.Op], l.arg(n, 0, r)
-		if s.Op == Cast && s.A.Term.DType == s.DType {
-			return s.A
+		factors := l.numbers(n, r)
+		return l.product(factors[0], factors[1], n.DType)
+	case graph.Reduce:
+		if s.Kind = Reduce; n.Args[0].Rows == 0 {
+			return l.fill(fold.OfNothing(n.Fold), r.Rows, r.Cols, n.DType)
 		}
-	case graph.Missing:
-		s.Op, s.A, s.DType = Missing, l.arg(n, 0, r), n.DType.Float()
-		s.bits = math.Float64bits(asStored(n.Value, n.DType))
+		return l.term(s, l.numbers(n, r)...)
 	case graph.Orth:
-		return l.orth(l.arg(n, 0, r), n.DType)
-	default:
-		return l.reduction(n, r)
+		return l.orth(l.numbers(n, r)[0], n.DType)
 	}
-	return l.term(s)
-}
-
-func (l *lowering) input(index int, r matrix.Rect) Ref {
-	h := l.inputs[index]
-	s := Spec{Rows: r.Rows, Cols: r.Cols, DType: h.DType}
-	if h.Nullable {
-		s.DType = h.DType.Float()
-	}
-	read := s
-	read.Op, read.Index, read.Row, read.Col = Input, index, r.Row, r.Col
-	if !h.Compressed {
-		return l.term(read)
-	}
-	s.Op, s.A = Unpack, l.term(read)
-	return l.term(s)
+	panic("term: unknown kind of node")
 }
 
 // arg is what the rectangle r of n needs of its argument i.
@@ -140,32 +117,15 @@ func (l *lowering) arg(n *graph.Node, i int, r matrix.Rect) Ref {
 	return l.value(n.Args[i], argRect(n, i, r))
 }
 
-// asStored rounds a value as a file of floating-point type t would hold it.
-func asStored(value float64, t matrix.DType) float64 {
-	if !t.IsFloat() {
-		return value
+// numbers is all the arguments of a node that does arithmetic.
+func (l *lowering) numbers(n *graph.Node, r matrix.Rect) []Ref {
+	operands := make([]Ref, len(n.Args))
+	for i := range operands {
+		if operands[i] = l.arg(n, i, r); operands[i].Term.DType.IsLong() && operands[i].Term.Kind != Reduce {
+			operands[i] = l.convert(Widen, operands[i], matrix.Float64)
+		}
 	}
-	v := matrix.New(t, 1, 1, matrix.RowMajor)
-	matrix.Fill(v, value)
-	return v.At(0, 0)
-}
-
-func (l *lowering) reduction(n *graph.Node, r matrix.Rect) Ref {
-	s := Spec{Op: Fold, Rows: r.Rows, Cols: r.Cols, DType: n.DType, Fold: fold.Fold{Kind: folds[n.Op], DDof: n.DDof}}
-	if s.Fold.Kind == fold.Top {
-		s.Fold.K = n.Rows
-	}
-	if n.Op == graph.ArgTopK {
-		s.Op = TopRows
-	}
-	if n.Args[0].Rows == 0 {
-		state, result := matrix.New(matrix.Uint8, 1, s.Fold.ColumnBytes(), matrix.RowMajor), matrix.New(matrix.Float64, 1, 1, matrix.RowMajor)
-		s.Fold.Reset(state.Data)
-		s.Fold.Result(result, state.Data)
-		return l.fill(result.At(0, 0), r.Rows, r.Cols, n.DType)
-	}
-	s.A = l.arg(n, 0, r)
-	return l.term(s)
+	return operands
 }
 
 // orth is TSQR: the Q of a is each panel's Q times that panel's rows of the Q
@@ -175,10 +135,10 @@ func (l *lowering) orth(a Ref, t matrix.DType) Ref {
 	m, n := a.Rows(), a.Cols()
 	fitting := int(l.memory) / panelsInMemory / (8 * n)
 	block := max(2*n, min(fitting, max(8*n, cachedPanel/(8*n))))
-	q := Spec{Op: PanelQ, A: a, Rows: m, Cols: n, DType: t, Block: min(block, m)}
-	if m > block {
-		stacked := l.term(Spec{Op: PanelR, A: a, Rows: m/block*n + min(m%block, n), Cols: n, DType: matrix.Float64, Block: block})
-		q.B = l.orth(stacked, matrix.Float64)
+	q := Spec{Kind: PanelQ, Rows: m, Cols: n, DType: t, Block: min(block, m)}
+	if m <= block {
+		return l.term(q, a)
 	}
-	return l.term(q)
+	stacked := l.term(Spec{Kind: PanelR, Rows: m/block*n + min(m%block, n), Cols: n, DType: matrix.Float64, Block: block}, a)
+	return l.term(q, a, l.orth(stacked, matrix.Float64))
 }

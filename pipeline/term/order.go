@@ -7,47 +7,169 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// longestSearched is the longest chain whose order is searched in full, which
-// takes cubic time.
-const longestSearched = 256
+// The rounding error of a product is in proportion to its factors, however small the
+// product comes out, and is then multiplied by the rest of the chain. Building from an
+// end of the chain therefore profits from every cancellation that any order does.
+// Building in the middle does not: A.T @ (X.T @ X) @ B can lose all the digits that
+// (X @ A).T @ (X @ B) keeps.
+//
+// There is a smaller risk where the chain sums over a long dimension. The errors of a
+// product that has that dimension average out, as in X.T @ (X @ B). Those of a small
+// product, as in (X.T @ X) @ B, do not.
+
+// caution is which products an order may form that the job did not write.
+type caution uint8
+
+const (
+	anyProduct caution = iota
+	fromEnds           // only those that start or end the chain
+	longOnly           // and of those, none that is small beside a long sum
+)
+
+const (
+	// longestSearched is the longest chain in which every order is tried, which takes cubic time.
+	longestSearched = 64
+	// A sum is long from that many terms, and a product small if its sides are that many times shorter.
+	longSum, smallRatio = 1024, 4
+	// smallGain is the speed-up from which a small product is worth the last digit or two of a float64.
+	smallGain = 4
+)
+
+// stretch is the factors from first to last of a chain.
+type stretch struct{ first, last int }
+
+// chain is a product of factors, as the job wrote it.
+type chain struct {
+	factors []Ref
+	// written has the last factor of the left operand of each product.
+	written map[stretch]int
+	// For each factor, starts has where the written products that end with it start,
+	// and ends where those that start with it end.
+	starts, ends map[int][]int
+	flops        float64
+	// longest is the most terms in a sum.
+	longest int
+}
+
+// wrote notes a product that the job wrote, of the factors from first to the last so far.
+func (c *chain) wrote(first, at int, flops float64) {
+	last := len(c.factors) - 1
+	c.written[stretch{first, last}], c.flops = at, c.flops+flops
+	c.longest = max(c.longest, c.factors[at].Cols())
+	c.starts[last], c.ends[first] = append(c.starts[last], first), append(c.ends[first], last)
+}
 
 // order is a grouping of a chain's factors.
 type order struct {
-	factors []Ref
+	*chain
+	options Options
 	dtype   matrix.DType
-	dims    []int   // factor i is dims[i]×dims[i+1]
-	splits  [][]int // the last factor of the left operand of factors i to j
+	caution caution
+	best    map[stretch]cut
 }
 
-func bestOrder(factors []Ref, t matrix.DType, options Options) order {
-	o := order{factors: factors, dtype: t, dims: []int{factors[0].Rows()}}
-	for _, f := range factors {
-		o.dims = append(o.dims, f.Cols())
+// cut divides a stretch after its factor at. The stretch then takes that many seconds.
+type cut struct {
+	at      int
+	seconds float64
+}
+
+// bestOrder is the quickest grouping that is about as accurate in type t as the written one.
+func (c *chain) bestOrder(t matrix.DType, options Options) *order {
+	search := func(t matrix.DType, caution caution) (*order, float64) {
+		o := &order{chain: c, options: options, dtype: t, caution: caution, best: map[stretch]cut{}}
+		seconds := o.seconds(stretch{0, len(c.factors) - 1})
+		for _, f := range c.factors {
+			seconds += f.Bytes() / options.DiskRate
+		}
+		return o, seconds
 	}
-	n := len(factors)
-	if n > longestSearched {
-		return o
+	safe, least := search(t, longOnly)
+	switch {
+	case t == matrix.Float64:
+		if bold, seconds := search(t, fromEnds); smallGain*seconds < least {
+			return bold
+		}
+	case options.FlopRate(matrix.Float64) > 0:
+		caution := anyProduct
+		if len(c.factors) > longestSearched {
+			caution = fromEnds
+		}
+		if wide, seconds := search(matrix.Float64, caution); seconds < least {
+			return wide
+		}
 	}
-	seconds := make([][]float64, n)
-	o.splits = make([][]int, n)
-	for i := n - 1; i >= 0; i-- {
-		seconds[i], o.splits[i] = make([]float64, n), make([]int, n)
-		for j := i + 1; j < n; j++ {
-			seconds[i][j] = math.Inf(1)
-			mirrored := o.mirrored(i, j)
-			for k := j - 1; k >= i; k-- {
-				gram := mirrored && k-i+1 == j-k
-				total := seconds[i][k] + options.productSeconds(o.dims[i], o.dims[j+1], o.dims[k+1], t, gram)
-				if !gram {
-					total += seconds[k+1][j]
-				}
-				if total < seconds[i][j] {
-					seconds[i][j], o.splits[i][j] = total, k
-				}
+	return safe
+}
+
+func (o *order) seconds(r stretch) float64 {
+	best, known := o.best[r]
+	if known || r.first == r.last {
+		return best.seconds
+	}
+	best.seconds = math.Inf(1)
+	m, n := o.factors[r.first].Rows(), o.factors[r.last].Cols()
+	written, wasWritten := o.written[r]
+	risky := o.caution == longOnly && !o.whole(r) && o.longest >= max(longSum, smallRatio*max(m, n))
+	for _, at := range o.cuts(r) {
+		if risky && !(wasWritten && at == written) {
+			continue
+		}
+		k, gram := o.factors[at].Cols(), o.mirrored(r, at)
+		total := o.seconds(stretch{r.first, at}) + o.options.productSeconds(m, n, k, o.dtype, gram)
+		if !gram {
+			total += o.seconds(stretch{at + 1, r.last})
+		}
+		if total < best.seconds {
+			best = cut{at, total}
+		}
+	}
+	o.best[r] = best
+	return best.seconds
+}
+
+func (o *order) whole(r stretch) bool { return r.first == 0 && r.last == len(o.factors)-1 }
+
+// cuts lists where a stretch may be divided. The written place is first, and so wins a tie.
+func (o *order) cuts(r stretch) (places []int) {
+	if at, ok := o.written[r]; ok {
+		places = append(places, at)
+	}
+	switch {
+	case o.caution == anyProduct || o.whole(r):
+		for at := r.last - 1; at >= r.first; at-- {
+			places = append(places, at)
+		}
+	case r.first == 0: // it grows by a factor, or by a product that was written
+		places = append(places, r.last-1)
+		for _, start := range o.starts[r.last] {
+			if start > 0 {
+				places = append(places, start-1)
+			}
+		}
+	case r.last == len(o.factors)-1:
+		places = append(places, r.first)
+		for _, end := range o.ends[r.first] {
+			if end < r.last {
+				places = append(places, end)
 			}
 		}
 	}
-	return o
+	return slices.Compact(places)
+}
+
+// mirrored reports whether the stretch is a matrix, up to at, times its transpose, which
+// then need not be computed.
+func (o *order) mirrored(r stretch, at int) bool {
+	if at-r.first+1 != r.last-at || at > r.first && o.caution != anyProduct && !o.whole(r) {
+		return false
+	}
+	for i, j := r.first, r.last; i < j; i, j = i+1, j-1 {
+		if o.factors[i] != o.factors[j].T() {
+			return false
+		}
+	}
+	return true
 }
 
 // productSeconds estimates one product: its arithmetic, and the traffic of
@@ -66,45 +188,20 @@ func (o Options) productSeconds(m, n, k int, t matrix.DType, gram bool) float64 
 	if spilled == 3 {
 		traffic += flops / math.Sqrt(room)
 	}
-	return flops*size/4/o.FlopRate + traffic*size/o.DiskRate
+	return flops/max(1, o.FlopRate(t)) + traffic*size/o.DiskRate
 }
 
-// mirrored reports whether factors i to j are a matrix times its transpose.
-func (o order) mirrored(i, j int) bool {
-	for ; i < j; i, j = i+1, j-1 {
-		if o.factors[i] != o.factors[j].T() {
-			return false
-		}
+// build makes the product of a stretch, and counts its arithmetic.
+func (o *order) build(b *builder, step string, r stretch) (Ref, float64) {
+	if r.first == r.last {
+		return o.factors[r.first], 0
 	}
-	return i > j
-}
-
-func (o order) split(i, j int) int {
-	if o.splits != nil {
-		return o.splits[i][j]
-	}
-	// Unsearched, every product takes in the smallest dimension.
-	k := i + slices.Index(o.dims[i:j+2], slices.Min(o.dims[i:j+2]))
-	switch k {
-	case i:
-		return j - 1
-	case j + 1:
-		return i
-	}
-	return k - 1
-}
-
-// build makes the product of factors i to j, and counts its arithmetic.
-func (o order) build(b builder, step string, i, j int) (Ref, float64) {
-	if i == j {
-		return o.factors[i], 0
-	}
-	k := o.split(i, j)
-	left, flops := o.build(b, step, i, k)
+	at := o.best[r].at
+	left, flops := o.build(b, step, stretch{r.first, at})
 	right := left.T()
-	if k-i+1 != j-k || !o.mirrored(i, j) {
+	if !o.mirrored(r, at) {
 		var more float64
-		right, more = o.build(b, step, k+1, j)
+		right, more = o.build(b, step, stretch{at + 1, r.last})
 		flops += more
 	}
 	product := b.product(left, right, o.dtype)

@@ -3,41 +3,37 @@ package term
 import (
 	"math"
 
-	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
 // regrouping copies linked terms, putting each chain of products in its best order.
 type regrouping struct {
-	builder
+	*builder
 	options Options
 	copies  map[*Term]Ref
 	changed []Regrouping
 }
 
 func regroup(outputs []*Term, options Options) DAG {
-	g := regrouping{builder: builder{}, options: options, copies: map[*Term]Ref{}}
+	g := regrouping{builder: newBuilder(), options: options, copies: map[*Term]Ref{}}
 	for i, t := range outputs {
-		outputs[i] = g.copy(Ref{Term: t}).Term
+		outputs[i] = g.copy(t.Ref()).Term
 	}
 	return DAG{Terms: link(outputs), Regrouped: g.changed}
 }
 
 func (g *regrouping) copy(r Ref) Ref {
 	t := r.Term
-	if t == nil {
-		return r
-	}
 	c, known := g.copies[t]
 	if !known {
-		switch s := t.Spec; {
-		case s.Op == Product && !s.Gram():
+		switch {
+		case t.Kind == Product && !t.Gram():
 			c = g.chain(t)
-		case s.Op == Window:
-			c = g.window(g.copy(s.A), matrix.Rect{Row: s.Row, Col: s.Col, Rows: s.Rows, Cols: s.Cols})
+		case t.Kind == Window:
+			c = g.window(g.copy(t.A()), matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols})
 		default:
-			s.A, s.B = g.copy(s.A), g.copy(s.B)
-			c = g.term(s)
+			c = g.asWritten(t)
 		}
 		if t.nameFlip {
 			label(c.T(), t.name, t.Step)
@@ -52,80 +48,91 @@ func (g *regrouping) copy(r Ref) Ref {
 	return c
 }
 
-// flattened is a chain of products as written.
+func (g *regrouping) asWritten(t *Term) Ref {
+	operands := make([]Ref, len(t.Operands))
+	for i, r := range t.Operands {
+		operands[i] = g.copy(r)
+	}
+	return g.term(t.Spec, operands...)
+}
+
+// flattened is a chain without its constant factors.
 type flattened struct {
-	factors []Ref
-	scales  []*Term // constant factors taken out, to be applied to the result
-	scale   float64 // their product
-	flops   float64
+	chain
+	scales []*Term // the factors taken out, to be applied to the result
+	scale  float64 // their product
 }
 
 func (g *regrouping) chain(t *Term) Ref {
-	f := flattened{scale: 1}
-	g.flatten(&f, Ref{Term: t})
-	order := bestOrder(f.factors, t.DType, g.options)
-	result, flops := order.build(g.builder, t.Step, 0, len(f.factors)-1)
+	f := flattened{chain: chain{written: map[stretch]int{}, starts: map[int][]int{}, ends: map[int][]int{}}, scale: 1}
+	g.flatten(&f, t.Ref())
+	order := f.bestOrder(t.DType, g.options)
+	result, flops := order.build(g.builder, t.Step, stretch{0, len(f.factors) - 1})
 	if len(f.factors) == 2 && flops == f.flops {
 		// Moving a scale gains nothing here, and could make the product overflow.
-		return g.product(g.copy(t.A), g.copy(t.B), t.DType)
+		return g.asWritten(t)
 	}
 	if flops != f.flops {
-		g.changed = append(g.changed, Regrouping{Step: t.Step, Chosen: result.Formula(), Flops: flops, WrittenFlops: f.flops})
+		g.changed = append(g.changed, Regrouping{t.Step, result.Formula(), flops, f.flops, order.dtype != t.DType})
 	}
 	for _, scale := range f.scales {
-		s := Spec{Op: scale.Op, Arithmetic: scale.Arithmetic, A: result, Rows: t.Rows, Cols: t.Cols, DType: t.DType}
-		if _, number, _ := scaling(Ref{Term: scale}); number.Term != nil {
-			s.B = g.copy(number)
+		operands := []Ref{result}
+		if _, number, _ := scaling(scale.Ref()); number.Term != nil {
+			operands = append(operands, g.copy(number))
 		}
-		result = g.term(s)
+		result = g.apply(scale.Map, order.dtype, operands...)
 	}
 	if f.scale < 0 {
 		// A sum that comes to nothing is 0. The scale has made it -0, and this undoes that.
-		result = g.term(Spec{Op: Binary, Arithmetic: element.Add, A: result, B: g.fill(0, 1, 1, t.DType), Rows: t.Rows, Cols: t.Cols, DType: t.DType})
+		result = g.apply(op.Add, order.dtype, result, g.fill(0, 1, 1, order.dtype))
 	}
-	return result
+	return g.convert(Cast, result, t.DType)
 }
 
 func (g *regrouping) flatten(f *flattened, product Ref) {
-	f.flops += product.Term.Flops()
-	a, b := product.Operands()
-	for _, r := range []Ref{a, b} {
-		for a.Term != b.Term && len(r.Term.Users) == 1 {
-			inner, _, scale := scaling(r)
-			// A larger scale may be what keeps the product from overflowing.
-			if total := math.Abs(f.scale * scale); !(total >= 0x1p-24 && total <= 0x1p24) {
-				break
-			}
-			f.scales, f.scale, r = append(f.scales, r.Term), f.scale*scale, inner
+	a, b := product.Factors()
+	first := len(f.factors)
+	g.flattenFactor(f, a, a.Term != b.Term)
+	at := len(f.factors) - 1
+	g.flattenFactor(f, b, a.Term != b.Term)
+	f.wrote(first, at, product.Term.Flops())
+}
+
+// flattenFactor adds r to the chain: in parts if it can be opened and is a product.
+func (g *regrouping) flattenFactor(f *flattened, r Ref, open bool) {
+	for open && len(r.Term.Users) == 1 {
+		inner, _, scale := scaling(r)
+		// A larger scale may be what keeps the product from overflowing.
+		if total := math.Abs(f.scale * scale); !(total >= 0x1p-24 && total <= 0x1p24) {
+			break
 		}
-		switch {
-		case a.Term == b.Term || !dissolves(r.Term):
-			f.factors = append(f.factors, g.copy(r))
-		case len(r.Term.Users) == 1:
-			g.flatten(f, r)
-		default:
-			// Going further would repeat the work behind its factors for every user, and so on down.
-			left, right := r.Operands()
-			f.factors, f.flops = append(f.factors, g.copy(left), g.copy(right)), f.flops+r.Term.Flops()
-		}
+		f.scales, f.scale, r = append(f.scales, r.Term), f.scale*scale, inner
+	}
+	switch {
+	case !open || !dissolves(r.Term):
+		f.factors = append(f.factors, g.copy(r))
+	case len(r.Term.Users) == 1:
+		g.flatten(f, r)
+	default:
+		// Going further would repeat the work behind its factors for every user, and so on down.
+		left, right := r.Factors()
+		f.factors = append(f.factors, g.copy(left), g.copy(right))
+		f.wrote(len(f.factors)-2, len(f.factors)-2, r.Term.Flops())
 	}
 }
 
 // scaling takes r apart as a matrix scaled by a constant. The scale is 0 if it is none.
 func scaling(r Ref) (inner, number Ref, scale float64) {
-	constant := func(r Ref) bool { return r.Term.Op == Fill && r.Elements() == 1 }
-	t := r.Term
-	a, b := r.Operands()
-	switch {
-	case t.Op == Neg:
-		return a, Ref{}, -1
-	case t.Op != Binary:
-	case t.Arithmetic == element.Mul && constant(a):
-		return b, a, a.Term.Value()
-	case t.Arithmetic == element.Mul && constant(b):
-		return a, b, b.Term.Value()
-	case t.Arithmetic == element.Div && constant(b):
-		return a, b, 1 / b.Term.Value()
+	constant := func(r Ref) bool { return r.Term.Kind == Fill && r.Elements() == 1 }
+	switch m, operands := r.Term.Map, r.Operands(); {
+	case m == op.Negative:
+		return operands[0], Ref{}, -1
+	case m == op.Multiply && constant(operands[0]):
+		return operands[1], operands[0], operands[0].Term.Value()
+	case m == op.Multiply && constant(operands[1]):
+		return operands[0], operands[1], operands[1].Term.Value()
+	case m == op.Divide && constant(operands[1]):
+		return operands[0], operands[1], 1 / operands[1].Term.Value()
 	}
 	return Ref{}, Ref{}, 0
 }
@@ -134,16 +141,16 @@ func scaling(r Ref) (inner, number Ref, scale float64) {
 // it. A shared one does only if it is larger than they are and every user can
 // do without it.
 func dissolves(t *Term) bool {
-	if t.Op != Product {
+	if t.Kind != Product {
 		return false
 	}
 	if len(t.Users) == 1 {
 		return true
 	}
 	for _, user := range t.Users {
-		if user.Op != Product || len(user.Args) == 1 {
+		if user.Kind != Product || len(user.Uses) == 1 {
 			return false
 		}
 	}
-	return Ref{Term: t}.Elements() > t.A.Elements()+t.B.Elements()
+	return t.Ref().Elements() > t.A().Elements()+t.Operands[1].Elements()
 }

@@ -1,6 +1,6 @@
 // Package term rewrites a job's graph into the form that the planner schedules:
 // equal values and transposed twins are one term, slices sit on the inputs, and
-// chains of products are grouped in their cheapest order.
+// chains of products are grouped in their cheapest safe order.
 package term
 
 import (
@@ -9,66 +9,84 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// Op is what a term does with its arguments A and B.
-type Op uint8
+// Kind is how a term's elements depend on its operands', of which A is the first and B the second.
+type Kind uint8
 
-// The operations.
+// The kinds.
 const (
-	Input  Op = iota + 1 // input Index, from (Row, Col)
-	Randn                // the values of Seed, from (Row, Col)
-	Fill                 // Value everywhere
-	Window               // A, which must be stored, from (Row, Col)
-	Unpack               // the compressed input A, which is read only once
+	Input    Kind = iota + 1 // input Index, from (Row, Col)
+	Fill                     // Value everywhere
+	Generate                 // Generator, from (Row, Col)
+	Window                   // A, which must be stored, from (Row, Col)
+	Unpack                   // the compressed input A, which is read only once
 
-	// Element by element. A dimension of size 1 broadcasts.
-	Binary
-	Neg
-	Sqrt
-	NanToNum
-	Missing
-	Cast
+	Map   // Map of the operands, in which a dimension of size 1 broadcasts
+	Cast  // A, rounded if need be
+	Widen // the 64-bit integers A, which must not need rounding
 
 	Product
-	Fold    // down A's columns
-	TopRows // where the values of a fold.Top were found
-	PanelR  // the R factors of A's panels of Block rows, stacked
-	PanelQ  // the Q factor of each panel, times its rows of B if there is a B
-	Output  // writes A to output Index
+	Reduce // Reduction down A's columns
+	PanelR // the R factors of A's panels of Block rows, stacked
+	PanelQ // the Q factor of each panel, times its rows of B if there is a B
+	Output // writes A to output Index
 )
 
-// Pointwise reports whether each element depends only on the same element of
-// the arguments.
-func (op Op) Pointwise() bool { return op >= Binary && op <= Cast }
+// Pointwise reports whether each element depends only on the same element of the operands.
+func (k Kind) Pointwise() bool { return k == Map || k == Cast || k == Widen }
 
-// Spec is everything that decides a term's value. Operations convert their
-// arguments to DType.
+// Spec is what decides a term's value, besides its operands. They are converted to DType.
 type Spec struct {
-	Op         Op
-	A, B       Ref
-	Rows, Cols int
+	Kind       Kind
 	DType      matrix.DType
+	Rows, Cols int
 
 	Index, Row, Col, Block int
-	Seed                   uint64
-	Arithmetic             element.Op
+	Generator              element.Generator
+	Map                    *op.Map
+	Reduction              *op.Reduction
 	Fold                   fold.Fold
 	bits                   uint64 // a float64 would equate 0 with -0 and never NaN with itself
 }
 
-// Value is the number of a Fill or a Missing.
+// Value is the number of a Fill.
 func (s Spec) Value() float64 { return math.Float64frombits(s.bits) }
 
+// Term is one value. It has at least one element.
+type Term struct {
+	Spec
+	Operands []Ref
+	// ID numbers the terms of a DAG from 0, operands first.
+	ID int
+	// Uses has the operands' terms, once each, and Users the terms that use this one.
+	Uses, Users []*Term
+	// Step is the step in which the term was written, if known.
+	Step string
+
+	turned    []Ref // the operands that give the transpose
+	serial    int   // among its builder's terms
+	symmetric bool
+	name      string
+	nameFlip  bool // the name is that of the transpose
+}
+
+// A is the first operand.
+func (t *Term) A() Ref { return t.Operands[0] }
+
+// Ref refers to the term as it is.
+func (t *Term) Ref() Ref { return Ref{Term: t} }
+
 // Gram reports whether the term is a matrix times its own transpose.
-func (s Spec) Gram() bool { return s.Op == Product && s.B == s.A.T() }
+func (t *Term) Gram() bool { return t.Kind == Product && t.Operands[1] == t.A().T() }
 
 // Flops is the arithmetic of a product.
-func (s Spec) Flops() float64 {
-	if s.Op != Product {
+func (t *Term) Flops() float64 {
+	if t.Kind != Product {
 		return 0
 	}
-	return ProductFlops(s.Rows, s.Cols, s.A.Cols(), s.Gram())
+	return ProductFlops(t.Rows, t.Cols, t.A().Cols(), t.Gram())
 }
 
 // ProductFlops counts the operations of an m×k by k×n product, or of one
@@ -80,31 +98,7 @@ func ProductFlops(m, n, k int, triangle bool) float64 {
 	return 2 * float64(m) * float64(n) * float64(k)
 }
 
-// transposed is the spec of the transpose, where the same operation gives it.
-func (s Spec) transposed() (Spec, bool) {
-	s.Rows, s.Cols, s.A, s.B = s.Cols, s.Rows, s.A.T(), s.B.T()
-	if s.Op == Product {
-		s.A, s.B = s.B, s.A
-	}
-	return s, s.Op == Product || s.Op == Fill || s.Op.Pointwise()
-}
-
-// Term is one value. It has at least one element, except as an argument of none.
-type Term struct {
-	Spec
-	// ID numbers the terms of a DAG from 0, arguments first.
-	ID int
-	// Args has the terms of A and B, and Users the terms that have this one there.
-	Args, Users []*Term
-	// Step is the step in which the term was written, if known.
-	Step string
-
-	symmetric bool
-	name      string
-	nameFlip  bool // the name is that of the transpose
-}
-
-// Ref is a term or its transpose. The zero Ref is an absent argument.
+// Ref is a term or its transpose.
 type Ref struct {
 	Term *Term
 	Flip bool
@@ -112,9 +106,7 @@ type Ref struct {
 
 // T is the transpose.
 func (r Ref) T() Ref {
-	if r.Term != nil && !r.Term.symmetric {
-		r.Flip = !r.Flip
-	}
+	r.Flip = !r.Flip && !r.Term.symmetric
 	return r
 }
 
@@ -140,15 +132,16 @@ func (r Ref) Elements() float64 { return float64(r.Term.Rows) * float64(r.Term.C
 // Bytes is the size when stored.
 func (r Ref) Bytes() float64 { return r.Elements() * float64(r.Term.DType.Size()) }
 
-// Operands are the arguments from which a product or a pointwise operation
-// gives r, transposed if r is.
-func (r Ref) Operands() (a, b Ref) {
-	s := r.Term.Spec
+// Operands are the term's, transposed if r is. Those of a product then change places.
+func (r Ref) Operands() []Ref {
 	if r.Flip {
-		s, _ = s.transposed()
+		return r.Term.turned
 	}
-	return s.A, s.B
+	return r.Term.Operands
 }
+
+// Factors are the operands of a product.
+func (r Ref) Factors() (left, right Ref) { return r.Operands()[0], r.Operands()[1] }
 
 // DAG is the terms that a job's outputs need, in order of ID.
 type DAG struct {
@@ -163,4 +156,6 @@ type Regrouping struct {
 	Chosen       string  `json:"chosen"`
 	Flops        float64 `json:"flops"`
 	WrittenFlops float64 `json:"flops_as_written"`
+	// Widened is set if a float32 chain is computed in float64, to be as accurate as it was written.
+	Widened bool `json:"widened"`
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
@@ -14,27 +15,33 @@ type job struct{ headers []matio.Header }
 
 func (j *job) input(name string, rows, cols int) *graph.Node {
 	j.headers = append(j.headers, matio.Header{Shape: matio.Shape{Rows: rows, Cols: cols, Rank: 2, DType: matrix.Float32}})
-	return &graph.Node{Op: graph.Input, Input: len(j.headers) - 1, Name: name, Rows: rows, Cols: cols, DType: matrix.Float32}
+	return &graph.Node{Kind: graph.Input, Input: len(j.headers) - 1, Name: name, Rows: rows, Cols: cols, DType: matrix.Float32}
 }
 
 // lower returns the output's value and all the terms.
 func (j *job) lower(n *graph.Node) (term.Ref, []*term.Term) {
 	g := graph.Graph{Outputs: []graph.Output{{Name: "out", Node: n, Rank: 2, DType: n.DType}}}
-	terms := term.Lower(g, j.headers, term.Options{Reorder: true, Memory: 1 << 30, FlopRate: 1e11, DiskRate: 1e9}).Terms
-	return terms[len(terms)-1].A, terms
+	terms := term.Lower(g, j.headers, term.Options{Reorder: true, Memory: 1 << 30, FlopRate: func(t matrix.DType) float64 { return 4e11 / float64(t.Size()) }, DiskRate: 1e9}).Terms
+	return terms[len(terms)-1].A(), terms
 }
 
-func node(op graph.Op, rows, cols int, args ...*graph.Node) *graph.Node {
-	return &graph.Node{Op: op, Args: args, Rows: rows, Cols: cols, DType: matrix.Float32}
+func node(kind graph.Kind, rows, cols int, args ...*graph.Node) *graph.Node {
+	return &graph.Node{Kind: kind, Args: args, Rows: rows, Cols: cols, DType: matrix.Float32}
 }
 
-func times(a, b *graph.Node) *graph.Node  { return node(graph.MatMul, a.Rows, b.Cols, a, b) }
+func mapped(m *op.Map, rows, cols int, args ...*graph.Node) *graph.Node {
+	n := node(graph.Map, rows, cols, args...)
+	n.Map = m
+	return n
+}
+
+func times(a, b *graph.Node) *graph.Node  { return node(graph.Product, a.Rows, b.Cols, a, b) }
 func transpose(a *graph.Node) *graph.Node { return node(graph.Transpose, a.Cols, a.Rows, a) }
 
 func scaled(by float64, a *graph.Node) *graph.Node {
-	number := node(graph.Number, 1, 1)
+	number := node(graph.Fill, 1, 1)
 	number.Value = by
-	return node(graph.Mul, a.Rows, a.Cols, number, a)
+	return mapped(op.Multiply, a.Rows, a.Cols, number, a)
 }
 
 func slice(a *graph.Node, r matrix.Rect) *graph.Node {
@@ -65,8 +72,8 @@ func TestRewriting(t *testing.T) {
 func TestTransposedTwinsAreOneTerm(t *testing.T) {
 	var j job
 	a, b := j.input("A", 30, 20), j.input("B", 20, 30)
-	r, _ := j.lower(node(graph.Add, 30, 30, times(a, b), times(transpose(b), transpose(a))))
-	if x, y := r.Operands(); x != y.T() || x == y {
+	r, _ := j.lower(mapped(op.Add, 30, 30, times(a, b), times(transpose(b), transpose(a))))
+	if x, y := r.Factors(); x != y.T() || x == y {
 		t.Errorf("%s and %s are not transposes of one term", x, y)
 	}
 }
@@ -86,14 +93,14 @@ func TestSlicesCostOnlyWhatTheyNeed(t *testing.T) {
 	rows := func(of *graph.Node, start, length int) *graph.Node {
 		return slice(of, matrix.Rect{Row: start, Rows: length, Cols: n})
 	}
-	negated := node(graph.Neg, n, n, p)
+	negated := mapped(op.Negative, n, n, p)
 	for name, c := range map[string]struct {
 		node *graph.Node
 		rows float64 // of the product
 	}{
-		"a slice of two uses": {rows(node(graph.Mul, n, n, p, p), 0, 10), 10},
-		"overlapping slices":  {node(graph.Sub, n-1, n, rows(negated, 1, n-1), rows(negated, 0, n-1)), n},
-		"slices apart":        {node(graph.Sub, 5, n, rows(p, 0, 5), rows(p, 50, 5)), 10},
+		"a slice of two uses": {rows(mapped(op.Multiply, n, n, p, p), 0, 10), 10},
+		"overlapping slices":  {mapped(op.Subtract, n-1, n, rows(negated, 1, n-1), rows(negated, 0, n-1)), n},
+		"slices apart":        {mapped(op.Subtract, 5, n, rows(p, 0, 5), rows(p, 50, 5)), 10},
 	} {
 		flops := 0.0
 		_, terms := j.lower(c.node)

@@ -1,25 +1,18 @@
 package term
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // deepest is how many levels of an expression are spelt out.
 const deepest = 5
-
-var (
-	operators = map[element.Op]string{element.Add: "+", element.Sub: "-", element.Mul: "*", element.Div: "/"}
-	functions = map[Op]string{Sqrt: "sqrt", NanToNum: "nan_to_num", PanelR: "qr_r", PanelQ: "orth", TopRows: "argtopk"}
-	foldNames = map[fold.Kind]string{
-		fold.Sum: "sum", fold.Mean: "mean", fold.Std: "std", fold.Norm: "norm",
-		fold.NanMean: "nanmean", fold.NanStd: "nanstd", fold.Top: "topk",
-	}
-)
 
 // String is r's name in the job, or else its formula.
 func (r Ref) String() string { return r.text(deepest, false) }
@@ -35,14 +28,19 @@ func (r Ref) Name() string {
 	return r.Term.name
 }
 
+// Element names one of r's elements.
+func (r Ref) Element(row, col int) string {
+	if r.Rows() == 1 {
+		return fmt.Sprintf("%s, element %d", r, col)
+	}
+	return fmt.Sprintf("%s, row %d, column %d", r, row, col)
+}
+
 // plain reports whether r's leading operand appears without a transpose, so that
 // r reads better than its own transpose would.
 func (r Ref) plain() bool {
-	for depth := 0; depth < deepest && r.Term.name == "" && r.Term.Op.Pointwise(); depth++ {
-		var b Ref
-		if r, b = r.Operands(); b.Term != nil && r.Elements() < b.Elements() {
-			r = b
-		}
+	for depth := 0; depth < deepest && r.Term.name == "" && r.Term.Kind.Pointwise(); depth++ {
+		r = slices.MaxFunc(r.Operands(), func(a, b Ref) int { return cmp.Compare(a.Elements(), b.Elements()) })
 	}
 	return r.Flip == r.Term.nameFlip
 }
@@ -51,7 +49,7 @@ func (r Ref) text(depth int, nested bool) string {
 	if name := r.Name(); name != "" {
 		return name
 	}
-	if r.Term.Op.Pointwise() && !r.plain() && r.T().plain() {
+	if r.Term.Kind.Pointwise() && !r.plain() && r.T().plain() {
 		return r.T().formula(depth, true) + ".T"
 	}
 	return r.formula(depth, nested)
@@ -61,61 +59,75 @@ func (r Ref) formula(depth int, nested bool) string {
 	if depth == 0 {
 		return "…"
 	}
-	t := r.Term
-	a, b := r.Operands()
-	infix := func(operator string) string {
-		text := a.text(depth-1, true) + " " + operator + " " + b.text(depth-1, true)
-		if nested {
-			return "(" + text + ")"
-		}
-		return text
-	}
-	switch t.Op {
+	t, operands := r.Term, r.Operands()
+	switch t.Kind {
 	case Fill:
 		return strconv.FormatFloat(t.Value(), 'g', 10, 64)
 	case Product:
-		return infix("@")
-	case Binary:
-		return infix(operators[t.Arithmetic])
-	case Neg:
-		return "-" + a.text(depth-1, true)
-	case Missing, Cast, Unpack, Output:
-		return a.text(depth, nested)
-	case Sqrt, NanToNum:
-		return functions[t.Op] + "(" + a.text(depth-1, false) + ")"
-	case Fold, TopRows:
-		return r.foldText(depth)
-	}
-	text := "input"
-	switch t.Op {
-	case Randn:
-		text = fmt.Sprintf("randn(%d, %d)", t.Rows, t.Cols)
+		return operatorText("@", operands, depth, nested)
+	case Map:
+		if t.Map.Symbol != "" {
+			return operatorText(t.Map.Symbol, operands, depth, nested)
+		} else if !t.Map.Hidden {
+			return callText(t.Map.Name, operands, depth)
+		}
+		return operands[0].text(depth, nested)
+	case Cast, Widen, Unpack, Output:
+		return operands[0].text(depth, nested)
+	case Reduce:
+		return r.reductionText(depth)
+	case Input:
+		return r.turned("input")
+	case Generate:
+		return r.turned(t.Generator.Text(t.Rows, t.Cols))
 	case Window:
-		text = t.A.text(depth-1, true) + sliceText(matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols}, t.A.Rows(), t.A.Cols())
-	case PanelR, PanelQ:
-		text = functions[t.Op] + "(" + t.A.text(depth-1, false) + ")"
+		return r.turned(t.A().text(depth-1, true) + sliceText(matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols}, t.A().Rows(), t.A().Cols()))
+	case PanelR:
+		return r.turned(callText("qr_r", t.Operands[:1], depth))
+	case PanelQ:
+		return r.turned(callText("orth", t.Operands[:1], depth))
 	}
+	panic("term: unknown kind")
+}
+
+// turned is r's text, given that of its term.
+func (r Ref) turned(text string) string {
 	if r.Flip {
-		text += ".T"
+		return text + ".T"
 	}
 	return text
 }
 
-func (r Ref) foldText(depth int) string {
-	t := r.Term
-	name := foldNames[t.Fold.Kind]
-	if t.Op == TopRows {
-		name = functions[TopRows]
+func operatorText(symbol string, operands []Ref, depth int, nested bool) string {
+	text := operands[0].text(depth-1, true)
+	if len(operands) == 1 {
+		return symbol + text
 	}
-	switch {
-	case t.Fold.Kind == fold.Top && r.Flip:
-		return fmt.Sprintf("%s(%s, %d)", name, t.A.T().text(depth-1, false), t.Fold.K)
-	case t.Fold.Kind == fold.Top:
-		return r.T().foldText(depth) + ".T"
+	if text += " " + symbol + " " + operands[1].text(depth-1, true); nested {
+		return "(" + text + ")"
+	}
+	return text
+}
+
+func callText(name string, operands []Ref, depth int, more ...string) string {
+	var words []string
+	for _, r := range operands {
+		words = append(words, r.text(depth-1, false))
+	}
+	return name + "(" + strings.Join(append(words, more...), ", ") + ")"
+}
+
+func (r Ref) reductionText(depth int) string {
+	name := r.Term.Reduction.Name
+	switch top, ranks := r.Term.Fold.(fold.Top); {
+	case ranks && r.Flip:
+		return callText(name, r.Operands(), depth, strconv.Itoa(top.K))
+	case ranks:
+		return r.T().reductionText(depth) + ".T"
 	case r.Flip:
-		return name + "(" + t.A.T().text(depth-1, false) + ", axis=1)"
+		return callText(name, r.Operands(), depth, "axis=1")
 	}
-	return name + "(" + t.A.text(depth-1, false) + ", axis=0)"
+	return callText(name, r.Operands(), depth, "axis=0")
 }
 
 // sliceText writes the rectangle r of a rows×cols matrix as a subscript.

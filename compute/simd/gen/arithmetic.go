@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/mmcloughlin/avo/operand"
 )
@@ -14,20 +15,20 @@ type combiner func() func(a, b, result vec)
 // arithmetic kernels set dst = a op b for row-major operands. One that is spread
 // has a single element for each row.
 func arithmetic(u *unit) {
-	u.family("applyVector", "op Op, t, typeB matrix.DType, spreadA, spreadB bool", "dst, a, b simd.Lines, rows, cols int")
+	u.family("applyVector", "name string, t, typeB matrix.DType, spreadA, spreadB bool", "dst, a, b simd.Lines, rows, cols int")
 	for _, t := range floats {
 		for _, op := range []struct {
 			name string
 			emit func(...operand.Op)
 		}{
-			{"Add", pick(t, u.VADDPS, u.VADDPD)}, {"Sub", pick(t, u.VSUBPS, u.VSUBPD)},
-			{"Mul", pick(t, u.VMULPS, u.VMULPD)}, {"Div", pick(t, u.VDIVPS, u.VDIVPD)},
+			{"add", pick(t, u.VADDPS, u.VADDPD)}, {"subtract", pick(t, u.VSUBPS, u.VSUBPD)},
+			{"multiply", pick(t, u.VMULPS, u.VMULPD)}, {"divide", pick(t, u.VDIVPS, u.VDIVPD)},
 		} {
 			combine := func() func(a, b, result vec) { return func(a, b, result vec) { op.emit(b, a, result) } }
 			for spread := range 4 {
 				u.apply(op.name, t, t, spread&2 != 0, spread&1 != 0, combine)
 			}
-			if op.name == "Add" && t == f64 {
+			if op.name == "add" && t == f64 {
 				u.apply(op.name, t, f32, false, false, combine)
 				u.apply(op.name, t, i32, false, false, combine)
 			}
@@ -38,16 +39,16 @@ func arithmetic(u *unit) {
 
 // functions are the operations of one matrix, with a constant in b.
 func (u *unit) functions(t dtype) {
-	u.apply("negate", t, t, false, true, func() func(a, b, result vec) {
+	u.apply("negative", t, t, false, false, func() func(a, b, result vec) {
 		sign := u.signBits(t)
 		return func(a, _, result vec) { u.VXORPS(sign, a, result) }
 	})
-	u.apply("root", t, t, false, true, func() func(a, b, result vec) {
+	u.apply("sqrt", t, t, false, false, func() func(a, b, result vec) {
 		return func(a, _, result vec) { pick(t, u.VSQRTPS, u.VSQRTPD)(a, result) }
 	})
-	u.apply("bound", t, t, false, true, func() func(a, b, result vec) {
-		sign := u.signBits(t)
-		return func(a, largest, result vec) {
+	u.apply("nan_to_num", t, t, false, false, func() func(a, b, result vec) {
+		sign, largest := u.signBits(t), u.constant(t, pick(t, math.MaxFloat32, math.MaxFloat64))
+		return func(a, _, result vec) {
 			u.compare(t, a, ordered, a, result)
 			u.VANDPS(result, a, a)
 			pick(t, u.VMINPS, u.VMINPD)(largest, a, a)
@@ -55,7 +56,7 @@ func (u *unit) functions(t dtype) {
 			pick(t, u.VMAXPS, u.VMAXPD)(result, a, result)
 		}
 	})
-	u.apply("blank", t, t, false, true, func() func(a, b, result vec) {
+	u.apply("missing", t, t, false, true, func() func(a, b, result vec) {
 		nan := u.constant(t, math.Float64frombits(0x7ff8<<48))
 		return func(a, value, result vec) {
 			u.compare(t, a, equal, value, result)
@@ -66,8 +67,8 @@ func (u *unit) functions(t dtype) {
 
 func (u *unit) apply(op string, t, typeB dtype, spreadA, spreadB bool, setUp combiner) {
 	shape, not := map[bool]string{false: "Line", true: "Spread"}, map[bool]string{false: "!"}
-	name := fmt.Sprintf("apply%s%s%s%s%s", op, t.name, shape[spreadA], typeB.name, shape[spreadB])
-	when := fmt.Sprintf("op == %s && t == matrix.%s && typeB == matrix.%s && %sspreadA && %sspreadB",
+	name := fmt.Sprintf("%s%s%s%s%s", strings.ReplaceAll(op, "_", ""), t.name, shape[spreadA], typeB.name, shape[spreadB])
+	when := fmt.Sprintf("name == %q && t == matrix.%s && typeB == matrix.%s && %sspreadA && %sspreadB",
 		op, t.name, typeB.name, not[spreadA], not[spreadB])
 	u.kernel(name, when, func() {
 		combine := setUp()

@@ -25,13 +25,13 @@ type moment struct {
 // moments add each column's totals to zeroed lines. In the kernels for
 // column-major tiles rows counts the tile's lines, as everywhere.
 func moments(u *unit) {
-	u.family("momentsVector", "kind Kind, t matrix.DType, order matrix.Order", "totals, src simd.Lines, rows, cols int")
+	u.family("momentsVector", "kind measurement, t matrix.DType, order matrix.Order", "totals, src simd.Lines, rows, cols int")
 	for _, m := range []moment{
-		{name: "sum", when: "(kind == Sum || kind == Mean)", lines: []int{sumLine}},
-		{name: "norm", when: "kind == Norm", lines: []int{squaresLine}},
-		{name: "std", when: "kind == Std", lines: []int{sumLine, squaresLine}, centred: true},
-		{name: "nanMean", when: "kind == NanMean", lines: []int{sumLine, countLine}, skipNaN: true},
-		{name: "nanStd", when: "kind == NanStd", lines: []int{sumLine, squaresLine, countLine}, centred: true, skipNaN: true},
+		{name: "sum", when: "kind == plainSums", lines: []int{sumLine}},
+		{name: "norm", when: "kind == plainSquares", lines: []int{squaresLine}},
+		{name: "std", when: "kind == centredSquares", lines: []int{sumLine, squaresLine}, centred: true},
+		{name: "nanMean", when: "kind == presentSums", lines: []int{sumLine, countLine}, skipNaN: true},
+		{name: "nanStd", when: "kind == presentSquares", lines: []int{sumLine, squaresLine, countLine}, centred: true, skipNaN: true},
 	} {
 		for _, t := range floats {
 			when := fmt.Sprintf("%s && t == matrix.%s && order == matrix.", m.when, t.name)

@@ -1,0 +1,25 @@
+package op
+
+import "github.com/gemmbatch/gemmbatch/compute/fold"
+
+func always(f fold.Fold) func(Parameters) fold.Fold { return func(Parameters) fold.Fold { return f } }
+
+func top(p Parameters) fold.Fold { return fold.Top{K: p.K} }
+
+// The reductions.
+var (
+	Sum  = define(&Reductions, Reduction{Name: "sum", Type: Whole, Nests: true, Fold: always(fold.Sum{})})
+	Mean = define(&Reductions, Reduction{Name: "mean", Type: Fractional, Nests: true, Fold: always(fold.Mean{})})
+	Norm = define(&Reductions, Reduction{Name: "norm", Type: Fractional, Nests: true, NamedAxis: true, Fold: always(fold.Norm{})})
+	Std  = define(&Reductions, Reduction{
+		Name: "std", Type: Fractional, Centred: true,
+		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof, Root: true} },
+	})
+	_ = define(&Reductions, Reduction{Name: "nanmean", Type: Fractional, Fold: always(fold.Mean{SkipNaN: true})})
+	_ = define(&Reductions, Reduction{
+		Name: "nanstd", Type: Fractional, Centred: true,
+		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof, Root: true, SkipNaN: true} },
+	})
+	_ = define(&Reductions, Reduction{Name: "topk", Type: Whole, Ranks: true, Fold: top})
+	_ = define(&Reductions, Reduction{Name: "argtopk", Type: Locating, Ranks: true, Fold: top})
+)

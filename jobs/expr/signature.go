@@ -1,0 +1,115 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gemmbatch/gemmbatch/jobs/spell"
+)
+
+// Functions is what an expression may call.
+type Functions []Signature
+
+// Signature lists a function's parameters, of which the first few may be given without their names.
+type Signature struct {
+	Name       string
+	Parameters []Parameter
+	Positional int
+}
+
+// Parameter is one of a function's.
+type Parameter struct {
+	Name string
+	// Example is a value to show in hints. Only a parameter that has one may be left out.
+	Example string
+	Form    Form
+}
+
+// Form is how an argument is written.
+type Form uint8
+
+// The forms of argument.
+const (
+	Plain    Form = iota // an expression
+	Nullable             // an expression, or None, which is as leaving it out
+	Truth                // True or False, which become the Number 1 or 0. Hints leave it out
+)
+
+// Argument is the argument of the call n for the named parameter, or nil if there is none.
+func (s Signature) Argument(n *Node, name string) *Node {
+	if i := s.place(name); i >= 0 {
+		return n.Args[i]
+	}
+	return nil
+}
+
+func (s Signature) place(name string) int {
+	return slices.IndexFunc(s.Parameters, func(p Parameter) bool { return p.Name == name })
+}
+
+// usage writes a call. If a is not empty, it stands for a first parameter that is a matrix.
+func (s Signature) usage(a string) string {
+	var words []string
+	for i, p := range s.Parameters {
+		switch {
+		case p.Form == Truth:
+		case p.Example != "":
+			words = append(words, p.Name+"="+p.Example)
+		case i == 0 && a != "" && p.Name == strings.ToUpper(p.Name):
+			words = append(words, a)
+		default:
+			words = append(words, p.Name)
+		}
+	}
+	return s.Name + "(" + strings.Join(words, ", ") + ")"
+}
+
+func (fs Functions) find(name string) (Signature, bool) {
+	for _, s := range fs {
+		if s.Name == name {
+			return s, true
+		}
+	}
+	return Signature{}, false
+}
+
+// fix says how to apply NumPy's function or method of that name to a.
+func (fs Functions) fix(name, a string) string {
+	if s, ok := fs.find(name); ok {
+		return "write " + s.usage(a)
+	}
+	if advice := standIn(name); advice != "" {
+		return strings.ReplaceAll(advice, "%", a)
+	}
+	names := make([]string, len(fs))
+	for i, s := range fs {
+		names[i] = s.Name
+	}
+	// Many of NumPy's names are a letter away from an unrelated one, so only slips count.
+	if meant := spell.Slip(name, names); meant != "" {
+		return spell.List([]string{meant})
+	}
+	slices.Sort(names)
+	return "the functions are " + strings.Join(names, ", ")
+}
+
+// standIn says what to write, with % for the matrix, in place of a function that jobs lack.
+func standIn(name string) string {
+	switch name {
+	case "dot", "matmul", "mm", "multi_dot", "einsum":
+		return "write % @ B"
+	case "t", "transpose", "H", "mT":
+		return "write %.T"
+	case "shape", "len", "size", "nrow", "ncol":
+		return "write rows(%) or cols(%)"
+	case "qr":
+		return "write orth(%)"
+	case "sort", "argsort":
+		return "write topk(%, k) or argtopk(%, k)"
+	case "astype":
+		return "give the input or the output a dtype"
+	case "npy", "npz", "arrow", "feather":
+		return "give the file a name as an input, and use that name here"
+	}
+	return ""
+}
