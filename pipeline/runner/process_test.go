@@ -51,7 +51,7 @@ type process struct {
 }
 
 func (r *rig) command(flags ...string) *process {
-	need.Sources(r)
+	need.Sources(r.T)
 	path, err := program()
 	r.must(err)
 	p := &process{Cmd: exec.CommandContext(r.Context(), path, append([]string{"run", "job.yaml", "--report", "-"}, flags...)...)}
