@@ -1,45 +1,44 @@
 package pipeline
 
 import (
-	"encoding/binary"
+	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // worthSaving is the least work for which an interrupted run leaves files behind.
 const worthSaving = 250 * time.Millisecond
 
-// position is the first unit that is not done. A checkpoint is a position and
-// then the state of its pass.
+// position is the first unit that is not done.
 type position struct{ Pass, Unit int64 }
 
-type checkpoints struct {
-	at position
-	// save makes a checkpoint durable, with everything written before it.
-	save func(parts ...[]byte) error
-	// saved is set if there is a checkpoint, and last is when this run made it, or began.
-	saved bool
-	last  time.Time
+// heading starts a checkpoint, as a line of JSON. The state of its pass follows.
+type heading struct {
+	At     position
+	Census census
 }
 
-func (r *run) due() bool { return r.CheckpointEvery > 0 && time.Since(r.last) >= r.CheckpointEvery }
+func (r *run) due() bool {
+	return r.env.CheckpointEvery > 0 && time.Since(r.last) >= r.env.CheckpointEvery
+}
 
 func (r *run) checkpoint(state [][]byte) error {
 	for v := range r.values {
-		if v.Place == plan.OnDevice {
+		if v.Place == program.OnDevice {
 			return nil // the plan keeps such stretches short
 		}
 	}
-	header, err := binary.Append(nil, binary.LittleEndian, r.at)
+	header, err := json.Marshal(heading{r.at, r.census})
 	if err != nil {
 		return err
 	}
-	err = r.save(append([][]byte{header}, state...)...)
+	err = r.save(append([][]byte{append(header, '\n')}, state...)...)
 	r.saved, r.last = true, time.Now()
 	return err
 }
@@ -65,22 +64,22 @@ func (r *run) commit(parts ...[]byte) error {
 			}
 		}
 	}
-	return r.Journal.Commit(parts...)
+	return r.env.Journal.Commit(parts...)
 }
 
 // completed notes that all units before that one are done.
 func (p *pass) completed(unit int) error {
-	p.job.at.Unit, p.torn = int64(unit), false
-	if p.job.due() {
-		return p.job.checkpoint(p.state())
+	p.run.at.Unit, p.torn = int64(unit), false
+	if p.run.due() {
+		return p.run.checkpoint(p.state())
 	}
 	return nil
 }
 
 // interrupted saves the progress, and returns the cause.
 func (p *pass) interrupted(cause error) error {
-	r := p.job
-	if p.torn || r.at == (position{}) || r.CheckpointEvery == 0 || time.Since(r.last) < min(worthSaving, r.CheckpointEvery) {
+	r := p.run
+	if p.torn || r.at == (position{}) || r.env.CheckpointEvery == 0 || time.Since(r.last) < min(worthSaving, r.env.CheckpointEvery) {
 		return cause
 	}
 	return errors.Join(cause, r.checkpoint(p.state()))
@@ -88,7 +87,7 @@ func (p *pass) interrupted(cause error) error {
 
 // restore goes to the journal's checkpoint, if it has one.
 func (r *run) restore() error {
-	saved, err := r.Journal.Restore()
+	saved, err := r.env.Journal.Restore()
 	if saved == nil || err != nil {
 		return err
 	}
@@ -97,16 +96,16 @@ func (r *run) restore() error {
 		return err
 	}
 	r.saved = true
-	r.Meter.setResumed(true)
-	var live []*plan.Value
+	r.env.Meter.setResumed(true)
+	var live []*program.Value
 	for _, p := range r.plan.Passes[:r.at.Pass] {
-		live = slices.DeleteFunc(append(live, p.Makes...), func(v *plan.Value) bool { return slices.Contains(p.Frees, v) })
+		live = slices.DeleteFunc(append(live, p.Makes...), func(v *program.Value) bool { return slices.Contains(p.Frees, v) })
 	}
 	if r.at.Unit > 0 {
 		live = append(live, r.plan.Passes[r.at.Pass].Makes...)
 	}
 	for _, v := range live {
-		if v.Place == plan.InOutput {
+		if v.Place == program.InOutput {
 			continue
 		}
 		if err := r.reopen(v); err != nil {
@@ -116,13 +115,19 @@ func (r *run) restore() error {
 	return nil
 }
 
-func readPosition(saved io.Reader) (at position, err error) {
-	err = binary.Read(saved, binary.LittleEndian, &at)
-	return at, err
+// readHeading also returns the rest of the checkpoint.
+func readHeading(saved io.Reader) (h heading, state io.Reader, err error) {
+	rest := bufio.NewReader(saved)
+	line, err := rest.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &h)
+	}
+	return h, rest, err
 }
 
-func (r *run) readCheckpoint(saved io.Reader) (err error) {
-	r.at, err = readPosition(saved)
+func (r *run) readCheckpoint(saved io.Reader) error {
+	h, saved, err := readHeading(saved)
+	r.at, r.census = h.At, h.Census
 	if passes := int64(len(r.plan.Passes)); err == nil && (uint64(r.at.Pass) > uint64(passes) || r.at.Pass == passes && r.at.Unit != 0) {
 		err = errors.New("it is for another plan")
 	}
@@ -139,8 +144,8 @@ func (r *run) readCheckpoint(saved io.Reader) (err error) {
 	return nil
 }
 
-func (r *run) reopen(v *plan.Value) error {
-	if err := r.open(v); err != nil || v.Place != plan.InMemory {
+func (r *run) reopen(v *program.Value) error {
+	if err := r.open(v); err != nil || v.Place != program.InMemory {
 		return err
 	}
 	source, _, err := r.scratch(v)

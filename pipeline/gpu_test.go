@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // forgetful is a back end that notes each place where an event is recorded or
@@ -120,7 +121,7 @@ func TestCopiesAndProductsAreInFlightTogether(t *testing.T) {
 		g.mustAgree(t, a, errors.Join(a.run(t.Context()), sim.Report().Err()))
 		report := sim.Report()
 		up, down := report.Together(cudatest.Upload, cudatest.Compute), report.Together(cudatest.Download, cudatest.Compute)
-		if up == 0 || down == 0 || a.plan.Passes[0].Method != method || report.PeakDeviceBytes > smallGPU.DeviceMemory+1<<20 {
+		if up == 0 || down == 0 || a.plan.Passes[0].Kind != method || report.PeakDeviceBytes > smallGPU.DeviceMemory+1<<20 {
 			t.Errorf("%d uploads and %d downloads beside products, %d bytes on the device\n%s", up, down, report.PeakDeviceBytes, a.describe())
 		}
 	}
@@ -131,7 +132,7 @@ func TestIntermediatesStayOnTheDevice(t *testing.T) {
 	g := newGenerator(3)
 	chain := times(times(g.data(matrix.Float32, n, n, g.order()), g.data(matrix.Float32, n, n, g.order())), g.data(matrix.Float32, n, n, g.order()))
 	g.job.output(chain, matrix.RowMajor)
-	places := []plan.Place{}
+	places := []program.Place{}
 	for _, arena := range []int{0, 12 << 10} {
 		sim := cudatest.New(t, cudatest.Config{Seed: 5})
 		a := g.mustPrepare(t, sim.Backend(), plan.Limits{Threads: 2, Arena: arena})
@@ -141,7 +142,7 @@ func TestIntermediatesStayOnTheDevice(t *testing.T) {
 		}
 		places = append(places, a.plan.Passes[0].Stores[0].Place)
 	}
-	if !slices.Contains(places, plan.OnDevice) {
+	if !slices.Contains(places, program.OnDevice) {
 		t.Errorf("no tiled product was kept on the device: %v", places)
 	}
 }

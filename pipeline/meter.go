@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -9,9 +10,10 @@ import (
 
 // Meter counts what a run does. Its zero value is ready, and it may be read at any time.
 type Meter struct {
-	mu      sync.Mutex
-	passes  []*passCounts
-	resumed bool
+	mu        sync.Mutex
+	passes    []*passCounts
+	resumed   bool
+	nonFinite census
 }
 
 // Reading is what a Meter has counted in this run.
@@ -21,11 +23,13 @@ type Reading struct {
 	Fraction float64
 	// Resumed is set if earlier progress was taken over.
 	Resumed bool
+	// NonFinite has, by output number, those that hold NaN or Inf. It is set when the run has ended.
+	NonFinite map[int]NonFinite
 	// Steps has the passes begun so far; the last is the current one.
 	Steps []StepTime
 }
 
-// StepTime is how long a pass took, and how long each of its stages was busy,
+// StepTime is how long a pass took, and how long it spent on each activity,
 // summed over its workers. On a GPU, that is how long the host waited for it.
 type StepTime struct {
 	Name     string  `json:"name"`
@@ -37,30 +41,32 @@ type StepTime struct {
 	Write    float64 `json:"write_seconds"`
 }
 
-type stage uint8
+type activity uint8
 
 const (
-	reading stage = iota
+	reading activity = iota
 	uploading
 	computing
 	downloading
 	writing
-	stageCount
+	activities
 )
 
 // tally is counted by one goroutine, and added to the meter now and then.
 type tally struct {
 	flops, read, written int64
-	busy                 [stageCount]time.Duration
-	// share is a part of the pass.
-	share float64
-	since time.Time
+	busy                 [activities]time.Duration
+	// progress is a part of the pass.
+	progress float64
+	since    time.Time
+	// census stays until its unit is complete.
+	census census
 }
 
 func (t *tally) startClock() { t.since = time.Now() }
 
-// charge gives a stage the time since the clock started or was last charged.
-func (t *tally) charge(s stage) {
+// charge gives an activity the time since the clock started or was last charged.
+func (t *tally) charge(s activity) {
 	elapsed := time.Since(t.since)
 	t.busy[s] += elapsed
 	t.since = t.since.Add(elapsed)
@@ -76,10 +82,7 @@ type passCounts struct {
 }
 
 func (m *Meter) begin(p *plan.Plan, number int) *passCounts {
-	c := &passCounts{meter: m, name: p.Passes[number].Name, weight: p.Passes[number].Seconds / p.Seconds}
-	for _, earlier := range p.Passes[:number] {
-		c.start += earlier.Seconds / p.Seconds
-	}
+	c := &passCounts{meter: m, name: p.Passes[number].Name, start: p.Passes[number].After / p.Seconds, weight: p.Passes[number].Seconds / p.Seconds}
 	c.startClock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -93,31 +96,37 @@ func (m *Meter) setResumed(resumed bool) {
 	m.resumed = resumed
 }
 
+func (m *Meter) setNonFinite(c census) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.nonFinite = maps.Clone(c)
+}
+
 // take moves t's counts to the pass.
 func (c *passCounts) take(t *tally) {
 	c.meter.mu.Lock()
 	defer c.meter.mu.Unlock()
-	c.flops, c.read, c.written, c.share = c.flops+t.flops, c.read+t.read, c.written+t.written, c.share+t.share
+	c.flops, c.read, c.written, c.progress = c.flops+t.flops, c.read+t.read, c.written+t.written, c.progress+t.progress
 	for s, d := range t.busy {
 		c.busy[s] += d
 	}
-	*t = tally{since: t.since}
+	*t = tally{since: t.since, census: t.census}
 }
 
 func (c *passCounts) end() {
 	c.meter.mu.Lock()
 	defer c.meter.mu.Unlock()
-	c.took, c.share = time.Since(c.since), 1
+	c.took, c.progress = time.Since(c.since), 1
 }
 
 // Read returns the counts so far.
 func (m *Meter) Read() Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := Reading{Resumed: m.resumed}
+	r := Reading{Resumed: m.resumed, NonFinite: m.nonFinite}
 	for _, c := range m.passes {
 		r.Flops, r.BytesRead, r.BytesWritten = r.Flops+c.flops, r.BytesRead+c.read, r.BytesWritten+c.written
-		r.Fraction = min(1, c.start+c.weight*c.share)
+		r.Fraction = min(1, c.start+c.weight*c.progress)
 		took := c.took
 		if took == 0 {
 			took = time.Since(c.since)

@@ -4,30 +4,61 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/sweep"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // pass is a pass being executed.
 type pass struct {
-	*plan.Pass
-	job    *run
+	plan   *plan.Pass
+	run    *run
+	method method
 	counts *passCounts
-	// memory is the pass's part of the arena, and totals the state of its totals there.
-	memory, totals []byte
+	// totals is the state of its totals, in the arena.
+	totals []byte
 	// fresh is set if the totals have yet to be emptied, and torn if they hold part of a unit.
 	fresh, torn bool
 }
 
+// method executes one kind of pass.
+type method interface {
+	// compute does a range of units, and calls completed as each is done, in order.
+	compute(ctx context.Context, units program.Span) error
+	// carried is what a unit takes over from those before it, besides the totals.
+	carried(unit int) []byte
+	// merge takes in the state in which another process ended its range of units.
+	merge(state io.Reader) error
+	// conclude writes what is known only when all units are done.
+	conclude() error
+}
+
+func (r *run) current() *pass {
+	planned := r.plan.Passes[r.at.Pass]
+	p := &pass{plan: planned, run: r, fresh: r.at.Unit == 0, totals: r.arena[planned.State:][:planned.Totals.Bytes()]}
+	switch m := planned.Method.(type) {
+	case *sweep.Sweep:
+		p.method = &sweeping{pass: p, plan: m}
+	case *tiles.Tiled:
+		p.method = &tiling{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+	case *tiles.Screened:
+		p.method = &screening{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+	default:
+		panic("pipeline: unknown kind of pass")
+	}
+	return p
+}
+
 // begin starts the current pass, and opens the values that it makes with open.
-func (r *run) begin(open func(*plan.Value) error) (*pass, error) {
+func (r *run) begin(open func(*program.Value) error) (*pass, error) {
 	p := r.current()
-	p.counts = r.Meter.begin(r.plan, int(r.at.Pass))
-	for _, v := range p.Makes {
+	p.counts = r.env.Meter.begin(r.plan, int(r.at.Pass))
+	for _, v := range p.plan.Makes {
 		if err := open(v); err != nil {
 			return nil, err
 		}
@@ -35,49 +66,33 @@ func (r *run) begin(open func(*plan.Value) error) (*pass, error) {
 	return p, nil
 }
 
-func (r *run) current() *pass {
-	p := &pass{Pass: r.plan.Passes[r.at.Pass], job: r, fresh: r.at.Unit == 0}
-	p.memory = r.arena[p.Base:]
-	if p.Sweep != nil {
-		p.totals = p.memory[p.Sweep.State:][:p.Totals.Bytes()]
-	} else {
-		p.totals = p.memory[p.Tiled.State:][:p.Totals.Bytes()]
-	}
-	return p
-}
-
 // state is what the pass carries from one unit to the next.
-func (p *pass) state() [][]byte {
-	if t := p.Tiled; t != nil && t.InsideTile(int(p.job.at.Unit)) {
-		return [][]byte{p.totals, p.memory[t.Sums.Offset:][:t.Sums.Span()]}
-	}
-	return [][]byte{p.totals}
-}
+func (p *pass) state() [][]byte { return [][]byte{p.totals, p.method.carried(int(p.run.at.Unit))} }
 
-func (p *pass) run(ctx context.Context, units plan.Span) (err error) {
-	defer func() { err = errors.Join(err, crew(p.job.workers).rest()) }()
+// compute does the units from the run's position up to end.
+func (p *pass) compute(ctx context.Context, end int) error {
 	if p.fresh {
-		resetTotals(p.Totals, p.totals)
+		p.plan.Totals.Reset(p.totals)
 	}
-	if p.Sweep != nil {
-		return p.sweep(ctx, units)
+	first := int(p.run.at.Unit)
+	err := errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
+	if err != nil && ctx.Err() != nil {
+		return p.interrupted(context.Cause(ctx))
 	}
-	return p.multiplyTiles(ctx, units)
+	return err
 }
 
-// finish writes a sweep's totals, lets go of what is no longer needed, and moves on.
+// finish concludes the pass, lets go of what is no longer needed, and moves on.
 func (p *pass) finish() error {
-	r := p.job
-	if p.Sweep != nil {
-		if err := p.writeTotals(plan.Span{Len: allColumns}); err != nil {
-			return err
-		}
+	r := p.run
+	if err := p.method.conclude(); err != nil {
+		return err
 	}
 	p.counts.end()
 	r.at = position{Pass: r.at.Pass + 1}
 	freedScratch := false
-	for _, v := range p.Frees {
-		freedScratch = freedScratch || v.Place == plan.InScratch
+	for _, v := range p.plan.Frees {
+		freedScratch = freedScratch || v.Place == program.InScratch
 		if err := r.free(v); err != nil {
 			return err
 		}
@@ -87,24 +102,6 @@ func (p *pass) finish() error {
 		return r.checkpoint(nil)
 	}
 	return nil
-}
-
-// view is a room in the pass's memory on the host.
-func (p *pass) view(room plan.Room) matrix.View {
-	return matrix.View{Layout: room.Layout, Data: p.memory[room.Offset:]}
-}
-
-// tile is a room in the memory that the device multiplies in.
-func (p *pass) tile(room plan.Room, offset int) compute.Tile {
-	if p.job.shared {
-		offset += p.Base
-	}
-	return compute.Tile{Layout: room.Layout, Buffer: p.job.tiles, Offset: room.Offset + offset}
-}
-
-// hostTile presents a view of the arena to a shared device, without allocating.
-func (p *pass) hostTile(v matrix.View) compute.Tile {
-	return compute.Tile{Layout: v.Layout, Buffer: p.job.tiles, Offset: cap(p.job.arena) - cap(v.Data)}
 }
 
 // together runs n functions at once. The first error ends the context of the others.

@@ -70,7 +70,7 @@ func TestSymmetricProductComputesOneTriangle(t *testing.T) {
 	g.job.output(times(x, transpose(x)), matrix.RowMajor)
 	a := g.job.onCPU(t, plan.Limits{Threads: 2, Arena: 200 << 10})
 	g.mustAgree(t, a, a.run(t.Context()))
-	if share := float64(a.env.Meter.Read().Flops) / (2 * n * n * k); share > 0.55 || a.plan.Passes[0].Units() < 3 {
+	if share := float64(a.env.Meter.Read().Flops) / (2 * n * n * k); share > 0.55 || a.plan.Passes[0].Method.Units() < 3 {
 		t.Errorf("%.2f of the full product\n%s", share, a.describe())
 	}
 	for i := range n {
@@ -104,7 +104,7 @@ func TestLongInnerDimensions(t *testing.T) {
 		g.job.output(times(left, right), g.order())
 		limits := plan.Limits{Threads: 2, Arena: c.arena}
 		mustResumeExactly(t, g, limits)
-		methods[g.job.onCPU(t, limits).plan.Passes[0].Method] = true
+		methods[g.job.onCPU(t, limits).plan.Passes[0].Kind] = true
 		a := g.mustPrepare(t, sim.Backend(), plan.Limits{Threads: 2, DeviceMemory: 256 << 10})
 		g.mustAgree(t, a, errors.Join(a.run(t.Context()), sim.Report().Err()))
 	}

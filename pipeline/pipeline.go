@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // Env is what a plan runs on. The caller opens and closes all of it.
@@ -49,18 +50,26 @@ func Run(ctx context.Context, p *plan.Plan, env Env) error {
 
 // run is a plan being executed.
 type run struct {
-	Env
-	plan   *plan.Plan
-	shared bool
-	arena  []byte
-	// tiles is the memory that the device multiplies in.
-	tiles  compute.Buffer
-	values map[*plan.Value]*value
+	env   Env
+	plan  *plan.Plan
+	site  site
+	arena []byte
+	// buffer is the memory that the device multiplies in.
+	buffer compute.Buffer
+	values map[*program.Value]*value
 	// Streams and events last from pass to pass.
 	workers []*worker
 	team    compute.Stream
 	events  []compute.Event
-	checkpoints
+
+	// at and census are what a checkpoint holds besides the state of a pass.
+	at     position
+	census census
+	// save makes a checkpoint durable, with everything written before it.
+	save func(parts ...[]byte) error
+	// saved is set if there is a checkpoint, and last is when this run made it, or began.
+	saved bool
+	last  time.Time
 }
 
 // start takes the plan's memory and goes to the journal's checkpoint.
@@ -68,7 +77,7 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	if env.Meter == nil {
 		env.Meter = new(Meter)
 	}
-	r := &run{Env: env, plan: p, shared: env.Device.Info().Shared, values: map[*plan.Value]*value{}}
+	r := &run{env: env, plan: p, site: processor{}, values: map[*program.Value]*value{}}
 	r.save, r.last = r.commit, time.Now()
 	if len(p.Passes) == 0 {
 		return r, nil
@@ -77,9 +86,10 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	if r.arena, err = env.Device.AllocHost(max(p.ArenaBytes, 1)); err != nil {
 		return nil, err
 	}
-	r.tiles = compute.HostBuffer(r.arena)
+	r.buffer = compute.HostBuffer(r.arena)
 	if p.DeviceBytes > 0 {
-		if r.tiles, err = env.Device.Alloc(p.DeviceBytes); err != nil {
+		r.site = accelerator{}
+		if r.buffer, err = env.Device.Alloc(p.DeviceBytes); err != nil {
 			return nil, err
 		}
 	}
@@ -91,16 +101,32 @@ func (r *run) runUntil(ctx context.Context, end int) error {
 	for r.at.Pass < int64(end) {
 		p, err := r.begin(r.open)
 		if err == nil {
-			err = p.run(ctx, plan.Span{Start: int(r.at.Unit), Len: p.Units() - int(r.at.Unit)})
+			err = p.compute(ctx, p.plan.Method.Units())
 		}
 		if err == nil {
 			err = p.finish()
-		} else if ctx.Err() != nil && p != nil {
-			return p.interrupted(context.Cause(ctx))
 		}
 		if err != nil {
 			return err
 		}
 	}
+	r.env.Meter.setNonFinite(r.census)
 	return nil
+}
+
+// tile is a room, that much further on, in the memory that the device multiplies in.
+func (r *run) tile(room program.Room, offset int) compute.Tile {
+	return compute.Tile{Layout: room.Layout, Buffer: r.buffer, Offset: room.Offset + offset}
+}
+
+// takeEvents returns that many events for the use of one pass.
+func (r *run) takeEvents(count int) ([]compute.Event, error) {
+	for len(r.events) < count {
+		event, err := r.env.Device.NewEvent()
+		if err != nil {
+			return nil, err
+		}
+		r.events = append(r.events, event)
+	}
+	return r.events[:count], nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
@@ -22,85 +22,83 @@ func (t *tally) multiply(stream compute.Stream, g compute.Gemm) error {
 	return stream.Gemm(compute.Redirect(g))
 }
 
-// factor is a register where the device can reach it.
-func (w *worker) factor(g *plan.Register) compute.Tile {
-	if w.job.shared {
-		return w.hostTile(w.views[g.ID])
-	}
-	piece := w.pieces[g.ID]
-	return w.tile(g.Device, w.deviceOffset).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
-}
+func (w *worker) factor(g *program.Register) compute.Tile { return w.pass.run.site.factor(w, g) }
 
 // loadResidents brings a sweep's small factors to the device, and returns the packed forms.
-func (p *pass) loadResidents(ctx context.Context, lanes crew) (map[*plan.Resident][]byte, error) {
-	packed := map[*plan.Resident][]byte{}
-	for _, r := range p.Sweep.Residents {
-		whole := p.tile(r.Room, 0)
+func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.Resident][]byte, error) {
+	run, packed := s.pass.run, map[*program.Resident][]byte{}
+	for _, r := range s.plan.Residents {
+		whole := run.tile(r.Room, 0)
 		// The plan has room for the readers of one resident at a time.
 		if err := errors.Join(lanes.fill(ctx, r.Program, whole, matrix.Rect{Rows: r.Rows, Cols: r.Cols}), lanes.rest()); err != nil {
 			return nil, err
 		}
-		if packer, ok := p.job.Device.(compute.Packer); ok && r.Packed.Len > 0 {
-			sample := func(g *plan.Register) compute.Tile {
-				return p.tile(plan.Room{Layout: matrix.Dense(g.DType, p.Sweep.Program.PieceRows, g.Cols, g.Order)}, p.Sweep.Lane.Start)
+		if packer, ok := run.env.Device.(compute.Packer); ok && r.Packed.Len > 0 {
+			sample := func(g *program.Register) compute.Tile {
+				return run.tile(program.Room{Layout: matrix.Dense(g.DType, s.plan.Program.Piece.Rows, g.Cols, g.Order)}, s.plan.Memory.Lane[program.Host].Start)
 			}
 			side := compute.SideB
 			if r.Sample.Dst.Order == matrix.RowMajor {
 				side = compute.SideA
 			}
-			g := compute.Redirect(product(sample(r.Sample.A), whole, sample(r.Sample.Dst)))
-			packed[r] = packer.Pack(g, side, p.memory[r.Packed.Start:r.Packed.End()])
+			g := compute.Redirect(product(sample(r.Sample.A()), whole, sample(r.Sample.Dst)))
+			packed[r] = packer.Pack(g, side, run.arena[r.Packed.Start:r.Packed.End()])
 		}
 	}
 	return packed, nil
 }
 
-func (w *worker) project(in *plan.Instruction) error {
-	panel, resident := w.factor(in.A), w.tile(in.Resident.Room, 0)
+func (w *worker) project(in *program.Instruction) error {
+	panel, resident := w.factor(in.A()), w.pass.run.tile(in.Resident.Room, 0)
 	g := product(
 		panel.Sub(matrix.Rect{Col: in.Span.Start, Rows: panel.Rows, Cols: in.Span.Len}),
 		resident.Sub(matrix.Rect{Row: in.Span.Start, Rows: in.Span.Len, Cols: resident.Cols}),
 		w.factor(in.Dst))
 	g.B.Packed = w.packed[in.Resident]
-	return w.multiply(w.stream, g)
+	return w.tally.multiply(w.stream, g)
 }
 
-func (w *worker) cross(in *plan.Instruction) error {
-	total, a := in.Total, w.factor(in.A)
-	if w.terms[total]+a.Rows > compute.MaxRun {
-		if err := w.moveToSums(total); err != nil {
+func (w *worker) cross(in *program.Instruction) error {
+	total, a := in.Total, w.factor(in.A())
+	if w.summands[total]+a.Rows > compute.MaxRun {
+		if err := w.emptySubtotal(total); err != nil {
 			return err
 		}
 	}
-	partial := w.tile(total.DevicePartial, w.deviceOffset)
-	if w.job.shared {
-		partial = w.hostTile(w.partial(total))
-	}
-	g := product(a.T(), w.factor(in.B), partial)
-	g.Accumulate = w.terms[total] > 0
-	if total.Triangle {
+	g := product(a.T(), w.factor(in.Sources[1]), w.factor(in.Dst).T())
+	if g.Accumulate = w.summands[total] > 0; total.Triangle {
 		g.Triangle = compute.Lower
 	}
-	w.terms[total] += a.Rows
-	return w.multiply(w.stream, g)
+	w.summands[total] += a.Rows
+	return w.tally.multiply(w.stream, g)
 }
 
-func (w *worker) partial(t *plan.Total) matrix.View {
-	return matrix.View{Layout: t.Partial.Layout, Data: w.own[t.Partial.Offset:]}
-}
-
-// moveToSums empties a product's partial sum into its float64 state.
-func (w *worker) moveToSums(t *plan.Total) error {
-	if w.terms[t] == 0 {
-		return nil
-	}
-	w.terms[t] = 0
-	if !w.job.shared {
-		if err := w.download(w.partial(t), w.tile(t.DevicePartial, w.deviceOffset)); err != nil {
+// emptySubtotals moves what the worker has summed of each product to the totals.
+func (w *worker) emptySubtotals() error {
+	for total := range w.summands {
+		if err := w.emptySubtotal(total); err != nil {
 			return err
 		}
 	}
-	element.Accumulate(sumsOf(t, w.sums), w.partial(t))
-	w.charge(computing)
 	return nil
+}
+
+func (w *worker) emptySubtotal(t *program.Total) error {
+	delete(w.summands, t)
+	g, piece := t.Subtotal, w.pieces[t.Subtotal.ID]
+	return w.addUp(t.Sums(w.totals).Sub(piece.Shift(0, -w.firstCol)), w.pass.run.site, w.factor(g), w.own[g.Offset:], false)
+}
+
+// addUp adds a subtotal to float64 sums, or starts them with it. It may pass through room.
+func (w *worker) addUp(sums matrix.View, from site, subtotal compute.Tile, room []byte, first bool) error {
+	part, err := from.fetch(w, subtotal, room)
+	switch {
+	case err != nil:
+	case first:
+		matrix.Copy(sums, part)
+	default:
+		element.Accumulate(sums, part)
+	}
+	w.tally.charge(computing)
+	return err
 }

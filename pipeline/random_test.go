@@ -97,7 +97,7 @@ func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes 
 	g.mustAgree(t, whole, whole.run(t.Context()))
 	units := 0
 	for _, p := range whole.plan.Passes {
-		units += p.Units()
+		units += p.Method.Units()
 	}
 	crashes, err := broken.runThroughCrashes(t.Context(), 1+units/12)
 	g.mustAgree(t, broken, err)

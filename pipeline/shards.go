@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/shardlog"
 )
 
@@ -30,7 +30,7 @@ func Advance(ctx context.Context, p *plan.Plan, env Env, next int, logs []string
 		end = p.Stages[next].Pass
 	}
 	if r.saved && r.at.Pass >= int64(end) {
-		return nil
+		return r.runUntil(ctx, end) // which only reports what the checkpoint has counted
 	}
 	if next > 0 && r.at.Pass <= int64(p.Stages[next-1].Pass) {
 		if err := r.gather(ctx, p.Stages[next-1], logs); err != nil {
@@ -58,7 +58,7 @@ func (r *run) gather(ctx context.Context, stage plan.Stage, logs []string) error
 	if err != nil {
 		return err
 	}
-	resetTotals(p.Totals, p.totals)
+	p.plan.Totals.Reset(p.totals)
 	for shard, units := range stage.Units {
 		if err := p.merge(ctx, logs[shard], position{Pass: r.at.Pass, Unit: int64(units.End())}); err != nil {
 			return fmt.Errorf("%s: %w", logs[shard], err)
@@ -77,7 +77,7 @@ func (p *pass) merge(ctx context.Context, path string, end position) error {
 	var count tally
 	defer p.counts.take(&count)
 	saved, _, err := shardlog.Replay(ctx, file, func(value int, src matrix.View, at matrix.Rect) error {
-		return p.job.write(plan.Access{Value: p.Makes[value]}, src, at, &count)
+		return p.run.write(program.Access{Value: p.plan.Makes[value]}, src, at, &count)
 	})
 	if err != nil {
 		return err
@@ -85,17 +85,12 @@ func (p *pass) merge(ctx context.Context, path string, end position) error {
 	if saved == nil {
 		return ErrUnfinished
 	}
-	if at, err := readPosition(saved); err != nil || at != end {
+	h, state, err := readHeading(saved)
+	if err != nil || h.At != end {
 		return ErrUnfinished
 	}
-	if p.Sweep == nil || len(p.Totals) == 0 {
-		return nil
-	}
-	if _, err := io.ReadFull(saved, p.part(0)); err != nil {
-		return err
-	}
-	p.drain(p.part(0))
-	return nil
+	p.run.census.add(h.Census) // the log itself may repeat a write
+	return p.method.merge(state)
 }
 
 // RunShard computes one shard of the stage that Advance has reached, and appends
@@ -114,14 +109,14 @@ func RunShard(ctx context.Context, p *plan.Plan, env Env, stage, shard int, log 
 		return err
 	}
 	units := p.Stages[stage].Units[shard]
-	r.save, r.at.Unit = writer.Checkpoint, int64(units.Start)
-	if r.Meter.setResumed(saved != nil); saved != nil {
+	r.save, r.at.Unit, r.census = writer.Checkpoint, int64(units.Start), nil
+	if r.env.Meter.setResumed(saved != nil); saved != nil {
 		if err := r.readCheckpoint(saved); err != nil {
 			return err
 		}
 	}
 	made := 0
-	current, err := r.begin(func(v *plan.Value) error {
+	current, err := r.begin(func(v *program.Value) error {
 		r.values[v], made = &value{sink: writer.Sink(made)}, made+1
 		return nil
 	})
@@ -129,13 +124,9 @@ func RunShard(ctx context.Context, p *plan.Plan, env Env, stage, shard int, log 
 		return err
 	}
 	current.fresh = saved == nil
-	err = current.run(ctx, plan.Span{Start: int(r.at.Unit), Len: units.End() - int(r.at.Unit)})
-	switch {
-	case err == nil:
-		current.counts.end()
-		return r.checkpoint(current.state())
-	case ctx.Err() != nil:
-		return current.interrupted(context.Cause(ctx))
+	if err := current.compute(ctx, units.End()); err != nil {
+		return err
 	}
-	return err
+	current.counts.end()
+	return r.checkpoint(current.state())
 }

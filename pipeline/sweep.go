@@ -2,17 +2,20 @@ package pipeline
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/sweep"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // sweeping hands units to lanes as they come free, and adds up the units' totals
 // in order, so that the result does not depend on which lane is quicker.
 type sweeping struct {
-	*pass
-	units plan.Span
+	pass  *pass
+	plan  *sweep.Sweep
+	units program.Span
 	taken atomic.Int64
 	// spare has the parts that no unit is using. It is nil if there are no totals.
 	spare chan []byte
@@ -22,38 +25,51 @@ type sweeping struct {
 type doneUnit struct {
 	number int
 	part   []byte
+	census census
 }
 
-func (p *pass) part(i int) []byte {
-	return p.memory[p.Sweep.State+(1+i)*p.Sweep.PartBytes:][:len(p.totals)]
+func (s *sweeping) part(i int) []byte {
+	state := s.plan.Memory.State
+	return s.pass.run.arena[state.Start+(1+i)*state.Len:][:len(s.pass.totals)]
 }
 
-func (p *pass) sweep(ctx context.Context, units plan.Span) error {
-	sweep := p.Sweep
-	lanes, err := p.hire(sweep.Lanes, sweep.Lane, sweep.DeviceLane, p.Streams())
+func (*sweeping) carried(int) []byte { return nil }
+func (s *sweeping) conclude() error  { return s.pass.writeTotals(program.Span{Len: allColumns}) }
+
+func (s *sweeping) merge(state io.Reader) error {
+	_, err := io.ReadFull(state, s.part(0))
+	if err == nil {
+		s.pass.plan.Totals.Drain(s.pass.totals, s.part(0))
+	}
+	return err
+}
+
+func (s *sweeping) compute(ctx context.Context, units program.Span) error {
+	lanes, err := s.pass.hire(s.plan.Lanes, s.plan.Memory.Lane)
 	if err != nil {
 		return err
 	}
-	packed, err := p.loadResidents(ctx, lanes)
+	packed, err := s.loadResidents(ctx, lanes)
 	if err != nil {
 		return err
 	}
-	p.counts.take(&tally{share: float64(sweep.Starts[units.Start]) / float64(sweep.Program.Rows)})
-	s := &sweeping{pass: p, units: units, done: make(chan doneUnit, units.Len)}
-	if sweep.Parts > 0 {
-		s.spare = make(chan []byte, sweep.Parts)
-		for i := range min(sweep.Parts, max(units.Len, 1)) {
-			resetTotals(p.Totals, p.part(i))
-			s.spare <- p.part(i)
+	s.pass.counts.take(&tally{progress: float64(s.plan.Starts[units.Start]) / float64(s.plan.Program.Rows)})
+	s.units, s.done = units, make(chan doneUnit, units.Len)
+	if parts := s.plan.Memory.Parts; parts > 0 {
+		s.spare = make(chan []byte, parts)
+		for i := range min(parts, max(units.Len, 1)) {
+			s.pass.plan.Totals.Reset(s.part(i))
+			s.spare <- s.part(i)
 		}
 	}
 	return together(ctx, 1+len(lanes), func(ctx context.Context, i int) error {
 		if i == len(lanes) {
 			return s.combine(ctx)
 		}
-		lanes[i].prepare(sweep.Program)
-		lanes[i].packed, lanes[i].terms, lanes[i].firstCol = packed, map[*plan.Total]int{}, 0
-		return s.runLane(ctx, lanes[i])
+		w := lanes[i]
+		w.prepare(s.plan.Program)
+		w.packed, w.firstCol, w.work = packed, 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
+		return s.runLane(ctx, w)
 	})
 }
 
@@ -61,67 +77,62 @@ func (s *sweeping) runLane(ctx context.Context, w *worker) (err error) {
 	for {
 		// Taking the part first means that the earliest unit always has one.
 		if s.spare != nil {
-			if w.sums, _, err = receive(ctx, s.spare); err != nil {
+			if w.totals, _, err = receive(ctx, s.spare); err != nil {
 				return err
 			}
 		}
 		unit := s.units.Start + int(s.taken.Add(1)-1)
 		if unit >= s.units.End() {
 			if s.spare != nil {
-				s.spare <- w.sums
+				s.spare <- w.totals
 			}
 			return nil
 		}
-		if err := s.runUnit(ctx, w, s.Sweep.Starts[unit], s.Sweep.Starts[unit+1]); err != nil {
+		if err := s.runUnit(ctx, w, s.plan.Starts[unit], s.plan.Starts[unit+1]); err != nil {
 			return err
 		}
-		s.done <- doneUnit{unit, w.sums}
+		s.done <- doneUnit{unit, w.totals, w.tally.census.take()}
 	}
 }
 
 func (s *sweeping) runUnit(ctx context.Context, w *worker, start, end int) error {
-	defer s.counts.take(&w.tally)
-	w.startClock()
-	program := s.Sweep.Program
+	defer s.pass.counts.take(&w.tally)
+	w.tally.startClock()
+	piece := w.program.Piece
 	for ; start < end; start = w.window.End() {
-		w.window = plan.Span{Start: start, Len: min(s.Sweep.Window, end-start)}
-		for row := start; row < w.window.End(); row += program.PieceRows {
+		w.window = program.Span{Start: start, Len: min(piece.Window, end-start)}
+		for row := start; row < w.window.End(); row += piece.Rows {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := w.execute(matrix.Rect{Row: row, Rows: min(program.PieceRows, w.window.End()-row), Cols: allColumns}); err != nil {
+			if err := w.execute(matrix.Rect{Row: row, Rows: min(piece.Rows, w.window.End()-row), Cols: allColumns}); err != nil {
 				return err
 			}
 		}
-		w.share += float64(w.window.Len) / float64(program.Rows)
+		w.tally.progress += float64(w.window.Len) / float64(w.program.Rows)
 	}
-	for _, t := range s.Totals {
-		if err := w.moveToSums(t); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.emptySubtotals()
 }
 
 func (s *sweeping) combine(ctx context.Context) error {
-	early := map[int][]byte{}
+	early := map[int]doneUnit{}
 	for next := s.units.Start; next < s.units.End(); {
-		part, arrived := early[next]
+		unit, arrived := early[next]
 		if !arrived {
 			unit, _, err := receive(ctx, s.done)
 			if err != nil {
 				return err
 			}
-			early[unit.number] = unit.part
+			early[unit.number] = unit
 			continue
 		}
 		delete(early, next)
-		if s.spare != nil {
-			s.drain(part)
-			s.spare <- part
+		if s.pass.run.census.add(unit.census); s.spare != nil {
+			s.pass.plan.Totals.Drain(s.pass.totals, unit.part)
+			s.spare <- unit.part
 		}
 		next++
-		if err := s.completed(next); err != nil {
+		if err := s.pass.completed(next); err != nil {
 			return err
 		}
 	}

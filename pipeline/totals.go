@@ -7,7 +7,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
@@ -16,34 +16,6 @@ const allColumns = math.MaxInt
 
 // resultElements is how many of a total's results are written at a time.
 const resultElements = 32 << 10
-
-func stateOf(t *plan.Total, state []byte) []byte { return state[t.State.Start:t.State.End()] }
-
-func sumsOf(t *plan.Total, state []byte) matrix.View {
-	return matrix.View{Layout: t.Sums, Data: stateOf(t, state)}
-}
-
-func resetTotals(totals plan.Totals, state []byte) {
-	for _, t := range totals {
-		if t.Fold != nil {
-			t.Fold.Reset(stateOf(t, state))
-		} else {
-			clear(stateOf(t, state))
-		}
-	}
-}
-
-// drain adds part to the pass's totals, and empties it.
-func (p *pass) drain(part []byte) {
-	for _, t := range p.Totals {
-		if t.Fold != nil {
-			t.Fold.Drain(stateOf(t, p.totals), stateOf(t, part))
-		} else {
-			element.Accumulate(sumsOf(t, p.totals), sumsOf(t, part))
-			clear(stateOf(t, part))
-		}
-	}
-}
 
 func foldResult(t *term.Term, dst matrix.View, state []byte) {
 	if state = state[:dst.Cols*t.Fold.ColumnBytes()]; t.Reduction.Type == op.Locating {
@@ -54,14 +26,14 @@ func foldResult(t *term.Term, dst matrix.View, state []byte) {
 }
 
 // writeTotals stores the results of the totals, which hold those columns.
-func (p *pass) writeTotals(columns plan.Span) error {
+func (p *pass) writeTotals(columns program.Span) error {
 	var count tally
 	count.startClock()
 	defer p.counts.take(&count)
 	defer count.charge(writing)
-	for _, t := range p.Totals {
+	for _, t := range p.plan.Totals {
 		if t.Triangle {
-			element.Mirror(sumsOf(t, p.totals), matrix.Rect{Rows: t.Sums.Rows, Cols: t.Sums.Cols})
+			element.Mirror(t.Sums(p.totals).T(), matrix.Rect{Rows: t.Cols, Cols: t.Cols})
 		}
 		for _, result := range t.Results {
 			if err := p.writeResult(t, result, columns, &count); err != nil {
@@ -69,24 +41,26 @@ func (p *pass) writeTotals(columns plan.Span) error {
 			}
 		}
 	}
+	p.run.census.add(count.census)
 	return nil
 }
 
-func (p *pass) writeResult(t *plan.Total, result plan.Result, columns plan.Span, count *tally) error {
-	all := matrix.Layout{Rows: result.Term.Rows, Cols: min(columns.Len, result.Term.Cols)}
-	rows, cols, order := min(all.Rows, max(1, resultElements/all.Cols)), min(all.Cols, resultElements), matrix.RowMajor
-	if t.Fold != nil {
-		rows, cols, order = all.Rows, min(all.Cols, max(1, resultElements/all.Rows)), matrix.ColMajor
+func (p *pass) writeResult(t *program.Total, result program.Result, columns program.Span, count *tally) error {
+	// A fold gives whole columns, while those of a product may be cut.
+	all, most := matrix.Dense(result.Term.DType, result.Term.Rows, min(columns.Len, t.Cols), matrix.ColMajor), max(resultElements, result.Term.Rows)
+	if result.Term.Fold == nil {
+		all.Rows, most = t.Sums(p.totals).Rows, resultElements
 	}
-	buffer := matrix.New(result.Term.DType, rows, cols, order)
+	rows, cols := all.Strip(most)
+	buffer := matrix.New(all.DType, rows, cols, all.Order)
 	for r := range all.Blocks(rows, cols) {
 		block := buffer.Sub(matrix.Rect{Rows: r.Rows, Cols: r.Cols})
-		if t.Fold != nil {
-			foldResult(result.Term, block, stateOf(t, p.totals)[r.Col*t.Fold.ColumnBytes():])
+		if result.Term.Fold != nil {
+			foldResult(result.Term, block, t.In(p.totals, r.Col))
 		} else {
-			matrix.Copy(block, sumsOf(t, p.totals).Sub(r))
+			matrix.Copy(block, t.Sums(p.totals).Sub(r))
 		}
-		if err := p.job.write(result.Access, block, r.Shift(0, columns.Start), count); err != nil {
+		if err := p.run.write(result.Access, block, r.Shift(0, columns.Start), count); err != nil {
 			return err
 		}
 	}

@@ -9,74 +9,66 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // worker is one goroutine's means of running programs.
 type worker struct {
-	*pass
+	pass *pass
 	// own is the worker's memory, and deviceOffset the start of its memory on a GPU.
 	own          []byte
 	deviceOffset int
 	stream       compute.Stream
 	copied       compute.Event
-	readers      map[*plan.Value]matio.Reader
-	tally
-	registers
+	readers      map[*program.Value]matio.Reader
+	tally        tally
+
+	program *program.Program
+	// views has each register's contents, and pieces the part of its matrix that they are.
+	views, sources []matrix.View
+	pieces         []matrix.Rect
+	// window is the rows that are loaded ahead, or gathered.
+	window program.Span
+	// totals is the state that the worker adds to, from column firstCol, and summands
+	// counts what is in each product's subtotal.
+	totals   []byte
+	firstCol int
+	summands map[*program.Total]int
+	// packed has the device's form of each resident, and work is room for factoring.
+	packed map[*program.Resident][]byte
+	work   []byte
 }
 
 // hire gives n workers their memory, and the first few a stream each.
-func (p *pass) hire(n int, memory, deviceMemory plan.Span, streams int) (_ []*worker, err error) {
-	r := p.job
+func (p *pass) hire(n int, memory [program.Spaces]program.Span) (_ []*worker, err error) {
+	r, host, device := p.run, memory[program.Host], memory[program.Device]
 	for len(r.workers) < n {
-		r.workers = append(r.workers, &worker{readers: map[*plan.Value]matio.Reader{}})
+		r.workers = append(r.workers, &worker{readers: map[*program.Value]matio.Reader{}, summands: map[*program.Total]int{}})
 	}
 	for i, w := range r.workers[:n] {
-		w.pass, w.own = p, p.memory[memory.Start+i*memory.Len:][:memory.Len]
-		w.deviceOffset = deviceMemory.Start + i*deviceMemory.Len
-		if w.stream != nil || i >= streams {
+		w.pass, w.own, w.deviceOffset = p, r.arena[host.Start+i*host.Len:][:host.Len], device.Start+i*device.Len
+		if w.stream != nil || i >= p.plan.Streams {
 			continue
 		}
-		if w.stream, err = r.Device.NewStream(1); err != nil {
+		if w.stream, err = r.env.Device.NewStream(1); err != nil {
 			return nil, err
 		}
-		if w.copied, err = r.Device.NewEvent(); err != nil {
+		if w.copied, err = r.env.Device.NewEvent(); err != nil {
 			return nil, err
 		}
 	}
 	return r.workers[:n], nil
 }
 
-func (w *worker) reader(v *plan.Value) matio.Reader {
+func (w *worker) reader(v *program.Value) matio.Reader {
 	if w.readers[v] == nil {
-		if v.Place == plan.InInput {
-			w.readers[v] = w.job.Sources[v.ID].NewReader()
+		if v.Place == program.InInput {
+			w.readers[v] = w.pass.run.env.Sources[v.ID].NewReader()
 		} else {
-			w.readers[v] = w.job.values[v].source.NewReader()
+			w.readers[v] = w.pass.run.values[v].source.NewReader()
 		}
 	}
 	return w.readers[v]
-}
-
-// upload and download return when the copy is done. Meanwhile the device works
-// for the other streams.
-func (w *worker) upload(dst compute.Tile, src matrix.View) error {
-	return w.await(uploading, w.stream.Upload(dst, src))
-}
-
-func (w *worker) download(dst matrix.View, src compute.Tile) error {
-	return w.await(downloading, w.stream.Download(dst, src))
-}
-
-func (w *worker) await(copying stage, err error) error {
-	if err == nil {
-		err = w.stream.Record(w.copied)
-	}
-	if err == nil {
-		err = w.copied.Sync()
-	}
-	w.charge(copying)
-	return err
 }
 
 // crew is workers that share a tile among them.
@@ -93,17 +85,17 @@ func (c crew) rest() (err error) {
 	return err
 }
 
-// share hands out the numbers below count to workers as they come free.
-func (c crew) share(ctx context.Context, count int, do func(w *worker, seat, n int) error) error {
+// divide hands out the numbers below count to workers as they come free.
+func (c crew) divide(ctx context.Context, count int, do func(w *worker, seat, n int) error) error {
 	var next atomic.Int64
 	return together(ctx, min(len(c), count), func(ctx context.Context, seat int) error {
 		w := c[seat]
-		defer w.counts.take(&w.tally)
+		defer w.pass.counts.take(&w.tally)
 		for n := int(next.Add(1) - 1); n < count; n = int(next.Add(1) - 1) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			w.startClock()
+			w.tally.startClock()
 			if err := do(w, seat, n); err != nil {
 				return err
 			}
@@ -113,29 +105,21 @@ func (c crew) share(ctx context.Context, count int, do func(w *worker, seat, n i
 }
 
 // inStrips calls do for each piece, of the program's size, of a rows×cols tile.
-func (c crew) inStrips(ctx context.Context, program *plan.Program, rows, cols int, do func(w *worker, strip matrix.Rect) error) error {
-	height, width := program.PieceRows, program.PieceCols
+func (c crew) inStrips(ctx context.Context, p *program.Program, rows, cols int, do func(w *worker, strip matrix.Rect) error) error {
+	height, width := p.Piece.Rows, p.Piece.Cols
 	down, across := round.DivUp(rows, height), round.DivUp(cols, width)
 	for _, w := range c {
-		w.prepare(program)
+		w.prepare(p)
 	}
-	return c.share(ctx, down*across, func(w *worker, _, n int) error {
+	return c.divide(ctx, down*across, func(w *worker, _, n int) error {
 		row, col := n/across*height, n%across*width
 		return do(w, matrix.Rect{Row: row, Col: col, Rows: min(height, rows-row), Cols: min(width, cols-col)})
 	})
 }
 
 // fill makes a piece of an operand in dst.
-func (c crew) fill(ctx context.Context, program *plan.Program, dst compute.Tile, piece matrix.Rect) error {
-	return c.inStrips(ctx, program, piece.Rows, piece.Cols, func(w *worker, strip matrix.Rect) error {
-		at := strip.Shift(piece.Row, piece.Col)
-		if w.job.shared {
-			w.views[program.External.ID] = dst.Sub(strip).View()
-			return w.execute(at)
-		}
-		if err := w.execute(at); err != nil {
-			return err
-		}
-		return w.upload(dst.Sub(strip), w.views[program.External.ID])
+func (c crew) fill(ctx context.Context, p *program.Program, dst compute.Tile, piece matrix.Rect) error {
+	return c.inStrips(ctx, p, piece.Rows, piece.Cols, func(w *worker, strip matrix.Rect) error {
+		return w.pass.run.site.fill(w, dst.Sub(strip), strip.Shift(piece.Row, piece.Col))
 	})
 }

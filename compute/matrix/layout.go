@@ -21,6 +21,14 @@ const (
 // T is the order in which the same storage holds the transpose.
 func (o Order) T() Order { return o ^ 1 }
 
+// Turned is T if flip is set, and otherwise o.
+func (o Order) Turned(flip bool) Order {
+	if flip {
+		return o.T()
+	}
+	return o
+}
+
 // String is the order's NumPy name.
 func (o Order) String() string { return [...]string{"C", "F"}[o] }
 

@@ -2,10 +2,9 @@
 // one pass over the data, in what tiles, and where everything is kept. It is a
 // pure function of the graph, the input headers and the limits.
 //
-// A pass is a Sweep, in which panels of rows flow through many operations, or
-// one Tiled product. Both run Programs on pieces of matrices. The planner takes
-// one pending term at a time, drafts each way of computing it together with the
-// terms that can share its data, and keeps the draft that costs least.
+// The planner takes one due term at a time, drafts each way of computing it together with
+// the terms that can share its data (package draft), compiles them (compile), has a kind of
+// pass fit them to the budget (sweep, tiles), and keeps the proposal that costs least (cost).
 package plan
 
 import (
@@ -14,41 +13,27 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // Limits is what a plan may use.
-type Limits struct {
-	Memory       int64 // peak resident bytes of the whole process
-	Threads      int
-	Device       compute.Info
-	DeviceMemory int64 // 0 for most of what is free
-	Reorder      bool
-	// Shards is how many processes share the work; 0 for a local run.
-	Shards int
-	// Arena, unless 0, further caps the bytes for tiles and intermediates.
-	Arena int
-}
+type Limits = budget.Limits
 
 // Cost is predicted work and traffic. Bytes are those of elements as stored,
 // before any compression, in inputs, outputs and scratch files.
 type Cost struct {
 	Flops        int64   `json:"flops"`
+	ElementOps   int64   `json:"element_operations"` // in maps and reductions
 	BytesRead    int64   `json:"bytes_read"`
 	BytesWritten int64   `json:"bytes_written"`
 	Seconds      float64 `json:"estimated_seconds"` // rough; leaves out the device's start-up
-}
-
-func (c *Cost) add(d Cost) {
-	c.Flops += d.Flops
-	c.BytesRead += d.BytesRead
-	c.BytesWritten += d.BytesWritten
-	c.Seconds += d.Seconds
 }
 
 // Plan is a job's passes, in order. As JSON it is what `plan --json` shows.
@@ -69,6 +54,8 @@ type Plan struct {
 	Passes     []*Pass           `json:"steps"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
+	// MultiplySeconds is the least that the products take.
+	MultiplySeconds float64 `json:"-"`
 	// Stages are the passes that are cut into shards.
 	Stages []Stage `json:"-"`
 }
@@ -79,35 +66,23 @@ type InputUse struct {
 	Passes float64 `json:"passes"`
 }
 
-// Pass is one trip over the data. It has a Sweep or a Tiled, and is done in
-// numbered units, between which a run can stop and resume.
+// Pass is one trip over the data.
 type Pass struct {
 	Summary
 	Cost
-	Sweep *Sweep `json:"-"`
-	Tiled *Tiled `json:"-"`
-	// Base is where the pass's own memory starts in the arena, above the values.
-	Base int `json:"-"`
-	// Totals are the sums that it carries from one unit to the next.
-	Totals Totals `json:"-"`
+	// Method is a *sweep.Sweep, a *tiles.Tiled or a *tiles.Screened.
+	Method method.Method `json:"-"`
+	// Totals are the reductions that it carries from one unit to the next, in the arena from State on.
+	Totals program.Totals `json:"-"`
+	State  int            `json:"-"`
+	// After is the estimated seconds of the passes before it.
+	After float64 `json:"-"`
+	// Streams is the number of workers that need a stream of their own.
+	Streams int `json:"-"`
 	// Makes has the values that it writes, and Frees those that no later pass reads.
-	Makes []*Value `json:"-"`
-	Frees []*Value `json:"-"`
-
-	draft *draft
-	need  need
+	Makes []*program.Value `json:"-"`
+	Frees []*program.Value `json:"-"`
 }
-
-// Units is the number of units.
-func (p *Pass) Units() int {
-	if p.Sweep != nil {
-		return len(p.Sweep.Starts) - 1
-	}
-	return p.Tiled.units()
-}
-
-// Streams is the number of workers that need a stream of their own.
-func (p *Pass) Streams() int { return p.need.streams }
 
 // Make plans a graph whose inputs have these headers and whose outputs are
 // stored in these orders. It fails if the job cannot be done within the limits.
@@ -131,19 +106,33 @@ type noRoom struct{ what string }
 
 func (e *noRoom) Error() string { return e.what + " does not fit in memory" }
 
+// attempt is one way to go about a plan.
+type attempt struct {
+	division budget.Division
+	// longestLight is the most operations in an expression that is computed again wherever
+	// it is used, rather than stored.
+	longestLight int
+}
+
+// attempts get leaner. The last ones store long expressions bit by bit, so that few inputs are read at once.
+var attempts = [...]attempt{
+	{budget.Division{Arena: 1, Values: 0.5}, 48}, {budget.Division{Arena: 1}, 48},
+	{budget.Division{Arena: 0.5}, 48}, {budget.Division{Arena: 0.2}, 48},
+	{budget.Division{Arena: 0.5}, 2}, {budget.Division{Arena: 0.2}, 2},
+}
+
 // plan tries several divisions of memory between intermediates, tiles and readers.
-func (j job) plan(limits Limits) (*Plan, error) {
-	p, err := j.planWith(j.newBudget(limits, shares{arena: 1, values: 0.5}))
-	if err == nil && p.ScratchBytes > 0 && p.ScratchBytes < limits.Memory {
-		if roomy, err := j.planWith(j.newBudget(limits, shares{arena: 1, values: 0.85})); err == nil && roomy.ScratchBytes < p.ScratchBytes && roomy.Seconds < 1.05*p.Seconds {
-			return roomy, nil
+func (j job) plan(limits Limits) (p *Plan, err error) {
+	for i, a := range attempts {
+		p, err = j.planWith(limits, a)
+		if a.division.Values = 0.85; i == 0 && err == nil && p.ScratchBytes > 0 && p.ScratchBytes < limits.Memory {
+			if roomy, err := j.planWith(limits, a); err == nil && roomy.ScratchBytes < p.ScratchBytes && roomy.Seconds < 1.05*p.Seconds {
+				return roomy, nil
+			}
 		}
-	}
-	for _, leaner := range []shares{{arena: 1}, {arena: 0.5}, {arena: 0.2}, {arena: 0.5, stepwise: true}, {arena: 0.2, stepwise: true}} {
-		if _, ok := errors.AsType[*noRoom](err); !ok {
+		if _, stuck := errors.AsType[*noRoom](err); !stuck {
 			break
 		}
-		p, err = j.planWith(j.newBudget(limits, leaner))
 	}
 	return p, err
 }
@@ -159,8 +148,8 @@ func (j job) shortfall(stuck *noRoom, limits Limits) error {
 				stuck.what, size(limits.Memory), more.Memory>>20)
 		}
 	}
-	if !limits.Device.Shared {
-		return fmt.Errorf("%s does not fit in %s of device memory", stuck.what, size(deviceRoom(limits)))
+	if limits.DeviceRoom() > 0 {
+		return fmt.Errorf("%s does not fit in %s of device memory", stuck.what, size(limits.DeviceRoom()))
 	}
 	return fmt.Errorf("%s is too large to compute", stuck.what)
 }

@@ -221,7 +221,7 @@ func TestShardsCoverEachUnitOnce(t *testing.T) {
 				}
 				next = units.End()
 			}
-			if all := p.Passes[p.Stages[0].Pass].Units(); next != all {
+			if all := p.Passes[p.Stages[0].Pass].Method.Units(); next != all {
 				t.Errorf("%s: shards end at unit %d of %d", expression, next, all)
 			}
 		}

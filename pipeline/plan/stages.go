@@ -1,5 +1,9 @@
 package plan
 
+import (
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
 // A pass is worth cutting if it is this share of the job, or takes this many seconds.
 const (
 	leastStageShare   = 0.05
@@ -14,7 +18,7 @@ type Stage struct {
 	Cost
 	Pass int
 	// Units has each shard's units.
-	Units []Span
+	Units []program.Span
 }
 
 func (p *Plan) cutStages(shards int) {
@@ -24,29 +28,18 @@ func (p *Plan) cutStages(shards int) {
 		}
 		units := pass.share(shards)
 		if n := len(units); n > 1 {
-			each := Cost{pass.Flops / int64(n), pass.BytesRead / int64(n), pass.BytesWritten / int64(n), pass.Seconds / float64(n)}
+			each := Cost{pass.Flops / int64(n), pass.ElementOps / int64(n), pass.BytesRead / int64(n), pass.BytesWritten / int64(n), pass.Seconds / float64(n)}
 			p.Stages = append(p.Stages, Stage{Name: pass.Name, Shards: n, Cost: each, Pass: i, Units: units})
 		}
 	}
 }
 
 // share cuts the pass into at most that many ranges of about equal work.
-func (p *Pass) share(shards int) (units []Span) {
+func (p *Pass) share(shards int) (units []program.Span) {
 	var ends []int // the units before which the pass can be cut
 	var work []float64
-	if s := p.Sweep; s != nil {
-		for unit, row := range s.Starts[1:] {
-			ends, work = append(ends, unit+1), append(work, float64(row))
-		}
-	} else {
-		t := p.Tiled
-		unit, done := 0, 0.0
-		for tile, closesBand := range t.walk {
-			unit, done = unit+t.runs(), done+t.StepFlops(TileStep{Tile: tile, Terms: Span{Len: t.K}})
-			if closesBand || len(p.Totals) == 0 {
-				ends, work = append(ends, unit), append(work, done)
-			}
-		}
+	for end, done := range p.Method.Boundaries() {
+		ends, work = append(ends, end), append(work, done)
 	}
 	shards = min(shards, len(ends))
 	start, cell := 0, 0
@@ -55,7 +48,7 @@ func (p *Pass) share(shards int) (units []Span) {
 		for cell+1 < len(ends)-(shards-shard) && (work[cell]+work[cell+1])/2 <= target {
 			cell++
 		}
-		units, start = append(units, Span{start, ends[cell] - start}), ends[cell]
+		units, start = append(units, program.Span{Start: start, Len: ends[cell] - start}), ends[cell]
 	}
 	return units
 }

@@ -3,8 +3,6 @@ package runner
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/jobs"
@@ -103,8 +101,7 @@ func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 // included. Back ends are ways to the same GPUs, so the first that has one wins.
 func (t *Task) fasterGPU(cpu Setup) (Setup, bool) {
 	// A GPU saves only the time spent multiplying.
-	slowest := slices.Min(slices.Collect(maps.Values(cpu.Info.Rates))) * float64(cpu.Budget.Threads)
-	if min(cpu.Plan.Seconds, float64(cpu.Plan.Flops)/slowest) <= gpuStartSeconds {
+	if cpu.Plan.MultiplySeconds <= gpuStartSeconds {
 		return Setup{}, false
 	}
 	for _, backend := range t.runner.Backends {

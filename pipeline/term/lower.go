@@ -9,10 +9,16 @@ import (
 
 // Options is what the rewriting knows about the machine.
 type Options struct {
-	Reorder  bool
-	Memory   int64                      // bytes for tiles and intermediates
-	FlopRate func(matrix.DType) float64 // operations per second; 0 for a type that cannot be multiplied
-	DiskRate float64                    // bytes per second
+	Reorder bool
+	Memory  int // bytes for tiles and intermediates
+	Costs   Costs
+}
+
+// Costs estimates seconds, for choosing the order of a chain.
+type Costs interface {
+	Multiplies(t matrix.DType) bool
+	Product(rows, cols, inner int, t matrix.DType, triangle bool) float64
+	Spill(bytes float64) float64
 }
 
 // Lower rewrites a graph whose inputs have these headers.
@@ -30,13 +36,13 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 	if !options.Reorder {
 		return DAG{Terms: terms}
 	}
-	return regroup(outputs, options)
+	return regroup(outputs, options.Costs)
 }
 
 type lowering struct {
 	*builder
 	inputs    []matio.Header
-	memory    int64
+	memory    int
 	parts     map[part]Ref
 	divisible map[*graph.Node]bool
 }
@@ -133,7 +139,7 @@ func (l *lowering) numbers(n *graph.Node, r matrix.Rect) []Ref {
 func (l *lowering) orth(a Ref, t matrix.DType) Ref {
 	const cachedPanel, panelsInMemory = 256 << 10, 12
 	m, n := a.Rows(), a.Cols()
-	fitting := int(l.memory) / panelsInMemory / (8 * n)
+	fitting := l.memory / panelsInMemory / (8 * n)
 	block := max(2*n, min(fitting, max(8*n, cachedPanel/(8*n))))
 	q := Spec{Kind: PanelQ, Rows: m, Cols: n, DType: t, Block: min(block, m)}
 	if m <= block {

@@ -62,7 +62,7 @@ func (c *chain) wrote(first, at int, flops float64) {
 // order is a grouping of a chain's factors.
 type order struct {
 	*chain
-	options Options
+	costs   Costs
 	dtype   matrix.DType
 	caution caution
 	best    map[stretch]cut
@@ -75,12 +75,12 @@ type cut struct {
 }
 
 // bestOrder is the quickest grouping that is about as accurate in type t as the written one.
-func (c *chain) bestOrder(t matrix.DType, options Options) *order {
+func (c *chain) bestOrder(t matrix.DType, costs Costs) *order {
 	search := func(t matrix.DType, caution caution) (*order, float64) {
-		o := &order{chain: c, options: options, dtype: t, caution: caution, best: map[stretch]cut{}}
+		o := &order{chain: c, costs: costs, dtype: t, caution: caution, best: map[stretch]cut{}}
 		seconds := o.seconds(stretch{0, len(c.factors) - 1})
 		for _, f := range c.factors {
-			seconds += f.Bytes() / options.DiskRate
+			seconds += costs.Spill(f.Bytes())
 		}
 		return o, seconds
 	}
@@ -90,7 +90,7 @@ func (c *chain) bestOrder(t matrix.DType, options Options) *order {
 		if bold, seconds := search(t, fromEnds); smallGain*seconds < least {
 			return bold
 		}
-	case options.FlopRate(matrix.Float64) > 0:
+	case costs.Multiplies(matrix.Float64):
 		caution := anyProduct
 		if len(c.factors) > longestSearched {
 			caution = fromEnds
@@ -116,7 +116,7 @@ func (o *order) seconds(r stretch) float64 {
 			continue
 		}
 		k, gram := o.factors[at].Cols(), o.mirrored(r, at)
-		total := o.seconds(stretch{r.first, at}) + o.options.productSeconds(m, n, k, o.dtype, gram)
+		total := o.seconds(stretch{r.first, at}) + o.costs.Product(m, n, k, o.dtype, gram)
 		if !gram {
 			total += o.seconds(stretch{at + 1, r.last})
 		}
@@ -170,25 +170,6 @@ func (o *order) mirrored(r stretch, at int) bool {
 		}
 	}
 	return true
-}
-
-// productSeconds estimates one product: its arithmetic, and the traffic of
-// those of its matrices that do not fit in memory.
-func (o Options) productSeconds(m, n, k int, t matrix.DType, gram bool) float64 {
-	size := float64(t.Size())
-	room := float64(o.Memory) / size / 2
-	flops := ProductFlops(m, n, k, gram)
-	traffic, spilled := 0.0, 0
-	for _, elements := range [...]float64{float64(m) * float64(k), float64(k) * float64(n), float64(m) * float64(n)} {
-		if elements > room {
-			traffic += elements
-			spilled++
-		}
-	}
-	if spilled == 3 {
-		traffic += flops / math.Sqrt(room)
-	}
-	return flops/max(1, o.FlopRate(t)) + traffic*size/o.DiskRate
 }
 
 // build makes the product of a stretch, and counts its arithmetic.

@@ -10,13 +10,13 @@ import (
 // regrouping copies linked terms, putting each chain of products in its best order.
 type regrouping struct {
 	*builder
-	options Options
+	costs   Costs
 	copies  map[*Term]Ref
 	changed []Regrouping
 }
 
-func regroup(outputs []*Term, options Options) DAG {
-	g := regrouping{builder: newBuilder(), options: options, copies: map[*Term]Ref{}}
+func regroup(outputs []*Term, costs Costs) DAG {
+	g := regrouping{builder: newBuilder(), costs: costs, copies: map[*Term]Ref{}}
 	for i, t := range outputs {
 		outputs[i] = g.copy(t.Ref()).Term
 	}
@@ -66,7 +66,7 @@ type flattened struct {
 func (g *regrouping) chain(t *Term) Ref {
 	f := flattened{chain: chain{written: map[stretch]int{}, starts: map[int][]int{}, ends: map[int][]int{}}, scale: 1}
 	g.flatten(&f, t.Ref())
-	order := f.bestOrder(t.DType, g.options)
+	order := f.bestOrder(t.DType, g.costs)
 	result, flops := order.build(g.builder, t.Step, stretch{0, len(f.factors) - 1})
 	if len(f.factors) == 2 && flops == f.flops {
 		// Moving a scale gains nothing here, and could make the product overflow.

@@ -18,10 +18,19 @@ func (j *job) input(name string, rows, cols int) *graph.Node {
 	return &graph.Node{Kind: graph.Input, Input: len(j.headers) - 1, Name: name, Rows: rows, Cols: cols, DType: matrix.Float32}
 }
 
+// arithmetic is a machine on which only products take time.
+type arithmetic struct{}
+
+func (arithmetic) Multiplies(matrix.DType) bool { return true }
+func (arithmetic) Spill(float64) float64        { return 0 }
+func (arithmetic) Product(m, n, k int, t matrix.DType, triangle bool) float64 {
+	return term.ProductFlops(m, n, k, triangle) * float64(t.Size())
+}
+
 // lower returns the output's value and all the terms.
 func (j *job) lower(n *graph.Node) (term.Ref, []*term.Term) {
 	g := graph.Graph{Outputs: []graph.Output{{Name: "out", Node: n, Rank: 2, DType: n.DType}}}
-	terms := term.Lower(g, j.headers, term.Options{Reorder: true, Memory: 1 << 30, FlopRate: func(t matrix.DType) float64 { return 4e11 / float64(t.Size()) }, DiskRate: 1e9}).Terms
+	terms := term.Lower(g, j.headers, term.Options{Reorder: true, Memory: 1 << 30, Costs: arithmetic{}}).Terms
 	return terms[len(terms)-1].A(), terms
 }
 

@@ -10,7 +10,7 @@ import (
 func TestChangesCoverOnlyWhatIsSettled(t *testing.T) {
 	rows := func(start, length int) matrix.Rect { return matrix.Rect{Row: start, Rows: length, Cols: 8} }
 	corner := matrix.Rect{Row: 50, Rows: 10, Cols: 3}
-	var h held
+	var h inMemory
 	for _, r := range []matrix.Rect{rows(0, 10), rows(40, 10), rows(20, 10), rows(10, 10), corner} {
 		h.Settle(r)
 	}

@@ -10,8 +10,8 @@ import (
 // recentChanges is how far back a rectangle looks for one to join.
 const recentChanges = 256
 
-// held is an intermediate in memory. It notes what a checkpoint has yet to copy.
-type held struct {
+// inMemory is an intermediate in memory. It notes what a checkpoint has yet to copy.
+type inMemory struct {
 	matrix.View
 	// copied is set once it has a scratch file.
 	copied bool
@@ -21,12 +21,12 @@ type held struct {
 	changed []matrix.Rect
 }
 
-func (h *held) Write(src matrix.View, row, col int) error {
+func (h *inMemory) Write(src matrix.View, row, col int) error {
 	matrix.Copy(h.Sub(matrix.Rect{Row: row, Col: col, Rows: src.Rows, Cols: src.Cols}), src)
 	return nil
 }
 
-func (h *held) Settle(r matrix.Rect) {
+func (h *inMemory) Settle(r matrix.Rect) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i := len(h.changed) - 1; i >= max(0, len(h.changed)-recentChanges); i-- {
@@ -46,7 +46,7 @@ func join(a, b matrix.Rect) (both matrix.Rect, ok bool) {
 }
 
 // takeChanges returns what has been settled since the last call.
-func (h *held) takeChanges() (changed []matrix.Rect) {
+func (h *inMemory) takeChanges() (changed []matrix.Rect) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changed, h.changed = h.changed, nil

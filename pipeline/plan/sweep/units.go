@@ -1,4 +1,4 @@
-package plan
+package sweep
 
 import "slices"
 
@@ -12,28 +12,28 @@ const (
 
 // cutUnits divides a sweep that takes that long into units. They shrink towards
 // the end, so that the lanes finish together.
-func (s *sweeper) cutUnits(seconds float64) {
-	length, step := s.length(), s.Window
+func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
+	length, step := s.length, c.piece.Window
 	rowsIn := func(laneSeconds float64) int {
-		return int(min(float64(length), laneSeconds/(seconds*float64(s.Lanes))*float64(length)))
+		return int(min(float64(length), laneSeconds/(seconds*float64(c.lanes))*float64(length)))
 	}
-	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds()))), length/mostUnits)
-	if s.Shards > 1 {
-		largest = min(largest, length/(16*s.Lanes*s.Shards))
+	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds(c)))), length/mostUnits)
+	if s.machine.Shards > 1 {
+		largest = min(largest, length/(16*c.lanes*s.machine.Shards))
 	}
-	smallest := min(largest, rowsIn(10*s.drainSeconds()))
+	smallest := min(largest, rowsIn(10*s.drainSeconds(c)))
 	// A lane that starts inside a chunk decodes it from its start, so chunks stay
 	// whole unless there are too few or they take too long.
-	wholeChunks := s.block == 0 && len(s.chunks) >= s.Lanes*s.Shards && s.tallestChunk() <= rowsIn(2*longestUnit)
+	wholeChunks := s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shards && s.tallestChunk() <= rowsIn(2*longestUnit)
 
-	s.Starts = []int{0}
-	for row := 0; row < length; s.Starts = append(s.Starts, row) {
-		rows := max(smallest, min(largest, (length-row)/(2*s.Lanes)))
+	starts = []int{0}
+	for row := 0; row < length; starts = append(starts, row) {
+		rows := max(smallest, min(largest, (length-row)/(2*c.lanes)))
 		end := row + max(1, rows/step)*step
 		if s.block == 0 && len(s.chunks) > 0 {
 			// Units that read ahead take one chunk each, so that no window straddles two.
 			target := row + 1
-			if wholeChunks && s.packed.Ahead == 0 {
+			if wholeChunks && !s.readsAhead() {
 				target = row + max(rows, 1)
 			}
 			boundary := length
@@ -46,4 +46,5 @@ func (s *sweeper) cutUnits(seconds float64) {
 		}
 		row = min(end, length)
 	}
+	return starts
 }

@@ -1,0 +1,203 @@
+// Package budget divides a job's limits among the parts of a run.
+package budget
+
+import (
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/direct"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/site"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+const (
+	// programBytes is the resident size of the executable and its libraries.
+	programBytes = 19 << 20
+	// runtimeBytes is the heap that the Go runtime takes, with room for garbage,
+	// and termBytes what the job and the plan take for each term.
+	runtimeBytes, termBytes = 5 << 20, 4 << 10
+	// untouchedBytes is what the runtime counts against its limit but never touches.
+	untouchedBytes = 3 << 20
+	// workerBytes is the heap that a worker needs for plain files.
+	workerBytes = 1 << 20
+	// mostInCrew bounds the workers that load or store the tiles of one product,
+	// and those that feed a GPU.
+	mostInCrew = 16
+)
+
+// Limits is what a plan may use.
+type Limits struct {
+	Memory       int64 // peak resident bytes of the whole process
+	Threads      int
+	Device       compute.Info
+	DeviceMemory int64 // 0 for most of what is free
+	Reorder      bool
+	// Shards is how many processes share the work; 0 for a local run.
+	Shards int
+	// Arena, unless 0, further caps the bytes for tiles and intermediates.
+	Arena int
+}
+
+// DeviceRoom is the bytes that a plan may take on a device that has memory of its own.
+func (l Limits) DeviceRoom() int64 {
+	room := l.Device.Memory / 10 * 9
+	if l.DeviceMemory > 0 {
+		room = min(l.DeviceMemory, room)
+	}
+	return min(room, l.Device.MaxAlloc)
+}
+
+// Division is the part of the room that the arena may take, and the part of that for intermediates.
+type Division struct{ Arena, Values float64 }
+
+// Budget is what each pass may take, and what those so far have taken.
+type Budget struct {
+	Limits Limits
+	Site   site.Site
+	// Threads multiply. A sweep has up to Lanes workers, and a tiled product one
+	// Crew that loads and one that stores.
+	Threads, Lanes, Crew int
+	// Arenas is the most that each memory may hold. Intermediates may take Values of the host's.
+	Arenas program.Shelves
+	Values int
+	Direct direct.Size
+	Peak   Need
+
+	inputs   []matio.Header
+	division Division
+	// lasting is the heap that lasts the whole run, and room is for the arena, the streams
+	// and the workers' heap.
+	lasting int64
+	room    int
+}
+
+// Need is the memory that a pass takes.
+type Need struct {
+	Arenas program.Shelves
+	Heap   int
+	// Streams is the number of one-thread streams, and Team is set for a stream of all threads.
+	Streams int
+	Team    bool
+}
+
+// Union is what serves both passes.
+func (n Need) Union(m Need) Need {
+	for space, bytes := range m.Arenas {
+		n.Arenas[space] = max(n.Arenas[space], bytes)
+	}
+	return Need{n.Arenas, max(n.Heap, m.Heap), max(n.Streams, m.Streams), n.Team || m.Team}
+}
+
+// New makes the budget for a job with those files.
+func New(limits Limits, division Division, inputs []matio.Header, outputs []graph.Output) *Budget {
+	b := &Budget{Limits: limits, Site: site.Of(limits.Device), inputs: inputs, division: division}
+	for _, h := range inputs {
+		b.lasting += h.SourceBytes
+	}
+	free := limits.Memory - programBytes - runtimeBytes - b.lasting
+	// Threads get at most half of the memory, or they would starve the tiles.
+	b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
+	largest := 0.0
+	for _, out := range outputs {
+		largest = max(largest, float64(out.Node.Rows)*float64(out.Node.Cols)*float64(out.DType.Size()))
+	}
+	if largest >= direct.LeastFile {
+		b.Direct = direct.SizeFor(b.Threads, int64(min(float64(free)/16, largest/32)))
+	}
+	b.Lanes, b.Crew = b.Site.Workers(b.Threads, min(b.Threads, mostInCrew))
+	b.room, b.Arenas[program.Device] = int(free)-b.Direct.Bytes(), program.Shelf(limits.DeviceRoom())
+	b.divide(Need{Streams: b.streams(), Team: true})
+	return b
+}
+
+// streams is the most one-thread streams that a run makes.
+func (b *Budget) streams() int { return max(b.Lanes, b.Site.Copiers(2*b.Crew)) }
+
+// divide sizes the arena so that those streams fit beside it.
+func (b *Budget) divide(streams Need) {
+	arena := int(b.division.Arena * float64(b.room-int(b.streamBytes(streams))-b.Lanes*workerBytes))
+	if b.Limits.Arena > 0 {
+		arena = min(arena, b.Limits.Arena)
+	}
+	b.Arenas[program.Host], b.Values = program.Shelf(arena), int(b.division.Values*float64(arena))
+}
+
+// FitTo allows for the size of the job, and for the streams that it can use.
+func (b *Budget) FitTo(terms []*term.Term) {
+	b.lasting, b.room = b.lasting+int64(len(terms)*termBytes), b.room-len(terms)*termBytes
+	products := 0
+	for _, t := range terms {
+		if t.Kind == term.Product {
+			products++
+		}
+	}
+	streams := Need{Streams: b.streams(), Team: products > 0}
+	if products <= 1 { // one product is either swept or tiled
+		streams.Streams = b.Site.Copiers(streams.Streams)
+	}
+	b.divide(streams)
+}
+
+func (b *Budget) streamBytes(n Need) int64 {
+	device := b.Limits.Device
+	bytes := int64(n.Streams) * device.ThreadBytes
+	if n.Team {
+		bytes += device.StreamBytes + int64(b.Threads)*device.ThreadBytes
+	}
+	return bytes
+}
+
+// Spare is the bytes by which n's arena on the host could grow, in a run with the passes so far.
+func (b *Budget) Spare(n Need) int {
+	all := n.Union(b.Peak)
+	return min(int(b.Arenas[program.Host]), b.room-all.Heap-int(b.streamBytes(all))) - int(n.Arenas[program.Host])
+}
+
+// Fits reports whether a run can have that pass as well as those so far.
+func (b *Budget) Fits(n Need) bool {
+	return b.Spare(n.Union(b.Peak)) >= 0 && n.Arenas[program.Device] <= b.Arenas[program.Device]
+}
+
+// HeapBytes is the limit to give the Go runtime.
+func (b *Budget) HeapBytes() int64 {
+	return runtimeBytes + b.lasting + int64(b.Peak.Heap) + untouchedBytes
+}
+
+// MemoryBytes bounds the resident memory of the process.
+func (b *Budget) MemoryBytes() int64 {
+	return programBytes + b.HeapBytes() - untouchedBytes + b.streamBytes(b.Peak) + int64(int(b.Peak.Arenas[program.Host])+b.Direct.Bytes())
+}
+
+// Strip is the most elements that a worker moves at a time.
+func (b *Budget) Strip() int {
+	return max(16, min(b.Site.Grain().Strip, int(b.Arenas[program.Host])/(128*b.Crew)))
+}
+
+// Heap is what a worker's readers and writers take when it runs the program.
+func (b *Budget) Heap(p *program.Program) (bytes int) {
+	var read []*program.Value
+	sinks := 0
+	for _, in := range p.Instructions {
+		switch v := in.Access.Value; {
+		case v == nil || !v.Place.InFile() || slices.Contains(read, v):
+		case in.Opcode == program.Store:
+			sinks = matio.SinkBytes
+		case v.Place == program.InInput:
+			read, bytes = append(read, v), bytes+int(b.inputs[v.ID].ReaderBytes)
+		default:
+			read, bytes = append(read, v), bytes+workerBytes/4
+		}
+	}
+	return bytes + sinks
+}
+
+// ResultsHeap is what writing the results of the totals takes.
+func ResultsHeap(totals program.Totals) (bytes int) {
+	for _, t := range totals {
+		bytes = max(bytes, workerBytes+8*t.Ranks())
+	}
+	return bytes
+}

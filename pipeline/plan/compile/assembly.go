@@ -1,0 +1,190 @@
+package compile
+
+import (
+	"math"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// Assembly is the members of a draft as one program.
+type Assembly struct {
+	Program   *program.Program
+	Totals    program.Totals
+	Residents []*program.Resident
+}
+
+// Sweep compiles the program that runs on each panel of rows.
+func (p *Pass) Sweep() Assembly {
+	a := p.newAssembler(math.MaxInt, p.Order(matrix.RowMajor), matrix.RowMajor)
+	a.lengthens = true
+	return a.assemble(p.Draft.Members)
+}
+
+// Epilogue compiles the program that runs on each finished tile of the seed, which
+// arrives as t in that order, in a register with that use.
+func (p *Pass) Epilogue(t matrix.DType, order matrix.Order, use program.Use) Assembly {
+	product := p.Draft.Seed().Ref
+	a := p.newAssembler(product.Cols(), order, order)
+	tile := a.code.register(t, product.Rows(), product.Cols(), order)
+	tile.Use, tile.In[program.Host], a.Program.External = use, true, tile
+	a.code.define(product, tile)
+	return a.assemble(p.Draft.Members)
+}
+
+type assembler struct {
+	Assembly
+	pass *Pass
+	code *compiler
+	// keptOrder is the order in which the program's pieces are best stored, and lengthens
+	// is set if they are too short to be written as they come.
+	keptOrder matrix.Order
+	lengthens bool
+	// Reductions with one fold of one value, such as topk and argtopk, share their state.
+	downward map[foldOf]*program.Total
+	sideways map[foldOf]*register
+}
+
+type foldOf struct {
+	fold.Fold
+	operand term.Ref
+}
+
+func (p *Pass) newAssembler(cols int, order, keptOrder matrix.Order) *assembler {
+	code := p.store.newCompiler(p.Draft.Seed().Length, cols, order)
+	return &assembler{
+		Assembly: Assembly{Program: code.program}, pass: p, code: code, keptOrder: keptOrder,
+		downward: map[foldOf]*program.Total{}, sideways: map[foldOf]*register{},
+	}
+}
+
+func (a *assembler) assemble(members []draft.Member) Assembly {
+	for _, m := range members {
+		if a.member(m); m.InPanels() && a.pass.Draft.Outlasts(m) {
+			a.store(m.Ref, a.code.value(m.Ref))
+		}
+	}
+	a.Program.ShareMemory()
+	return a.Assembly
+}
+
+func (a *assembler) store(r term.Ref, g *register) {
+	in := instruction{Opcode: program.Store, Access: a.pass.keep(r, a.keptOrder)}
+	// Short writes go through the page cache, where a file takes one at a time.
+	switch order, v := in.Access.Order(), in.Access.Value; {
+	case !a.lengthens || !v.Place.InFile() || g.Rows == 1 || g.Cols == 1 || g.Block > 0:
+	case order == matrix.ColMajor:
+		in.Dst = a.code.register(g.DType, g.Rows, g.Cols, order)
+		in.Dst.Use = program.Gathers
+	case g.Cols*v.DType.Size() > dense.TurnedLineBytes:
+		g = a.code.convert(g, g.DType, order)
+	}
+	a.code.emit(in, g)
+}
+
+func (a *assembler) member(m draft.Member) {
+	c, t := a.code, m.Ref.Term
+	switch m.Role {
+	case draft.Mapping:
+		c.value(m.Ref)
+	case draft.Writing:
+		a.store(m.Ref, c.value(m.Panels[0]))
+	case draft.Projecting:
+		c.define(m.Ref, a.project(m))
+	case draft.Crossing:
+		a.cross(m)
+	case draft.FoldingDown, draft.FoldingAcross:
+		a.fold(m)
+	case draft.Factoring:
+		a.store(m.Ref, c.emit(instruction{Opcode: program.PanelR, Dst: a.stacked(t, t.Rows, matrix.RowMajor)}, c.value(t.A())))
+	case draft.Expanding:
+		sources := []*register{c.value(t.A())}
+		if m.Whole.Term != nil {
+			from, _ := c.store.access(m.Whole) // a PanelQ is always stored
+			sources = append(sources, c.emit(instruction{Opcode: program.Load, Dst: a.stacked(t, m.Whole.Rows(), from.Order()), Access: from}))
+		}
+		c.define(m.Ref, c.emit(instruction{Opcode: program.PanelQ, Dst: c.register(t.DType, t.Rows, t.Cols, c.order)}, sources...))
+	case draft.Tiling, draft.Delivering: // the tile is given, and its total delivers an output
+	}
+}
+
+// stacked is a register with a square for each of t's panels.
+func (a *assembler) stacked(t *term.Term, rows int, order matrix.Order) *register {
+	g := a.code.register(matrix.Float64, rows, t.Cols, order)
+	g.Block, g.Use = t.Block, program.Passing
+	return g
+}
+
+// project multiplies in subtotals that the device can sum, and adds those up in float64.
+func (a *assembler) project(m draft.Member) *register {
+	c, dtype := a.code, a.code.store.FactorType(m.Ref.Term)
+	panel, resident := c.as(m.Panels[0], dtype), &program.Resident{Program: a.pass.Factor(m.Whole, dtype)}
+	a.Residents = append(a.Residents, resident)
+	var sum *register
+	for start := 0; start < panel.Cols; start += compute.MaxRun {
+		in := instruction{Opcode: program.Project, Resident: resident, Span: program.Span{Start: start, Len: min(compute.MaxRun, panel.Cols-start)}}
+		in.Dst, in.Sources = c.register(compute.SumType(dtype), m.Ref.Rows(), m.Ref.Cols(), c.order), []*register{panel}
+		resident.Sample = in
+		subtotal := c.emit(in, panel)
+		if panel.Cols <= compute.MaxRun {
+			return subtotal
+		}
+		if sum == nil {
+			sum = c.register(matrix.Float64, subtotal.Rows, subtotal.Cols, subtotal.Order)
+		}
+		c.emit(instruction{Opcode: program.AddUp, Dst: sum, Span: in.Span}, subtotal)
+	}
+	return sum
+}
+
+func (a *assembler) cross(m draft.Member) {
+	c, dtype := a.code, a.code.store.FactorType(m.Ref.Term)
+	total := &program.Total{Form: program.Sums(m.Ref.Cols()), Cols: m.Ref.Rows(), Triangle: m.Ref.Term.Gram()}
+	total.Subtotal = c.register(compute.SumType(dtype), m.Ref.Cols(), m.Ref.Rows(), matrix.ColMajor)
+	total.Subtotal.Use, total.Subtotal.AllRows, total.Subtotal.In[program.Host] = program.Summing, true, true
+	a.deliver(total, m, true)
+	a.Totals = append(a.Totals, total)
+	c.emit(instruction{Opcode: program.Cross, Dst: total.Subtotal, Total: total}, c.as(m.Panels[0], dtype), c.as(m.Panels[1], dtype))
+}
+
+func (a *assembler) fold(m draft.Member) {
+	c, t, operand := a.code, m.Ref.Term, m.Panels[0]
+	key, source := foldOf{t.Fold, operand}, c.as(operand, operand.Term.DType.Float())
+	if m.Role == draft.FoldingAcross {
+		if a.sideways[key] == nil {
+			states := c.register(matrix.Uint8, operand.Rows(), t.Fold.ColumnBytes(), matrix.RowMajor)
+			a.sideways[key] = c.emit(instruction{Opcode: program.FoldAcross, Term: t, Dst: states}, source)
+		}
+		result := c.register(t.DType, m.Ref.Rows(), m.Ref.Cols(), matrix.RowMajor)
+		c.define(m.Ref, c.emit(instruction{Opcode: program.FoldResult, Term: t, Dst: result}, a.sideways[key]))
+		return
+	}
+	if a.downward[key] == nil {
+		total := &program.Total{Form: t.Fold, Cols: t.Cols}
+		a.downward[key], a.Totals = total, append(a.Totals, total)
+		c.emit(instruction{Opcode: program.FoldDown, Term: t, Total: total}, source)
+	}
+	a.deliver(a.downward[key], m, false)
+}
+
+// deliver sends a total to the outputs that it is, and keeps it if more is done with it.
+// It has the member's transpose if turned is set.
+func (a *assembler) deliver(total *program.Total, m draft.Member, turned bool) {
+	keep := func(r term.Ref) {
+		r.Flip = r.Flip != turned
+		total.Results = append(total.Results, program.Result{Term: m.Ref.Term, Access: a.pass.keep(r, matrix.ColMajor)})
+	}
+	for _, out := range a.pass.Draft.Members {
+		if out.Role == draft.Delivering && out.Ref.Term.A().Term == m.Ref.Term {
+			keep(out.Ref)
+		}
+	}
+	if a.pass.Draft.Outlasts(m) {
+		keep(m.Ref)
+	}
+}

@@ -1,0 +1,94 @@
+package cost
+
+import (
+	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// cachedFile is the size up to which a file is taken to stay in the page cache.
+const cachedFile = 1 << 30
+
+// Effort is what a program takes over its whole frame, products aside.
+type Effort struct {
+	// Moved is the bytes that pass through registers, and Stored those that go to files.
+	Moved, Stored float64
+
+	whole Work
+	// Lines of a file that are cut take a request for each piece, and are scattered if
+	// they are cut at all. These go by the order of the lines.
+	eachCut, anyCut [2]Work
+}
+
+// Effort measures a program.
+func (m Machine) Effort(p *program.Program) *Effort {
+	e := new(Effort)
+	for i := range p.Instructions {
+		in := &p.Instructions[i]
+		g := in.Dst
+		switch in.Opcode {
+		case program.Load, program.Store:
+			if g == nil {
+				g = in.A()
+			}
+			e.transfer(in, g, m.Shards)
+		case program.Generate:
+			e.whole[Random] += g.Bytes()
+		case program.Map:
+			e.whole[Cache] += g.Bytes() * (max(1, in.Term.Map.Cost) - 1)
+		case program.Upload:
+			g = in.A()
+			e.whole[Link] += g.Bytes()
+		case program.Download:
+			e.whole[Link] += g.Bytes()
+		case program.FoldDown, program.FoldAcross:
+			g = in.A()
+			if _, skims := in.Term.Fold.(fold.Top); !skims {
+				e.whole[Cache] += g.Bytes()
+			}
+		case program.PanelR, program.PanelQ:
+			g = in.A()
+			e.whole[Factor] += Factoring(g.Elements(), g.Cols)
+		case program.Cross, program.CheckWhole:
+			g = in.A()
+		case program.Convert, program.AddUp, program.Project, program.FoldResult:
+		}
+		e.Moved += g.Bytes()
+	}
+	e.whole[Cache] += e.Moved
+	return e
+}
+
+func (e *Effort) transfer(in *program.Instruction, g *program.Register, shards int) {
+	v := in.Access.Value
+	if !v.Place.InFile() {
+		return
+	}
+	// Shards share one file server, and its cache is not theirs.
+	bytes, request, scatter := g.Elements()*float64(v.DType.Size()), ReadRequest, 0.0
+	switch {
+	case in.Opcode == program.Store:
+		e.whole[Write] += bytes * float64(shards)
+		e.Stored, request, scatter = e.Stored+bytes, WriteRequest, bytes
+	case shards == 1 && v.Span() <= cachedFile:
+		e.whole[Copy] += bytes
+	default:
+		e.whole[Read] += bytes * float64(shards)
+	}
+	if order := in.Access.Order(); g.Rows > 1 && g.Cols > 1 && !g.Windowed() {
+		e.eachCut[order][request] += float64(matrix.Dense(g.DType, g.Rows, g.Cols, order).Lines())
+		e.anyCut[order][Scatter] += scatter
+	}
+}
+
+// Cut is the work when the frame is cut into that many pieces down and across.
+func (e *Effort) Cut(down, across int) Work {
+	w := e.whole
+	for order, pieces := range [...]int{matrix.RowMajor: across, matrix.ColMajor: down} {
+		if pieces > 1 {
+			w.Add(float64(pieces), &e.eachCut[order])
+			w.Add(1, &e.anyCut[order])
+		}
+	}
+	return w
+}

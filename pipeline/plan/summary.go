@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// Summary describes a pass to people.
+type Summary struct {
+	Name string `json:"name"`
+	method.Outline
+	// Computes has the formulas that are fused in the pass, and Shapes their rows and columns.
+	Computes []string `json:"computes"`
+	Shapes   [][2]int `json:"shapes"`
+	Resident []string `json:"resident"`
+	Stores   []Stored `json:"stores"`
+}
+
+// Stored says where a result goes.
+type Stored struct {
+	Name  string        `json:"name"`
+	Place program.Place `json:"place"`
+	Bytes int           `json:"bytes"`
+}
+
+func (p *Pass) summarise(d *draft.Draft) {
+	p.Summary = Summary{Outline: p.Method.Outline(), Computes: []string{}, Shapes: [][2]int{}, Resident: []string{}}
+	var steps []string
+	var shown []*term.Term
+	for _, m := range d.Members {
+		t := m.Ref.Term
+		if shown = append(shown, t); t.Step != "" && !slices.Contains(steps, t.Step) {
+			steps = append(steps, t.Step)
+		}
+	}
+	// A map that is never stored can still be most of the work, if it is larger than its operands.
+	for code := range p.Method.Programs() {
+		for _, in := range code.Instructions {
+			if in.Opcode == program.Map && !slices.ContainsFunc(in.Sources, func(g *program.Register) bool { return g.Elements() == in.Dst.Elements() }) {
+				shown = append(shown, in.Term)
+			}
+		}
+	}
+	slices.SortStableFunc(shown, func(a, b *term.Term) int { return a.ID - b.ID })
+	for _, t := range shown {
+		if r := plainly(t.Ref()); definition(r) != "" && !slices.Contains(p.Computes, definition(r)) {
+			p.Computes, p.Shapes = append(p.Computes, definition(r)), append(p.Shapes, [2]int{r.Rows(), r.Cols()})
+		}
+	}
+	for _, r := range p.Residents {
+		p.Resident = append(p.Resident, plainly(r).String())
+	}
+	if len(steps) > 3 {
+		steps = []string{steps[0], "…", steps[len(steps)-1]}
+	}
+	p.Name = cmp.Or(strings.Join(steps, ", "), plainly(d.Seed().Ref).String())
+}
+
+func (p *Pass) describeStores() {
+	p.Stores = []Stored{}
+	for _, v := range p.Makes {
+		p.Stores = append(p.Stores, Stored{Name: plainly(v.Term.Ref()).String(), Place: v.Place, Bytes: v.Span()})
+	}
+}
+
+// plainly is r or its transpose, whichever reads better.
+func plainly(r term.Ref) term.Ref {
+	if len(r.T().String()) < len(r.String()) {
+		return r.T()
+	}
+	return r
+}
+
+// definition is what a pass computes for r, or "" if it only writes another's result.
+func definition(r term.Ref) string {
+	switch t := r.Term; {
+	case t.Kind == term.Unpack:
+		return "decompress " + r.String()
+	case t.Kind == term.Output && !t.A().Term.Kind.Pointwise():
+		return ""
+	case t.Kind == term.Output:
+		return r.Name() + " = " + t.A().Formula()
+	case r.Name() != "":
+		return r.Name() + " = " + r.Formula()
+	}
+	return r.Formula()
+}

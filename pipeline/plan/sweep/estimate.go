@@ -1,0 +1,102 @@
+package sweep
+
+import (
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/io/direct"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// seconds estimates the sweep, and one panel of it.
+func (s *search) seconds(c candidate) (whole, panel float64) {
+	panels, shards := round.DivUp(s.length, c.piece.Rows), s.machine.Shards
+	turns := panels
+	if s.compressed == nil {
+		turns = round.DivUp(s.length, c.piece.Window)
+	}
+	// The last round may leave lanes idle.
+	active := float64(turns) / float64(round.DivUp(turns, c.lanes*shards)*shards)
+	threads := min(active, float64(s.budget.Threads))
+
+	w := s.effort.Cut(panels, 1)
+	w[cost.Call] += float64(panels * len(s.code.Program.Instructions))
+	w[cost.Trip] += float64(panels)
+	if s.compressed != nil {
+		// A column that is not read to the end of its chunk is decoded again from the start.
+		decodes := 1.0
+		if s.readsAhead() {
+			decodes = float64(round.DivUp(s.tallestChunk(), c.piece.Window)+1) / 2
+		}
+		w[cost.Decode] += decodes * s.compressed.Bytes()
+	}
+	for _, t := range s.code.Totals {
+		if t.Subtotal == nil { // each panel updates a fold's state, but of a ranking only the threshold
+			w[cost.Cache] += float64(panels) * float64(t.Cols*min(t.Form.ColumnBytes(), 64))
+		}
+	}
+	s.addGathering(&w, c)
+	s.addProducts(&w, c, panels)
+
+	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active})
+	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
+	return whole + around, whole / float64(panels) * active
+}
+
+// addProducts adds their arithmetic, and what the lanes' memory costs where it exceeds the cache.
+func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
+	hot := c.memory.Lane[program.Host].Len - (c.piece.Window-c.piece.Rows)*s.windowRowBytes
+	revisited := 0.0 // every panel goes over the whole of a resident or a subtotal
+	for i := range s.code.Program.Instructions {
+		in := &s.code.Program.Instructions[i]
+		var standing, flops float64
+		visits := float64(panels)
+		switch in.Opcode {
+		case program.Project:
+			standing, flops = float64(in.Span.Len*in.Dst.Cols*in.A().DType.Size()), term.ProductFlops(in.A().Rows, in.Dst.Cols, in.Span.Len, false)
+			hot += int(min(standing, cost.CacheBytes*2/3))
+		case program.Cross:
+			standing, flops = in.Dst.Bytes(), term.ProductFlops(in.Dst.Rows, in.Dst.Cols, in.A().Rows, in.Total.Triangle)
+			hot -= in.Dst.Span() - min(in.Dst.Span(), cost.CacheBytes/3)
+			visits *= float64(2 * round.DivUp(c.piece.Rows, compute.MaxPairedBlock)) // each block reads and writes
+		default:
+			continue
+		}
+		w[cost.Multiply] += s.machine.Multiplying(flops, in.A().DType)
+		switch {
+		case in.Dst.In[program.Device]:
+			w[cost.Link] += float64(panels) * standing / 20 // its own memory is that much faster
+		case standing > 8*cost.CacheBytes:
+			w[cost.Memory] += visits * standing
+		default:
+			w[cost.Cache] += visits * standing
+			revisited += visits * standing
+		}
+	}
+	beyond := func(cache float64) float64 { return max(0, 1-cache/float64(hot+1)) }
+	w[cost.Cache] += (s.effort.Moved + 2*revisited) * beyond(cost.CacheBytes)
+	w[cost.Memory] += s.effort.Moved / 2 * beyond(cost.SharedCacheBytes)
+}
+
+// addGathering adds the writes of gathered columns, which bypass the page cache if
+// they are long enough.
+func (s *search) addGathering(w *cost.Work, c candidate) {
+	windows := round.DivUp(s.length, c.piece.Window)
+	for _, in := range s.code.Program.Instructions {
+		if in.Opcode != program.Store || in.Dst == nil || windows == 1 {
+			continue
+		}
+		v, requests := in.Access.Value, float64(windows*in.Dst.Cols)
+		if v.Place == program.InOutput && v.Span() >= direct.LeastFile && c.piece.Window*v.DType.Size() > direct.LongRun {
+			w[cost.DirectRequest] += requests
+		} else {
+			w.Add(1, &cost.Work{cost.Queue: requests, cost.Scatter: float64(v.Span())})
+		}
+	}
+}
+
+// drainSeconds is the time to add a unit's totals to the pass's.
+func (s *search) drainSeconds(c candidate) float64 {
+	return s.machine.Seconds(cost.Work{cost.Memory: 2 * float64(c.memory.State.Len)}, cost.Alone)
+}

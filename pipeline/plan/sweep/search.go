@@ -1,0 +1,228 @@
+package sweep
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/qr"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// search has what is the same for every shape of a sweep.
+type search struct {
+	budget  *budget.Budget
+	machine cost.Machine
+	code    compile.Assembly
+	effort  *cost.Effort
+	// length is the number of rows, and block the height of panels if a member dictates it.
+	length, block int
+	// compressed is the register that such an input arrives in, and chunks has the rows
+	// at which its chunks start.
+	compressed *program.Register
+	chunks     []int
+	// windowRowBytes is the size of a row of all the registers that hold a window.
+	windowRowBytes int
+	// below is the memory under the lanes': values and residents.
+	below program.Shelves
+	// setUp is the work of loading the residents.
+	setUp cost.Work
+	// A lane takes this much for loading residents, for factoring, and on the heap.
+	setUpBytes, workBytes, heap int
+}
+
+// candidate is one way to run the sweep.
+type candidate struct {
+	lanes  int
+	piece  program.Piece
+	memory Memory
+	need   budget.Need
+}
+
+// Propose chooses the lanes and the panel of a sweep. It is nil if none fits.
+func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
+	d, b := pass.Draft, setting.Budget
+	s := &search{budget: b, machine: setting.Machine, length: d.Seed().Length, block: d.Block}
+	proposal, outline := new(method.Proposal), method.Outline{Kind: "sweep"}
+	for _, m := range d.Members {
+		t := m.Ref.Term
+		if m.StandingBytes() > float64(slices.Max(b.Arenas[:])) {
+			return nil
+		}
+		if proposal.Flops += t.Flops(); t.Block > 0 {
+			s.workBytes = max(s.workBytes, qr.WorkBytes(t.Block, t.Cols))
+		}
+		if outline.Triangle = outline.Triangle || t.Gram(); m.Role == draft.Projecting {
+			outline.Residents = append(outline.Residents, m.Whole)
+		}
+	}
+	s.code = pass.Sweep()
+	s.effort, s.below = s.machine.Effort(s.code.Program), pass.Shelves()
+	if !s.findChunks(d.Seed().Ref, setting) {
+		return nil
+	}
+	s.placeResidents()
+	for _, g := range s.code.Program.Registers {
+		if g.Windowed() {
+			s.windowRowBytes += g.Cols * g.DType.Size()
+		}
+	}
+	best, seconds := s.best()
+	if best.lanes == 0 {
+		return nil
+	}
+	s.code.Program.Place(best.piece)
+	s.code.Totals.Place(math.MaxInt)
+	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
+	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
+	return proposal
+}
+
+func (s *search) best() (best candidate, least float64) {
+	least = math.Inf(1)
+	windows, heights := s.windows(), s.heights()
+	for lanes := s.budget.Lanes; lanes > 0; lanes /= 2 {
+		for _, window := range windows {
+			for _, rows := range heights {
+				c := s.widest(s.layOut(lanes, rows, max(rows, window)))
+				if !s.budget.Fits(c.need) {
+					break
+				}
+				seconds, panelSeconds := s.seconds(c)
+				if panelSeconds > cost.LongestStep && best.lanes > 0 {
+					break
+				}
+				if seconds < least {
+					best, least = c, seconds
+				}
+			}
+		}
+	}
+	return best, least
+}
+
+// findChunks notes how a compressed input is cut. It is false if the sweep would
+// have to read one against its grain.
+func (s *search) findChunks(seed term.Ref, setting method.Setting) bool {
+	if seed.Term.Kind != term.Unpack {
+		return true
+	}
+	input := seed.Term.A().Term
+	h := setting.Inputs[input.Index]
+	s.compressed = s.code.Program.Registers[0]
+	if seed.Flip {
+		return h.Order == matrix.ColMajor || input.Rows == 1
+	}
+	s.chunks = []int{0}
+	for _, start := range h.ChunkStarts {
+		if start -= input.Row; start > 0 && start < input.Rows {
+			s.chunks = append(s.chunks, start)
+		}
+	}
+	return true
+}
+
+func (s *search) tallestChunk() (rows int) {
+	end := s.length
+	for _, start := range slices.Backward(s.chunks) {
+		rows, end = max(rows, end-start), start
+	}
+	return rows
+}
+
+func (s *search) readsAhead() bool {
+	return s.compressed != nil && s.compressed.Use == program.ReadsAhead
+}
+
+func (s *search) placeResidents() {
+	site := s.budget.Site
+	for _, r := range s.code.Residents {
+		g := r.Program.External
+		r.Room = s.below[site.Space()].Room(program.Aligned(g.DType, g.Rows, g.Cols, g.Order, site.Grain().LineAlign))
+		if s.budget.Limits.Arena == 0 {
+			r.Packed = s.below[program.Host].Take(site.PackedBytes(r.Layout))
+		}
+		loading := s.machine.Effort(r.Program).Cut(1, 1)
+		loading[cost.Memory] += 2 * g.Bytes()
+		s.setUp.Add(float64(s.machine.Shards), &loading)
+		r.Program.Place(program.Strips(r.Layout, s.budget.Strip()))
+		s.heap, s.setUpBytes = max(s.heap, s.budget.Heap(r.Program)), max(s.setUpBytes, int(r.Program.Measure(r.Program.Piece)[program.Host]))
+	}
+	s.heap += s.budget.Heap(s.code.Program)
+}
+
+// crosses reports whether the program sums a product over its panels.
+func (s *search) crosses() bool {
+	return slices.ContainsFunc(s.code.Totals, func(t *program.Total) bool { return t.Subtotal != nil })
+}
+
+// heights lists the panel heights worth trying. Multiples of 48 suit every kernel.
+func (s *search) heights() (heights []int) {
+	if s.block > 0 {
+		return []int{s.block}
+	}
+	most := min(s.length, 1<<20)
+	if s.crosses() {
+		most = min(most, compute.MaxRun)
+	}
+	for rows := 1; rows < most; rows *= 2 {
+		switch rows {
+		case 32:
+			rows = 48
+		case 384: // a multiple of 5 as well, for kernels of that width
+			heights = append(heights, 240)
+		case 768: // the deepest block
+			heights = append(heights, compute.MaxPairedBlock)
+		}
+		heights = append(heights, rows)
+	}
+	return append(heights, most)
+}
+
+// windows lists the least rows to gather that are worth trying.
+func (s *search) windows() []int {
+	windows := []int{0}
+	for rows := 4 << 10; rows < s.length && rows <= 1<<20 && s.windowRowBytes > 0 && !s.readsAhead(); rows *= 2 {
+		windows = append(windows, round.Up(rows, max(s.block, 1)))
+	}
+	return windows
+}
+
+// widest gives whatever memory is left to reading more of each compressed column at once.
+func (s *search) widest(c candidate) candidate {
+	if !s.readsAhead() || !s.budget.Fits(c.need) {
+		return c
+	}
+	spare := s.budget.Spare(c.need) - c.lanes*program.Align*len(s.code.Program.Registers)
+	most, chunk := c.piece.Rows+max(0, spare)/c.lanes/s.windowRowBytes, s.tallestChunk()
+	window := max(c.piece.Rows, round.DivUp(chunk, round.DivUp(chunk, most)))
+	return s.layOut(c.lanes, c.piece.Rows, round.Down(window, max(s.block, 1)))
+}
+
+func (s *search) layOut(lanes, rows, window int) candidate {
+	c := candidate{lanes: lanes, piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
+	lane, all, m := s.code.Program.Measure(c.piece), s.below, &c.memory
+	m.Work = lane[program.Host].Take(s.workBytes)
+	lane[program.Host] = max(lane[program.Host], program.Shelf(s.setUpBytes))
+	for space, bytes := range lane {
+		m.Lane[space] = all[space].TakeEach(lanes, int(bytes))
+	}
+	if len(s.code.Totals) > 0 {
+		m.Parts = 2*lanes - 1
+	}
+	m.State = all[program.Host].TakeEach(1+m.Parts, s.code.Totals.Measure(math.MaxInt))
+	c.need = budget.Need{Arenas: all, Heap: lanes*s.heap + budget.ResultsHeap(s.code.Totals)}
+	if s.crosses() || len(s.code.Residents) > 0 {
+		c.need.Streams = lanes
+	}
+	return c
+}

@@ -1,0 +1,151 @@
+package tiles
+
+import (
+	"iter"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// Feed is the part of a pass that brings the factors to the device, piece by piece.
+type Feed struct {
+	Grid
+	// Factors make the pieces, in their External registers, and Rooms takes them.
+	Factors [2]*program.Program
+	Rooms   [2]Slots
+	// Threads multiply. Finishers workers deal with the products, and then Loaders more
+	// load. Worker is the first one's memory in each space.
+	Threads, Finishers, Loaders int
+	Worker                      [program.Spaces]program.Span
+
+	product term.Ref
+}
+
+// Slots is rooms of one size, Bytes apart.
+type Slots struct {
+	program.Room
+	Bytes int
+	// Direct, if set, is a whole matrix on the device that takes their place.
+	Direct *program.Access
+}
+
+func takeSlots(shelf *program.Shelf, count int, l matrix.Layout) Slots {
+	// Lines a power of two apart would share a few cache sets, and the kernels
+	// want each to start a cache line. Short lines are better read without gaps.
+	if size := l.DType.Size(); l.Stride*size >= 4096 {
+		l.Stride = (round.DivUp(l.Stride*size, 64) | 1) * 64 / size
+	}
+	first := shelf.TakeEach(count, l.Span())
+	return Slots{Room: program.Room{Layout: l, Offset: first.Start}, Bytes: first.Len}
+}
+
+// Programs implements method.Method.
+func (f *Feed) Programs() iter.Seq2[*program.Program, float64] {
+	return func(yield func(*program.Program, float64) bool) {
+		times := f.countLoads()
+		_ = yield(f.Factors[Left], times[Left]) && yield(f.Factors[Right], times[Right])
+	}
+}
+
+// Outline implements method.Method.
+func (f *Feed) Outline() method.Outline {
+	o := method.Outline{Kind: "tiles", Tile: []int{f.Rows, f.Cols, f.Depth}, Threads: f.Threads, Triangle: f.Triangle}
+	if f.product.Flip {
+		o.Tile[0], o.Tile[1] = f.Cols, f.Rows
+	}
+	left, right := f.product.Factors()
+	down, across, steps := f.counts()
+	if f.tiles() > 1 && (f.Slots[Left] >= down*steps || f.Slots[Left] == 0) {
+		o.Residents = append(o.Residents, left)
+	}
+	if f.tiles() > 1 && across == 1 && f.Slots[Right] >= steps {
+		o.Residents = append(o.Residents, right)
+	}
+	return o
+}
+
+// feeder has what is the same for every Feed of a product.
+type feeder struct {
+	budget  *budget.Budget
+	machine cost.Machine
+	// blank has no tile sizes and no memory yet.
+	blank   Feed
+	efforts [2]*cost.Effort
+	heap    int
+	// below is the memory that values take.
+	below program.Shelves
+}
+
+func newFeeder(setting method.Setting, blank Feed, below program.Shelves) *feeder {
+	f := &feeder{budget: setting.Budget, machine: setting.Machine, blank: blank, below: below}
+	for side, p := range blank.Factors {
+		f.efforts[side], f.heap = f.machine.Effort(p), f.heap+f.budget.Heap(p)
+	}
+	return f
+}
+
+// layOut places the factors' slots, and returns the memory taken so far.
+func (f *feeder) layOut(g Grid) (Feed, program.Shelves) {
+	feed, all, site := f.blank, f.below, f.budget.Site
+	feed.Grid = g
+	for side, rows := range [...]int{g.Rows, g.Cols} {
+		made := feed.Factors[side].External
+		feed.Rooms[side] = takeSlots(&all[site.Space()], g.Slots[side], program.Aligned(made.DType, rows, g.Depth, made.Order, site.Grain().LineAlign))
+	}
+	return feed, all
+}
+
+func (f *feeder) strips(feed *Feed, side int) program.Piece {
+	return program.Strips(feed.Rooms[side].Layout, f.budget.Strip())
+}
+
+// placeWorkers gives each what the factors' programs need, and at least that much.
+func (f *feeder) placeWorkers(feed *Feed, all *program.Shelves, least program.Shelves) {
+	for side, p := range feed.Factors {
+		least[program.Host] = max(least[program.Host], p.Measure(f.strips(feed, side))[program.Host])
+	}
+	for space, bytes := range least {
+		feed.Worker[space] = all[space].TakeEach(feed.Finishers+feed.Loaders, int(bytes))
+	}
+}
+
+// settle fits the factors' programs to the feed that was chosen.
+func (f *feeder) settle(feed *Feed) {
+	for side, p := range feed.Factors {
+		p.Place(f.strips(feed, side))
+	}
+}
+
+// loads is how many times each factor is loaded by all the shards together.
+func (f *feeder) loads(g *Grid) [2]float64 {
+	times, shards := g.loads(), float64(f.machine.Shards)
+	if down, across, _ := g.counts(); shards > 1 {
+		// What stays in the slots is still loaded by every shard that needs it.
+		return [2]float64{max(times[Left], min(shards, float64(across))), max(times[Right], min(float64(down), shards/float64(across)))}
+	}
+	return times
+}
+
+// seconds is the time of a pass that does that work besides loading, apart from its start and end.
+func (f *feeder) seconds(g *Grid, w cost.Work) float64 {
+	down, across, steps := g.counts()
+	for side, times := range f.loads(g) {
+		loading := f.efforts[side].Cut([...]int{down, across}[side], steps)
+		loading[cost.Memory] += f.blank.Factors[side].External.Bytes() / 2
+		loading[cost.Link] += f.blank.Factors[side].External.Bytes()
+		w.Add(times, &loading)
+	}
+	pace := f.machine.Full()
+	pace.Threads, pace.Turns = min(pace.Threads, float64(f.budget.Crew+f.budget.Site.Copiers(f.budget.Crew))), 1/(1.0/16+1/g.steps())
+	parts := g.tiles()
+	if g.Banded {
+		parts = across
+	}
+	// The last round may leave shards idle.
+	return f.machine.Seconds(w, pace) * float64(round.Up(parts, f.machine.Shards)) / float64(parts)
+}

@@ -1,0 +1,179 @@
+package tiles
+
+import (
+	"iter"
+	"math"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// Tiled is the pass that computes every element of a product.
+type Tiled struct {
+	Feed
+	// C has the CSlots rooms that tiles are summed in. If it is Direct, there is no epilogue.
+	C      Slots
+	CSlots int
+	// Sums, if not empty, is where the host adds up the subtotals of a tile in float64.
+	Sums program.Room
+	// Epilogue takes a finished tile in its External register.
+	Epilogue *program.Program
+}
+
+// Programs implements method.Method.
+func (t *Tiled) Programs() iter.Seq2[*program.Program, float64] {
+	return func(yield func(*program.Program, float64) bool) {
+		if yield(t.Epilogue, 1) {
+			t.Feed.Programs()(yield)
+		}
+	}
+}
+
+// tiler is the judge of a Tiled.
+type tiler struct {
+	feeder *feeder
+	code   compile.Assembly
+	effort *cost.Effort
+	heap   int
+	// dtype is that of the factors, and order that of a tile.
+	dtype matrix.DType
+	order matrix.Order
+	// summed is set if tiles go through Sums.
+	summed bool
+	// cSlots has the numbers of slots for C that are worth trying.
+	cSlots []int
+}
+
+func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
+	t := &tiler{dtype: setting.FactorType(blank.product.Term), order: pass.Order(matrix.ColMajor), cSlots: []int{2}}
+	if blank.Banded {
+		t.order = matrix.ColMajor // workers then share no column
+	}
+	left, right := blank.product.Factors()
+	blank.Factors = [2]*program.Program{pass.Factor(left, t.dtype), pass.Factor(right.T(), t.dtype)}
+	// A triangle is mirrored on the host, so the whole tile must be there.
+	inPlace := setting.Budget.Site.Space() == program.Host
+	switch t.summed = blank.K > compute.MaxRun || blank.Triangle && !inPlace; {
+	case t.summed:
+		t.code = pass.Epilogue(matrix.Float64, t.order, program.Borrowed)
+	case inPlace:
+		t.code = pass.Epilogue(compute.SumType(t.dtype), t.order, program.Borrowed)
+	default:
+		t.code = pass.Epilogue(compute.SumType(t.dtype), t.order, program.Passing)
+	}
+	m := setting.Machine
+	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
+
+	// Where storing a tile takes the cores that multiply, a second slot hides only the
+	// wait for the disk, and a larger tile may be worth more. Sums serve as a second slot.
+	switch multiplying := m.Seconds(cost.Work{cost.Multiply: m.Multiplying(blank.Flops(), t.dtype)}, m.Full()); {
+	case inPlace && t.summed:
+		t.cSlots = []int{1}
+	case inPlace && multiplying > 2 && m.Spill(t.effort.Stored) < multiplying/32:
+		t.cSlots = []int{2, 1}
+	}
+	return t
+}
+
+func (*tiler) depths() (least, most int) { return 1, compute.MaxRun }
+
+// tiling is a Tiled that is being weighed. Its totals have State.
+type tiling struct {
+	Tiled
+	state   program.Span
+	need    budget.Need
+	seconds float64
+}
+
+func (t *tiler) seconds(g Grid, toBeat float64) float64 { return t.best(g, toBeat).seconds }
+
+func (t *tiler) best(g Grid, toBeat float64) tiling {
+	best, b := tiling{seconds: math.Inf(1)}, t.feeder.budget
+	for _, slots := range t.cSlots {
+		// Workers' memory is left out at first, because it takes longer to work out.
+		c := t.layOut(g, min(slots, g.Units()))
+		if !b.Fits(c.need) || t.estimate(&c) >= min(toBeat, best.seconds) {
+			continue
+		}
+		worker := t.code.Program.Measure(t.strips(&c.Tiled))
+		if t.summed && b.Site.Space() != program.Host { // subtotals are downloaded in the epilogue's strips
+			piece := t.strips(&c.Tiled)
+			worker[program.Host] = max(worker[program.Host], program.Shelf(piece.Rows*piece.Cols*c.C.DType.Size()))
+		}
+		t.feeder.placeWorkers(&c.Feed, &c.need.Arenas, worker)
+		if c.seconds = t.estimate(&c); b.Fits(c.need) && c.seconds < best.seconds {
+			best = c
+		}
+	}
+	return best
+}
+
+func (t *tiler) propose(g Grid) *method.Proposal {
+	c := t.best(g, math.Inf(1))
+	t.feeder.settle(&c.Feed)
+	t.code.Program.Place(t.strips(&c.Tiled))
+	t.code.Totals.Place(g.Cols)
+	return &method.Proposal{Method: &c.Tiled, Totals: t.code.Totals, State: c.state, Need: c.need, Seconds: c.seconds}
+}
+
+// strips has whole columns if there are totals, so that no two workers add to the same one.
+func (t *tiler) strips(c *Tiled) program.Piece {
+	if c.Banded {
+		return program.Strips(c.C.Layout, max(t.feeder.budget.Strip(), c.Rows))
+	}
+	return program.Strips(c.C.Layout, t.feeder.budget.Strip())
+}
+
+// layOut places all but the workers' memory.
+func (t *tiler) layOut(g Grid, cSlots int) tiling {
+	site := t.feeder.budget.Site
+	feed, all := t.feeder.layOut(g)
+	c := tiling{Tiled: Tiled{Feed: feed, CSlots: cSlots, Epilogue: t.code.Program}}
+	c.C = takeSlots(&all[site.Space()], cSlots, program.Aligned(compute.SumType(t.dtype), g.Rows, g.Cols, t.order, site.Grain().LineAlign))
+	if t.summed {
+		c.Sums = all[program.Host].Room(matrix.Dense(matrix.Float64, g.Rows, g.Cols, t.order))
+	}
+	c.state = all[program.Host].Take(t.code.Totals.Measure(g.Cols))
+	c.need = budget.Need{
+		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals),
+		Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true,
+	}
+	return c
+}
+
+func (t *tiler) estimate(c *tiling) float64 {
+	m, site, g := t.feeder.machine, t.feeder.budget.Site, &c.Grid
+	// Each step packs its factors and goes over its tile.
+	grain := site.Grain()
+	edge := grain.Edge * site.Multipliers(float64(c.Threads))
+	slowing := 1 + edge/float64(g.Rows) + edge/float64(g.Cols) + grain.Thin/min(float64(g.Depth), grain.Deepest)
+	w := cost.Work{cost.Multiply: slowing * m.Multiplying(g.Flops(), t.dtype), cost.Wake: 2 * g.steps()}
+	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 {
+		return math.Inf(1)
+	}
+
+	down, across, _ := g.counts()
+	storing, tile := t.effort.Cut(down, across), c.Epilogue.External
+	w.Add(1, &storing)
+	w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
+	if w[cost.Memory] += tile.Bytes() / 2; t.summed {
+		w[cost.Memory] += 2 * float64(g.subtotals()) * tile.Bytes()
+	}
+
+	// What is written last reaches the disk after all else is done.
+	late := m.Spill(t.effort.Stored) / 2
+	switch {
+	case c.CSlots == 1 && !t.summed: // and each tile waits for the one before
+		late *= 2
+	case t.order == matrix.ColMajor:
+		late /= float64(across)
+	case across == 1:
+		late /= float64(down)
+	}
+	return t.feeder.seconds(g, w) + late + m.Start(4, c.need)
+}

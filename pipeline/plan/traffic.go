@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// bounded is a count that may be past what an int64 holds.
+func bounded(count float64) int64 { return int64(min(count, 1<<62)) }
+
+// addUp works out the exact work and traffic of each pass, and the plan's totals.
+func (p *Plan) addUp(j job, b *budget.Budget) {
+	read := make([]float64, len(j.inputs))
+	var scratch int64
+	for _, pass := range p.Passes {
+		pass.count(read)
+		pass.After = p.Seconds
+		p.Cost = Cost{
+			bounded(float64(p.Flops) + float64(pass.Flops)), bounded(float64(p.ElementOps) + float64(pass.ElementOps)),
+			bounded(float64(p.BytesRead) + float64(pass.BytesRead)), bounded(float64(p.BytesWritten) + float64(pass.BytesWritten)), p.Seconds + pass.Seconds,
+		}
+		scratch += scratchBytes(pass.Makes)
+		p.ScratchBytes = max(p.ScratchBytes, scratch)
+		scratch -= scratchBytes(pass.Frees)
+	}
+	for i, h := range j.inputs {
+		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))
+		p.Inputs = append(p.Inputs, InputUse{Name: j.graph.Inputs[i], Passes: math.Round(passes*100) / 100})
+	}
+	p.Direct, p.HeapBytes, p.MemoryBytes = b.Direct, b.HeapBytes(), b.MemoryBytes()
+	p.ArenaBytes, p.DeviceBytes = int(b.Peak.Arenas[program.Host]), int(b.Peak.Arenas[program.Device])
+	p.cutStages(b.Limits.Shards)
+}
+
+// count also adds the elements that the pass reads from each input to read.
+func (p *Pass) count(read []float64) {
+	var elementOps, bytesRead, bytesWritten float64
+	for code, times := range p.Method.Programs() {
+		for _, in := range code.Instructions {
+			switch v := in.Access.Value; {
+			case in.Opcode == program.Map:
+				elementOps += times * in.Dst.Elements()
+			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
+				elementOps += times * in.A().Elements()
+			case in.Opcode == program.Load && v.Place.InFile():
+				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
+					read[v.ID] += times * in.Dst.Elements()
+				}
+			}
+		}
+	}
+	for _, v := range p.Makes {
+		if v.Place.InFile() {
+			bytesWritten += float64(v.Span())
+		}
+	}
+	p.ElementOps, p.BytesRead, p.BytesWritten = bounded(elementOps), bounded(bytesRead), bounded(bytesWritten)
+	p.describeStores()
+}
+
+func scratchBytes(values []*program.Value) (bytes int64) {
+	for _, v := range values {
+		if v.Place == program.InScratch {
+			bytes += int64(v.Span())
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,128 @@
+// Package program is what the planner writes and the pipeline runs: short lists of
+// instructions that compute one rectangle of a matrix at a time, in registers.
+package program
+
+import (
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// Opcode is what an instruction does. A is its first source, and B its second.
+type Opcode uint8
+
+// The opcodes.
+const (
+	Load       Opcode = iota + 1 // Dst from Access
+	Store                        // A to Access, after gathering a window of it in Dst if there is one
+	Generate                     // Dst is the Fill or Generate Term, seen through Access
+	Convert                      // Dst is A
+	CheckWhole                   // fails unless float64 holds A, which is Term seen through Access
+	Map                          // Dst is Term's map of the sources
+	AddUp                        // Dst, which is float64, gains A, or becomes A if Span starts at 0
+	Upload                       // A goes to the device
+	Download                     // Dst comes from the device
+	Project                      // Dst is columns Span of A times those rows of Resident
+	Cross                        // Total gains Bᵀ·A, by way of Dst, its Subtotal
+	FoldDown                     // Total takes in the columns of A
+	FoldAcross                   // Dst is the state of Term's fold of each row of A
+	FoldResult                   // Dst is Term, from the states in A
+	PanelR                       // Dst is the R of A
+	PanelQ                       // Dst is the Q of A, times B if there is one
+)
+
+// Span is a range of rows, columns, bytes or units.
+type Span struct{ Start, Len int }
+
+// End is the first number after the span.
+func (s Span) End() int { return s.Start + s.Len }
+
+// Instruction is one step of a program.
+type Instruction struct {
+	Opcode   Opcode
+	Dst      *Register
+	Sources  []*Register
+	Term     *term.Term
+	Access   Access
+	Span     Span
+	Resident *Resident
+	Total    *Total
+}
+
+// A is the first source.
+func (in *Instruction) A() *Register { return in.Sources[0] }
+
+// Register holds a piece of a matrix, of which Layout describes the whole.
+type Register struct {
+	ID int
+	matrix.Layout
+	Use Use
+	// In says which memories have a copy.
+	In [Spaces]bool
+	// Offset is from the start of the worker's memory on the host, and Device is the
+	// copy in its memory on a GPU.
+	Offset int
+	Device Room
+	// Block, if not 0, says that each Block rows of the frame give Cols rows here.
+	Block int
+	// AllRows is set if the rows are not the frame's, so that every piece has them all.
+	AllRows bool
+}
+
+// Use is how a register has its memory on the host.
+type Use uint8
+
+// The uses.
+const (
+	Passing    Use = iota // other registers have it in turn
+	Borrowed              // it is a view of memory that is someone else's
+	Kept                  // it is its own, and the same piece is not computed again
+	Summing               // it is its own, and holds a subtotal from piece to piece
+	ReadsAhead            // it is its own, and a whole window of rows is loaded at once
+	Gathers               // it is its own, and a whole window of rows is stored at once
+)
+
+// Windowed reports whether the register holds a window of rows.
+func (g *Register) Windowed() bool { return g.Use == ReadsAhead || g.Use == Gathers }
+
+// Piece is the part of the register's matrix that goes with r, which may be wider.
+func (g *Register) Piece(r matrix.Rect) matrix.Rect {
+	if g.Block > 0 {
+		r.Row, r.Rows = r.Row/g.Block*g.Cols, min(r.Rows, g.Cols)
+	}
+	if g.AllRows {
+		r.Row, r.Rows = 0, g.Rows
+	}
+	r.Cols = min(r.Cols, g.Cols)
+	return r.Broadcast(g.Rows, g.Cols)
+}
+
+// Elements is the size of the whole matrix, which may be past what an int holds.
+func (g *Register) Elements() float64 { return float64(g.Rows) * float64(g.Cols) }
+
+// Bytes is the same in bytes.
+func (g *Register) Bytes() float64 { return g.Elements() * float64(g.DType.Size()) }
+
+// Program computes one rectangle at a time of a Rows×Cols frame.
+type Program struct {
+	Rows, Cols   int
+	Instructions []Instruction
+	Registers    []*Register
+	// External, if set, is the register that the caller fills or takes.
+	External *Register
+	// Piece bounds the rectangles.
+	Piece Piece
+
+	// buffers has, for each piece of host memory, the registers that use it in turn.
+	buffers [][]*Register
+}
+
+// Resident is the small factor of a sweep's product, loaded whole beforehand.
+type Resident struct {
+	// Program makes it, in its External register.
+	Program *Program
+	Room
+	// Packed is room for the device's own form of it, if Packed.Len is not 0.
+	Packed Span
+	// Sample is the product that will use it.
+	Sample Instruction
+}
