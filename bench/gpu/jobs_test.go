@@ -176,3 +176,16 @@ func TestJobsKeepEveryBit(t *testing.T) {
 		wantClose(t, load(t, filepath.Join(dir, "c.npy")), scaled, 0)
 	})
 }
+
+// Verifying reads C back in rectangles, and the last of them ends where the device's memory does.
+func TestJobsVerifiedToTheEndOfTheDevice(t *testing.T) {
+	a, b := smallIntegers(matrix.Float32, 1024, 1024, matrix.RowMajor), smallIntegers(matrix.Float32, 1024, 1024, matrix.ColMajor)
+	want := product(a, b)
+	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
+		dir := newJob(t, productJob)
+		save(t, filepath.Join(dir, "a.npy"), a)
+		save(t, filepath.Join(dir, "b.npy"), b)
+		start(t).run(t, dir, "run", "job.yaml", "--verify").want(t, 0)
+		wantClose(t, load(t, filepath.Join(dir, "c.npy")), want, 0)
+	})
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
+	"github.com/gemmbatch/gemmbatch/compute/opencl/cltest"
 )
 
 var kitFlag = flag.String("kit", "", "test this machine's own devices, with the folder that the build script made")
@@ -95,7 +96,8 @@ func installed(t *testing.T, info compute.Info) machine {
 	return machine{program: filepath.Join(kit(t), "gemmbatch"), device: device, env: os.Environ(), info: info}
 }
 
-// pocl is the first OpenCL device that is a processor.
+// pocl is the first OpenCL device that is a processor, made to refuse each copy
+// that another driver might.
 func pocl(t *testing.T) machine {
 	infos, err := opencl.Backend{}.Devices()
 	need.That(t, "pocl", err)
@@ -103,18 +105,21 @@ func pocl(t *testing.T) machine {
 	if at < 0 {
 		need.That(t, "pocl", errors.New("no OpenCL device is a processor"))
 	}
-	return installed(t, infos[at])
+	need.Program(t, "gcc", "gcc")
+	_, err = os.Stat("/usr/include/CL/cl.h")
+	need.That(t, "opencl-headers", err)
+	m := installed(t, infos[at])
+	m.env = append(m.env, "LD_PRELOAD="+build(t, "strict.so", cltest.BuildStrict))
+	return m
 }
 
 // faulty is PoCL with one of the faults in testdata/faulty.c.
 func faulty(t *testing.T, fault string) machine {
-	m, gcc := pocl(t), need.Program(t, "gcc", "gcc")
-	_, err := os.Stat("/usr/include/CL/cl.h")
-	need.That(t, "opencl-headers", err)
+	m := pocl(t)
 	library := build(t, "faulty.so", func(path string) *exec.Cmd {
-		return exec.Command(gcc, "-Wall", "-Werror", "-shared", "-fPIC", "-o", path, "testdata/faulty.c", "-ldl")
+		return exec.Command("gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", path, "testdata/faulty.c", "-ldl")
 	})
-	m.env = append(m.env, "LD_PRELOAD="+library, "FAULT="+fault)
+	m.env = append(m.env, "LD_PRELOAD="+library+":"+build(t, "strict.so", cltest.BuildStrict), "FAULT="+fault)
 	return m
 }
 

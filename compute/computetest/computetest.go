@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 		t.Run("memory", r.with(checkMemory))
 		if !info.Shared {
 			t.Run("copies", r.with(checkCopies))
+			t.Run("placed copies", r.with(checkPlacedCopies))
 		}
 	})
 	for _, dtype := range slices.Sorted(maps.Keys(info.Rates)) {

@@ -41,6 +41,33 @@ func checkCopies(r rig) {
 	}
 }
 
+// checkPlacedCopies moves padded lines to and from every offset within two strides,
+// in a buffer that ends with the last of them. Tiles that share one allocation lie
+// like this: a line may start anywhere between two multiples of the stride.
+func checkPlacedCopies(r rig) {
+	const lines, width, stride = 3, 5, 8
+	layout := matrix.Dense(matrix.Float32, lines, width, matrix.RowMajor)
+	layout.Stride = stride
+	for skipped := range 2 * stride {
+		offset := 4 * skipped
+		via := r.newBlock(matrix.Float32, 1, (offset+layout.Span())/4, matrix.RowMajor, false)
+		src, dst := r.newBlock(matrix.Float32, lines, width, matrix.RowMajor, false), r.newBlock(matrix.Float32, lines, width, matrix.RowMajor, false)
+		tile := compute.Tile{Layout: layout, Buffer: via.tile.Buffer, Offset: offset}
+		r.randomize(src.view)
+		want := bytes.Clone(via.wholeView.Data)
+		matrix.Copy(matrix.View{Layout: layout, Data: want[offset:]}, src.view)
+
+		r.upload(r.stream, via)
+		r.must(r.stream.Upload(tile, src.view))
+		r.must(r.stream.Download(dst.view, tile))
+		r.download(r.stream, via)
+		r.finish(r.stream)
+		if !bytes.Equal(via.wholeView.Data, want) || !bytes.Equal(dst.wholeView.Data, src.wholeView.Data) {
+			r.Fatalf("the copy through offset %d is wrong", offset)
+		}
+	}
+}
+
 // checkEvents passes products through one set of device tiles on three streams,
 // with three events used over and over and no waiting on the host until the end.
 func checkEvents(r rig) {

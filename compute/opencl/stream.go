@@ -30,7 +30,7 @@ func transfer(enqueue func(cl.Transfer) error, tile compute.Tile, host matrix.Vi
 	}
 	size := tile.DType.Size()
 	return enqueue(cl.Transfer{
-		Buffer: tile.Buffer.(*buffer).id, Offset: tile.Offset, Host: host.Data[:host.Span()],
+		Buffer: tile.Buffer.(*buffer).id, BufferBytes: tile.Buffer.Len(), Offset: tile.Offset, Host: host.Data[:host.Span()],
 		Lines: tile.Lines(), LineBytes: tile.LineLen() * size,
 		BufferPitch: tile.Stride * size, HostPitch: host.Stride * size,
 	})

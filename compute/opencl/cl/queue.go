@@ -54,36 +54,6 @@ func (q Queue) Unmap(b Buffer, mapped []byte) error {
 	return q.Finish()
 }
 
-// Transfer is a copy of equal lines between a buffer and the host, in bytes.
-// Host must not be Go's memory, because the copy outlasts the call.
-type Transfer struct {
-	Buffer                 Buffer
-	Offset                 int
-	Host                   []byte
-	Lines, LineBytes       int
-	BufferPitch, HostPitch int
-}
-
-// Write queues a copy to the device.
-func (q Queue) Write(t Transfer) error { return q.transfer(&api.writeBuffer, &api.writeBufferRect, t) }
-
-// Read queues a copy to the host.
-func (q Queue) Read(t Transfer) error { return q.transfer(&api.readBuffer, &api.readBufferRect, t) }
-
-func (q Queue) transfer(flat, rect *function, t Transfer) error {
-	host := unsafe.Pointer(&t.Host[0])
-	if t.Lines == 1 || t.BufferPitch == t.LineBytes && t.HostPitch == t.LineBytes {
-		return q.flushUnless(flat.call(uintptr(q), uintptr(t.Buffer), 0, uintptr(t.Offset), uintptr(t.Lines*t.LineBytes), uintptr(host), 0, 0, 0))
-	}
-	box := struct{ bufferOrigin, hostOrigin, size [3]int }{
-		bufferOrigin: [3]int{t.Offset % t.BufferPitch, t.Offset / t.BufferPitch},
-		size:         [3]int{t.LineBytes, t.Lines, 1},
-	}
-	return q.flushUnless(rect.call(uintptr(q), uintptr(t.Buffer), 0,
-		uintptr(unsafe.Pointer(&box.bufferOrigin)), uintptr(unsafe.Pointer(&box.hostOrigin)), uintptr(unsafe.Pointer(&box.size)),
-		uintptr(t.BufferPitch), 0, uintptr(t.HostPitch), 0, uintptr(host), 0, 0, 0))
-}
-
 // Launch queues a kernel over a line of work groups, each of size group.
 func (q Queue) Launch(k Kernel, groups int, group [2]int) error {
 	items := [2]int{groups * group[0], group[1]}
