@@ -55,6 +55,9 @@ func overrides(c *cli.Context) (jobs.Overrides, error) {
 		if !found || name == "" {
 			return given, cmdline.Errorf(c, "--set takes NAME=VALUE, but was given %q", setting)
 		}
+		if _, twice := given.Vars[name]; twice {
+			return given, cmdline.Errorf(c, "--set gives %s twice: run the command once for each value", name)
+		}
 		given.Vars[name] = value
 	}
 	for _, option := range jobs.AllOptions() {
