@@ -15,18 +15,12 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/spell"
+	"github.com/gemmbatch/gemmbatch/pipeline/batch"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
-// jobFile is an argument, with its job or the reason that it has none.
-type jobFile struct {
-	path string
-	job  *jobs.Job
-	err  error
-}
-
-// loadJobs reads the job files that a command was given.
-func loadJobs(c *cli.Context) ([]jobFile, error) {
+// loadJobs reads the job files that a command was given, and puts them in order.
+func loadJobs(c *cli.Context) ([]*batch.Entry, error) {
 	if c.NArg() == 0 {
 		return nil, cmdline.Errorf(c, "%s needs a job file", c.Command.Name)
 	}
@@ -35,16 +29,19 @@ func loadJobs(c *cli.Context) ([]jobFile, error) {
 		return nil, err
 	}
 	given.SharedVars = c.NArg() > 1
-	files := make([]jobFile, c.NArg())
+	files := make([]*batch.Entry, c.NArg())
 	for i, path := range c.Args().Slice() {
 		job, err := jobs.Load(path, given)
 		if errors.Is(err, fs.ErrNotExist) && isSetting(path) {
 			// Otherwise the jobs before it would run with their default values.
 			return nil, &jobs.Error{Err: fmt.Errorf("there is no job file %s", path), Fix: "to set a variable, write --set " + path}
 		}
-		files[i] = jobFile{path, job, err}
+		files[i] = &batch.Entry{File: path, Job: job, Err: err}
 	}
-	return files, checkVars(files, given)
+	if err := checkVars(files, given); err != nil {
+		return nil, err
+	}
+	return batch.Order(files)
 }
 
 func isSetting(word string) bool {
@@ -53,13 +50,13 @@ func isSetting(word string) bool {
 }
 
 // checkVars refuses a --set that none of several jobs knows.
-func checkVars(files []jobFile, given jobs.Overrides) error {
+func checkVars(files []*batch.Entry, given jobs.Overrides) error {
 	var known []string
 	for _, file := range files {
-		if file.err != nil {
+		if file.Err != nil {
 			return nil
 		}
-		known = append(known, file.job.Vars()...)
+		known = append(known, file.Job.Vars()...)
 	}
 	slices.Sort(known)
 	known = slices.Compact(known)
@@ -94,7 +91,7 @@ func (e batchError) Unwrap() error { return e.decisive }
 
 // forEach does each item in order. Unless it is to keep going, the first failure ends it.
 func forEach[T any](ctx context.Context, items []T, noun string, keepGoing bool, do func(T) error) error {
-	batch := batchError{total: len(items), noun: noun}
+	tally := batchError{total: len(items), noun: noun}
 	for _, item := range items {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -108,12 +105,12 @@ func forEach[T any](ctx context.Context, items []T, noun string, keepGoing bool,
 		}
 		printError(err)
 		// Callers retry or ignore a busy output, so it must not hide a real failure.
-		if batch.failed++; batch.decisive == nil || errors.Is(batch.decisive, state.ErrBusy) {
-			batch.decisive = err
+		if tally.failed++; tally.decisive == nil || errors.Is(tally.decisive, state.ErrBusy) {
+			tally.decisive = err
 		}
 	}
-	if batch.failed > 0 {
-		return batch
+	if tally.failed > 0 {
+		return tally
 	}
 	return nil
 }

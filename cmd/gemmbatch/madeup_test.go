@@ -48,18 +48,19 @@ func (r *reader) provide(c *cli.Context) (runnable bool, err error) {
 func (r *reader) provideJobs(c *cli.Context) (runnable bool, err error) {
 	for _, path := range c.Args().Slice() {
 		if _, err := os.Stat(path); err != nil && !strings.HasPrefix(path, "examples/") {
-			writeFile(r.T, path, r.job)
+			// Jobs that are run together may not write the same file.
+			writeFile(r.T, path, strings.ReplaceAll(r.job, "out/", "out/"+path+"/"))
 		}
 	}
 	files, err := loadJobs(c)
 	for _, file := range files {
-		if file.err != nil {
-			return false, file.err
+		if file.Err != nil {
+			return false, file.Err
 		}
-		if text, err := os.ReadFile(file.path); err != nil || notForHere.Match(text) {
+		if text, err := os.ReadFile(file.File); err != nil || notForHere.Match(text) {
 			return false, err
 		}
-		makeUpInputs(r.T, file.job)
+		makeUpInputs(r.T, file.Job)
 	}
 	return true, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/gemmbatch/gemmbatch/pipeline/batch"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
@@ -27,14 +28,11 @@ func planJobs(c *cli.Context) error {
 		return err
 	}
 	r, pages := newRunner(c), listing{Writer: c.App.Writer}
-	return forEach(c.Context, files, "jobs", true, func(file jobFile) error {
-		if file.err != nil {
-			return file.err
-		}
-		forecast, err := r.Plan(c.Context, file.job)
+	return forEach(c.Context, files, "jobs", true, func(file *batch.Entry) error {
+		forecast, err := file.Plan(c.Context, r)
 		switch {
 		case err != nil:
-			return inJob(file.path, err)
+			return inJob(file.File, err)
 		case c.Bool("json"):
 			return printJSON(c.App.Writer, forecast)
 		default:

@@ -5,15 +5,17 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/runner"
+	"github.com/gemmbatch/gemmbatch/pipeline/batch"
 )
 
 func runCommand() *cli.Command {
-	keepGoing := &cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "after a job fails, go on to the next"}
+	keepGoing := &cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "after a job fails, run those that do not need it"}
 	return &cli.Command{
-		Name: "run", Usage: "run jobs in order, skipping those that are up to date", ArgsUsage: "JOB.yaml... [FLAGS]",
+		Name: "run", Usage: "run jobs, skipping those that are up to date", ArgsUsage: "JOB.yaml... [FLAGS]",
 		Flags: slices.Concat([]cli.Flag{setFlag(), keepGoing}, runningFlags(), optionFlags()),
-		Description: `Examples:
+		Description: `A job runs after those that write its inputs, and otherwise in the order given.
+
+Examples:
   gemmbatch run job.yaml
   gemmbatch run job.yaml --set day=2027-01-02 --memory 2GiB
   gemmbatch run nightly/*.yaml --keep-going --report nightly.json`,
@@ -28,11 +30,8 @@ func runJobs(c *cli.Context) error {
 	}
 	r := newRunner(c)
 	return withReporter(c, func(reports reporter) error {
-		return forEach(c.Context, files, "jobs", c.Bool("keep-going"), func(file jobFile) error {
-			if file.err != nil {
-				return reports.record(runner.Failure(file.path, file.err), file.err)
-			}
-			return inJob(file.path, reports.record(r.Run(c.Context, file.job)))
+		return forEach(c.Context, files, "jobs", c.Bool("keep-going"), func(file *batch.Entry) error {
+			return inJob(file.File, reports.record(file.Run(c.Context, r)))
 		})
 	})
 }

@@ -59,7 +59,7 @@ func (t *Task) Open(ctx context.Context) (err error) {
 		return err
 	}
 	for i, in := range t.Job.Inputs {
-		if !in.Needed {
+		if t.files[i] == nil { // Survey lists only what the outputs depend on
 			if t.files[i], err = expand(t.Job.Dir, in); err != nil {
 				return err
 			}

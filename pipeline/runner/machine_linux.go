@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/sys/unix"
 )
 
 // availableMemory is what the process could take without swapping or being killed.
@@ -17,6 +18,12 @@ func availableIn(meminfo string, cgroup memlimit.Provider) int64 {
 		return int64(limit)
 	}
 	return available
+}
+
+// namelessFile is an empty file in memory, where holes cost nothing.
+func namelessFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("gemmbatch", unix.MFD_CLOEXEC)
+	return os.NewFile(uintptr(fd), "a file in memory"), err
 }
 
 // peakMemory avoids getrusage, whose figure includes the program that started this one.
