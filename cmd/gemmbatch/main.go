@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
+	_ "github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/restart"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
@@ -17,6 +18,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 var (
@@ -49,6 +51,9 @@ func execute(words []string) (err error) {
 			err = fmt.Errorf("internal error: %v\n  this is a fault in gemmbatch %s; please report it", fault, version())
 		}
 	}()
+	if err := ulimit.Confine(); err != nil {
+		return refused(err)
+	}
 	return program().Run(words, os.Stdout, os.Stderr)
 }
 

@@ -2,22 +2,44 @@ package runner
 
 import (
 	"fmt"
+	"math"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 )
 
-// availableMemory is what the process could take without swapping or being killed.
-func availableMemory() int64 { return availableIn("/proc/meminfo", memlimit.FromCgroup) }
+// availableMemory is what the process could take without swapping, being throttled or
+// being killed.
+func availableMemory() int64 { return availableIn("/", memlimit.FromCgroup) }
 
-func availableIn(meminfo string, cgroup memlimit.Provider) int64 {
-	available := procBytes(meminfo, "MemAvailable:")
-	if limit, err := cgroup(); err == nil && limit < uint64(available) {
+// availableIn looks for proc and sys in root.
+func availableIn(root string, hardLimit memlimit.Provider) int64 {
+	available := min(procBytes(filepath.Join(root, "proc/meminfo"), "MemAvailable:"), throttledAbove(root))
+	if limit, err := hardLimit(); err == nil && limit < uint64(available) {
 		return int64(limit)
 	}
 	return available
+}
+
+// throttledAbove is the lowest memory.high of the process's v2 cgroup and its ancestors.
+func throttledAbove(root string) int64 {
+	groups, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
+	_, group, _ := strings.Cut("\n"+string(groups), "\n0::")
+	group, _, _ = strings.Cut(group, "\n")
+	lowest := int64(math.MaxInt64)
+	for group = filepath.Join("/", group); ; group = filepath.Dir(group) {
+		text, _ := os.ReadFile(filepath.Join(root, "sys/fs/cgroup", group, "memory.high"))
+		if high, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			lowest = min(lowest, high)
+		}
+		if group == "/" {
+			return lowest
+		}
+	}
 }
 
 // namelessFile is an empty file in memory, where holes cost nothing.

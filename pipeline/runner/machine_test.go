@@ -11,7 +11,7 @@ func TestDefaultMemoryIsHalfRoundedDownToAPowerOfTwo(t *testing.T) {
 }
 
 func TestTheMachineReportsItsMemory(t *testing.T) {
-	if available, peak := availableMemory(), peakMemory(); available < leastMemory || peak < 1<<20 || peak > 1<<32 {
+	if available, peak := availableMemory(), peakMemory(); available < 64<<20 || peak < 1<<20 || peak > 1<<32 {
 		t.Fatalf("%d bytes are available and the peak is %d", available, peak)
 	}
 }

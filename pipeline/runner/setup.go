@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
+	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 // Setup is a plan, with the device and the budget that it was made for.
@@ -63,15 +64,39 @@ func (t *Task) asInterrupted() (Setup, bool) {
 	}
 	budget.Threads, budget.DeviceMemory = cmp.Or(o.Threads, budget.Threads), cmp.Or(o.DeviceMemory, budget.DeviceMemory)
 	s, err := t.forBudget(budget)
-	return s, err == nil && s.Plan.Digest() == work.Plan && s.Plan.MemoryBytes <= cmp.Or(o.Memory, t.available())
+	return s, err == nil && s.Plan.Digest() == work.Plan && s.Plan.MemoryBytes <= cmp.Or(o.Memory, t.available()) && s.checkUlimit() == nil
 }
 
+// fromOptions plans within the job's options, and within ulimit.
 func (t *Task) fromOptions() (Setup, error) {
-	o := t.Job.Options
-	budget := state.Budget{Memory: o.Memory, Threads: cmp.Or(o.Threads, processors), DeviceMemory: o.DeviceMemory}
-	if budget.Memory == 0 {
-		budget.Memory = defaultMemory(t.available())
+	o, limit := t.Job.Options, ulimit.Tightest()
+	budget := state.Budget{Memory: o.Memory, Threads: cmp.Or(o.Threads, limit.Threads(processors)), DeviceMemory: o.DeviceMemory}
+	// A cluster's allocation arrives as options, and takes no account of the node's ulimit.
+	if t.Shards > 0 {
+		if budget.Threads = limit.Threads(budget.Threads); budget.Memory > limit.Room(budget.Threads) {
+			budget.Memory = 0
+		}
 	}
+	if err := limit.CheckThreads(budget.Threads); err != nil {
+		return Setup{}, err
+	}
+	if budget.Memory == 0 {
+		budget.Memory = defaultMemory(min(t.available(), limit.Room(budget.Threads)))
+	}
+	s, err := t.onBestDevice(budget)
+	if err != nil {
+		return s, err
+	}
+	return s, s.checkUlimit()
+}
+
+// checkUlimit measures afresh, since a device's libraries take room too.
+func (s Setup) checkUlimit() error {
+	return ulimit.Tightest().Check(s.Plan.MemoryBytes, s.Budget.Threads)
+}
+
+func (t *Task) onBestDevice(budget state.Budget) (Setup, error) {
+	o := t.Job.Options
 	info, err := t.openNamed(o.Device)
 	if err != nil {
 		return Setup{}, err
@@ -123,5 +148,5 @@ func (t *Task) Follow(theirs compute.Info, budget state.Budget) error {
 		return fmt.Errorf("the plan, made for %s, needs %s on %s, and %s here offers %s",
 			theirs.Model, humanize.IBytes(uint64(need)), DeviceName(ours), ours.Model, humanize.IBytes(uint64(room)))
 	}
-	return nil
+	return t.checkUlimit()
 }

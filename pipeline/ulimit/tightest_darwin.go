@@ -1,0 +1,4 @@
+package ulimit
+
+// Tightest is no limit: only Linux tells what the process has reserved.
+func Tightest() Limit { return Limit{} }
