@@ -44,14 +44,19 @@ func (s *stream) Gemm(g compute.Gemm) error {
 		if err := s.startBLAS(); err != nil {
 			return err
 		}
+		edge, depth, multiply := maxEdge, compute.MaxBlock, s.multiplyFloats
 		switch g.A.DType {
 		case matrix.Int8:
-			return eachBlock(g, int8Edge, int8Depth, s.multiplyInt8)
+			edge, depth, multiply = int8Edge, int8Depth, s.multiplyInt8
 		case matrix.Float64:
-			return eachBlock(g, maxEdge, maxEdge, s.multiplyFloats)
-		default:
-			return eachBlock(g, maxEdge, compute.MaxBlock, s.multiplyFloats)
+			depth = maxEdge
 		}
+		for part := range g.Parts(edge, depth) {
+			if err := multiply(part); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -84,37 +89,6 @@ func (s *stream) startBLAS() error {
 	}
 	s.blas = handle
 	return nil
-}
-
-// eachBlock cuts g into products of at most edge×edge elements and depth terms.
-func eachBlock(g compute.Gemm, edge, depth int, multiply func(compute.Gemm) error) error {
-	m, n, k := g.Dims()
-	for col := 0; col < n; col += edge {
-		for row := 0; row < m; row += edge {
-			if g.Triangle == compute.Lower && row < col || g.Triangle == compute.Upper && row > col {
-				continue
-			}
-			for term := 0; term < k; term += depth {
-				r := matrix.Rect{Row: row, Col: col, Rows: min(edge, m-row), Cols: min(edge, n-col)}
-				if err := multiply(block(g, r, term, min(depth, k-term))); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// block is the part of g that adds some of the terms to the rectangle r of C.
-func block(g compute.Gemm, r matrix.Rect, firstTerm, terms int) compute.Gemm {
-	g.A.Tile = g.A.Sub(matrix.Rect{Row: r.Row, Rows: r.Rows, Col: firstTerm, Cols: terms})
-	g.B.Tile = g.B.Sub(matrix.Rect{Row: firstTerm, Rows: terms, Col: r.Col, Cols: r.Cols})
-	g.C = g.C.Sub(r)
-	g.Accumulate = g.Accumulate || firstTerm > 0
-	if r != r.T() {
-		g.Triangle = compute.Full
-	}
-	return g
 }
 
 func (s *stream) multiplyFloats(g compute.Gemm) error {

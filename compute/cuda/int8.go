@@ -37,10 +37,10 @@ func (s *stream) multiplyInt8(g compute.Gemm) error {
 	m, n, k := g.Dims()
 	if ragged := m % int8Multiple; ragged > 0 && m > ragged {
 		// Only the last few rows need to pass through a padded C.
-		if err := s.multiplyInt8(block(g, matrix.Rect{Rows: m - ragged, Cols: n}, 0, k)); err != nil {
+		if err := s.multiplyInt8(g.Part(matrix.Rect{Rows: m - ragged, Cols: n}, 0, k)); err != nil {
 			return err
 		}
-		return s.multiplyInt8(block(g, matrix.Rect{Row: m - ragged, Rows: ragged, Cols: n}, 0, k))
+		return s.multiplyInt8(g.Part(matrix.Rect{Row: m - ragged, Rows: ragged, Cols: n}, 0, k))
 	}
 	paddedM, paddedK := round.Up(m, int8Multiple), round.Up(k, int8Multiple)
 	c, p := g.C, &s.packer

@@ -67,18 +67,16 @@ func (k *kernel) launch(queue cl.Queue, g compute.Gemm) error {
 			return err
 		}
 	}
-	m, n, terms := g.Dims()
+	m, n, _ := g.Dims()
 	groups := ((m-1)/k.tileM() + 1) * ((n-1)/k.tileN() + 1)
 	args := arguments{
 		c: place(g.C), m: int32(m), n: int32(n),
 		aAlongK: flag(g.A.Trans()), bAlongK: flag(!g.B.Trans()),
 		skipUpper: flag(g.Triangle == compute.Lower), skipLower: flag(g.Triangle == compute.Upper),
 	}
-	for done := 0; done < terms; done += compute.MaxBlock {
-		block := min(compute.MaxBlock, terms-done)
-		args.a = place(g.A.Sub(matrix.Rect{Col: done, Rows: m, Cols: block}))
-		args.b = place(g.B.Sub(matrix.Rect{Row: done, Rows: block, Cols: n}))
-		args.k, args.accumulate = int32(block), flag(g.Accumulate || done > 0)
+	for part := range g.Parts(maxEdge, compute.MaxBlock) {
+		args.a, args.b = place(part.A.Tile), place(part.B.Tile)
+		args.k, args.accumulate = int32(part.A.Cols), flag(part.Accumulate)
 		if err := cl.SetArg(k.id, 3, &args); err != nil {
 			return err
 		}

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // Wrap returns a device whose Gemm waits for the product, and fails if it is wrong.
@@ -76,41 +75,12 @@ const (
 func (s *stream) Gemm(g compute.Gemm) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	m, n, k := g.Dims()
-	for row := 0; row < m; row += maxEdge {
-		for col := 0; col < n; col += maxEdge {
-			if g.Triangle == compute.Lower && row < col || g.Triangle == compute.Upper && row > col {
-				continue
-			}
-			r := matrix.Rect{Row: row, Col: col, Rows: min(maxEdge, m-row), Cols: min(maxEdge, n-col)}
-			for term := 0; term < k; term += maxTerms {
-				if err := s.check(part(g, r, term, min(maxTerms, k-term))); err != nil {
-					return err
-				}
-			}
+	for part := range g.Parts(maxEdge, maxTerms) {
+		if err := s.check(part); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-// part is the product of some of the terms for a rectangle of C.
-func part(g compute.Gemm, r matrix.Rect, term, terms int) compute.Gemm {
-	g.A = partOf(g.A, matrix.Rect{Row: r.Row, Col: term, Rows: r.Rows, Cols: terms})
-	g.B = partOf(g.B, matrix.Rect{Row: term, Col: r.Col, Rows: terms, Cols: r.Cols})
-	g.C = g.C.Sub(r)
-	g.Accumulate = g.Accumulate || term > 0
-	if r.Row != r.Col {
-		g.Triangle = compute.Full
-	}
-	return g
-}
-
-// partOf keeps the packed form only of an operand that stays whole.
-func partOf(o compute.Operand, r matrix.Rect) compute.Operand {
-	if r.Rows == o.Rows && r.Cols == o.Cols {
-		return o
-	}
-	return compute.Operand{Tile: o.Sub(r)}
 }
 
 func (s *stream) check(g compute.Gemm) error {
