@@ -11,11 +11,8 @@ const MaxRun = 32768
 // sums each block of a longer product apart and then adds it to C.
 const MaxBlock = 1024
 
-// MaxPairedBlock is the most terms that a Paired device sums in pairs at a time.
-const MaxPairedBlock = 528
-
-// PairedError bounds the error of a paired block, in bounds of a plain one.
-const PairedError = 17
+// MaxExtraError bounds Info.ExtraError × Info.BlockDepth on every device.
+const MaxExtraError = 8976
 
 // SumType is the type of C for operands of type t.
 func SumType(t matrix.DType) matrix.DType {

@@ -60,6 +60,9 @@ func checkInfo(r rig) {
 			r.Errorf("the rate of %s is %v", dtype, rate)
 		}
 	}
+	if info.ExtraError*info.BlockDepth > compute.MaxExtraError || info.ExtraError > 0 && info.BlockDepth == 0 {
+		r.Errorf("an ExtraError needs a BlockDepth, and the two must be within MaxExtraError: %+v", info)
+	}
 	for name, given := range map[string]bool{"Memory": info.Memory > 0, "MaxAlloc": info.MaxAlloc > 0, "LinkRate": info.LinkRate > 0} {
 		if given == info.Shared {
 			r.Errorf("%s must be set exactly when the device is not Shared: %+v", name, info)

@@ -69,11 +69,14 @@ func (d *device) Info() compute.Info {
 	for dtype, family := range d.kernels.Families {
 		rates[dtype] = family.Rate
 	}
-	return compute.Info{
+	info := compute.Info{
 		Backend: Backend{}.Name(), Model: runtime.GOARCH + " " + d.kernels.Name, Shared: true,
-		StreamBytes: gemm.TeamBytes, ThreadBytes: gemm.ThreadBytes, Rates: rates,
-		Paired: d.kernels.Families[matrix.Float32].Pairing != nil,
+		StreamBytes: gemm.TeamBytes, ThreadBytes: gemm.ThreadBytes, Rates: rates, BlockDepth: kernel.MaxDepth,
 	}
+	if d.kernels.Families[matrix.Float32].Pairing != nil {
+		info.ExtraError, info.PackExtra = gemm.PairedError, gemm.PairedPackExtra
+	}
+	return info
 }
 
 func (d *device) Alloc(bytes int) (compute.Buffer, error) {

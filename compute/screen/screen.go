@@ -93,7 +93,7 @@ type piece[F matrix.Float] struct {
 func newPiece[F matrix.Float](s *Search, left Factor, firstRow int) piece[F] {
 	p := piece[F]{Search: s, left: left, firstRow: firstRow}
 	p.a, p.b = matrix.Elements[F](left.exact.View().Data), matrix.Elements[F](s.Right.exact.View().Data)
-	p.rounding = float64(compute.PairedError*compute.MaxPairedBlock+2*left.exact.Cols) * 0x1p-24
+	p.rounding = float64(compute.MaxExtraError+2*left.exact.Cols) * 0x1p-24
 	if left.exact.DType == matrix.Float64 {
 		p.rounding *= 0x1p-29
 	}

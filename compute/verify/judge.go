@@ -17,20 +17,17 @@ type rounding struct {
 	largest   float64 // finite value
 }
 
-func roundingOf(operand matrix.DType, terms int, paired bool) rounding {
+func roundingOf(operand matrix.DType, terms int, device compute.Info) rounding {
 	// A float32 term passes through the additions of its block, then those of
 	// the blocks, which devices keep above 64 terms.
 	additions := float64(min(terms, compute.MaxBlock) + terms/64 + 3)
-	roundings, pairs := 2*float64(terms+1), 0.0
-	if paired {
-		pairs = compute.PairedError * float64(min(terms, compute.MaxPairedBlock))
-	}
+	roundings, extra := 2*float64(terms+1), float64(device.ExtraError*min(terms, device.BlockDepth))
 	switch operand {
 	case matrix.Float64:
 		// The recomputed element errs as much as the device's.
-		return rounding{float64(terms+3)*0x1p-52 + pairs*0x1p-53, roundings * math.SmallestNonzeroFloat64, math.MaxFloat64}
+		return rounding{float64(terms+3)*0x1p-52 + extra*0x1p-53, roundings * math.SmallestNonzeroFloat64, math.MaxFloat64}
 	case matrix.Float32:
-		return rounding{(additions + pairs) * 0x1p-24, roundings * math.SmallestNonzeroFloat32, math.MaxFloat32}
+		return rounding{(additions + extra) * 0x1p-24, roundings * math.SmallestNonzeroFloat32, math.MaxFloat32}
 	case matrix.Float16, matrix.BFloat16:
 		// Matrix units truncate, and so lose a whole last place.
 		return rounding{additions * 0x1p-23, roundings * math.SmallestNonzeroFloat32, math.MaxFloat32}

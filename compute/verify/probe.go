@@ -19,8 +19,8 @@ const probeBytes = (maxCells+maxTerms+3*maxEdge)*16 + (maxTerms+maxEdge)*8 + max
 // probe checks one product after another, reusing its memory.
 type probe struct {
 	reader
-	rand   *rand.Rand
-	paired bool
+	rand *rand.Rand
+	info compute.Info
 
 	// The product, transposed if that makes b, which is read most, the smaller operand.
 	a, b, c    source
@@ -50,7 +50,7 @@ func (p *probe) prepare(g compute.Gemm) {
 		p.a, p.b, p.c = p.b.transpose(), p.a.transpose(), p.c.transpose()
 	}
 	p.m, p.n, p.k = p.c.Rows, p.c.Cols, p.a.Cols
-	p.accumulate, p.rounding = g.Accumulate, roundingOf(g.A.DType, p.k, p.paired)
+	p.accumulate, p.rounding = g.Accumulate, roundingOf(g.A.DType, p.k, p.info)
 	p.drawWeights()
 
 	p.groupColumns, p.before = 1, p.before[:0]

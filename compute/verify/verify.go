@@ -53,7 +53,7 @@ func (d device) NewStream(threads int) (compute.Stream, error) {
 		probe: probe{
 			reader: reader{device: d.Device, stream: inner, shared: info.Shared, rooms: make([]room, max(threads, 1))},
 			rand:   rand.New(rand.NewPCG(1, 2)),
-			paired: info.Paired,
+			info:   info,
 		},
 	}, nil
 }

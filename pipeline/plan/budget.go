@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
@@ -176,6 +178,9 @@ func (s *shelves) tiles() *shelf {
 }
 
 func (b *budget) shelves() shelves { return shelves{shared: b.Device.Shared} }
+
+// blockDepth is the device's own, or a usual one.
+func (b *budget) blockDepth() int { return cmp.Or(b.Device.BlockDepth, 528) }
 
 // lineAlign is the multiple of bytes that a tile's lines take.
 func (b *budget) lineAlign() int {

@@ -137,9 +137,7 @@ func (s *sweeper) layOutResidents() {
 		r.Offset = s.residents.tiles().take(r.Span())
 		if s.Device.Shared && g.Rows <= compute.MaxRun && g.Cols > 1 && s.Arena == 0 {
 			r.Packed.Len = round.Up(g.Rows, 4)*round.Up(g.Cols+63, 16)*g.DType.Size() + deviceAlign
-			if s.Device.Paired {
-				r.Packed.Len += r.Packed.Len * 9 / 8
-			}
+			r.Packed.Len += int(float64(r.Packed.Len) * s.Device.PackExtra)
 			r.Packed.Start = s.residents.host.take(r.Packed.Len)
 		}
 		e := s.planner.effort(r.Program)
@@ -165,7 +163,7 @@ func (s *sweeper) heights() (heights []int) {
 		case 384: // whole tiles of 5 columns
 			heights = append(heights, 240)
 		case 768: // the deepest block
-			heights = append(heights, compute.MaxPairedBlock)
+			heights = append(heights, s.blockDepth())
 		}
 		heights = append(heights, rows)
 	}

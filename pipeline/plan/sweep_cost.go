@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
@@ -42,7 +41,7 @@ func (s *sweeper) seconds(n need) (whole, panel float64) {
 			held, flops = float64(in.Total.Partial.Span()), term.ProductFlops(in.A.Cols, in.B.Cols, in.A.Rows, in.Total.Triangle)
 			hot -= in.Total.Partial.Span() - min(in.Total.Partial.Span(), cacheBytes/3)
 			if s.Device.Shared {
-				visits *= 2 * round.DivUp(rows, compute.MaxPairedBlock) // each block reads and writes
+				visits *= 2 * round.DivUp(rows, s.blockDepth()) // each block reads and writes
 			}
 		default:
 			continue

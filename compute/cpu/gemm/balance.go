@@ -23,6 +23,14 @@ const (
 	mostSquares = 0x1p100
 )
 
+const (
+	// PairedError bounds the error of a paired block, in bounds of a plain one. It
+	// follows from leastSpread.
+	PairedError = 17
+	// PairedPackExtra is the size of the balanced form that Pack adds, beside the plain one's.
+	PairedPackExtra = 9.0 / 8
+)
+
 // digits is the fewest significant bits that any row of a block is known to use.
 type digits int32
 

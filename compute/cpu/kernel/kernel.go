@@ -104,6 +104,8 @@ const (
 	SpinVectors = 24
 	// MaxCols is the width of the widest tile.
 	MaxCols = 12
+	// MaxDepth is the most steps in a block, in any family.
+	MaxDepth = 528
 	// MaxVector is the size in bytes of the longest vector.
 	MaxVector = 64
 )

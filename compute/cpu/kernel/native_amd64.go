@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
@@ -39,7 +38,7 @@ func native() []Set {
 
 // paired gives each AVX-512 family its Pairing.
 func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
-	const depth, cache = compute.MaxPairedBlock, 544 << 10
+	const depth, cache = MaxDepth, 544 << 10
 	pairings := map[matrix.DType]func(depth, cache int) *Pairing{
 		matrix.Float32: avx512Float32Pairing, matrix.Float64: avx512Float64Pairing,
 		matrix.Int8: avx512Uint8Pairing, matrix.Uint8: avx512Uint8Pairing,

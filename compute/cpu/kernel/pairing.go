@@ -41,7 +41,7 @@ const (
 	PairedTurn = 6
 	// PairedExtra is the steps that follow the last turn.
 	PairedExtra = 2
-	// PairedRow leaves room for compute.MaxPairedBlock steps.
+	// PairedRow leaves room for MaxDepth steps and the extra ones.
 	PairedRow = 544
 	// PairedByte is a power of two.
 	PairedByte = 64
