@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 		t.Run("memory", r.with(checkMemory))
 		if !info.Shared {
 			t.Run("copies", r.with(checkCopies))
+			t.Run("placed copies", r.with(checkPlacedCopies))
 		}
 	})
 	for _, dtype := range slices.Sorted(maps.Keys(info.Rates)) {
@@ -58,6 +59,9 @@ func checkInfo(r rig) {
 		if !(rate > 0) {
 			r.Errorf("the rate of %s is %v", dtype, rate)
 		}
+	}
+	if info.ExtraError*info.BlockDepth > compute.MaxExtraError || info.ExtraError > 0 && info.BlockDepth == 0 {
+		r.Errorf("an ExtraError needs a BlockDepth, and the two must be within MaxExtraError: %+v", info)
 	}
 	for name, given := range map[string]bool{"Memory": info.Memory > 0, "MaxAlloc": info.MaxAlloc > 0, "LinkRate": info.LinkRate > 0} {
 		if given == info.Shared {

@@ -2,6 +2,8 @@
 package site
 
 import (
+	"cmp"
+
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
@@ -33,10 +35,14 @@ type Grain struct {
 	// Strip is the elements that a worker moves at a time: enough for long requests, and on
 	// a processor few enough for a core's cache.
 	Strip int
+	// Block is how much of a sum the kernels take before they read and write C again.
+	Block int
 	// A product of m×k by k×n is slowed by a factor of 1 + Edge/m + Edge/n + Thin/k, where
 	// Edge counts for each multiplier and k up to Deepest.
 	Edge, Thin, Deepest float64
 }
+
+const usualBlock = 528
 
 // Of is the site of a device.
 func Of(info compute.Info) Site {
@@ -53,8 +59,8 @@ type Processor struct{ info compute.Info }
 func (Processor) Space() program.Space { return program.Host }
 
 // Grain implements Site.
-func (Processor) Grain() Grain {
-	return Grain{LineAlign: 1, Side: 64, Strip: 128 << 10, Edge: 20, Thin: 24, Deepest: compute.MaxBlock / 2}
+func (p Processor) Grain() Grain {
+	return Grain{LineAlign: 1, Side: 64, Strip: 128 << 10, Block: cmp.Or(p.info.BlockDepth, usualBlock), Edge: 20, Thin: 24, Deepest: compute.MaxBlock / 2}
 }
 
 // Workers implements Site.
@@ -75,10 +81,7 @@ func (p Processor) PackedBytes(factor matrix.Layout) int {
 		return 0
 	}
 	bytes := round.Up(factor.Rows, 4)*round.Up(factor.Cols+63, 16)*factor.DType.Size() + program.Align
-	if p.info.Paired {
-		bytes += bytes * 9 / 8
-	}
-	return bytes
+	return bytes + int(float64(bytes)*p.info.PackExtra)
 }
 
 // Accelerator multiplies in a memory of its own, while the host reads and writes.
@@ -89,7 +92,7 @@ func (Accelerator) Space() program.Space { return program.Device }
 
 // Grain implements Site.
 func (Accelerator) Grain() Grain {
-	return Grain{LineAlign: compute.TileAlign, Side: 256, Strip: 1 << 20, Edge: 200, Thin: 200, Deepest: compute.MaxRun}
+	return Grain{LineAlign: compute.TileAlign, Side: 256, Strip: 1 << 20, Block: usualBlock, Edge: 200, Thin: 200, Deepest: compute.MaxRun}
 }
 
 // Workers gives several, because copies hide behind products only if workers take turns.

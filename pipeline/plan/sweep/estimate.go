@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -59,7 +58,7 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 		case program.Cross:
 			standing, flops = in.Dst.Bytes(), term.ProductFlops(in.Dst.Rows, in.Dst.Cols, in.A().Rows, in.Total.Triangle)
 			hot -= in.Dst.Span() - min(in.Dst.Span(), cost.CacheBytes/3)
-			visits *= float64(2 * round.DivUp(c.piece.Rows, compute.MaxPairedBlock)) // each block reads and writes
+			visits *= float64(2 * round.DivUp(c.piece.Rows, s.budget.Site.Grain().Block)) // each block reads and writes
 		default:
 			continue
 		}

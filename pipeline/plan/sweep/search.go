@@ -181,7 +181,7 @@ func (s *search) heights() (heights []int) {
 		case 384: // a multiple of 5 as well, for kernels of that width
 			heights = append(heights, 240)
 		case 768: // the deepest block
-			heights = append(heights, compute.MaxPairedBlock)
+			heights = append(heights, s.budget.Site.Grain().Block)
 		}
 		heights = append(heights, rows)
 	}
