@@ -31,6 +31,7 @@ func (j *Job) Bind(headers []matio.Header) (graph.Graph, []matio.Target, error) 
 			return graph.Graph{}, nil, s.text.locate(err)
 		}
 	}
+	g.Nodes = scope.Nodes + len(j.Inputs) + len(j.Outputs)
 	targets := make([]matio.Target, len(j.Outputs))
 	for i, out := range j.Outputs {
 		o := scope.Output(out.Name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
+const loadingHeap = 32 << 20
+
 // loadJobs reads the job files that a command was given, and puts them in order.
 func loadJobs(c *cli.Context) ([]*batch.Entry, error) {
 	if c.NArg() == 0 {
@@ -28,6 +31,8 @@ func loadJobs(c *cli.Context) ([]*batch.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A job's own limit is not known yet, so garbage must stay within the least there is.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(loadingHeap))
 	given.SharedVars = c.NArg() > 1
 	files := make([]*batch.Entry, c.NArg())
 	for i, path := range c.Args().Slice() {

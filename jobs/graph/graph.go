@@ -67,4 +67,6 @@ type Output struct {
 type Graph struct {
 	Inputs  []string // names, by input number
 	Outputs []Output
+	// Nodes counts those that were made, needed or not.
+	Nodes int
 }

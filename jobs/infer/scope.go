@@ -13,6 +13,8 @@ import (
 type Scope struct {
 	Values        map[string]Value
 	HighPrecision bool
+	// Nodes counts the nodes that the steps have made.
+	Nodes int
 
 	step string // being defined
 }
@@ -121,8 +123,10 @@ func (s *Scope) whole(e *expr.Node, what string, low, high, fallback int) (int, 
 // node makes an operation of the current step.
 func (s *Scope) node(kind graph.Kind, t matrix.DType, rows, cols int, args ...Value) *graph.Node {
 	n := &graph.Node{Kind: kind, DType: t, Rows: rows, Cols: cols, Step: s.step}
+	s.Nodes++
 	for _, arg := range args {
 		if arg.known {
+			s.Nodes++
 			arg.node = &graph.Node{Kind: graph.Fill, DType: t.Float(), Rows: 1, Cols: 1, Value: arg.node.Value, Step: s.step}
 		}
 		n.Args = append(n.Args, arg.node)

@@ -8,6 +8,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -101,10 +102,12 @@ type job struct {
 	outputs []matrix.Order
 }
 
-// noRoom is the error for a term that no pass can compute within the limits.
+// noRoom is the error for a term that no pass can compute within the limits or, if it
+// names none, for a job that is itself too large.
 type noRoom struct{ what string }
 
-func (e *noRoom) Error() string { return e.what + " does not fit in memory" }
+func (e *noRoom) name() string  { return cmp.Or(e.what, "the job") }
+func (e *noRoom) Error() string { return e.name() + " does not fit in memory" }
 
 // attempt is one way to go about a plan.
 type attempt struct {
@@ -139,19 +142,25 @@ func (j job) plan(limits Limits) (p *Plan, err error) {
 
 // shortfall says which limit is too low, and what would do.
 func (j job) shortfall(stuck *noRoom, limits Limits) error {
-	const mostTried, granule = 1 << 44, 8 << 20
+	const mostTried, granule, manyNodes = 1 << 44, 8 << 20, 4096
+	needs := func(bytes int64) error {
+		return fmt.Errorf("%s does not fit in %s of memory: the job needs --memory %dMiB", stuck.name(), size(limits.Memory), bytes/granule*granule>>20)
+	}
+	// To find the figure for a job of many steps by planning it would itself break the limit.
+	if ample := budget.Ample(j.inputs, j.graph); ample > limits.Memory && (stuck.what == "" || j.graph.Nodes > manyNodes) {
+		return needs(ample + granule)
+	}
 	more := limits
 	for more.Arena = 0; more.Memory < mostTried; {
 		more.Memory = (more.Memory + more.Memory/2 + granule) / granule * granule
 		if _, err := j.plan(more); err == nil {
-			return fmt.Errorf("%s does not fit in %s of memory: the job needs --memory %dMiB",
-				stuck.what, size(limits.Memory), more.Memory>>20)
+			return needs(more.Memory)
 		}
 	}
 	if limits.DeviceRoom() > 0 {
-		return fmt.Errorf("%s does not fit in %s of device memory", stuck.what, size(limits.DeviceRoom()))
+		return fmt.Errorf("%s does not fit in %s of device memory", stuck.name(), size(limits.DeviceRoom()))
 	}
-	return fmt.Errorf("%s is too large to compute", stuck.what)
+	return fmt.Errorf("%s is too large to compute", stuck.name())
 }
 
 func size[T int | int64 | float64](bytes T) string { return humanize.IBytes(uint64(bytes)) }

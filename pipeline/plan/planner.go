@@ -32,12 +32,15 @@ type option struct {
 }
 
 func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
-	b := budget.New(limits, a.division, j.inputs, j.graph.Outputs)
+	b := budget.New(limits, a.division, j.inputs, j.graph)
+	if !b.Rewrites() {
+		return nil, &noRoom{}
+	}
 	p := &planner{budget: b, machine: cost.Of(b), store: compile.NewStore(b, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType}
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
-		return nil, &noRoom{what: "the job"}
+		return nil, &noRoom{}
 	}
 	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}}
 	for _, t := range dag.Terms {
@@ -54,6 +57,13 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		best := p.bestOption(seed)
 		if best.proposal == nil {
 			return nil, &noRoom{what: seed.Ref().String()}
+		}
+		instructions := 0
+		for code := range best.proposal.Method.Programs() {
+			instructions += len(code.Instructions)
+		}
+		if !b.Keep(best.proposal.Need, instructions) {
+			return nil, &noRoom{}
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
 		for _, m := range best.code.Draft.Members {
@@ -146,7 +156,6 @@ func (p *planner) commit(o option) *Pass {
 	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made}
 	pass.Flops, pass.Seconds = bounded(o.proposal.Flops), o.proposal.Seconds
 	pass.summarise(o.code.Draft)
-	p.budget.Peak = p.budget.Peak.Union(o.proposal.Need)
 	p.store.Commit(o.code)
 	p.agenda.Finish(o.code.Draft, func(t *term.Term) {
 		if v := p.store.Free(t); v != nil {

@@ -16,9 +16,9 @@ const (
 
 // demand is what a node's users read of it.
 type demand struct {
-	rects    map[matrix.Rect]bool
-	elements float64 // of all the rectangles, counting overlaps again
-	depth    int     // pointwise operations in a row that end here
+	rects    []matrix.Rect // up to one more than mostSlices
+	elements float64       // of all the rectangles, counting overlaps again
+	depth    int           // pointwise operations in a row that end here
 }
 
 // divisible finds the nodes whose slices are best computed on their own, rather
@@ -31,7 +31,7 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 		if d := demands[n]; d != nil {
 			return d
 		}
-		d := &demand{rects: map[matrix.Rect]bool{}}
+		d := new(demand)
 		for _, arg := range n.Args {
 			d.depth = max(d.depth, visit(arg).depth)
 		}
@@ -50,9 +50,9 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 	for _, n := range slices.Backward(nodes) {
 		d := demands[n]
 		if separate[n] = d.divisible(n); !separate[n] && len(d.rects) > 0 {
-			d.rects = map[matrix.Rect]bool{whole(n): true}
+			d.rects = []matrix.Rect{whole(n)}
 		}
-		for r := range d.rects {
+		for _, r := range d.rects {
 			for i, arg := range n.Args {
 				demands[arg].add(argRect(n, i, r))
 			}
@@ -62,8 +62,8 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 }
 
 func (d *demand) add(r matrix.Rect) {
-	if !r.Empty() && !d.rects[r] {
-		d.rects[r] = true
+	if !r.Empty() && len(d.rects) <= mostSlices && !slices.Contains(d.rects, r) {
+		d.rects = append(d.rects, r)
 		d.elements += float64(r.Rows) * float64(r.Cols)
 	}
 }
@@ -78,7 +78,7 @@ func (d *demand) divisible(n *graph.Node) bool {
 	if n.Kind == graph.Orth || len(d.rects) > mostSlices {
 		return false
 	}
-	for r := range d.rects {
+	for _, r := range d.rects {
 		if n.Kind == graph.Reduce && r.Rows < n.Rows {
 			return false
 		}

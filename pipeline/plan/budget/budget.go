@@ -16,9 +16,13 @@ import (
 const (
 	// programBytes is the resident size of the executable and its libraries.
 	programBytes = 19 << 20
-	// runtimeBytes is the heap that the Go runtime takes, with room for garbage,
-	// and termBytes what the job and the plan take for each term.
-	runtimeBytes, termBytes = 5 << 20, 4 << 10
+	// runtimeBytes is the heap that the Go runtime takes, with room for garbage.
+	runtimeBytes = 5 << 20
+	// The job takes nodeBytes for each node of its graph, and rewritingBytes more until it
+	// is planned. The plan takes passBytes for each pass and stepBytes for each instruction.
+	nodeBytes, rewritingBytes, passBytes, stepBytes = 900, 1000, 2500, 400
+	// planBytes is set aside for the plan of any job.
+	planBytes = 64 << 10
 	// untouchedBytes is what the runtime counts against its limit but never touches.
 	untouchedBytes = 3 << 20
 	// workerBytes is the heap that a worker needs for plain files.
@@ -68,10 +72,13 @@ type Budget struct {
 
 	inputs   []matio.Header
 	division Division
+	nodes    int
 	// lasting is the heap that lasts the whole run, and room is for the arena, the streams
 	// and the workers' heap.
 	lasting int64
 	room    int
+	// spoken is the part of lasting that is set aside for passes yet to come.
+	spoken int
 }
 
 // Need is the memory that a pass takes.
@@ -92,8 +99,10 @@ func (n Need) Union(m Need) Need {
 }
 
 // New makes the budget for a job with those files.
-func New(limits Limits, division Division, inputs []matio.Header, outputs []graph.Output) *Budget {
-	b := &Budget{Limits: limits, Site: site.Of(limits.Device), inputs: inputs, division: division}
+func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph) *Budget {
+	b := &Budget{Limits: limits, Site: site.Of(limits.Device), inputs: inputs, division: division, nodes: g.Nodes}
+	b.spoken = planBytes + g.Nodes*stepBytes
+	b.lasting = int64(g.Nodes*nodeBytes + b.spoken)
 	for _, h := range inputs {
 		b.lasting += h.SourceBytes
 	}
@@ -101,7 +110,7 @@ func New(limits Limits, division Division, inputs []matio.Header, outputs []grap
 	// Threads get at most half of the memory, or they would starve the tiles.
 	b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
 	largest := 0.0
-	for _, out := range outputs {
+	for _, out := range g.Outputs {
 		largest = max(largest, float64(out.Node.Rows)*float64(out.Node.Cols)*float64(out.DType.Size()))
 	}
 	if largest >= direct.LeastFile {
@@ -125,9 +134,30 @@ func (b *Budget) divide(streams Need) {
 	b.Arenas[program.Host], b.Values = program.Shelf(arena), int(b.division.Values*float64(arena))
 }
 
+// Rewrites reports whether there is room to start planning.
+func (b *Budget) Rewrites() bool { return b.room >= b.nodes*rewritingBytes }
+
+// Ample is enough memory to plan that job, however it turns out, and to run it in small tiles.
+func Ample(inputs []matio.Header, g graph.Graph) int64 {
+	const least = 64 << 20
+	b := New(Limits{}, Division{}, inputs, g)
+	return least + b.lasting + int64(g.Nodes*(rewritingBytes+passBytes+4*stepBytes))
+}
+
+// Keep takes in a pass with that many instructions. It is false if they leave the passes no room.
+func (b *Budget) Keep(n Need, instructions int) bool {
+	b.Peak = b.Peak.Union(n)
+	bytes := passBytes + instructions*stepBytes
+	b.charge(max(0, bytes-b.spoken))
+	b.spoken = max(0, b.spoken-bytes)
+	return b.Fits(Need{})
+}
+
+func (b *Budget) charge(bytes int) { b.lasting, b.room = b.lasting+int64(bytes), b.room-bytes }
+
 // FitTo allows for the size of the job, and for the streams that it can use.
 func (b *Budget) FitTo(terms []*term.Term) {
-	b.lasting, b.room = b.lasting+int64(len(terms)*termBytes), b.room-len(terms)*termBytes
+	b.charge(max(0, len(terms)-b.nodes) * nodeBytes)
 	products := 0
 	for _, t := range terms {
 		if t.Kind == term.Product {
