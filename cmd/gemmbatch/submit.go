@@ -32,7 +32,7 @@ func submitCommand() *cli.Command {
 			&cli.BoolFlag{Name: "prepare", Usage: "leave Slurm out: write the manifest, and list the steps for another scheduler to give to gemmbatch worker"},
 			setFlag(),
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "do not say what was queued"},
-			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log each stage, here and in the tasks' logs"},
+			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log progress, here and in the tasks' logs"},
 		}, decisionFlags(), optionFlags()),
 		Description: `Examples:
   gemmbatch submit job.yaml --shards 16 -- --cpus-per-task=32 --mem=64G

@@ -22,7 +22,7 @@ func workerCommand() *cli.Command {
 			&cli.StringFlag{Name: "max-memory", Usage: "the task has been given `SIZE` of memory"},
 			&cli.BoolFlag{Name: "no-gpu", Usage: "the task has been given no GPU"},
 			&cli.StringFlag{Name: "report", Usage: "write a line of JSON to `FILE` (- for standard output)"},
-			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log each stage to standard error"},
+			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log progress to standard error"},
 		},
 		Description: `gemmbatch submit --prepare writes the manifest and lists its steps. Run the
 steps in order, and the shards of one step in any order or all at once.

@@ -162,7 +162,7 @@ func TestTwoTriesAtOneTaskTakeTurns(t *testing.T) {
 }
 
 func TestDamageCostsOnlyRecomputation(t *testing.T) {
-	for _, pattern := range []string{"*-1-1.done", "plan.json", "manifest.json", "job.yaml", "../*.checkpoint", "../*.staged"} {
+	for _, pattern := range []string{"*-1-1.done", "plan.json", "manifest.json", "job.yaml", "../*.checkpoint", "../*.pending"} {
 		t.Run(pattern, func(t *testing.T) {
 			t.Parallel()
 			dir := spreadFolder(t, "job", chainJob)

@@ -188,7 +188,7 @@ func (r *rig) wantNoLeftovers() {
 	}
 }
 
-// atStart has something happen once the job is staged and about to compute.
+// atStart has something happen once the job has its files and is about to compute.
 func (r *rig) atStart(do func()) {
 	r.Watch = func(*plan.Plan, *pipeline.Meter) func() {
 		r.Watch = nil

@@ -65,7 +65,7 @@ func (t *Task) run(ctx context.Context) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	if err := t.Stage(ctx); err != nil {
+	if err := t.Begin(ctx); err != nil {
 		return err
 	}
 	if err := t.Execute(ctx, pipeline.Run); err != nil {

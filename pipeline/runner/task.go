@@ -28,9 +28,9 @@ const defaultCheckpoint = 8 * time.Second
 // Task is one process's work on a job, for callers that need the steps of
 // Runner.Run one by one. They come in this order, and Close may follow any:
 //
-//	Lock, Survey, Stale, Open, Choose (or Adopt or Follow), Start, Stage, Execute, Publish
+//	Lock, Survey, Stale, Open, Choose (or Adopt or Follow), Start, Begin, Execute, Publish
 //
-// A process that computes one shard takes no lock, calls View in place of Stage,
+// A process that computes one shard takes no lock, calls View in place of Begin,
 // and does not publish.
 type Task struct {
 	Job *jobs.Job
@@ -55,9 +55,10 @@ type Task struct {
 	resumes    bool         // the setup is that of a checkpoint
 	device     compute.Device
 	env        pipeline.Env
-	staged     *state.Run
 	spoilt     bool // no later run could use the progress
 	cleanups   []func()
+
+	transaction *state.Transaction // set by Begin
 }
 
 // NewTask checks where a job's outputs go and in what formats. It writes nothing.

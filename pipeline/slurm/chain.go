@@ -166,15 +166,15 @@ func (c *Chain) words(s *spread.Submission, step spread.Step, after []string) []
 func ranges(numbers []int, first int) string {
 	var parts []string
 	for len(numbers) > 0 {
-		run := 1
-		for run < len(numbers) && numbers[run] == numbers[0]+run {
-			run++
+		count := 1
+		for count < len(numbers) && numbers[count] == numbers[0]+count {
+			count++
 		}
 		part := strconv.Itoa(numbers[0] - first)
-		if run > 1 {
-			part += "-" + strconv.Itoa(numbers[run-1]-first)
+		if count > 1 {
+			part += "-" + strconv.Itoa(numbers[count-1]-first)
 		}
-		parts, numbers = append(parts, part), numbers[run:]
+		parts, numbers = append(parts, part), numbers[count:]
 	}
 	return strings.Join(parts, ",")
 }

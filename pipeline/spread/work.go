@@ -27,7 +27,7 @@ var errReplaced = errors.New("the job has been submitted again since this task w
 type worker struct {
 	*workspace
 	Task
-	run        *runner.Task
+	local      *runner.Task
 	allocation Allocation
 }
 
@@ -42,8 +42,8 @@ func Work(ctx context.Context, r runner.Runner, manifestPath string, task Task, 
 	if err = w.work(ctx); err != nil {
 		err = fmt.Errorf("%s: %w", task, err)
 	}
-	w.run.Close()
-	report := w.run.Report(time.Since(start), err)
+	w.local.Close()
+	report := w.local.Report(time.Since(start), err)
 	if task.Step != w.lastStep() {
 		report.Outputs = nil
 	}
@@ -71,8 +71,8 @@ func newWorker(r runner.Runner, manifestPath string, task Task, allocation Alloc
 	// Whoever submits may still hold the outputs when the first task starts.
 	r.Verify, r.Wait = w.Identity.Verify, true
 	r.Alive = func(context.Context, string) (bool, error) { return false, errReplaced }
-	run, err := r.NewTask(job)
-	return &worker{workspace: w, Task: task, run: run, allocation: allocation}, err
+	local, err := r.NewTask(job)
+	return &worker{workspace: w, Task: task, local: local, allocation: allocation}, err
 }
 
 func (w *worker) work(ctx context.Context) error {
@@ -98,7 +98,7 @@ func (w *worker) work(ctx context.Context) error {
 
 // lock takes the outputs, and catches up with what happened while it waited.
 func (w *worker) lock(ctx context.Context) error {
-	if err := w.run.Lock(ctx, w.Ticket); err != nil {
+	if err := w.local.Lock(ctx, w.Ticket); err != nil {
 		return err
 	}
 	now, err := openWorkspace(w.path(manifestFile))
@@ -114,7 +114,7 @@ func (w *worker) lock(ctx context.Context) error {
 
 // prepare checks the inputs against the manifest, and arrives at the shared plan.
 func (w *worker) prepare(ctx context.Context) error {
-	t := w.run
+	t := w.local
 	if err := t.Survey(); err != nil {
 		return err
 	}
@@ -136,16 +136,16 @@ func (w *worker) prepare(ctx context.Context) error {
 }
 
 func (w *worker) makePlan() error {
-	if err := w.run.Choose(); err != nil {
+	if err := w.local.Choose(); err != nil {
 		return err
 	}
-	keepLongest(w.run.Plan, w.Stages)
-	w.plan = freezePlan(w.run)
+	keepLongest(w.local.Plan, w.Stages)
+	w.plan = freezePlan(w.local)
 	return writeJSON(w.path(planFile), w.plan)
 }
 
 func (w *worker) followPlan() error {
-	t := w.run
+	t := w.local
 	if err := t.Follow(w.plan.device(), w.plan.Work.Budget); err != nil {
 		return err
 	}
@@ -167,7 +167,7 @@ func keepLongest(p *plan.Plan, stages int) {
 }
 
 func (w *worker) computeShard(ctx context.Context) error {
-	if err := w.run.View(); err != nil {
+	if err := w.local.View(); err != nil {
 		return err
 	}
 	// The file is renamed while it is locked, and closed only then.
@@ -179,13 +179,13 @@ func (w *worker) computeShard(ctx context.Context) error {
 	if err := awaitLock(ctx, results); err != nil || w.isDone(w.Task) {
 		return err
 	}
-	err = w.run.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+	err = w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.RunShard(ctx, p, env, w.Step/2, w.Shard, results)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.run.CheckInputs(); err != nil {
+	if err := w.local.CheckInputs(); err != nil {
 		return err
 	}
 	return os.Rename(results.Name(), w.done(w.Task))
@@ -217,10 +217,10 @@ func (w *worker) advance(ctx context.Context) error {
 			results = append(results, w.done(merged[shard]))
 		}
 	}
-	if err := w.run.Stage(ctx); err != nil {
+	if err := w.local.Begin(ctx); err != nil {
 		return err
 	}
-	err := w.run.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+	err := w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.Advance(ctx, p, env, next, results)
 	})
 	if errors.Is(err, pipeline.ErrUnfinished) {
@@ -233,7 +233,7 @@ func (w *worker) advance(ctx context.Context) error {
 	case err != nil:
 		return err
 	case w.Step == w.lastStep():
-		return w.run.Publish(ctx)
+		return w.local.Publish(ctx)
 	}
 	if err := replace(w.done(w.Task), nil); err != nil {
 		return err

@@ -5,7 +5,7 @@
 // recomputation.
 //
 // A run calls Lock, asks Stale, fills the files of Claim.Begin, and ends with
-// Run.Publish or Run.Abandon, then Claim.Release.
+// Transaction.Publish or Transaction.Abandon, then Claim.Release.
 package state
 
 import (
@@ -41,16 +41,16 @@ type Request struct {
 
 // Claim is the sole right to write a job's outputs. It ends with the process.
 type Claim struct {
-	outputs []*slot
-	scratch *slot   // the first output's slot unless the request names a folder
-	slots   []*slot // all of the above, once each, in locking order
+	outputs []*ledger
+	scratch *ledger   // the first output's ledger unless the request names a folder
+	ledgers []*ledger // all of the above, once each, in locking order
 	folders []*folder
 	fault   Fault
 }
 
 const (
 	// grace is how long a lock is tried for without Wait: long enough to outlast
-	// a run that took it only to sweep.
+	// a run that took it only to purge.
 	grace         = 60 * time.Millisecond
 	lockPoll      = 250 * time.Millisecond
 	submittedPoll = 5 * time.Second
@@ -71,7 +71,7 @@ func Lock(ctx context.Context, req Request) (*Claim, error) {
 		if err == nil {
 			break
 		}
-		// Nothing is held while waiting, so a submission's last task can get in.
+		// Nothing is locked while waiting, so a submission's last task can get in.
 		c.Release()
 		if !errors.Is(err, ErrBusy) || !req.Wait && waited >= grace {
 			return nil, err
@@ -89,26 +89,26 @@ func Lock(ctx context.Context, req Request) (*Claim, error) {
 		c.Release()
 		return nil, err
 	}
-	c.sweep()
+	c.purge()
 	return c, nil
 }
 
 func newClaim(req Request) *Claim {
 	c := &Claim{fault: req.Fault}
 	folders := map[string]*folder{}
-	add := func(dir, name, label string) *slot {
+	add := func(dir, name, label string) *ledger {
 		if folders[dir] == nil {
 			folders[dir] = &folder{path: dir}
 			c.folders = append(c.folders, folders[dir])
 		}
-		s := &slot{folder: folders[dir], key: keyOf(name), target: label}
-		c.slots = append(c.slots, s)
-		return s
+		l := &ledger{folder: folders[dir], key: keyOf(name), target: label}
+		c.ledgers = append(c.ledgers, l)
+		return l
 	}
 	for _, path := range req.Outputs {
 		c.outputs = append(c.outputs, add(filepath.Dir(path), filepath.Base(path), path))
 	}
-	slices.SortFunc(c.slots, func(a, b *slot) int { return cmp.Compare(a.target, b.target) })
+	slices.SortFunc(c.ledgers, func(a, b *ledger) int { return cmp.Compare(a.target, b.target) })
 	c.scratch = c.head()
 	if req.Scratch != "" {
 		c.scratch = add(req.Scratch, req.Outputs[0], req.Scratch)
@@ -116,24 +116,24 @@ func newClaim(req Request) *Claim {
 	return c
 }
 
-// head is the slot that holds the books of the job as a whole.
-func (c *Claim) head() *slot { return c.outputs[0] }
+// head is the ledger that holds the books of the job as a whole.
+func (c *Claim) head() *ledger { return c.outputs[0] }
 
 func (c *Claim) lockAll() error {
-	for _, s := range c.slots {
-		if err := s.lock(); err != nil {
+	for _, l := range c.ledgers {
+		if err := l.lock(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// stillHeld fails if a lock file is gone, since another run may then be using
+// stillLocked fails if a lock file is gone, since another run may then be using
 // the same names.
-func (c *Claim) stillHeld() error {
-	for _, s := range c.slots {
-		if !s.held() {
-			return fmt.Errorf("%s was deleted or changed during the run", s.folder.shared())
+func (c *Claim) stillLocked() error {
+	for _, l := range c.ledgers {
+		if !l.locked() {
+			return fmt.Errorf("%s was deleted or changed during the run", l.folder.shared())
 		}
 	}
 	return nil
@@ -141,8 +141,8 @@ func (c *Claim) stillHeld() error {
 
 // Release gives up the outputs, and removes the folders of ours that are empty.
 func (c *Claim) Release() {
-	for _, s := range c.slots {
-		s.unlock()
+	for _, l := range c.ledgers {
+		l.unlock()
 	}
 	for _, f := range slices.Backward(c.folders) {
 		f.prune()

@@ -20,10 +20,10 @@ func (r *rig) wantBusy(text string) {
 
 func TestJobsThatShareAnOutputExcludeEachOther(t *testing.T) {
 	r := newRig(t, "x", "sub/y")
-	held := r.lock()
+	first := r.lock()
 	r.neighbour("a", "sub/y").wantBusy(r.path("sub/y") + " is in use")
 	r.neighbour("a", "sub/z").lock().Release()
-	held.Release()
+	first.Release()
 	r.neighbour("a", "sub/y").lock()
 }
 
@@ -45,7 +45,7 @@ func TestReleaseRemovesOnlyTheFoldersThatLockMade(t *testing.T) {
 
 func TestWaitQueuesUntilReleaseOrCancellation(t *testing.T) {
 	r := newRig(t, "x")
-	held := r.lock()
+	first := r.lock()
 	stop := errors.New("stop")
 	ctx, cancel := context.WithCancelCause(t.Context())
 	r.Wait, r.Waiting = true, func(error) { cancel(stop) }
@@ -53,7 +53,7 @@ func TestWaitQueuesUntilReleaseOrCancellation(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	told := 0
-	r.Waiting = func(error) { told++; held.Release() }
+	r.Waiting = func(error) { told++; first.Release() }
 	if r.lock(); told != 1 {
 		t.Fatalf("told %d times", told)
 	}
@@ -72,7 +72,7 @@ func TestRacingClaimsNeverOverlap(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				alone := inside.Add(1) == 1 && c.stillHeld() == nil
+				alone := inside.Add(1) == 1 && c.stillLocked() == nil
 				inside.Add(-1)
 				if c.Release(); !alone {
 					return errors.New("two claims at once")

@@ -17,14 +17,14 @@ import (
 // when the kernel copies it.
 const maxExtent = 512 << 10
 
-// file is a staged output or a scratch matrix: a matio.File that remembers a
+// file is a pending output or a scratch matrix: a matio.File that remembers a
 // checksum of everything written to it.
 type file struct {
-	slot  *slot
-	kind  string
-	label string // what messages call it
-	size  int64
-	fault Fault
+	ledger *ledger
+	kind   string
+	label  string // what messages call it
+	size   int64
+	fault  Fault
 
 	data   *os.File
 	sums   sumLog
@@ -39,14 +39,14 @@ type fileState struct {
 	Sums logMark `json:"sums"`
 }
 
-// create makes the file and reserves its space. A staged output is made as any
+// create makes the file and reserves its space. A pending output is made as any
 // new file is, so the umask and default ACLs apply; its folder keeps it private.
 func (f *file) create() (err error) {
 	perm := fs.FileMode(0o600)
-	if f.kind == kindStaged {
+	if f.kind == kindPending {
 		perm = 0o666
 	}
-	if f.data, err = f.slot.create(f.kind, perm); err != nil {
+	if f.data, err = f.ledger.create(f.kind, perm); err != nil {
 		return failed("creating", f.label, err)
 	}
 	if err = reserve(f.data, f.size); err != nil {
@@ -57,7 +57,7 @@ func (f *file) create() (err error) {
 
 // reopen opens the file as a checkpoint describes it. It does not check the data.
 func (f *file) reopen(was fileState) error {
-	data, info, err := openRegular(f.slot.path(f.kind), os.O_RDWR)
+	data, info, err := openRegular(f.ledger.path(f.kind), os.O_RDWR)
 	if err != nil {
 		return err
 	}
@@ -146,8 +146,8 @@ func (f *file) close() {
 
 func (f *file) remove() {
 	f.close()
-	if f.slot.held() {
-		_ = os.Remove(f.slot.path(f.kind)) // what stays is removed when the run ends
-		_ = os.Remove(f.slot.path(f.kind + sumsSuffix))
+	if f.ledger.locked() {
+		_ = os.Remove(f.ledger.path(f.kind)) // what stays is removed when the run ends
+		_ = os.Remove(f.ledger.path(f.kind + sumsSuffix))
 	}
 }

@@ -28,12 +28,12 @@ type published struct {
 }
 
 // covers reports whether the record is about exactly these outputs.
-func (r record) covers(outputs []*slot) bool {
+func (r record) covers(outputs []*ledger) bool {
 	if len(r.Outputs) != len(outputs) {
 		return false
 	}
-	for i, s := range outputs {
-		if r.Outputs[i].Key != keyOf(s.target) {
+	for i, l := range outputs {
+		if r.Outputs[i].Key != keyOf(l.target) {
 			return false
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // checkpoint heads the note that holds a commit.
 type checkpoint struct {
 	Work
-	Staged        []fileState          `json:"staged"`
+	Pending       []fileState          `json:"pending"`
 	Scratch       map[string]fileState `json:"scratch"`
 	ScratchFolder string               `json:"scratch_folder"`
 	ScratchApart  bool                 `json:"scratch_apart"` // the request named the folder
@@ -29,7 +29,7 @@ func (j Job) same(other Job) bool {
 // isFor says why the checkpoint is of no use to this work, if it is not.
 func (c checkpoint) isFor(work Work) error {
 	switch {
-	case !c.same(work.Job) || len(c.Staged) != len(work.OutputBytes):
+	case !c.same(work.Job) || len(c.Pending) != len(work.OutputBytes):
 		return errors.New("the checkpoint is for another job or other inputs")
 	case c.Plan != work.Plan:
 		return errors.New("the checkpoint is for another plan")
@@ -37,12 +37,12 @@ func (c checkpoint) isFor(work Work) error {
 	return nil
 }
 
-// scratchSlot holds the scratch files of a checkpoint that was found in head.
-func (c checkpoint) scratchSlot(head *slot) *slot {
+// scratchLedger holds the scratch files of a checkpoint that was found in head.
+func (c checkpoint) scratchLedger(head *ledger) *ledger {
 	if !c.ScratchApart {
 		return head
 	}
-	return &slot{folder: &folder{path: c.ScratchFolder}, key: keyOf(head.target)}
+	return &ledger{folder: &folder{path: c.ScratchFolder}, key: keyOf(head.target)}
 }
 
 // Interrupted describes the run of this job, with outputs as for Request, that
@@ -52,47 +52,47 @@ func Interrupted(job Job, outputs []string) (Work, bool) {
 	return last.Work, err == nil && last.same(job)
 }
 
-func (r *Run) newScratch(kind string, size int64) *file {
-	s := r.claim.scratch
-	return &file{slot: s, kind: kind, label: "a scratch file in " + s.folder.path, size: size, fault: r.claim.fault}
+func (tx *Transaction) newScratch(kind string, size int64) *file {
+	l := tx.claim.scratch
+	return &file{ledger: l, kind: kind, label: "a scratch file in " + l.folder.path, size: size, fault: tx.claim.fault}
 }
 
 // Scratch creates a scratch file, or returns the one that has this name.
-func (r *Run) Scratch(name string, bytes int64) (matio.File, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if f := r.scratch[name]; f != nil {
+func (tx *Transaction) Scratch(name string, bytes int64) (matio.File, error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if f := tx.scratch[name]; f != nil {
 		if f.size != bytes {
 			return nil, fmt.Errorf("scratch file %q has %d bytes, not %d", name, f.size, bytes)
 		}
 		return f, nil
 	}
-	r.serial++
-	f := r.newScratch(kindScratch+strconv.Itoa(r.serial), bytes)
+	tx.serial++
+	f := tx.newScratch(kindScratch+strconv.Itoa(tx.serial), bytes)
 	if err := f.create(); err != nil {
 		f.remove()
 		return nil, err
 	}
-	r.scratch[name] = f
+	tx.scratch[name] = f
 	return f, nil
 }
 
 // Discard removes a scratch file as soon as no checkpoint needs it.
-func (r *Run) Discard(name string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f := r.scratch[name]
+func (tx *Transaction) Discard(name string) error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	f := tx.scratch[name]
 	if f == nil {
 		return nil
 	}
-	if r.verify != nil {
-		if err := r.verify(f); err != nil {
+	if tx.verify != nil {
+		if err := tx.verify(f); err != nil {
 			return err
 		}
 	}
-	delete(r.scratch, name)
-	if r.committed[f] {
-		r.discarded = append(r.discarded, f)
+	delete(tx.scratch, name)
+	if tx.committed[f] {
+		tx.discarded = append(tx.discarded, f)
 	} else {
 		f.remove()
 	}
@@ -101,24 +101,24 @@ func (r *Run) Discard(name string) error {
 
 // Commit syncs all that has been written, then atomically replaces the checkpoint
 // with the parts, joined. Writing may go on meanwhile.
-func (r *Run) Commit(parts ...[]byte) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	c, head := r.claim, r.claim.head()
-	if err := c.stillHeld(); err != nil {
+func (tx *Transaction) Commit(parts ...[]byte) error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	c, head := tx.claim, tx.claim.head()
+	if err := c.stillLocked(); err != nil {
 		return err
 	}
 
 	var syncs errgroup.Group
 	syncs.SetLimit(maxParallel)
-	next, err := r.save(&syncs)
+	next, err := tx.save(&syncs)
 	if err == nil {
 		err = failed("saving progress in", head.folder.path, writeNote(head, kindDraft, c.fault, true, next, parts...))
 	}
 	if err = cmp.Or(syncs.Wait(), err); err != nil {
 		return err
 	}
-	if r.committed == nil {
+	if tx.committed == nil {
 		err = c.markKept()
 	}
 	if err == nil {
@@ -127,31 +127,31 @@ func (r *Run) Commit(parts ...[]byte) error {
 	if err != nil {
 		return failed("saving progress in", head.folder.path, err)
 	}
-	r.committed = map[*file]bool{}
-	for _, f := range r.files() {
-		r.committed[f] = true
+	tx.committed = map[*file]bool{}
+	for _, f := range tx.files() {
+		tx.committed[f] = true
 	}
 	if err := c.fault.syncFolder(head.folder.private()); err != nil {
 		return err
 	}
-	for _, f := range r.discarded {
+	for _, f := range tx.discarded {
 		f.remove()
 	}
-	r.discarded = nil
+	tx.discarded = nil
 	return nil
 }
 
-func (r *Run) save(syncs *errgroup.Group) (next checkpoint, err error) {
+func (tx *Transaction) save(syncs *errgroup.Group) (next checkpoint, err error) {
 	next = checkpoint{
-		Work: r.work, Staged: make([]fileState, len(r.staged)), Scratch: map[string]fileState{},
-		ScratchFolder: r.claim.scratch.folder.path, ScratchApart: r.claim.scratch != r.claim.head(), Serial: r.serial,
+		Work: tx.work, Pending: make([]fileState, len(tx.pending)), Scratch: map[string]fileState{},
+		ScratchFolder: tx.claim.scratch.folder.path, ScratchApart: tx.claim.scratch != tx.claim.head(), Serial: tx.serial,
 	}
-	for i, f := range r.staged {
-		if next.Staged[i], err = f.save(syncs); err != nil {
+	for i, f := range tx.pending {
+		if next.Pending[i], err = f.save(syncs); err != nil {
 			return next, err
 		}
 	}
-	for name, f := range r.scratch {
+	for name, f := range tx.scratch {
 		if next.Scratch[name], err = f.save(syncs); err != nil {
 			return next, err
 		}
@@ -160,13 +160,13 @@ func (r *Run) save(syncs *errgroup.Group) (next checkpoint, err error) {
 }
 
 // Restore opens the parts of the last commit, or is nil if there is none.
-func (r *Run) Restore() (io.ReadCloser, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.committed == nil {
+func (tx *Transaction) Restore() (io.ReadCloser, error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.committed == nil {
 		return nil, nil
 	}
-	head := r.claim.head()
+	head := tx.claim.head()
 	_, parts, err := openNote[checkpoint](head, kindCheckpoint)
 	if err != nil {
 		return nil, failed("reading the checkpoint in", head.folder.path, err)

@@ -35,19 +35,19 @@ func TestResumeBringsBackDataAndProgress(t *testing.T) {
 		}
 		view.Close()
 
-		run := r.begin()
-		if !run.Resumed {
-			t.Fatalf("restarted: %v", run.Restarted)
+		tx := r.begin()
+		if !tx.Resumed {
+			t.Fatalf("restarted: %v", tx.Restarted)
 		}
-		parts, err = run.Restore()
+		parts, err = tx.Restore()
 		r.must(err)
 		r.wantRead(parts, "progress")
 		parts.Close()
-		r.wantStart(run.Output(1), "half")
-		r.wantStart(r.scratchFile(run, "tmp"), "scratchy")
-		r.must(fill(run, "halfdone"))
-		r.must(run.Publish())
-		end(run)
+		r.wantStart(tx.Output(1), "half")
+		r.wantStart(r.scratchFile(tx, "tmp"), "scratchy")
+		r.must(fill(tx, "halfdone"))
+		r.must(tx.Publish())
+		end(tx)
 		r.wantOutputs("halfdone")
 		r.wantBooks(kindRecord)
 	}
@@ -70,12 +70,12 @@ func TestCheckpointOfOtherWorkIsDiscarded(t *testing.T) {
 		c.change(r)
 		_, err := OpenView(r.work, r.Outputs)
 		r.wantError(err, c.want)
-		run := r.begin()
-		r.wantError(run.Restarted, c.want)
-		if parts, err := run.Restore(); run.Resumed || parts != nil || err != nil {
+		tx := r.begin()
+		r.wantError(tx.Restarted, c.want)
+		if parts, err := tx.Restore(); tx.Resumed || parts != nil || err != nil {
 			t.Fatalf("resumed, with %v, %v", parts, err)
 		}
-		end(run)
+		end(tx)
 		r.wantBooks()
 	}
 }
@@ -98,13 +98,13 @@ func TestDamageToAnyFileOnlyRestartsTheRun(t *testing.T) {
 				files = len(r.books())
 				r.must(os.Remove(path))
 				r.must(damage(r, path))
-				run := r.begin()
-				if run.Resumed != strings.HasSuffix(path, kindLock) {
-					t.Fatalf("%s: resumed is %v", path, run.Resumed)
+				tx := r.begin()
+				if tx.Resumed != strings.HasSuffix(path, kindLock) {
+					t.Fatalf("%s: resumed is %v", path, tx.Resumed)
 				}
-				r.must(fill(run, "halfdone"))
-				r.must(run.Publish())
-				end(run)
+				r.must(fill(tx, "halfdone"))
+				r.must(tx.Publish())
+				end(tx)
 				r.wantOutputs("halfdone")
 				r.wantBooks(kindRecord)
 				r.neighbour("precious").wantOutputs("halfgold")
@@ -117,51 +117,51 @@ func TestLongLogOfWritesResumesAndShowsOneWrongBit(t *testing.T) {
 	const piece, pieces = 4 << 10, 2*logBuffer/extentBytes + 5
 	r := newRig(t, "x")
 	r.work.OutputBytes[0] = piece * pieces
-	run := r.begin()
+	tx := r.begin()
 	for i := range int64(pieces) {
-		_, err := run.Output(0).WriteAt(bytes.Repeat([]byte{byte(i)}, piece), i*piece)
+		_, err := tx.Output(0).WriteAt(bytes.Repeat([]byte{byte(i)}, piece), i*piece)
 		r.must(err)
-		run.Output(0).WriteBack(i*piece, piece)
+		tx.Output(0).WriteBack(i*piece, piece)
 	}
-	r.must(run.Commit())
-	die(run)
-	if run = r.begin(); !run.Resumed {
-		t.Fatal(run.Restarted)
+	r.must(tx.Commit())
+	die(tx)
+	if tx = r.begin(); !tx.Resumed {
+		t.Fatal(tx.Restarted)
 	}
 	i := rand.New(rand.NewPCG(1, 1)).Int64N(pieces)
-	_, err := run.staged[0].data.WriteAt([]byte{byte(i) ^ 1}, i*piece+7)
+	_, err := tx.pending[0].data.WriteAt([]byte{byte(i) ^ 1}, i*piece+7)
 	r.must(err)
-	die(run)
-	run = r.begin()
-	defer end(run)
-	r.wantError(run.Restarted, "do not read back")
+	die(tx)
+	tx = r.begin()
+	defer end(tx)
+	r.wantError(tx.Restarted, "do not read back")
 }
 
 func TestScratchStaysWhileACheckpointNeedsIt(t *testing.T) {
 	r := newRig(t, "x")
-	run := r.begin()
-	r.scratchFile(run, "kept")
-	r.must(run.Commit())
-	r.scratchFile(run, "brief")
-	r.must(run.Discard("brief"))
-	r.must(run.Discard("kept"))
-	r.wantBooks(kindLock, kindStaged, kindCheckpoint, "scratch1")
-	r.must(run.Commit())
-	r.wantBooks(kindLock, kindStaged, kindCheckpoint)
-	r.scratchFile(run, "late")
-	end(run)
-	r.wantBooks(kindStaged, kindCheckpoint)
-	run = r.begin()
-	run.Abandon(false)
+	tx := r.begin()
+	r.scratchFile(tx, "kept")
+	r.must(tx.Commit())
+	r.scratchFile(tx, "brief")
+	r.must(tx.Discard("brief"))
+	r.must(tx.Discard("kept"))
+	r.wantBooks(kindLock, kindPending, kindCheckpoint, "scratch1")
+	r.must(tx.Commit())
+	r.wantBooks(kindLock, kindPending, kindCheckpoint)
+	r.scratchFile(tx, "late")
+	end(tx)
+	r.wantBooks(kindPending, kindCheckpoint)
+	tx = r.begin()
+	tx.Abandon(false)
 	r.wantBooks(kindLock)
 }
 
-func TestSweepRemovesOnlyWhatDeadRunsCannotUse(t *testing.T) {
+func TestPurgeRemovesOnlyWhatDeadRunsCannotUse(t *testing.T) {
 	r := newRig(t, "x")
 	die(r.neighbour("dead").begin())
 	r.neighbour("paused", "paused too").interrupt()
 	live := r.neighbour("live").begin()
-	r.must(os.WriteFile(live.claim.head().folder.private()+"/my.staged", nil, 0o600))
+	r.must(os.WriteFile(live.claim.head().folder.private()+"/my.pending", nil, 0o600))
 	r.must(os.WriteFile(r.path(FolderName+"/notes.txt"), nil, 0o600))
 	r.lock().Release()
 	r.must(fill(live, "new text"))
@@ -177,7 +177,7 @@ func TestSweepRemovesOnlyWhatDeadRunsCannotUse(t *testing.T) {
 		r.must(os.Chtimes(path, longAgo, longAgo))
 	}
 	r.lock().Release()
-	r.wantBooks(kindRecord, kindStaged, "txt")
+	r.wantBooks(kindRecord, kindPending, "txt")
 }
 
 func TestTemporaryScratchHasNoName(t *testing.T) {

@@ -18,8 +18,8 @@ const maxNoteLine = 16 << 20
 
 var errDamaged = errors.New("damaged")
 
-// writeNote replaces one of the slot's files with a note, synced if durable.
-func writeNote[T record | checkpoint](s *slot, kind string, fault Fault, durable bool, head T, payload ...[]byte) error {
+// writeNote replaces one of the ledger's files with a note, synced if durable.
+func writeNote[T record | checkpoint](s *ledger, kind string, fault Fault, durable bool, head T, payload ...[]byte) error {
 	line, err := json.Marshal(head)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ type payload struct {
 }
 
 // openNote checks a whole note and decodes its first line.
-func openNote[T record | checkpoint](s *slot, kind string) (head T, rest payload, err error) {
+func openNote[T record | checkpoint](s *ledger, kind string) (head T, rest payload, err error) {
 	f, info, err := openRegular(s.path(kind), os.O_RDONLY)
 	if err != nil {
 		return head, rest, err
@@ -75,7 +75,7 @@ func openNote[T record | checkpoint](s *slot, kind string) (head T, rest payload
 	return head, payload{io.NewSectionReader(f, start, info.Size()-noteTrailer-start), f}, nil
 }
 
-func readNote[T record | checkpoint](s *slot, kind string) (T, error) {
+func readNote[T record | checkpoint](s *ledger, kind string) (T, error) {
 	head, rest, err := openNote[T](s, kind)
 	if err == nil {
 		rest.Close()

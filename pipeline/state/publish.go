@@ -14,43 +14,43 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Publish syncs the staged outputs and renames them all into place. If it fails,
+// Publish syncs the pending outputs and renames them all into place. If it fails,
 // the old outputs are back; on a file system without hard links, the next Lock
 // finishes the renaming instead.
-func (r *Run) Publish() error {
-	c := r.claim
-	if err := c.stillHeld(); err != nil {
+func (tx *Transaction) Publish() error {
+	c := tx.claim
+	if err := c.stillLocked(); err != nil {
 		return err
 	}
-	if err := each(r.staged, (*file).seal); err != nil {
+	if err := each(tx.pending, (*file).seal); err != nil {
 		return err
 	}
-	if r.verify != nil {
-		if err := each(r.files(), r.verify); err != nil {
+	if tx.verify != nil {
+		if err := each(tx.files(), tx.verify); err != nil {
 			return err
 		}
 	}
-	if err := r.declare(); err != nil {
+	if err := tx.declare(); err != nil {
 		return err
 	}
 
 	undo := c.keepOld()
-	err := c.install(r.work.Job, c.outputs)
+	err := c.install(tx.work.Job, c.outputs)
 	if err != nil && undo() {
 		return err
 	}
-	r.settled = true
+	tx.settled = true
 	if err != nil {
 		return fmt.Errorf("%w; the next run will finish publishing", err)
 	}
-	r.close()
+	tx.close()
 	c.Tidy()
 	return nil
 }
 
-// seal gives a staged output the owner and mode of the file it replaces, and syncs it.
+// seal gives a pending output the owner and mode of the file it replaces, and syncs it.
 func (f *file) seal() error {
-	old, err := Existing(f.slot.target)
+	old, err := Existing(f.ledger.target)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (f *file) seal() error {
 		return failed("finishing", f.label, err)
 	}
 	if info.Size() != f.size || !isAt(f.data, f.data.Name()) {
-		return fmt.Errorf("the staged copy of %s was deleted or changed during the run", f.label)
+		return fmt.Errorf("the pending copy of %s was deleted or changed during the run", f.label)
 	}
 	if old != nil {
 		// Only root can give a file away, and only a member can give it to a group.
@@ -79,15 +79,15 @@ func (f *file) seal() error {
 	return f.sync()
 }
 
-// declare notes that the staged outputs are complete. One rename needs no help to
+// declare notes that the pending outputs are complete. One rename needs no help to
 // be atomic, so then the note only saves work: it need not be synced, and a run
 // too short for a checkpoint does without it.
-func (r *Run) declare() error {
-	c, several := r.claim, len(r.staged) > 1
-	if !several && r.committed == nil {
+func (tx *Transaction) declare() error {
+	c, several := tx.claim, len(tx.pending) > 1
+	if !several && tx.committed == nil {
 		return nil
 	}
-	intent, err := c.describe(r.work.Job, func(s *slot) string { return s.path(kindStaged) })
+	intent, err := c.describe(tx.work.Job, func(l *ledger) string { return l.path(kindPending) })
 	if err == nil {
 		err = c.markKept()
 	}
@@ -98,14 +98,14 @@ func (r *Run) declare() error {
 }
 
 // describe makes a record of the outputs, looking for each where path says.
-func (c *Claim) describe(job Job, path func(*slot) string) (record, error) {
+func (c *Claim) describe(job Job, path func(*ledger) string) (record, error) {
 	rec := record{Job: job}
-	for _, s := range c.outputs {
-		st, err := stampOf(path(s))
+	for _, l := range c.outputs {
+		st, err := stampOf(path(l))
 		if err != nil {
 			return rec, err
 		}
-		rec.Outputs = append(rec.Outputs, published{Key: keyOf(s.target), stamp: st})
+		rec.Outputs = append(rec.Outputs, published{Key: keyOf(l.target), stamp: st})
 	}
 	return rec, nil
 }
@@ -114,18 +114,18 @@ func (c *Claim) describe(job Job, path func(*slot) string) (record, error) {
 // them back, and reports whether it could.
 func (c *Claim) keepOld() (undo func() bool) {
 	linked := make([]error, len(c.outputs))
-	for i, s := range c.outputs {
-		linked[i] = os.Link(s.target, s.path(kindOld))
+	for i, l := range c.outputs {
+		linked[i] = os.Link(l.target, l.path(kindOld))
 	}
 	return func() bool {
 		var restore []func() error
-		for i, s := range c.outputs {
-			switch _, err := os.Lstat(s.path(kindStaged)); {
+		for i, l := range c.outputs {
+			switch _, err := os.Lstat(l.path(kindPending)); {
 			case err == nil: // not renamed
 			case linked[i] == nil:
-				restore = append(restore, func() error { return c.fault.rename(s.path(kindOld), s.target) })
-			case errors.Is(linked[i], fs.ErrNotExist) && s.held():
-				restore = append(restore, func() error { return os.Remove(s.target) })
+				restore = append(restore, func() error { return c.fault.rename(l.path(kindOld), l.target) })
+			case errors.Is(linked[i], fs.ErrNotExist) && l.locked():
+				restore = append(restore, func() error { return os.Remove(l.target) })
 			default:
 				return false
 			}
@@ -136,23 +136,23 @@ func (c *Claim) keepOld() (undo func() bool) {
 
 // install renames the pending outputs, syncs the folders, and records the result.
 // The record needs no sync: it is believed only while the outputs match it.
-func (c *Claim) install(job Job, pending []*slot) error {
-	for _, s := range pending {
-		if err := c.fault.rename(s.path(kindStaged), s.target); err != nil {
-			return failed("replacing", s.target, err)
+func (c *Claim) install(job Job, pending []*ledger) error {
+	for _, l := range pending {
+		if err := c.fault.rename(l.path(kindPending), l.target); err != nil {
+			return failed("replacing", l.target, err)
 		}
 	}
 	var dirs []string
-	for _, s := range c.outputs {
-		dirs = append(dirs, s.folder.path)
-		for _, made := range s.folder.created {
+	for _, l := range c.outputs {
+		dirs = append(dirs, l.folder.path)
+		for _, made := range l.folder.created {
 			dirs = append(dirs, filepath.Dir(made))
 		}
 	}
 	slices.Sort(dirs)
 	var syncs errgroup.Group
 	syncs.Go(func() error { return each(slices.Compact(dirs), c.fault.syncFolder) })
-	rec, err := c.describe(job, func(s *slot) string { return s.target })
+	rec, err := c.describe(job, func(l *ledger) string { return l.target })
 	if err == nil {
 		err = writeNote(c.head(), kindRecord, c.fault, false, rec)
 	}
@@ -160,13 +160,13 @@ func (c *Claim) install(job Job, pending []*slot) error {
 }
 
 // finishPublishing completes the renames of a run that died, provided that each
-// output is, untouched, either still staged or already in place.
+// output is, untouched, either still pending or already in place.
 func (c *Claim) finishPublishing() error {
 	intent, err := readNote[record](c.head(), kindIntent)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	pending, ok := c.pending(intent)
+	pending, ok := c.unrenamed(intent)
 	if err != nil || !ok {
 		return failed("keeping records in", c.head().folder.path, os.RemoveAll(c.head().path(kindIntent)))
 	}
@@ -177,17 +177,17 @@ func (c *Claim) finishPublishing() error {
 	return nil
 }
 
-func (c *Claim) pending(intent record) (pending []*slot, ok bool) {
+func (c *Claim) unrenamed(intent record) (pending []*ledger, ok bool) {
 	if !intent.covers(c.outputs) {
 		return nil, false
 	}
-	for i, s := range c.outputs {
+	for i, l := range c.outputs {
 		want := intent.Outputs[i].stamp
-		if staged, err := stampOf(s.path(kindStaged)); err == nil && staged == want {
-			pending = append(pending, s)
+		if found, err := stampOf(l.path(kindPending)); err == nil && found == want {
+			pending = append(pending, l)
 			continue
 		}
-		placed, err := stampOf(s.target)
+		placed, err := stampOf(l.target)
 		if placed.Ctime = want.Ctime; err != nil || placed != want { // renaming changes the ctime
 			return nil, false
 		}

@@ -65,11 +65,11 @@ func TestLackOfSpaceShowsBeforeAnyWork(t *testing.T) {
 	}
 }
 
-// trace lists the syncs and renames of do, as "sync staged" or "rename x".
-func (r *rig) trace(run *Run, do func() error) []string {
+// trace lists the syncs and renames of do, as "sync pending" or "rename x".
+func (r *rig) trace(tx *Transaction, do func() error) []string {
 	var mu sync.Mutex
 	var steps []string
-	run.claim.fault = func(op Op, path string) error {
+	tx.claim.fault = func(op Op, path string) error {
 		mu.Lock()
 		defer mu.Unlock()
 		name := filepath.Base(path)
@@ -81,8 +81,8 @@ func (r *rig) trace(run *Run, do func() error) []string {
 		}
 		return nil
 	}
-	for _, f := range run.files() {
-		f.fault = run.claim.fault
+	for _, f := range tx.files() {
+		f.fault = tx.claim.fault
 	}
 	r.must(do())
 	return steps
@@ -90,25 +90,25 @@ func (r *rig) trace(run *Run, do func() error) []string {
 
 func TestDataIsSyncedBeforeItIsNamed(t *testing.T) {
 	for want, outputs := range map[string][]string{
-		"sync staged, rename x, sync folder":                                     {"x"},
-		"sync staged, sync staged, sync intent, rename x, rename y, sync folder": {"x", "y"},
+		"sync pending, rename x, sync folder":                                      {"x"},
+		"sync pending, sync pending, sync intent, rename x, rename y, sync folder": {"x", "y"},
 	} {
 		r := newRig(t, outputs...)
-		run := r.begin()
-		r.must(fill(run, "new text"))
-		if got := strings.Join(r.trace(run, run.Publish), ", "); got != want {
+		tx := r.begin()
+		r.must(fill(tx, "new text"))
+		if got := strings.Join(r.trace(tx, tx.Publish), ", "); got != want {
 			t.Errorf("publishing does %s, want %s", got, want)
 		}
 	}
 
 	r := newRig(t, "x")
-	run := r.begin()
-	defer end(run)
-	r.must(fill(run, "half"))
-	r.write(r.scratchFile(run, "tmp"), "scratchy")
-	got := r.trace(run, func() error { return run.Commit() })
+	tx := r.begin()
+	defer end(tx)
+	r.must(fill(tx, "half"))
+	r.write(r.scratchFile(tx, "tmp"), "scratchy")
+	got := r.trace(tx, func() error { return tx.Commit() })
 	slices.Sort(got[:len(got)-2])
-	want := []string{"sync draft", "sync scratch1", "sync scratch1-sums", "sync staged", "sync staged-sums", "rename checkpoint", "sync folder"}
+	want := []string{"sync draft", "sync pending", "sync pending-sums", "sync scratch1", "sync scratch1-sums", "rename checkpoint", "sync folder"}
 	if !slices.Equal(got, want) {
 		t.Errorf("a commit does %q, want %q", got, want)
 	}
@@ -118,17 +118,17 @@ func TestDataIsSyncedBeforeItIsNamed(t *testing.T) {
 func (r *rig) attempt() error {
 	c := r.lock()
 	defer c.Release()
-	run, err := c.Begin(r.Context(), r.work)
+	tx, err := c.Begin(r.Context(), r.work)
 	if err != nil {
 		return err
 	}
-	defer run.Abandon(false)
-	scratch := r.scratchFile(run, "tmp")
+	defer tx.Abandon(false)
+	scratch := r.scratchFile(tx, "tmp")
 	for _, step := range []func() error{
 		func() error { _, err := scratch.WriteAt([]byte("scratchy"), 0); return err },
-		func() error { return run.Commit([]byte("progress")) },
-		func() error { return fill(run, "new text") },
-		run.Publish,
+		func() error { return tx.Commit([]byte("progress")) },
+		func() error { return fill(tx, "new text") },
+		tx.Publish,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -173,9 +173,9 @@ func TestAFailureAtAnyOperationLeavesTheOldOutputs(t *testing.T) {
 
 // dieRenaming ends a run just before it would replace the named output.
 func (r *rig) dieRenaming(name string) {
-	run := r.begin()
-	r.must(fill(run, "new text"))
-	run.claim.fault = func(op Op, path string) error {
+	tx := r.begin()
+	r.must(fill(tx, "new text"))
+	tx.claim.fault = func(op Op, path string) error {
 		if op == OpRename && path == r.path(name) {
 			panic("killed")
 		}
@@ -183,9 +183,9 @@ func (r *rig) dieRenaming(name string) {
 	}
 	defer func() {
 		_ = recover()
-		die(run)
+		die(tx)
 	}()
-	r.Errorf("publishing went on, and gave %v", run.Publish())
+	r.Errorf("publishing went on, and gave %v", tx.Publish())
 }
 
 func TestNextRunFinishesTheRenames(t *testing.T) {
@@ -215,22 +215,22 @@ func TestRenamesAreNotFinishedOnceAnotherJobHasWritten(t *testing.T) {
 func TestDeletingTheBooksMidRunPublishesNothing(t *testing.T) {
 	r := newRig(t, "x")
 	r.publish("old text")
-	run := r.begin()
-	defer end(run)
+	tx := r.begin()
+	defer end(tx)
 	r.must(os.RemoveAll(r.path(FolderName)))
-	r.must(fill(run, "new text"))
-	r.wantError(run.Commit(), "was deleted")
-	r.wantError(run.Publish(), "was deleted")
+	r.must(fill(tx, "new text"))
+	r.wantError(tx.Commit(), "was deleted")
+	r.wantError(tx.Publish(), "was deleted")
 	r.wantOutputs("old text")
 }
 
 func TestVerifyReadsTheOutputBack(t *testing.T) {
 	r := newRig(t, "x")
 	r.work.Verify = true
-	run := r.begin()
-	defer end(run)
-	r.must(fill(run, "new text"))
-	r.write(run.staged[0].data, "N")
-	r.wantError(run.Publish(), "do not read back")
+	tx := r.begin()
+	defer end(tx)
+	r.must(fill(tx, "new text"))
+	r.write(tx.pending[0].data, "N")
+	r.wantError(tx.Publish(), "do not read back")
 	r.wantOutputs("")
 }

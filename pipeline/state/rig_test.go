@@ -68,15 +68,15 @@ func (r *rig) lock() *Claim {
 	return c
 }
 
-func (r *rig) begin() *Run {
+func (r *rig) begin() *Transaction {
 	r.Helper()
-	run, err := r.lock().Begin(r.Context(), r.work)
+	tx, err := r.lock().Begin(r.Context(), r.work)
 	r.must(err)
-	return run
+	return tx
 }
 
-func fill(run *Run, text string) error {
-	for _, f := range run.staged {
+func fill(tx *Transaction, text string) error {
+	for _, f := range tx.pending {
 		if _, err := f.WriteAt([]byte(text), 0); err != nil {
 			return err
 		}
@@ -86,40 +86,40 @@ func fill(run *Run, text string) error {
 
 func (r *rig) publish(text string) {
 	r.Helper()
-	run := r.begin()
-	r.must(fill(run, text))
-	r.must(run.Publish())
-	end(run)
+	tx := r.begin()
+	r.must(fill(tx, text))
+	r.must(tx.Publish())
+	end(tx)
 }
 
-func end(run *Run) {
-	run.Abandon(true)
-	run.claim.Release()
+func end(tx *Transaction) {
+	tx.Abandon(true)
+	tx.claim.Release()
 }
 
 // die closes a run's files as the end of its process would, and tidies nothing.
-func die(run *Run) {
-	run.close()
-	for _, s := range run.claim.slots {
-		s.file.Close()
-		s.file = nil
+func die(tx *Transaction) {
+	tx.close()
+	for _, l := range tx.claim.ledgers {
+		l.file.Close()
+		l.file = nil
 	}
-	run.claim.folders = nil
+	tx.claim.folders = nil
 }
 
 // interrupt leaves a checkpoint, half of each output and a scratch file.
 func (r *rig) interrupt() {
 	r.Helper()
-	run := r.begin()
-	r.must(fill(run, "half"))
-	r.write(r.scratchFile(run, "tmp"), "scratchy")
-	r.must(run.Commit([]byte("pro"), []byte("gress")))
-	die(run)
+	tx := r.begin()
+	r.must(fill(tx, "half"))
+	r.write(r.scratchFile(tx, "tmp"), "scratchy")
+	r.must(tx.Commit([]byte("pro"), []byte("gress")))
+	die(tx)
 }
 
-func (r *rig) scratchFile(run *Run, name string) matio.File {
+func (r *rig) scratchFile(tx *Transaction, name string) matio.File {
 	r.Helper()
-	f, err := run.Scratch(name, outputSize)
+	f, err := tx.Scratch(name, outputSize)
 	r.must(err)
 	return f
 }

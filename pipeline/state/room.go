@@ -11,22 +11,22 @@ import (
 
 // checkRoom fails if an output could not be replaced, or if a file system lacks
 // the space that the run has yet to take.
-func (r *Run) checkRoom() error {
-	needs := map[*folder]int64{r.claim.scratch.folder: r.work.ScratchBytes}
-	for _, f := range r.scratch {
-		needs[f.slot.folder] -= f.size
+func (tx *Transaction) checkRoom() error {
+	needs := map[*folder]int64{tx.claim.scratch.folder: tx.work.ScratchBytes}
+	for _, f := range tx.scratch {
+		needs[f.ledger.folder] -= f.size
 	}
-	for _, f := range r.staged {
-		if err := f.slot.checkReplaceable(); err != nil {
+	for _, f := range tx.pending {
+		if err := f.ledger.checkReplaceable(); err != nil {
 			return err
 		}
-		if !r.Resumed {
-			needs[f.slot.folder] += f.size
+		if !tx.Resumed {
+			needs[f.ledger.folder] += f.size
 		}
 	}
 
 	totals := map[uint64]uint64{} // by device
-	for _, f := range r.claim.folders {
+	for _, f := range tx.claim.folders {
 		var st unix.Stat_t
 		var volume unix.Statfs_t
 		if needs[f] <= 0 || unix.Stat(f.path, &st) != nil || unix.Statfs(f.path, &volume) != nil || volume.Blocks == 0 {
@@ -44,13 +44,13 @@ func (r *Run) checkRoom() error {
 
 // checkReplaceable foresees the refusal to rename over another user's file in a
 // folder such as /tmp.
-func (s *slot) checkReplaceable() error {
-	old, err := Existing(s.target)
-	if err != nil || old == nil || !s.folder.sticky || ours(old) || os.Geteuid() == 0 {
+func (l *ledger) checkReplaceable() error {
+	old, err := Existing(l.target)
+	if err != nil || old == nil || !l.folder.sticky || ours(old) || os.Geteuid() == 0 {
 		return err
 	}
-	if dir, err := os.Stat(s.folder.path); err != nil || ours(dir) {
+	if dir, err := os.Stat(l.folder.path); err != nil || ours(dir) {
 		return err
 	}
-	return fmt.Errorf("cannot replace %s, which belongs to user %d: %w", s.target, old.Sys().(*syscall.Stat_t).Uid, unix.EPERM)
+	return fmt.Errorf("cannot replace %s, which belongs to user %d: %w", l.target, old.Sys().(*syscall.Stat_t).Uid, unix.EPERM)
 }

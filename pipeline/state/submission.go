@@ -19,12 +19,12 @@ const (
 	maxTicket    = 64 << 10
 )
 
-// Submit leaves the outputs held after Release. Lock then finds them busy for as
+// Submit leaves the outputs claimed after Release. Lock then finds them busy for as
 // long as the ticket is alive, unless the request bears it. Publishing ends that.
 func (c *Claim) Submit(ticket string) error {
-	for _, s := range c.outputs {
-		if err := s.writeTicket(ticket, c.fault); err != nil {
-			return failed("keeping records in", s.folder.path, err)
+	for _, l := range c.outputs {
+		if err := l.writeTicket(ticket, c.fault); err != nil {
+			return failed("keeping records in", l.folder.path, err)
 		}
 	}
 	return nil
@@ -32,8 +32,8 @@ func (c *Claim) Submit(ticket string) error {
 
 // Withdraw ends the hold of a submission. Its workspace stays.
 func (c *Claim) Withdraw() {
-	for _, s := range c.outputs {
-		_ = os.RemoveAll(s.path(kindSubmitted)) // a dead ticket that stays holds nothing
+	for _, l := range c.outputs {
+		_ = os.RemoveAll(l.path(kindSubmitted)) // a dead ticket that stays holds nothing
 	}
 }
 
@@ -49,8 +49,8 @@ func (c *Claim) Workspace() (string, error) {
 	return path, failed("keeping records in", head.folder.path, head.folder.inPrivate(func() error { return os.Mkdir(path, 0o700) }))
 }
 
-func (s *slot) writeTicket(ticket string, fault Fault) error {
-	path := s.path(kindSubmitted)
+func (l *ledger) writeTicket(ticket string, fault Fault) error {
+	path := l.path(kindSubmitted)
 	if err := os.RemoveAll(path); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (s *slot) writeTicket(ticket string, fault Fault) error {
 		return err
 	}
 	defer f.Close()
-	if s.folder.common {
+	if l.folder.common {
 		_ = f.Chmod(0o644) // not every file system has modes
 	}
 	if _, err := f.WriteString(ticketPrefix + ticket + "\n"); err != nil {
@@ -68,9 +68,9 @@ func (s *slot) writeTicket(ticket string, fault Fault) error {
 	return fault.sync(f)
 }
 
-// readTicket is empty if the slot has no ticket, or a damaged one.
-func (s *slot) readTicket() (string, error) {
-	f, _, err := openRegular(s.path(kindSubmitted), os.O_RDONLY)
+// readTicket is empty if the ledger has no ticket, or a damaged one.
+func (l *ledger) readTicket() (string, error) {
+	f, _, err := openRegular(l.path(kindSubmitted), os.O_RDONLY)
 	if errors.Is(err, fs.ErrPermission) {
 		return "", err
 	} else if err != nil {
@@ -89,10 +89,10 @@ func (s *slot) readTicket() (string, error) {
 // dead ones.
 func (c *Claim) checkSubmissions(ctx context.Context, req Request) error {
 	dead := map[string]bool{}
-	for _, s := range c.outputs {
-		ticket, err := s.readTicket()
+	for _, l := range c.outputs {
+		ticket, err := l.readTicket()
 		if err != nil {
-			return failed("reading the submission that holds", s.target, err)
+			return failed("reading the submission that holds", l.target, err)
 		}
 		if ticket == "" || ticket == req.Ticket {
 			continue
@@ -100,14 +100,14 @@ func (c *Claim) checkSubmissions(ctx context.Context, req Request) error {
 		if req.Alive != nil && !dead[ticket] {
 			alive, err := req.Alive(ctx, ticket)
 			if err != nil {
-				return fmt.Errorf("%s may be held by submission %s: %w", s.target, ticket, err)
+				return fmt.Errorf("%s may be in use by submission %s: %w", l.target, ticket, err)
 			}
 			if alive {
-				return fmt.Errorf("%s is %w by submission %s", s.target, ErrBusy, ticket)
+				return fmt.Errorf("%s is %w by submission %s", l.target, ErrBusy, ticket)
 			}
 		}
 		dead[ticket] = true
-		_ = os.Remove(s.path(kindSubmitted)) // another user's may have to stay
+		_ = os.Remove(l.path(kindSubmitted)) // another user's may have to stay
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (f *file) spillSums() (err error) {
 		return nil
 	}
 	if l.file == nil {
-		if l.file, err = f.slot.create(f.kind+sumsSuffix, 0o600); err != nil {
+		if l.file, err = f.ledger.create(f.kind+sumsSuffix, 0o600); err != nil {
 			return err
 		}
 	}
@@ -82,7 +82,7 @@ func (f *file) flushSums() (logMark, *os.File, error) {
 func (f *file) reopenSums(mark logMark) (err error) {
 	f.sums.written = mark
 	if mark.Bytes > 0 {
-		f.sums.file, _, err = openRegular(f.slot.path(f.kind+sumsSuffix), os.O_RDWR)
+		f.sums.file, _, err = openRegular(f.ledger.path(f.kind+sumsSuffix), os.O_RDWR)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func OpenView(work Work, outputs []string) (*View, error) {
 		v.Close()
 		return nil, err
 	}
-	home := last.scratchSlot(head)
+	home := last.scratchLedger(head)
 	for name, was := range last.Scratch {
 		f, _, err := openRegular(home.path(was.Kind), os.O_RDONLY)
 		if err != nil {

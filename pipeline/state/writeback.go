@@ -25,7 +25,7 @@ type writeBehind struct {
 	stopped bool
 	err     error
 
-	// calls is held across each system call. One that waits takes delivery of any
+	// calls is locked across each system call. One that waits takes delivery of any
 	// write error, which fsync then no longer reports.
 	calls sync.Mutex
 }
@@ -67,7 +67,7 @@ func (f *file) writeBehind(wake <-chan struct{}) {
 		w.mu.Unlock()
 		for _, s := range batch {
 			w.call(func() error { return startWriting(f.data, s) })
-			if f.kind == kindStaged { // scratch is about to be read
+			if f.kind == kindPending { // scratch is about to be read
 				cached, cachedTotal = append(cached, s), cachedTotal+s.length
 			}
 		}

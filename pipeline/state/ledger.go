@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// slot is the lock and the files that belong to one output, or to one job in a
+// ledger is the lock and the files that belong to one output, or to one job in a
 // scratch folder. Each file is named key.kind.
-type slot struct {
+type ledger struct {
 	folder *folder
 	key    string
 	target string // the output's path, or the scratch folder's
@@ -31,14 +31,14 @@ const (
 const (
 	kindRecord     = "record"     // what the published outputs were made from
 	kindIntent     = "intent"     // the same, for outputs about to be renamed
-	kindStaged     = "staged"     // the new output
+	kindPending    = "pending"    // the new output
 	kindOld        = "old"        // a link to the output being replaced
 	kindScratch    = "scratch"    // followed by a number
 	kindCheckpoint = "checkpoint" // the last commit
 	kindDraft      = "draft"      // the next one
-	kindKeep       = "keep"       // says that books in another slot need these files
+	kindKeep       = "keep"       // says that books in another ledger need these files
 	kindWorkspace  = "workspace"  // a submission's folder
-	sumsSuffix     = "-sums"      // follows the name of a staged or scratch file
+	sumsSuffix     = "-sums"      // follows the name of a pending or scratch file
 )
 
 // maxRaces bounds the retries of a step that another run can undo.
@@ -52,17 +52,17 @@ func keyOf(name string) string {
 	return hex.EncodeToString(sum[:keyBytes])
 }
 
-func (s *slot) path(kind string) string {
+func (l *ledger) path(kind string) string {
 	if kind == kindLock || kind == kindSubmitted {
-		return filepath.Join(s.folder.shared(), s.key+"."+kind)
+		return filepath.Join(l.folder.shared(), l.key+"."+kind)
 	}
-	return filepath.Join(s.folder.private(), s.key+"."+kind)
+	return filepath.Join(l.folder.private(), l.key+"."+kind)
 }
 
 // create makes a new private file in place of whatever has that name.
-func (s *slot) create(kind string, perm fs.FileMode) (f *os.File, err error) {
-	path := s.path(kind)
-	err = s.folder.inPrivate(func() error {
+func (l *ledger) create(kind string, perm fs.FileMode) (f *os.File, err error) {
+	path := l.path(kind)
+	err = l.folder.inPrivate(func() error {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
@@ -89,49 +89,49 @@ func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
 	return f, info, nil
 }
 
-// lock takes the slot's lock without waiting.
-func (s *slot) lock() error {
-	err := s.tryLock()
+// lock takes the ledger's lock without waiting.
+func (l *ledger) lock() error {
+	err := l.tryLock()
 	// The last holder removes the lock file and any empty folders as it leaves.
 	for try := 0; errors.Is(err, fs.ErrNotExist) && try < maxRaces; try++ {
-		err = s.tryLock()
+		err = l.tryLock()
 	}
 	if err == nil {
-		err = s.folder.checkPrivate()
+		err = l.folder.checkPrivate()
 	}
 	switch {
 	case errors.Is(err, unix.EWOULDBLOCK):
-		return fmt.Errorf("%s is %w by another run", s.target, ErrBusy)
+		return fmt.Errorf("%s is %w by another run", l.target, ErrBusy)
 	case err != nil:
-		return failed("cannot write to", s.folder.path, err)
+		return failed("cannot write to", l.folder.path, err)
 	}
 	return nil
 }
 
-func (s *slot) tryLock() error {
-	if err := s.folder.prepare(); err != nil {
+func (l *ledger) tryLock() error {
+	if err := l.folder.prepare(); err != nil {
 		return err
 	}
-	f, err := s.openLock()
+	f, err := l.openLock()
 	if err != nil {
 		return err
 	}
-	s.file = f
-	if err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil && !s.held() {
+	l.file = f
+	if err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil && !l.locked() {
 		err = fs.ErrNotExist
 	}
 	if err != nil {
 		f.Close()
-		s.file = nil
+		l.file = nil
 	}
 	return err
 }
 
 // openLock opens the lock file for writing, which NFS needs to lock it.
-func (s *slot) openLock() (*os.File, error) {
-	path := s.path(kindLock)
+func (l *ledger) openLock() (*os.File, error) {
+	path := l.path(kindLock)
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil && s.folder.common {
+	if err == nil && l.folder.common {
 		_ = f.Chmod(0o666) // not every file system has modes
 	}
 	if !errors.Is(err, fs.ErrExist) {
@@ -159,16 +159,16 @@ func (s *slot) openLock() (*os.File, error) {
 	return nil, err
 }
 
-// held reports whether the file that we locked is still the slot's lock file.
-func (s *slot) held() bool { return s.file != nil && isAt(s.file, s.path(kindLock)) }
+// locked reports whether the file that we locked is still the ledger's lock file.
+func (l *ledger) locked() bool { return l.file != nil && isAt(l.file, l.path(kindLock)) }
 
-func (s *slot) unlock() {
-	if s.held() {
-		_ = os.Remove(s.path(kindLock)) // another user's may have to stay
+func (l *ledger) unlock() {
+	if l.locked() {
+		_ = os.Remove(l.path(kindLock)) // another user's may have to stay
 	}
-	if s.file != nil {
-		s.file.Close()
-		s.file = nil
+	if l.file != nil {
+		l.file.Close()
+		l.file = nil
 	}
 }
 

@@ -39,8 +39,9 @@ type Work struct {
 	Direct direct.Size `json:"-"`
 }
 
-// Run is a job in progress: its staged outputs and its pipeline.Journal.
-type Run struct {
+// Transaction is the files of a run in progress: its pending outputs, which have
+// yet to replace the old ones, and its pipeline.Journal.
+type Transaction struct {
 	// Resumed is set if the run carries on from a checkpoint. If there was one and
 	// it could not, Restarted says why.
 	Resumed   bool
@@ -48,7 +49,7 @@ type Run struct {
 
 	claim   *Claim
 	work    Work
-	staged  []*file
+	pending []*file
 	verify  func(*file) error // nil unless the job asks for it
 	settled bool              // published, or left for the next run to publish
 
@@ -59,118 +60,118 @@ type Run struct {
 	discarded []*file        // scratch files that only the last checkpoint needs
 }
 
-// Begin stages the outputs. It carries on from the last checkpoint if that is for
+// Begin makes the pending outputs. It carries on from the last checkpoint if that is for
 // the same work and all its data is intact, and otherwise clears it away.
-func (c *Claim) Begin(ctx context.Context, work Work) (*Run, error) {
-	r := c.newRun(ctx, work)
-	err := r.resume(ctx)
+func (c *Claim) Begin(ctx context.Context, work Work) (*Transaction, error) {
+	tx := c.newTransaction(ctx, work)
+	err := tx.resume(ctx)
 	switch {
 	case err == nil:
-		r.Resumed = true
+		tx.Resumed = true
 	case ctx.Err() != nil:
-		r.close()
+		tx.close()
 		return nil, context.Cause(ctx)
 	default:
-		r.close()
-		r = c.newRun(ctx, work)
+		tx.close()
+		tx = c.newTransaction(ctx, work)
 		if !errors.Is(err, errNoCheckpoint) {
-			r.Restarted = err
+			tx.Restarted = err
 			c.clearOtherScratch()
 		}
 	}
-	c.clear(r.inUse())
-	err = r.checkRoom()
-	for _, f := range r.staged {
-		if err == nil && !r.Resumed {
+	c.clear(tx.inUse())
+	err = tx.checkRoom()
+	for _, f := range tx.pending {
+		if err == nil && !tx.Resumed {
 			err = f.create()
 		}
 	}
 	if err != nil {
-		r.Abandon(true)
+		tx.Abandon(true)
 		return nil, err
 	}
-	bypassLargest(r.staged, work.Direct)
-	return r, nil
+	bypassLargest(tx.pending, work.Direct)
+	return tx, nil
 }
 
-func (c *Claim) newRun(ctx context.Context, work Work) *Run {
-	r := &Run{claim: c, work: work, scratch: map[string]*file{}}
-	for i, s := range c.outputs {
-		r.staged = append(r.staged, &file{slot: s, kind: kindStaged, label: s.target, size: work.OutputBytes[i], fault: c.fault})
+func (c *Claim) newTransaction(ctx context.Context, work Work) *Transaction {
+	tx := &Transaction{claim: c, work: work, scratch: map[string]*file{}}
+	for i, l := range c.outputs {
+		tx.pending = append(tx.pending, &file{ledger: l, kind: kindPending, label: l.target, size: work.OutputBytes[i], fault: c.fault})
 	}
 	if work.Verify {
-		r.verify = func(f *file) error { return f.check(ctx) }
+		tx.verify = func(f *file) error { return f.check(ctx) }
 	}
-	return r
+	return tx
 }
 
 var errNoCheckpoint = errors.New("no checkpoint")
 
-func (r *Run) resume(ctx context.Context) error {
-	last, err := readNote[checkpoint](r.claim.head(), kindCheckpoint)
+func (tx *Transaction) resume(ctx context.Context) error {
+	last, err := readNote[checkpoint](tx.claim.head(), kindCheckpoint)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return errNoCheckpoint
 	case err != nil:
 		return fmt.Errorf("the checkpoint: %w", cause(err))
 	}
-	if err := last.isFor(r.work); err != nil {
+	if err := last.isFor(tx.work); err != nil {
 		return err
 	}
-	for i, f := range r.staged {
-		if err := f.reopen(last.Staged[i]); err != nil {
+	for i, f := range tx.pending {
+		if err := f.reopen(last.Pending[i]); err != nil {
 			return failed("reopening", f.label, err)
 		}
 	}
 	for name, was := range last.Scratch {
-		f := r.newScratch(was.Kind, was.Size)
-		r.scratch[name] = f
+		f := tx.newScratch(was.Kind, was.Size)
+		tx.scratch[name] = f
 		if err := f.reopen(was); err != nil {
 			return failed("reopening", f.label, err)
 		}
 	}
-	r.serial, r.committed = last.Serial, map[*file]bool{}
-	for _, f := range r.files() {
-		r.committed[f] = true
+	tx.serial, tx.committed = last.Serial, map[*file]bool{}
+	for _, f := range tx.files() {
+		tx.committed[f] = true
 	}
-	return each(r.files(), func(f *file) error { return f.check(ctx) })
+	return each(tx.files(), func(f *file) error { return f.check(ctx) })
 }
 
 // Output is where output number i is to be written.
-func (r *Run) Output(i int) matio.File { return r.staged[i] }
+func (tx *Transaction) Output(i int) matio.File { return tx.pending[i] }
 
 // Abandon ends a run, unless it was published. With keep, the last checkpoint
 // stays for the next run if there is one; nothing else does.
-func (r *Run) Abandon(keep bool) {
-	r.close()
+func (tx *Transaction) Abandon(keep bool) {
+	tx.close()
 	switch {
-	case r.settled:
+	case tx.settled:
 	case keep:
-		r.claim.clear(r.inUse())
+		tx.claim.clear(tx.inUse())
 	default:
-		r.claim.clear(nil)
+		tx.claim.clear(nil)
 	}
 }
 
-// files lists the staged outputs and the scratch files in use.
-func (r *Run) files() []*file {
-	return slices.AppendSeq(slices.Clone(r.staged), maps.Values(r.scratch))
+// files lists the pending outputs and the scratch files in use.
+func (tx *Transaction) files() []*file {
+	return slices.AppendSeq(slices.Clone(tx.pending), maps.Values(tx.scratch))
 }
 
 // inUse is the set of paths that the last checkpoint needs.
-func (r *Run) inUse() map[string]bool {
+func (tx *Transaction) inUse() map[string]bool {
 	paths := map[string]bool{}
-	for f := range r.committed {
+	for f := range tx.committed {
 		for _, kind := range []string{f.kind, f.kind + sumsSuffix, kindKeep} {
-			paths[f.slot.path(kind)] = true
+			paths[f.ledger.path(kind)] = true
 		}
 	}
-	paths[r.claim.head().path(kindCheckpoint)] = r.committed != nil
+	paths[tx.claim.head().path(kindCheckpoint)] = tx.committed != nil
 	return paths
 }
 
-func (r *Run) close() {
-	for _, f := range append(r.files(), r.discarded...) {
+func (tx *Transaction) close() {
+	for _, f := range append(tx.files(), tx.discarded...) {
 		f.close()
 	}
 }

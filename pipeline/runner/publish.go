@@ -16,22 +16,22 @@ func (t *Task) Work() state.Work {
 	return work
 }
 
-// Stage checks that there is room, and makes the files that will become the
+// Begin checks that there is room, and makes the files that will become the
 // outputs, or reopens those of a checkpoint for the same work.
-func (t *Task) Stage(ctx context.Context) error {
-	run, err := t.Claim.Begin(ctx, t.Work())
+func (t *Task) Begin(ctx context.Context) error {
+	tx, err := t.Claim.Begin(ctx, t.Work())
 	if err != nil {
 		return t.refuseIfForbidden(err)
 	}
-	t.staged, t.env.Journal = run, journal{run, t}
-	t.onClose(func() { run.Abandon(!t.spoilt) })
-	if run.Resumed {
+	t.transaction, t.env.Journal = tx, journal{tx, t}
+	t.onClose(func() { tx.Abandon(!t.spoilt) })
+	if tx.Resumed {
 		t.log.Info("resuming from a checkpoint")
-	} else if run.Restarted != nil {
-		t.log.Info("starting again", "reason", run.Restarted)
+	} else if tx.Restarted != nil {
+		t.log.Info("starting again", "reason", tx.Restarted)
 	}
 	for i, out := range t.outputs {
-		sink, err := out.encoder.Create(run.Output(i), out.target)
+		sink, err := out.encoder.Create(tx.Output(i), out.target)
 		if err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (t *Task) Stage(ctx context.Context) error {
 }
 
 // View gives the task a journal that reads the checkpoint of the process that
-// staged the outputs. It fails unless that is for the same work.
+// claimed the outputs. It fails unless that is for the same work.
 func (t *Task) View() error {
 	view, err := state.OpenView(t.Work(), t.Paths)
 	if err != nil {
@@ -52,7 +52,7 @@ func (t *Task) View() error {
 	return nil
 }
 
-// Publish puts the staged outputs in place, provided that the inputs are unchanged.
+// Publish puts the pending outputs in place, provided that the inputs are unchanged.
 func (t *Task) Publish(ctx context.Context) error {
 	if err := t.CheckInputs(); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (t *Task) Publish(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := t.staged.Publish(); err != nil {
+	if err := t.transaction.Publish(); err != nil {
 		return err
 	}
 	t.log.Info("published", "outputs", t.Paths)
@@ -70,7 +70,7 @@ func (t *Task) Publish(ctx context.Context) error {
 // journal takes each checkpoint as the moment to log progress, and to end a run
 // whose inputs have changed rather than let it finish in vain.
 type journal struct {
-	*state.Run
+	*state.Transaction
 	task *Task
 }
 
@@ -81,7 +81,7 @@ func (j journal) Commit(parts ...[]byte) error {
 			return err
 		}
 	}
-	if err := j.Run.Commit(parts...); err != nil {
+	if err := j.Transaction.Commit(parts...); err != nil {
 		return err
 	}
 	t.log.Info("saved progress", "percent", int(100*t.env.Meter.Read().Fraction), "took", time.Since(start))

@@ -23,31 +23,28 @@ func (f *folder) leftovers() map[string][]string {
 	kinds := map[string][]string{}
 	for _, name := range names {
 		key, kind, _ := strings.Cut(name, ".")
-		switch strings.TrimRight(strings.TrimSuffix(kind, sumsSuffix), "0123456789") {
-		case kindIntent, kindStaged, kindOld, kindScratch, kindCheckpoint, kindDraft, kindKeep, kindWorkspace:
-			if len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
-				kinds[key] = append(kinds[key], kind)
-			}
+		if kind != "" && kind != kindRecord && len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
+			kinds[key] = append(kinds[key], kind)
 		}
 	}
 	return kinds
 }
 
-// clear removes the files of the claim's slots, except the paths in keep and a
+// clear removes the files of the claim's ledgers, except the paths in keep and a
 // submission's workspace.
 func (c *Claim) clear(keep map[string]bool) {
 	listed := map[*folder]map[string][]string{}
 	for _, f := range c.folders {
 		listed[f] = f.leftovers()
 	}
-	for _, s := range c.slots {
-		kinds := listed[s.folder][s.key]
-		if len(kinds) == 0 || !s.held() {
+	for _, l := range c.ledgers {
+		kinds := listed[l.folder][l.key]
+		if len(kinds) == 0 || !l.locked() {
 			continue
 		}
 		for _, kind := range kinds {
-			if kind != kindWorkspace && !keep[s.path(kind)] {
-				_ = os.RemoveAll(s.path(kind)) // what stays is removed by a later run
+			if kind != kindWorkspace && !keep[l.path(kind)] {
+				_ = os.RemoveAll(l.path(kind)) // what stays is removed by a later run
 			}
 		}
 	}
@@ -68,17 +65,17 @@ func (c *Claim) clearOtherScratch() {
 	if err != nil || !last.ScratchApart {
 		return
 	}
-	if s := last.scratchSlot(c.head()); s.path(kindLock) != c.scratch.path(kindLock) && len(s.folder.leftovers()[s.key]) > 0 {
-		s.sweep(func([]string) bool { return false })
-		s.folder.prune()
+	if l := last.scratchLedger(c.head()); l.path(kindLock) != c.scratch.path(kindLock) && len(l.folder.leftovers()[l.key]) > 0 {
+		l.purge(func([]string) bool { return false })
+		l.folder.prune()
 	}
 }
 
-// markKept protects the files outside the head's slot from other jobs' sweeps.
+// markKept protects the files outside the head's ledger from other jobs' purges.
 func (c *Claim) markKept() error {
-	for _, s := range c.slots {
-		if s != c.head() {
-			f, err := s.create(kindKeep, 0o600)
+	for _, l := range c.ledgers {
+		if l != c.head() {
+			f, err := l.create(kindKeep, 0o600)
 			if err != nil {
 				return err
 			}
@@ -88,52 +85,52 @@ func (c *Claim) markKept() error {
 	return nil
 }
 
-// sweep removes what dead runs of other jobs left in the claim's folders.
-func (c *Claim) sweep() {
+// purge removes what dead runs of other jobs left in the claim's folders.
+func (c *Claim) purge() {
 	own := map[string]bool{}
-	for _, s := range c.slots {
-		own[s.path(kindLock)] = true
+	for _, l := range c.ledgers {
+		own[l.path(kindLock)] = true
 	}
 	for _, f := range c.folders {
 		for key, kinds := range f.leftovers() {
-			if s := (&slot{folder: f, key: key}); !own[s.path(kindLock)] && !s.resumable(kinds) {
-				s.sweep(s.resumable)
+			if l := (&ledger{folder: f, key: key}); !own[l.path(kindLock)] && !l.resumable(kinds) {
+				l.purge(l.resumable)
 			}
 		}
 	}
 }
 
-// resumable reports whether the slot's files hold progress that is worth keeping.
-func (s *slot) resumable(kinds []string) bool {
-	if _, err := os.Lstat(s.path(kindSubmitted)); err == nil {
+// resumable reports whether the ledger's files hold progress that is worth keeping.
+func (l *ledger) resumable(kinds []string) bool {
+	if _, err := os.Lstat(l.path(kindSubmitted)); err == nil {
 		return true
 	}
 	return slices.ContainsFunc(kinds, func(kind string) bool {
 		if kind != kindCheckpoint && kind != kindIntent && kind != kindKeep && kind != kindWorkspace {
 			return false
 		}
-		info, err := os.Lstat(s.path(kind))
+		info, err := os.Lstat(l.path(kind))
 		return err == nil && time.Since(info.ModTime()) < keepFor
 	})
 }
 
-// sweep removes the files of a slot, unless somebody holds it or keep says no.
-func (s *slot) sweep(keep func(kinds []string) bool) {
-	if s.lock() != nil {
+// purge removes the files of a ledger, unless somebody holds it or keep says no.
+func (l *ledger) purge(keep func(kinds []string) bool) {
+	if l.lock() != nil {
 		return
 	}
 	var open []*os.File
-	if kinds := s.folder.leftovers()[s.key]; !keep(kinds) {
+	if kinds := l.folder.leftovers()[l.key]; !keep(kinds) {
 		for _, kind := range kinds {
 			// Freeing a large file is slow. Holding it open puts that off until the
 			// lock is released, so that its owner does not find the output busy.
-			if f, _, err := openRegular(s.path(kind), os.O_RDONLY); err == nil {
+			if f, _, err := openRegular(l.path(kind), os.O_RDONLY); err == nil {
 				open = append(open, f)
 			}
-			_ = os.RemoveAll(s.path(kind))
+			_ = os.RemoveAll(l.path(kind))
 		}
 	}
-	s.unlock()
+	l.unlock()
 	for _, f := range open {
 		f.Close()
 	}
