@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -193,6 +194,21 @@ func TestInputChangedBeforeAnyStepPublishesNothing(t *testing.T) {
 	}
 	drive(t, prepare(t, dir))
 	agreesWithLocal(t, dir, "job.yaml", "out", 1e-12)
+}
+
+func TestSubmissionOfACorrectedVersionStartsAgain(t *testing.T) {
+	t.Parallel()
+	dir := spreadFolder(t, "job", productJob)
+	steps := prepare(t, dir)
+	drive(t, steps[:2])
+	manifest := steps[0][0][1]
+	text, err := os.ReadFile(manifest)
+	check(t, err)
+	writeFile(t, manifest, regexp.MustCompile(`"revision": \d+,`).ReplaceAllString(string(text), ""))
+	fails(t, steps[2][0], exitRefused, "whose results have since been corrected")
+	if again := prepare(t, dir); len(again) != len(steps) {
+		t.Errorf("preparing again lists only %q", again)
+	}
 }
 
 func TestWorkerRefusals(t *testing.T) {

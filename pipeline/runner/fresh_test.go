@@ -53,7 +53,7 @@ func TestAJobRunsAgainOnlyIfItsResultsCouldDiffer(t *testing.T) {
 					t.Fatalf("ran because %s", report.Reason)
 				}
 			}
-			r.Force, r.Formats, r.Backends = false, nil, nil // a fresh job opens no input and no device
+			r.Force, r.Formats, r.Backends = false, nil, nil // a fresh job decodes no input and opens no device
 			r.want(runner.Fresh)
 			r.wantNoLeftovers()
 		})

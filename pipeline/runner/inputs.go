@@ -2,21 +2,25 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // Survey lists the files that the outputs depend on, and takes their
-// fingerprints without opening them.
+// fingerprints.
 func (t *Task) Survey() (err error) {
 	defer t.surveyedSince(time.Now())
-	t.Identity = state.Job{Meaning: t.Job.Meaning(), Verify: t.runner.Verify}
-	t.files, t.Identity.Inputs, err = survey(t.Job)
+	t.Identity = state.Job{Revision: state.Revision, Meaning: t.Job.Meaning(), Verify: t.runner.Verify}
+	t.files, t.Identity.Inputs, err = t.survey()
 	return err
 }
 
@@ -24,7 +28,11 @@ func (t *Task) Survey() (err error) {
 // many files they have, looking takes half a percent of the time at most.
 func (t *Task) surveyedSince(start time.Time) { t.nextSurvey = time.Now().Add(200 * time.Since(start)) }
 
-func survey(job *jobs.Job) (files [][]string, prints []state.Input, err error) {
+func (t *Task) survey() (files [][]string, prints []state.Input, err error) {
+	job, depth := t.Job, state.Contents
+	if len(t.Paths) == 0 {
+		depth = state.Times // a result that is only printed cannot go stale
+	}
 	files = make([][]string, len(job.Inputs))
 	for i, in := range job.Inputs {
 		if !in.Needed {
@@ -33,7 +41,7 @@ func survey(job *jobs.Job) (files [][]string, prints []state.Input, err error) {
 		if files[i], err = expand(job.Dir, in); err != nil {
 			return nil, nil, err
 		}
-		fingerprint, err := state.Fingerprint(in.Name, files[i])
+		fingerprint, err := state.Fingerprint(in.Name, files[i], depth)
 		if err != nil {
 			return nil, nil, in.At.Errorf("input %s: %w", in.Name, err)
 		}
@@ -45,6 +53,10 @@ func survey(job *jobs.Job) (files [][]string, prints []state.Input, err error) {
 func expand(dir string, in jobs.Input) (files []string, err error) {
 	for _, pattern := range in.Patterns {
 		found, err := shards.ExpandIn(dir, pattern.Text)
+		// Another machine may have made the file since this one found it absent.
+		if errors.Is(err, fs.ErrNotExist) && volume.Refresh(within(dir, pattern.Text)) {
+			found, err = shards.ExpandIn(dir, pattern.Text)
+		}
 		if err != nil {
 			return nil, pattern.At.Errorf("input %s: %w", in.Name, err)
 		}
@@ -53,10 +65,22 @@ func expand(dir string, in jobs.Input) (files []string, err error) {
 	return files, nil
 }
 
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // Open reads the inputs' headers, and checks the job's shapes and types against them.
 func (t *Task) Open(ctx context.Context) (err error) {
 	if err := state.Settle(ctx, t.Identity.Inputs); err != nil {
 		return err
+	}
+	if t.Claim != nil { // only then are the fingerprints kept
+		if err := state.SettleMaps(ctx, t.Identity.Inputs); err != nil {
+			return err
+		}
 	}
 	for i, in := range t.Job.Inputs {
 		if !in.Needed {
@@ -111,7 +135,7 @@ func (t *Task) checkNotOutput(in jobs.Input, files []string) error {
 // CheckInputs fails if the inputs are not as Survey found them.
 func (t *Task) CheckInputs() error {
 	defer t.surveyedSince(time.Now())
-	_, now, err := survey(t.Job)
+	_, now, err := t.survey()
 	if err != nil {
 		return t.spoil("an input changed during the run: %w", err.(*jobs.Error).Err) //nolint:errorlint // made by survey
 	}

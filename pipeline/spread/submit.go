@@ -100,7 +100,7 @@ func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Subm
 // same and its checkpoint is still there.
 func (w *workspace) carryOn(t *runner.Task) bool {
 	old, err := openWorkspace(w.path(manifestFile))
-	if err != nil || old.plan == nil || old.Asked != w.Asked || old.Job.Options != t.Job.Options || differs(old.Identity, t.Identity) != "" {
+	if err != nil || old.plan == nil || old.Asked != w.Asked || old.Job.Options != t.Job.Options || old.Identity.Change(t.Identity) != "" {
 		return false
 	}
 	if work, ok := state.Interrupted(t.Identity, t.Paths); !ok || work.Plan != old.plan.Work.Plan {
@@ -108,14 +108,6 @@ func (w *workspace) carryOn(t *runner.Task) bool {
 	}
 	w.plan, w.Stages, w.Shards = old.plan, old.Stages, old.Shards
 	return true
-}
-
-// differs says in words how a job or its inputs have changed, or is empty.
-func differs(was, is state.Job) string {
-	if was.Meaning != is.Meaning || was.Verify != is.Verify {
-		return "the job changed"
-	}
-	return state.Change(was.Inputs, is.Inputs)
 }
 
 // forecast sizes the steps by a plan for this machine's processor, since the

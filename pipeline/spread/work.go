@@ -57,6 +57,9 @@ func newWorker(r runner.Runner, manifestPath string, task Task, allocation Alloc
 	} else if err != nil {
 		return nil, &jobs.Error{Err: err}
 	}
+	if maker := w.Identity.Maker(); maker != "" {
+		return nil, &jobs.Error{Err: fmt.Errorf("%s was made by %s", manifestPath, maker), Fix: "submit the job again"}
+	}
 	if task.Step < 0 || task.Step > w.lastStep() || task.Shard < 0 || task.Shard > 0 && (!isCut(task.Step) || task.Shard >= w.Shards) {
 		return nil, &jobs.Error{
 			Err: fmt.Errorf("%s has no shard %d of step %d", manifestPath, task.Shard, task.Step),
@@ -105,7 +108,7 @@ func (w *worker) lock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if now.Ticket != w.Ticket || now.Asked != w.Asked || now.Job.Options != w.Job.Options || differs(w.Identity, now.Identity) != "" {
+	if now.Ticket != w.Ticket || now.Asked != w.Asked || now.Job.Options != w.Job.Options || w.Identity.Change(now.Identity) != "" {
 		return errReplaced
 	}
 	w.workspace = now
@@ -118,10 +121,12 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := t.Survey(); err != nil {
 		return err
 	}
-	if change := differs(w.Identity, t.Identity); change != "" {
+	// Opening may bring a change to light, and a change is the likelier cause of its failure.
+	err := t.Open(ctx)
+	if change := w.Identity.Change(t.Identity); change != "" {
 		return fmt.Errorf("%s since the job was submitted", change)
 	}
-	if err := t.Open(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	t.Shards = w.Shards

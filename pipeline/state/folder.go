@@ -93,7 +93,7 @@ func (f *folder) makeAll(path string) error {
 // checkPrivate removes rubbish that stands in the private folder's place, and
 // refuses one that another user has planted.
 func (f *folder) checkPrivate() error {
-	info, err := os.Lstat(f.private())
+	info, err := lstat(f.private())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

@@ -4,16 +4,43 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 )
+
+// Revision counts the releases that corrected results. Raise it with any change
+// after which a job that used to succeed gives other values, rounding aside. All
+// that was published, checkpointed or submitted under another is then made again.
+const Revision = 1
 
 // Job is everything that decides what a job's outputs hold.
 type Job struct {
+	// Revision is that of the program that does the work.
+	Revision int `json:"revision"`
 	// Meaning is a digest of what the job computes and where it puts it.
 	Meaning string  `json:"meaning"`
 	Inputs  []Input `json:"inputs"`
 	// Verify asks for products, and for the bytes written, to be checked.
 	Verify bool `json:"verify"`
+}
+
+// Maker says in words what is wrong with the program that did the job's work, or
+// is empty if it gives the same results as this one.
+func (j Job) Maker() string {
+	switch {
+	case j.Revision < Revision:
+		return "a version of gemmbatch whose results have since been corrected"
+	case j.Revision > Revision:
+		return "a later version of gemmbatch, whose results differ"
+	}
+	return ""
+}
+
+// Change says in words why work done for the job is of no use to it as it is now,
+// or is empty.
+func (j Job) Change(now Job) string {
+	if j.Revision != now.Revision || j.Meaning != now.Meaning || j.Verify != now.Verify {
+		return "the job changed"
+	}
+	return Change(j.Inputs, now.Inputs)
 }
 
 // record says what a job's outputs were made from, and how they looked then.
@@ -41,16 +68,15 @@ func (r record) covers(outputs []*ledger) bool {
 }
 
 // Stale says in words why the job has to run, or is empty if its outputs (as for
-// Request) are up to date. It writes nothing and opens no input or output.
+// Request) are up to date. It writes nothing.
 func Stale(job Job, outputs []string) string {
 	c := newClaim(Request{Outputs: outputs})
-	if _, err := os.Lstat(c.head().path(kindIntent)); err == nil {
+	if _, err := lstat(c.head().path(kindIntent)); err == nil {
 		return "a run has not finished publishing the outputs"
 	}
-	stamps := make([]stamp, len(outputs))
-	for i, path := range outputs {
-		var err error
-		if stamps[i], err = stampOf(path); errors.Is(err, fs.ErrNotExist) {
+	var times stamper
+	for _, path := range outputs {
+		if _, _, err := times.stamp(path); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Sprintf("output %s does not exist", path)
 		} else if err != nil {
 			return fmt.Sprintf("output %s: %v", path, err)
@@ -64,6 +90,8 @@ func Stale(job Job, outputs []string) string {
 		return "this user may not read the record of the last run"
 	case err != nil:
 		return "the record of the last run is damaged"
+	case last.Maker() != "":
+		return "the outputs were made by " + last.Maker()
 	case last.Meaning != job.Meaning:
 		return "the job changed"
 	case !last.covers(c.outputs):
@@ -72,8 +100,9 @@ func Stale(job Job, outputs []string) string {
 	if change := Change(last.Inputs, job.Inputs); change != "" {
 		return change
 	}
+	files := stamper{depth: Contents}
 	for i, path := range outputs {
-		if stamps[i] != last.Outputs[i].stamp {
+		if now, _, err := files.stamp(path); err != nil || !now.matches(last.Outputs[i].stamp) {
 			return fmt.Sprintf("output %s changed since it was written", path)
 		}
 	}

@@ -12,7 +12,7 @@ func (r *rig) fingerprint(names ...string) {
 	for _, name := range names {
 		paths = append(paths, r.path(name))
 	}
-	in, err := Fingerprint("A", paths)
+	in, err := Fingerprint("A", paths, Contents)
 	r.must(err)
 	r.work.Inputs = []Input{in}
 	r.must(Settle(r.Context(), r.work.Inputs))
@@ -53,6 +53,26 @@ func TestStaleSaysWhy(t *testing.T) {
 			c.change(r)
 			r.wantStale(c.want)
 		})
+	}
+}
+
+func TestWorkOfAnotherRevisionIsDoneAgain(t *testing.T) {
+	for revision, maker := range map[int]string{Revision - 1: "since been corrected", Revision + 1: "a later version"} {
+		r := newRig(t, "x", "y")
+		r.work.Revision = revision
+		r.dieRenaming("y")
+		r.lock().Release() // finishing another's publication does not make it ours
+		r.interrupt()
+		r.work.Revision = Revision
+		r.wantStale(maker)
+		if _, ok := Interrupted(r.work.Job, r.Outputs); ok {
+			t.Error("the plan of the checkpoint is offered")
+		}
+		tx := r.begin()
+		r.wantError(tx.Restarted, maker)
+		end(tx)
+		r.publish("new text")
+		r.wantStale("")
 	}
 }
 

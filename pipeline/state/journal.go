@@ -22,14 +22,12 @@ type checkpoint struct {
 	Serial        int                  `json:"serial"`
 }
 
-func (j Job) same(other Job) bool {
-	return j.Meaning == other.Meaning && j.Verify == other.Verify && Change(j.Inputs, other.Inputs) == ""
-}
-
 // isFor says why the checkpoint is of no use to this work, if it is not.
 func (c checkpoint) isFor(work Work) error {
 	switch {
-	case !c.same(work.Job) || len(c.Pending) != len(work.OutputBytes):
+	case c.Maker() != "":
+		return errors.New("the checkpoint was made by " + c.Maker())
+	case c.Change(work.Job) != "" || len(c.Pending) != len(work.OutputBytes):
 		return errors.New("the checkpoint is for another job or other inputs")
 	case c.Plan != work.Plan:
 		return errors.New("the checkpoint is for another plan")
@@ -49,7 +47,7 @@ func (c checkpoint) scratchLedger(head *ledger) *ledger {
 // left a checkpoint. It writes nothing.
 func Interrupted(job Job, outputs []string) (Work, bool) {
 	last, err := readNote[checkpoint](newClaim(Request{Outputs: outputs}).head(), kindCheckpoint)
-	return last.Work, err == nil && last.same(job)
+	return last.Work, err == nil && last.Change(job) == ""
 }
 
 func (tx *Transaction) newScratch(kind string, size int64) *file {

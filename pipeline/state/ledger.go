@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // ledger is the lock and the files that belong to one output, or to one job in a
@@ -72,8 +74,15 @@ func (l *ledger) create(kind string, perm fs.FileMode) (f *os.File, err error) {
 	return f, err
 }
 
+// lstat is os.Lstat that sees what other machines have done.
+func lstat(path string) (fs.FileInfo, error) {
+	volume.Refresh(path)
+	return os.Lstat(path)
+}
+
 // openRegular opens a file of ours without following a link or waiting on a pipe.
 func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
+	volume.Refresh(path)
 	f, err := os.OpenFile(path, flag|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err

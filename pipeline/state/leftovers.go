@@ -102,14 +102,14 @@ func (c *Claim) purge() {
 
 // resumable reports whether the ledger's files hold progress that is worth keeping.
 func (l *ledger) resumable(kinds []string) bool {
-	if _, err := os.Lstat(l.path(kindSubmitted)); err == nil {
+	if _, err := lstat(l.path(kindSubmitted)); err == nil {
 		return true
 	}
 	return slices.ContainsFunc(kinds, func(kind string) bool {
 		if kind != kindCheckpoint && kind != kindIntent && kind != kindKeep && kind != kindWorkspace {
 			return false
 		}
-		info, err := os.Lstat(l.path(kind))
+		info, err := lstat(l.path(kind))
 		return err == nil && time.Since(info.ModTime()) < keepFor
 	})
 }

@@ -87,7 +87,7 @@ func (tx *Transaction) declare() error {
 	if !several && tx.committed == nil {
 		return nil
 	}
-	intent, err := c.describe(tx.work.Job, func(l *ledger) string { return l.path(kindPending) })
+	intent, err := c.describe(tx.work.Job, Times, func(l *ledger) string { return l.path(kindPending) })
 	if err == nil {
 		err = c.markKept()
 	}
@@ -98,10 +98,10 @@ func (tx *Transaction) declare() error {
 }
 
 // describe makes a record of the outputs, looking for each where path says.
-func (c *Claim) describe(job Job, path func(*ledger) string) (record, error) {
-	rec := record{Job: job}
+func (c *Claim) describe(job Job, depth Depth, path func(*ledger) string) (record, error) {
+	rec, files := record{Job: job}, stamper{depth: depth}
 	for _, l := range c.outputs {
-		st, err := stampOf(path(l))
+		st, _, err := files.stamp(path(l))
 		if err != nil {
 			return rec, err
 		}
@@ -152,7 +152,7 @@ func (c *Claim) install(job Job, pending []*ledger) error {
 	slices.Sort(dirs)
 	var syncs errgroup.Group
 	syncs.Go(func() error { return each(slices.Compact(dirs), c.fault.syncFolder) })
-	rec, err := c.describe(job, func(l *ledger) string { return l.target })
+	rec, err := c.describe(job, Contents, func(l *ledger) string { return l.target })
 	if err == nil {
 		err = writeNote(c.head(), kindRecord, c.fault, false, rec)
 	}
@@ -181,14 +181,15 @@ func (c *Claim) unrenamed(intent record) (pending []*ledger, ok bool) {
 	if !intent.covers(c.outputs) {
 		return nil, false
 	}
+	var files stamper
 	for i, l := range c.outputs {
 		want := intent.Outputs[i].stamp
-		if found, err := stampOf(l.path(kindPending)); err == nil && found == want {
+		if found, _, err := files.stamp(l.path(kindPending)); err == nil && found.matches(want) {
 			pending = append(pending, l)
 			continue
 		}
-		placed, err := stampOf(l.target)
-		if placed.Ctime = want.Ctime; err != nil || placed != want { // renaming changes the ctime
+		placed, _, err := files.stamp(l.target)
+		if placed.Ctime = want.Ctime; err != nil || !placed.matches(want) { // renaming changes the ctime
 			return nil, false
 		}
 	}

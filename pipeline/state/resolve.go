@@ -49,7 +49,7 @@ func Resolve(path string) (string, error) {
 // Existing describes the file that an output at a resolved path would replace,
 // or is nil if there is none. Only a regular file may be replaced.
 func Existing(path string) (fs.FileInfo, error) {
-	info, err := os.Lstat(path)
+	info, err := lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil

@@ -25,7 +25,7 @@ type rig struct {
 
 func newRig(t *testing.T, outputs ...string) *rig {
 	dir, err := Resolve(t.TempDir())
-	r := &rig{T: t, dir: dir, work: Work{Job: Job{Meaning: "job"}, Plan: "plan"}}
+	r := &rig{T: t, dir: dir, work: Work{Job: Job{Revision: Revision, Meaning: "job"}, Plan: "plan"}}
 	r.must(err)
 	for _, name := range outputs {
 		r.Outputs = append(r.Outputs, r.path(name))

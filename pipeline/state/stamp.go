@@ -1,111 +1,101 @@
 package state
 
 import (
-	"context"
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
-	"fmt"
-	"time"
+	"hash/crc32"
+	"io"
+	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
-// stamp tells one state of a file from another without reading it. The device
-// number is left out, since it differs between boots and between hosts.
+// stamp tells one state of a file from another. The device number is left out,
+// since it differs between boots and between hosts.
 type stamp struct {
-	Size  int64  `json:"size"`
-	Mtime int64  `json:"mtime"`
-	Ctime int64  `json:"ctime"`
+	Size  int64 `json:"size"`
+	Mtime int64 `json:"mtime"`
+	Ctime int64 `json:"ctime"`
+	// Inode is zero on a file system whose numbers do not last.
 	Inode uint64 `json:"inode"`
+	// Contents is zero unless the times cannot be relied on, and the file was read.
+	Contents uint64 `json:"contents,omitempty"`
 }
 
-func stampOf(path string) (stamp, error) {
-	var st unix.Stat_t
-	err := unix.Stat(path, &st)
-	for err == unix.EINTR {
-		err = unix.Stat(path, &st)
-	}
-	return stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Inode: st.Ino}, err
+func (s stamp) matches(other stamp) bool {
+	return s.Size == other.Size && s.Mtime == other.Mtime && s.Ctime == other.Ctime &&
+		agree(s.Inode, other.Inode) && agree(s.Contents, other.Contents)
 }
 
-// Input is the fingerprint of an input's files, the same size however many they are.
-type Input struct {
-	Name   string `json:"name"`
-	List   string `json:"list"`   // a digest of the paths
-	Stamps string `json:"stamps"` // a digest of their sizes, times and inodes
-
-	newest  string // the file that changed last
-	changed int64  // its ctime
+// agree compares what two looks at a file have both found out. One machine may
+// reach the file through a mount that tells less than another's.
+func agree[T comparable](a, b T) bool {
+	var unknown T
+	return a == b || a == unknown || b == unknown
 }
 
-// Fingerprint looks at the files of an input without opening them.
-func Fingerprint(name string, paths []string) (Input, error) {
-	in := Input{Name: name}
-	list, stamps := sha256.New(), sha256.New()
-	var buf []byte
-	for _, path := range paths {
-		s, err := stampOf(path)
-		if err != nil {
-			return in, fmt.Errorf("%s: %w", path, err)
-		}
-		if s.Ctime >= in.changed {
-			in.newest, in.changed = path, s.Ctime
-		}
-		buf = append(append(buf[:0], path...), 0)
-		list.Write(buf)
-		buf = buf[:0]
-		for _, n := range [...]uint64{uint64(s.Size), uint64(s.Mtime), uint64(s.Ctime), s.Inode} {
-			buf = binary.LittleEndian.AppendUint64(buf, n)
-		}
-		stamps.Write(buf)
-	}
-	in.List, in.Stamps = hex.EncodeToString(list.Sum(nil)), hex.EncodeToString(stamps.Sum(nil))
-	return in, nil
-}
+// Depth says how far a look at a file goes.
+type Depth uint8
 
-// Change says in words how the inputs now differ from before, or is empty.
-func Change(before, now []Input) string {
-	if len(before) != len(now) {
-		return "the job's inputs are different"
-	}
-	for i, in := range now {
-		switch {
-		case in.List != before[i].List:
-			return fmt.Sprintf("the list of files in input %s changed", in.Name)
-		case in.Stamps != before[i].Stamps:
-			return fmt.Sprintf("input %s changed (%s)", in.Name, in.newest)
-		}
-	}
-	return ""
-}
-
-// File times advance in ticks: the kernel's, of 10 ms at most, or up to two
-// seconds where the file system keeps no fractions.
 const (
-	fineTick   = 11 * time.Millisecond
-	coarseTick = 2*time.Second + fineTick
+	// Times opens no file. It misses writes through memory maps to files in memory.
+	Times Depth = iota
+	// Contents also reads the files that are in memory.
+	Contents
 )
 
-// Settle waits until any further write to the inputs would change their
-// fingerprints. Call it between taking them and reading: a write in the same tick
-// as the one before leaves no trace in the file's times, but it is then over
-// before anything is read.
-func Settle(ctx context.Context, inputs []Input) error {
-	if wait := unsettled(inputs, time.Now()); wait > 0 {
-		return sleep(ctx, wait)
-	}
-	return nil
+// stamper takes the stamps of one look at some files.
+type stamper struct {
+	depth  Depth
+	survey volume.Survey
 }
 
-func unsettled(inputs []Input, now time.Time) (wait time.Duration) {
-	for _, in := range inputs {
-		tick := fineTick
-		if in.changed%int64(time.Second) == 0 {
-			tick = coarseTick
-		}
-		// A file server's clock may be ahead of ours, so one tick is the most.
-		wait = max(wait, min(tick, time.Unix(0, in.changed).Add(tick).Sub(now)))
+func (s *stamper) stamp(path string) (stamp, volume.Traits, error) {
+	var st unix.Stat_t
+	traits, err := s.survey.Stat(path, &st)
+	found := stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano()}
+	if !traits.Has(volume.Renumbered) {
+		found.Inode = st.Ino
 	}
-	return wait
+	if traits.Has(volume.InMemory) && s.depth == Contents && st.Mode&unix.S_IFMT == unix.S_IFREG {
+		found.Contents = checksum(path, st.Size)
+	}
+	return found, traits, err
+}
+
+const (
+	// leastPart is the least of a file that is worth a goroutine.
+	leastPart = 4 << 20
+	// checksumBytes at a time stay in the processor's cache between copying and summing.
+	checksumBytes = 128 << 10
+)
+
+var checksumBuffers = sync.Pool{New: func() any { return new([checksumBytes]byte) }}
+
+// checksum is zero only for a file that cannot be read.
+func checksum(path string, size int64) uint64 {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	var starts []int64
+	length := max(leastPart, size/maxParallel+1)
+	for start := int64(0); start < size; start += length {
+		starts = append(starts, start)
+	}
+	var sums [maxParallel * crc32.Size]byte
+	err = each(starts, func(start int64) error {
+		buffer, sum := checksumBuffers.Get().(*[checksumBytes]byte), crc32.NewIEEE()
+		defer checksumBuffers.Put(buffer)
+		_, err := io.CopyBuffer(sum, io.NewSectionReader(f, start, min(length, size-start)), buffer[:])
+		binary.LittleEndian.PutUint32(sums[start/length*crc32.Size:], sum.Sum32())
+		return err
+	})
+	if err != nil {
+		return 0
+	}
+	return 1<<32 | uint64(crc32.ChecksumIEEE(sums[:]))
 }
