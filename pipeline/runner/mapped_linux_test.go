@@ -49,7 +49,7 @@ func (r *rig) moveTo(kind string) {
 		r.must(errors.Join(os.Mkdir(layers+"/upper", 0o755), os.Mkdir(layers+"/work", 0o755)))
 		options = fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work", r.TempDir(), layers)
 	}
-	need.That(r.T, kind, syscall.Mount(kind, dir, kind, 0, options))
+	need.That(r.T, "namespaces", syscall.Mount(kind, dir, kind, 0, options))
 	r.Cleanup(func() { r.must(syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	r.must(os.CopyFS(dir, os.DirFS(r.dir)))
 	r.dir = dir

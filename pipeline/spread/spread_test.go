@@ -46,6 +46,9 @@ func TestMissingTasks(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		if err := w.list(); err != nil {
+			t.Fatal(err)
+		}
 		if got := fmt.Sprint(w.missing()); got != want {
 			t.Errorf("after %v, %s is missing, want %s", done, got, want)
 		}

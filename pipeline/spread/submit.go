@@ -43,7 +43,12 @@ type Submission struct {
 
 	identity state.Job
 	outputs  []string
+	claim    *state.Claim
 }
+
+// Extend replaces the request's ticket with a longer one that starts with it. Only
+// the function that queues the submission may call it.
+func (s *Submission) Extend(ticket string) error { return s.claim.Submit(ticket) }
 
 // Submit freezes a job, keeping what an earlier submission of the same job got
 // done. Unless there is nothing to do, it calls queue while it holds the outputs.
@@ -62,7 +67,7 @@ func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Subm
 		return nil, err
 	}
 	w := &workspace{dir: state.WorkspacePath(t.Paths)}
-	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: t.Identity, outputs: t.Paths}
+	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: t.Identity, outputs: t.Paths, claim: t.Claim}
 	if t.Stale() == "" {
 		if !req.DryRun {
 			t.Claim.Tidy()
@@ -106,7 +111,7 @@ func (w *workspace) carryOn(t *runner.Task) bool {
 	if work, ok := state.Interrupted(t.Identity, t.Paths); !ok || work.Plan != old.plan.Work.Plan {
 		return false
 	}
-	w.plan, w.Stages, w.Shards = old.plan, old.Stages, old.Shards
+	w.plan, w.files, w.Stages, w.Shards = old.plan, old.files, old.Stages, old.Shards
 	return true
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 const lockPoll = 250 * time.Millisecond
@@ -176,14 +177,11 @@ func (w *worker) computeShard(ctx context.Context) error {
 		return err
 	}
 	// The file is renamed while it is locked, and closed only then.
-	results, err := os.OpenFile(w.unfinished(w.Task), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	results, err := w.awaitResults(ctx)
+	if results == nil {
 		return err
 	}
 	defer results.Close()
-	if err := awaitLock(ctx, results); err != nil || w.isDone(w.Task) {
-		return err
-	}
 	err = w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.RunShard(ctx, p, env, w.Step/2, w.Shard, results)
 	})
@@ -196,16 +194,31 @@ func (w *worker) computeShard(ctx context.Context) error {
 	return os.Rename(results.Name(), w.done(w.Task))
 }
 
-// awaitLock waits out another try at the same shard: a scheduler may start one
-// before it knows that the last has ended.
-func awaitLock(ctx context.Context, f *os.File) error {
-	for {
-		if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("locking "+f.Name(), err)
+// awaitResults opens and locks the shard's file, or is nil if the shard is done. It
+// waits out another try at the same shard: a scheduler may start one before it knows
+// that the last has ended.
+func (w *worker) awaitResults(ctx context.Context) (*os.File, error) {
+	for path := w.unfinished(w.Task); ; {
+		volume.Refresh(path)
+		f, locking := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if locking == nil {
+			locking = os.NewSyscallError("locking "+path, unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB))
+		}
+		err := w.list()
+		done := w.isDone(w.Task) || w.reached() > w.Step
+		if err == nil && locking == nil && !done {
+			return f, nil
+		}
+		f.Close()
+		switch {
+		case err != nil || done:
+			return nil, err
+		case !errors.Is(locking, unix.EWOULDBLOCK) && !errors.Is(locking, unix.ESTALE):
+			return nil, locking
 		}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-time.After(lockPoll):
 		}
 	}
@@ -220,6 +233,7 @@ func (w *worker) advance(ctx context.Context) error {
 		for shard := range w.plan.Shards[next-1] {
 			merged = append(merged, Task{2*next - 1, shard})
 			results = append(results, w.done(merged[shard]))
+			volume.Refresh(results[shard])
 		}
 	}
 	if err := w.local.Begin(ctx); err != nil {

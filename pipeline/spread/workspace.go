@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // The files of a workspace, besides each shard's results and a mark for each even
@@ -76,6 +77,9 @@ type workspace struct {
 	dir string
 	manifest
 	plan *frozenPlan // nil until step 0 has made it
+	// files are those that the folder had when it was last listed. Asking for one by
+	// name would have a network file system remember for a while that it is absent.
+	files map[string]bool
 }
 
 func openWorkspace(manifestPath string) (*workspace, error) {
@@ -89,12 +93,24 @@ func openWorkspace(manifestPath string) (*workspace, error) {
 	if readJSON(w.path(planFile), &w.plan) != nil {
 		w.plan = nil // the job starts again from step 0
 	}
-	return w, nil
+	return w, w.list()
+}
+
+func (w *workspace) list() error {
+	entries, err := os.ReadDir(w.dir)
+	w.files = map[string]bool{}
+	for _, entry := range entries {
+		w.files[w.path(entry.Name())] = true
+	}
+	return err
 }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
 
-func (w *workspace) job() (*jobs.Job, error) { return w.Job.thaw(w.path(jobFile), w.Identity.Meaning) }
+func (w *workspace) job() (*jobs.Job, error) {
+	volume.Refresh(w.path(jobFile))
+	return w.Job.thaw(w.path(jobFile), w.Identity.Meaning)
+}
 
 // done is the file that exists once a task has succeeded; a shard's holds its results.
 func (w *workspace) done(t Task) string { return w.stem(t) + ".done" }
@@ -110,7 +126,7 @@ func (w *workspace) stem(t Task) string {
 	return w.path(fmt.Sprintf("%x-%d-%d", sum[:8], t.Step, t.Shard))
 }
 
-func (w *workspace) isDone(t Task) bool { return w.plan != nil && exists(w.done(t)) }
+func (w *workspace) isDone(t Task) bool { return w.plan != nil && w.files[w.done(t)] }
 
 // shards is the number of tasks in a step that have anything to do.
 func (w *workspace) shards(step int) int {
@@ -154,12 +170,8 @@ func (w *workspace) missing() (steps []Step) {
 	return steps
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func readJSON[T manifest | *frozenPlan](path string, into *T) error {
+	volume.Refresh(path)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -20,11 +20,15 @@ func bypassLargest(files []*file, size direct.Size) {
 	if f.size < direct.LeastFile || size.Goroutines == 0 {
 		return
 	}
-	uncached, err := direct.Reopen(f.data)
+	cached, err := f.data.unpark()
+	if err != nil { // writing will say so
+		return
+	}
+	uncached, err := direct.Reopen(cached)
 	if err != nil { // not every file system allows it
 		return
 	}
-	if writer, err := direct.NewWriter(f.data, uncached, size); err == nil {
+	if writer, err := direct.NewWriter(cached, uncached, size); err == nil {
 		f.bypass = bypass{writer, uncached}
 	} else {
 		uncached.Close()

@@ -31,7 +31,8 @@ type Request struct {
 	Wait    bool
 	Waiting func(busy error)
 
-	// Ticket names the submission that the caller is part of, if any.
+	// Ticket names the submission that the caller is part of, if any. It is enough
+	// that the submission's own starts with it.
 	Ticket string
 	// Alive reports whether a submission is still queued or running. Without it none is.
 	Alive func(ctx context.Context, ticket string) (bool, error)
@@ -54,6 +55,8 @@ const (
 	grace         = 60 * time.Millisecond
 	lockPoll      = 250 * time.Millisecond
 	submittedPoll = 5 * time.Second
+	// fewLocks is the most that keep their descriptors.
+	fewLocks = 8
 )
 
 // Lock claims the outputs, creating their folders. It completes a publication
@@ -123,6 +126,9 @@ func (c *Claim) lockAll() error {
 	for _, l := range c.ledgers {
 		if err := l.lock(); err != nil {
 			return err
+		}
+		if len(c.ledgers) > fewLocks {
+			l.lockFile.park()
 		}
 	}
 	return nil

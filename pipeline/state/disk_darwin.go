@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -13,3 +14,6 @@ func startWriting(*os.File, span) error { return nil }
 func evict(*os.File, span) error        { return nil }
 
 func freeBytes(st *unix.Statfs_t) uint64 { return st.Bavail * uint64(st.Bsize) }
+
+// pin fails, since a map keeps no lock on macOS.
+func pin(*os.File) (unpin func(), err error) { return nil, errors.ErrUnsupported }

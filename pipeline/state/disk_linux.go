@@ -35,3 +35,13 @@ func diskFailure(err error) error {
 }
 
 func freeBytes(st *unix.Statfs_t) uint64 { return st.Bavail * uint64(st.Frsize) }
+
+// pin keeps a file open after its descriptor is closed, by mapping a page of it
+// that is never touched.
+func pin(f *os.File) (unpin func(), err error) {
+	page, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_NONE, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = unix.Munmap(page) }, nil
+}

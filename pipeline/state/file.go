@@ -26,7 +26,7 @@ type file struct {
 	size   int64
 	fault  Fault
 
-	data   *os.File
+	data   *handle
 	sums   sumLog
 	behind writeBehind
 	bypass bypass
@@ -39,17 +39,22 @@ type fileState struct {
 	Sums logMark `json:"sums"`
 }
 
+// newFileMode leaves it to the umask and default ACLs.
+const newFileMode = 0o666
+
 // create makes the file and reserves its space. A pending output is made as any
-// new file is, so the umask and default ACLs apply; its folder keeps it private.
-func (f *file) create() (err error) {
+// new file is; its folder keeps it private.
+func (f *file) create() error {
 	perm := fs.FileMode(0o600)
 	if f.kind == kindPending {
-		perm = 0o666
+		perm = newFileMode
 	}
-	if f.data, err = f.ledger.create(f.kind, perm); err != nil {
+	data, err := f.ledger.create(f.kind, perm)
+	if err != nil {
 		return failed("creating", f.label, err)
 	}
-	if err = reserve(f.data, f.size); err != nil {
+	f.data = keep(data, os.O_RDWR)
+	if err := f.data.use(func(data *os.File) error { return reserve(data, f.size) }); err != nil {
 		return failed("making room for", f.label, err)
 	}
 	return f.Truncate(f.size)
@@ -57,7 +62,7 @@ func (f *file) create() (err error) {
 
 // reopen opens the file as a checkpoint describes it. It does not check the data.
 func (f *file) reopen(was fileState) error {
-	data, info, err := openRegular(f.ledger.path(f.kind), os.O_RDWR)
+	data, info, err := openHandle(f.ledger.path(f.kind), os.O_RDWR)
 	if err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (f *file) reopen(was fileState) error {
 
 // ReadAt implements io.ReaderAt.
 func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
-	if err = cmp.Or(f.fault.at(OpRead, f.data.Name()), f.bypass.flush()); err == nil {
+	if err = cmp.Or(f.fault.at(OpRead, f.data.name), f.bypass.flush()); err == nil {
 		n, err = f.data.ReadAt(p, offset)
 	}
 	if errors.Is(err, io.EOF) {
@@ -94,8 +99,8 @@ func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-func (f *file) writeTo(to *os.File, p []byte, offset int64) error {
-	if err := f.fault.at(OpWrite, to.Name()); err != nil {
+func (f *file) writeTo(to *handle, p []byte, offset int64) error {
+	if err := f.fault.at(OpWrite, to.name); err != nil {
 		return err
 	}
 	var w io.WriterAt = to
@@ -115,12 +120,9 @@ func (f *file) Truncate(size int64) error {
 func (f *file) sync() error {
 	err := f.bypass.flush()
 	if err == nil {
-		err = f.fault.sync(f.data)
+		err = f.data.use(f.fault.sync)
 	}
-	if err == nil {
-		err = f.behind.failure()
-	}
-	return failed("syncing", f.label, err)
+	return failed("syncing", f.label, cmp.Or(err, f.behind.failure()))
 }
 
 // save starts making durable all that has been written so far, and describes it.
@@ -131,21 +133,21 @@ func (f *file) save(syncs *errgroup.Group) (fileState, error) {
 	}
 	syncs.Go(f.sync)
 	if log != nil {
-		syncs.Go(func() error { return failed("syncing", f.label, f.fault.sync(log)) })
+		syncs.Go(func() error { return failed("syncing", f.label, log.use(f.fault.sync)) })
 	}
 	return fileState{Kind: f.kind, Size: f.size, Sums: mark}, nil
 }
 
-// close has no error to give: data that matters has been synced.
-func (f *file) close() {
+// close fails only on file systems that put off some of the writing until then.
+func (f *file) close() error {
 	f.behind.stop()
 	f.bypass.close()
-	f.data.Close()
-	f.sums.file.Close()
+	_ = f.sums.file.close() // what matters of it has been synced
+	return failed("closing", f.label, f.data.close())
 }
 
 func (f *file) remove() {
-	f.close()
+	_ = f.close()
 	if f.ledger.locked() {
 		_ = os.Remove(f.ledger.path(f.kind)) // what stays is removed when the run ends
 		_ = os.Remove(f.ledger.path(f.kind + sumsSuffix))

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // FolderName is the folder, beside the outputs, that holds the books.
@@ -25,8 +26,9 @@ const version = "v1"
 type folder struct {
 	path    string
 	created []string // folders made on the way to path, outermost first
-	sticky  bool     // users may not touch each other's files here
-	common  bool     // users other than this one may write here
+	access  access   // of path itself
+
+	prepared bool
 }
 
 func (f *folder) shared() string { return filepath.Join(f.path, FolderName) }
@@ -36,40 +38,32 @@ func (f *folder) private() string {
 }
 
 // prepare makes the folder and its FolderName.
-func (f *folder) prepare() error {
+func (f *folder) prepare() (err error) {
+	if f.prepared {
+		return nil
+	}
 	if err := f.makeAll(f.path); err != nil {
 		return err
 	}
-	info, err := os.Stat(f.path)
-	if err != nil {
+	if f.access, err = accessOf(f.path); err != nil {
 		return err
 	}
-	owner := info.Sys().(*syscall.Stat_t)
-	mode := 0o700 | info.Mode()&(fs.ModeSetgid|fs.ModeSticky)
-	if info.Mode()&0o020 != 0 {
-		mode |= 0o070
-	}
-	if info.Mode()&0o002 != 0 {
-		mode |= 0o077
-	}
-	f.sticky = mode&fs.ModeSticky != 0
-	f.common = mode&0o077 != 0 || !ours(info)
-
-	if err := os.Mkdir(f.shared(), mode.Perm()); err != nil && !errors.Is(err, fs.ErrExist) {
+	writers := f.access.forWriters()
+	if err := os.Mkdir(f.shared(), writers.mode.Perm()); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	dir, err := os.OpenFile(f.shared(), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	dir, err := openFolder(f.shared())
 	if err != nil {
 		return fmt.Errorf("%s: %w", FolderName, cause(err))
 	}
 	defer dir.Close()
-	if info, err = dir.Stat(); err == nil && f.common && ours(info) {
-		// Only root can give the folder away, and some file systems have neither
-		// owners nor modes. Whatever fails here, this user can still work.
-		_ = dir.Chown(-1, int(owner.Gid))
-		_ = dir.Chmod(mode)
-		_ = dir.Chown(int(owner.Uid), -1)
+	info, err := dir.Stat()
+	if err == nil && f.access.isCommon() && ours(info) {
+		// Some file systems have neither owners nor modes. Whatever fails here, this
+		// user can still work.
+		_ = writers.give(dir)
 	}
+	f.prepared = err == nil
 	return err
 }
 
@@ -82,10 +76,13 @@ func (f *folder) makeAll(path string) error {
 		return err
 	}
 	err := os.Mkdir(path, 0o777)
-	if err == nil {
-		f.created = append(f.created, path)
-	} else if !errors.Is(err, fs.ErrExist) {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
 		return err
+	}
+	if f.created = append(f.created, path); os.Geteuid() == 0 {
+		handOver(path)
 	}
 	return nil
 }
@@ -101,7 +98,7 @@ func (f *folder) checkPrivate() error {
 		return err
 	case !info.IsDir():
 		return os.Remove(f.private())
-	case f.sticky && !ours(info):
+	case f.sticky() && !ours(info):
 		return fmt.Errorf("%s belongs to another user", f.private())
 	case info.Mode().Perm() != 0o700:
 		_ = os.Chmod(f.private(), 0o700|info.Mode()&fs.ModeSetgid) // not every file system has modes
@@ -113,7 +110,7 @@ func (f *folder) checkPrivate() error {
 // Another run may prune the folder for as long as it is empty.
 func (f *folder) inPrivate(create func() error) error {
 	err := create()
-	for try := 0; errors.Is(err, fs.ErrNotExist) && try < maxRaces; try++ {
+	for try := 0; volume.IsGone(err) && try < maxRaces; try++ {
 		if err = os.Mkdir(f.private(), 0o700); err == nil || errors.Is(err, fs.ErrExist) {
 			err = create()
 		}
@@ -126,7 +123,5 @@ func (f *folder) prune() {
 	for _, dir := range slices.Backward(append(f.created, f.shared(), f.private())) {
 		_ = unix.Rmdir(dir)
 	}
-	f.created = nil
+	f.created, f.prepared = nil, false
 }
-
-func ours(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }

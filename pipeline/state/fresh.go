@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // Revision counts the releases that corrected results. Raise it with any change
@@ -74,9 +76,9 @@ func Stale(job Job, outputs []string) string {
 	if _, err := lstat(c.head().path(kindIntent)); err == nil {
 		return "a run has not finished publishing the outputs"
 	}
-	var times stamper
+	files := stamper{Times, volume.Survey{Paths: outputs}}
 	for _, path := range outputs {
-		if _, _, err := times.stamp(path); errors.Is(err, fs.ErrNotExist) {
+		if _, _, err := files.stamp(path); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Sprintf("output %s does not exist", path)
 		} else if err != nil {
 			return fmt.Sprintf("output %s: %v", path, err)
@@ -100,7 +102,7 @@ func Stale(job Job, outputs []string) string {
 	if change := Change(last.Inputs, job.Inputs); change != "" {
 		return change
 	}
-	files := stamper{depth: Contents}
+	files.depth = Contents
 	for i, path := range outputs {
 		if now, _, err := files.stamp(path); err != nil || !now.matches(last.Outputs[i].stamp) {
 			return fmt.Sprintf("output %s changed since it was written", path)

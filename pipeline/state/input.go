@@ -58,7 +58,7 @@ func (d *digest) String() string {
 
 // Fingerprint looks at the files of an input. It keeps paths.
 func Fingerprint(name string, paths []string, depth Depth) (Input, error) {
-	in, files := Input{Name: name, paths: paths}, stamper{depth: depth}
+	in, files := Input{Name: name, paths: paths}, stamper{depth, volume.Survey{Paths: paths}}
 	var list, stamps, inodes, targets, contents digest
 	var folder string
 	for _, path := range paths {

@@ -31,8 +31,8 @@ func (f *folder) leftovers() map[string][]string {
 }
 
 // clear removes the files of the claim's ledgers, except the paths in keep and a
-// submission's workspace.
-func (c *Claim) clear(keep map[string]bool) {
+// submission's workspace. It reports whether there is a workspace.
+func (c *Claim) clear(keep map[string]bool) (hasWorkspace bool) {
 	listed := map[*folder]map[string][]string{}
 	for _, f := range c.folders {
 		listed[f] = f.leftovers()
@@ -48,14 +48,23 @@ func (c *Claim) clear(keep map[string]bool) {
 			}
 		}
 	}
+	return slices.Contains(listed[c.head().folder][c.head().key], kindWorkspace)
 }
 
 // Tidy removes all progress towards outputs that are up to date.
 func (c *Claim) Tidy() {
 	c.clearOtherScratch()
-	c.clear(nil)
-	c.Withdraw()
-	_ = os.RemoveAll(c.head().path(kindWorkspace))
+	hasWorkspace := c.clear(nil)
+	if c.Withdraw(); !hasWorkspace {
+		return
+	}
+	// NFS remembers that a name is absent if it was looked for or removed, but not if
+	// it was renamed. A scheduler may soon open the next submission's log under it.
+	path := c.head().path(kindWorkspace)
+	if aside := c.head().path(kindOld); os.Rename(path, aside) == nil {
+		path = aside
+	}
+	_ = os.RemoveAll(path)
 }
 
 // clearOtherScratch removes the checkpoint's scratch files from a folder that
@@ -119,12 +128,12 @@ func (l *ledger) purge(keep func(kinds []string) bool) {
 	if l.lock() != nil {
 		return
 	}
-	var open []*os.File
+	var open []*handle
 	if kinds := l.folder.leftovers()[l.key]; !keep(kinds) {
 		for _, kind := range kinds {
 			// Freeing a large file is slow. Holding it open puts that off until the
 			// lock is released, so that its owner does not find the output busy.
-			if f, _, err := openRegular(l.path(kind), os.O_RDONLY); err == nil {
+			if f, _, err := openHandle(l.path(kind), os.O_RDONLY); err == nil {
 				open = append(open, f)
 			}
 			_ = os.RemoveAll(l.path(kind))
@@ -132,6 +141,6 @@ func (l *ledger) purge(keep func(kinds []string) bool) {
 	}
 	l.unlock()
 	for _, f := range open {
-		f.Close()
+		_ = f.close() // it was not even read
 	}
 }

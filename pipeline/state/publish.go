@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,13 +22,13 @@ func (tx *Transaction) Publish() error {
 	if err := c.stillLocked(); err != nil {
 		return err
 	}
-	if err := each(tx.pending, (*file).seal); err != nil {
-		return err
-	}
 	if tx.verify != nil {
 		if err := each(tx.files(), tx.verify); err != nil {
 			return err
 		}
+	}
+	if err := tx.seal(); err != nil {
+		return err
 	}
 	if err := tx.declare(); err != nil {
 		return err
@@ -48,35 +48,64 @@ func (tx *Transaction) Publish() error {
 	return nil
 }
 
-// seal gives a pending output the owner and mode of the file it replaces, and syncs it.
-func (f *file) seal() error {
-	old, err := Existing(f.ledger.target)
+// seal gives each pending output the access of the file that it replaces, or of a
+// new file in its place. It then syncs and closes it, since some file systems set
+// a file's times when it is closed.
+func (tx *Transaction) seal() error {
+	bequests := map[*folder]func() (*access, error){}
+	for _, l := range tx.claim.outputs {
+		bequests[l.folder] = sync.OnceValues(func() (*access, error) { return l.folder.bequest(l.key) })
+	}
+	return each(tx.pending, func(f *file) error {
+		old, err := Existing(f.ledger.target)
+		if err != nil {
+			return err
+		}
+		due := new(access)
+		if old != nil {
+			*due, err = accessOf(f.ledger.target)
+		} else {
+			due, err = bequests[f.ledger.folder]()
+		}
+		if err != nil {
+			return failed("finding who may use", f.label, err)
+		}
+		// The new access may forbid opening the file again, so one descriptor does it all.
+		err = f.data.use(func(data *os.File) error {
+			if err := f.finish(data, due); err != nil {
+				return err
+			}
+			return f.fault.sync(data)
+		})
+		if err := cmp.Or(err, f.behind.failure()); err != nil {
+			return failed("finishing", f.label, err)
+		}
+		return f.close()
+	})
+}
+
+// finish leaves the file's access as it is if none is due.
+func (f *file) finish(data *os.File, due *access) error {
+	if err := f.bypass.flush(); err != nil {
+		return err
+	}
+	info, err := data.Stat()
 	if err != nil {
 		return err
 	}
-	info, err := f.data.Stat()
-	if err != nil {
-		return failed("finishing", f.label, err)
-	}
-	if info.Size() != f.size || !isAt(f.data, f.data.Name()) {
-		return fmt.Errorf("the pending copy of %s was deleted or changed during the run", f.label)
-	}
-	if old != nil {
-		// Only root can give a file away, and only a member can give it to a group.
-		if was, is := old.Sys().(*syscall.Stat_t), info.Sys().(*syscall.Stat_t); was.Uid != is.Uid || was.Gid != is.Gid {
-			_ = f.data.Chown(-1, int(was.Gid))
-			_ = f.data.Chown(int(was.Uid), -1)
-		}
-		if old.Mode() != info.Mode() {
-			if err := f.data.Chmod(old.Mode()); err != nil {
-				return failed("setting the mode of", f.label, err)
-			}
-		}
+	if info.Size() != f.size || !f.data.inPlace() {
+		return errors.New("its pending copy was deleted or changed during the run")
 	}
 	// With its time set back by the least step, even a write in this same tick will
 	// change it. File systems that refuse only lose that refinement.
-	_ = os.Chtimes(f.data.Name(), time.Time{}, info.ModTime().Add(-time.Nanosecond))
-	return f.sync()
+	_ = os.Chtimes(data.Name(), time.Time{}, info.ModTime().Add(-time.Nanosecond))
+	if due == nil {
+		return nil
+	}
+	if err := due.give(data); err != nil {
+		return fmt.Errorf("setting who may use it: %w", cause(err))
+	}
+	return nil
 }
 
 // declare notes that the pending outputs are complete. One rename needs no help to

@@ -101,8 +101,8 @@ func end(tx *Transaction) {
 func die(tx *Transaction) {
 	tx.close()
 	for _, l := range tx.claim.ledgers {
-		l.file.Close()
-		l.file = nil
+		_ = l.lockFile.close()
+		l.lockFile = nil
 	}
 	tx.claim.folders = nil
 }

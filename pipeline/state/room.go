@@ -3,7 +3,6 @@ package state
 import (
 	"fmt"
 	"os"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -46,11 +45,11 @@ func (tx *Transaction) checkRoom() error {
 // folder such as /tmp.
 func (l *ledger) checkReplaceable() error {
 	old, err := Existing(l.target)
-	if err != nil || old == nil || !l.folder.sticky || ours(old) || os.Geteuid() == 0 {
+	if err != nil || old == nil || !l.folder.sticky() || ours(old) || os.Geteuid() == 0 {
 		return err
 	}
 	if dir, err := os.Stat(l.folder.path); err != nil || ours(dir) {
 		return err
 	}
-	return fmt.Errorf("cannot replace %s, which belongs to user %d: %w", l.target, old.Sys().(*syscall.Stat_t).Uid, unix.EPERM)
+	return fmt.Errorf("cannot replace %s, which belongs to user %d: %w", l.target, ownerOf(old), unix.EPERM)
 }

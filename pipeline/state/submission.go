@@ -42,7 +42,7 @@ func (c *Claim) Withdraw() {
 func (c *Claim) Workspace() (string, error) {
 	head := c.head()
 	path := head.path(kindWorkspace)
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+	if info, err := lstat(path); err == nil && info.IsDir() {
 		return path, nil
 	}
 	_ = os.Remove(path) // if rubbish stays in its place, Mkdir says so
@@ -59,7 +59,7 @@ func (l *ledger) writeTicket(ticket string, fault Fault) error {
 		return err
 	}
 	defer f.Close()
-	if l.folder.common {
+	if l.folder.sharesFiles() {
 		_ = f.Chmod(0o644) // not every file system has modes
 	}
 	if _, err := f.WriteString(ticketPrefix + ticket + "\n"); err != nil {
@@ -94,13 +94,13 @@ func (c *Claim) checkSubmissions(ctx context.Context, req Request) error {
 		if err != nil {
 			return failed("reading the submission that holds", l.target, err)
 		}
-		if ticket == "" || ticket == req.Ticket {
+		if ticket == "" || req.Ticket != "" && strings.HasPrefix(ticket, req.Ticket) {
 			continue
 		}
 		if req.Alive != nil && !dead[ticket] {
 			alive, err := req.Alive(ctx, ticket)
 			if err != nil {
-				return fmt.Errorf("%s may be in use by submission %s: %w", l.target, ticket, err)
+				return fmt.Errorf("%s may be in use by submission %s: %w; if that has ended, delete %s", l.target, ticket, err, l.path(kindSubmitted))
 			}
 			if alive {
 				return fmt.Errorf("%s is %w by submission %s", l.target, ErrBusy, ticket)

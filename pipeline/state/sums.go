@@ -26,7 +26,7 @@ const (
 // they had, so every entry stays true.
 type sumLog struct {
 	mu      sync.Mutex
-	file    *os.File // nil until needed
+	file    *handle // nil until needed
 	written logMark
 	pending []byte
 }
@@ -51,15 +51,17 @@ func (f *file) logExtent(e extent) error {
 }
 
 // spillSums moves the pending entries to the log's file. The caller holds the lock.
-func (f *file) spillSums() (err error) {
+func (f *file) spillSums() error {
 	l := &f.sums
 	if len(l.pending) == 0 {
 		return nil
 	}
 	if l.file == nil {
-		if l.file, err = f.ledger.create(f.kind+sumsSuffix, 0o600); err != nil {
+		log, err := f.ledger.create(f.kind+sumsSuffix, 0o600)
+		if err != nil {
 			return err
 		}
+		l.file = keep(log, os.O_RDWR)
 	}
 	if err := f.writeTo(l.file, l.pending, l.written.Bytes); err != nil {
 		return err
@@ -71,10 +73,13 @@ func (f *file) spillSums() (err error) {
 }
 
 // flushSums writes out the log, and returns its mark and its file if it has one.
-func (f *file) flushSums() (logMark, *os.File, error) {
+func (f *file) flushSums() (logMark, *handle, error) {
 	f.sums.mu.Lock()
 	defer f.sums.mu.Unlock()
 	err := f.spillSums()
+	if err == nil {
+		f.sums.pending = nil // a job may have finished a thousand files
+	}
 	return f.sums.written, f.sums.file, err
 }
 
@@ -82,7 +87,7 @@ func (f *file) flushSums() (logMark, *os.File, error) {
 func (f *file) reopenSums(mark logMark) (err error) {
 	f.sums.written = mark
 	if mark.Bytes > 0 {
-		f.sums.file, _, err = openRegular(f.ledger.path(f.kind+sumsSuffix), os.O_RDWR)
+		f.sums.file, _, err = openHandle(f.ledger.path(f.kind+sumsSuffix), os.O_RDWR)
 	}
 	return err
 }

@@ -15,54 +15,97 @@ type Temporary struct {
 	Folder string
 
 	mu      sync.Mutex
-	scratch map[string]plainFile
+	scratch map[string]region
+	last    *unnamed
 }
+
+// unnamed is a file that cannot be opened again. When descriptors are short, it
+// takes further scratch files, and its space is freed with the last of them.
+type unnamed struct {
+	*os.File
+	counted bool // among the descriptors that are kept
+	size    int64
+	regions int
+}
+
+// region is a scratch file's part of an unnamed file.
+type region struct {
+	io.ReaderAt
+	io.WriterAt
+	home *unnamed
+}
+
+func (region) Truncate(int64) error { return nil } // it is made at its full size
+func (region) WriteBack(_, _ int64) {}
 
 // Scratch creates a scratch file, or returns the one that has this name.
 func (t *Temporary) Scratch(name string, bytes int64) (matio.File, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if f, ok := t.scratch[name]; ok {
-		return f, nil
+	if r, ok := t.scratch[name]; ok {
+		return r, nil
 	}
-	f, err := unnamedFile(t.Folder, bytes)
+	r, err := t.allot(bytes)
 	if err != nil {
 		return nil, fmt.Errorf("%w; --scratch names another folder", failed("making a scratch file in", t.Folder, err))
 	}
 	if t.scratch == nil {
-		t.scratch = map[string]plainFile{}
+		t.scratch = map[string]region{}
 	}
-	t.scratch[name] = plainFile{f}
-	return t.scratch[name], nil
+	t.scratch[name] = r
+	return r, nil
 }
 
-func unnamedFile(dir string, bytes int64) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+func (t *Temporary) allot(bytes int64) (r region, err error) {
+	home := t.last
+	if counted := takeDescriptor(); counted || home == nil || home.regions == 0 {
+		home = &unnamed{counted: counted}
+		home.File, err = unnamedFile(t.Folder)
+	}
+	home.regions++
+	if err == nil {
+		err = reserve(home.File, home.size+bytes)
+	}
+	if err == nil {
+		err = home.Truncate(home.size + bytes)
+	}
+	if err != nil {
+		home.leave()
+		return r, err
+	}
+	r = region{io.NewSectionReader(home, home.size, bytes), io.NewOffsetWriter(home, home.size), home}
+	home.size, t.last = home.size+bytes, home
+	return r, nil
+}
+
+func (u *unnamed) leave() {
+	if u.regions--; u.regions > 0 {
+		return
+	}
+	if u.Close(); u.counted {
+		giveDescriptor()
+	}
+}
+
+func unnamedFile(dir string) (*os.File, error) {
+	if err := new(folder).makeAll(dir); err != nil {
 		return nil, err
 	}
 	f, err := os.CreateTemp(dir, FolderName+"-scratch")
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(f.Name()); err == nil {
-		err = reserve(f, bytes)
-	}
-	if err == nil {
-		err = f.Truncate(bytes)
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return f, os.Remove(f.Name())
 }
 
 // Discard frees a scratch file.
 func (t *Temporary) Discard(name string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.scratch[name].Close()
-	delete(t.scratch, name)
+	if r, ok := t.scratch[name]; ok {
+		r.home.leave()
+		delete(t.scratch, name)
+	}
 	return nil
 }
 
@@ -74,7 +117,8 @@ func (*Temporary) Restore() (io.ReadCloser, error) { return nil, nil }
 
 // Close frees the remaining scratch files.
 func (t *Temporary) Close() {
-	for _, f := range t.scratch {
-		f.Close()
+	for _, r := range t.scratch {
+		r.home.leave()
 	}
+	t.scratch = nil
 }

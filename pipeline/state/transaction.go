@@ -172,7 +172,7 @@ func (tx *Transaction) inUse() map[string]bool {
 
 func (tx *Transaction) close() {
 	for _, f := range append(tx.files(), tx.discarded...) {
-		f.close()
+		_ = f.close() // a checkpoint is checked when it is resumed
 	}
 }
 

@@ -32,7 +32,7 @@ func OpenView(work Work, outputs []string) (*View, error) {
 	}
 	home := last.scratchLedger(head)
 	for name, was := range last.Scratch {
-		f, _, err := openRegular(home.path(was.Kind), os.O_RDONLY)
+		f, _, err := openHandle(home.path(was.Kind), os.O_RDONLY)
 		if err != nil {
 			v.Close()
 			return nil, failed("opening a scratch file in", last.ScratchFolder, err)
@@ -65,11 +65,11 @@ func (v *View) Restore() (io.ReadCloser, error) {
 func (v *View) Close() {
 	v.parts.Close()
 	for _, f := range v.scratch {
-		f.Close()
+		_ = f.close() // it was only read
 	}
 }
 
 // plainFile is a matio.File that is never synced.
-type plainFile struct{ *os.File }
+type plainFile struct{ *handle }
 
 func (plainFile) WriteBack(_, _ int64) {}

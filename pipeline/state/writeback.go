@@ -1,6 +1,9 @@
 package state
 
-import "sync"
+import (
+	"os"
+	"sync"
+)
 
 const (
 	// writeBackBatch is the least that is worth a system call.
@@ -66,14 +69,14 @@ func (f *file) writeBehind(wake <-chan struct{}) {
 		batch, w.queue, w.queued = w.queue, batch[:0], 0
 		w.mu.Unlock()
 		for _, s := range batch {
-			w.call(func() error { return startWriting(f.data, s) })
+			f.hint(startWriting, s)
 			if f.kind == kindPending { // scratch is about to be read
 				cached, cachedTotal = append(cached, s), cachedTotal+s.length
 			}
 		}
 		for cachedTotal > cachedBytes {
 			s := span{cached[0].offset, min(cached[0].length, cachedBytes)}
-			w.call(func() error { return evict(f.data, s) })
+			f.hint(evict, s)
 			cachedTotal -= s.length
 			if cached[0] = (span{s.offset + s.length, cached[0].length - s.length}); cached[0].length == 0 {
 				cached = cached[1:]
@@ -82,14 +85,15 @@ func (f *file) writeBehind(wake <-chan struct{}) {
 	}
 }
 
-func (w *writeBehind) call(do func() error) {
+func (f *file) hint(call func(*os.File, span) error, s span) {
+	w := &f.behind
 	w.calls.Lock()
 	defer w.calls.Unlock()
 	w.mu.Lock()
 	stopped := w.stopped
 	w.mu.Unlock()
 	if !stopped && w.err == nil {
-		w.err = do()
+		w.err = f.data.use(func(data *os.File) error { return call(data, s) })
 	}
 }
 

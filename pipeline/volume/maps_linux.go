@@ -7,16 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-)
-
-const (
-	// Files are shared out among so many goroutines, which lets the disk merge syncs.
-	mostFlushers = 8
-	leastShare   = 64
 )
 
 // FlushMaps makes the next write through anyone's memory map move the times of
@@ -30,7 +23,7 @@ func FlushMaps(paths []string, traits Traits) (flushed bool) {
 	// A lease overlooks a map in the layer below, once its descriptor is closed.
 	leasesTell := !traits.Has(layered) || !anyFileMayBeMapped()
 	var some atomic.Bool
-	flush := func(share []string) {
+	inShares(paths, func(share []string) {
 		for _, path := range share {
 			fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 			if err != nil {
@@ -42,14 +35,7 @@ func FlushMaps(paths []string, traits Traits) (flushed bool) {
 			}
 			unix.Close(fd)
 		}
-	}
-	first := min(len(paths), max(leastShare, len(paths)/mostFlushers+1))
-	var others sync.WaitGroup
-	for share := range slices.Chunk(paths[first:], max(first, 1)) {
-		others.Go(func() { flush(share) })
-	}
-	flush(paths[:first])
-	others.Wait()
+	})
 	return some.Load()
 }
 
@@ -74,12 +60,16 @@ func anyFileMayBeMapped() bool {
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
 	return len(processes) == 0 || slices.ContainsFunc(processes, func(process string) bool {
 		maps, err := os.ReadFile(process + "/maps")
-		for line := range bytes.Lines(maps) {
-			_, path, named := bytes.Cut(line, []byte(" /"))
-			if named && bytes.Contains(line, []byte(" rw-s ")) && !bytes.HasPrefix(path, []byte("dev/")) && !bytes.HasSuffix(path, []byte(" (deleted)\n")) {
-				return true
-			}
-		}
-		return err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ESRCH)
+		return mapsAFile(maps) || err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ESRCH)
 	})
+}
+
+func mapsAFile(maps []byte) bool {
+	for line := range bytes.Lines(maps) {
+		_, path, named := bytes.Cut(line, []byte(" /"))
+		if named && bytes.Contains(line, []byte(" rw-s ")) && !bytes.HasPrefix(path, []byte("dev/")) && !bytes.HasSuffix(path, []byte(" (deleted)\n")) {
+			return true
+		}
+	}
+	return false
 }

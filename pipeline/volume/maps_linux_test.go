@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gemmbatch/gemmbatch/bench/expect"
 )
 
@@ -26,5 +28,29 @@ func TestOnlyAFileWithAWriterIsWrittenBack(t *testing.T) {
 			t.Errorf("overlooked the writer of file %d", i)
 		}
 		f.Close()
+	}
+}
+
+func TestOnlyASharedWritableMapOfAFileCounts(t *testing.T) {
+	f, err := os.Create(filepath.Join(t.TempDir(), "a file"))
+	expect.NoError(t, err)
+	defer f.Close()
+	const both = unix.PROT_READ | unix.PROT_WRITE
+	for _, c := range []struct {
+		fd, protection, flags int
+		want                  bool
+	}{
+		{int(f.Fd()), both, unix.MAP_SHARED, true},
+		{int(f.Fd()), both, unix.MAP_PRIVATE, false},
+		{int(f.Fd()), unix.PROT_READ, unix.MAP_SHARED, false},
+		{-1, both, unix.MAP_SHARED | unix.MAP_ANON, false},
+	} {
+		page, err := unix.Mmap(c.fd, 0, 1, c.protection, c.flags)
+		expect.NoError(t, err)
+		maps, err := os.ReadFile("/proc/self/maps")
+		expect.NoError(t, err, unix.Munmap(page))
+		if mapsAFile(maps) != c.want {
+			t.Errorf("%+v is misjudged", c)
+		}
 	}
 }

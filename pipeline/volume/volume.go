@@ -5,7 +5,10 @@ package volume
 
 import (
 	"errors"
+	"io/fs"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,10 +61,18 @@ func refreshFolder(dir string) {
 // create it. No folder can be linked to, so nothing is ever created.
 func refreshName(path string) { _ = unix.Link("/", path) }
 
+// IsGone reports whether an error means that a file does not exist, or that another
+// machine removed it while this one had it open or remembered it.
+func IsGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) }
+
 // Survey is one look at any number of files. It asks about each file system once.
 type Survey struct {
-	byDevice map[uint64]Traits
-	folder   string // the last one refreshed
+	// Paths, if set, are all the files. Knowing them lets it ask a server about
+	// several at once.
+	Paths []string
+
+	byDevice  map[uint64]Traits
+	refreshed bool // Paths have been
 }
 
 // Stat describes a file as it is now, whichever machine changed it last.
@@ -82,15 +93,42 @@ func (s *Survey) Stat(path string, st *unix.Stat_t) (Traits, error) {
 		traits, _ = traitsOf(path) // one that will not say is taken for plain
 		s.byDevice[device] = traits
 	}
-	if !traits.Has(Remote) {
+	switch {
+	case !traits.Has(Remote) || s.refreshed:
 		return traits, nil
+	case s.Paths == nil:
+		refreshFiles([]string{path})
+	default:
+		inShares(s.Paths, refreshFiles)
+		s.refreshed = true
 	}
-	if dir := filepath.Dir(path); dir != s.folder {
-		s.folder = dir
-		refreshFolder(dir)
-	}
-	refreshAttributes(path)
 	return traits, stat(path, st)
+}
+
+func refreshFiles(paths []string) {
+	var last string
+	for _, path := range paths {
+		if dir := filepath.Dir(path); dir != last {
+			refreshFolder(dir)
+			last = dir
+		}
+		refreshAttributes(path)
+	}
+}
+
+// Many files are shared out among goroutines, which wait for a disk or a server together.
+const mostShares, leastShare = 16, 64
+
+func inShares(paths []string, do func(share []string)) {
+	if len(paths) <= leastShare {
+		do(paths)
+		return
+	}
+	var all sync.WaitGroup
+	for share := range slices.Chunk(paths, max(leastShare, len(paths)/mostShares+1)) {
+		all.Go(func() { do(share) })
+	}
+	all.Wait()
 }
 
 func stat(path string, st *unix.Stat_t) error {
