@@ -99,14 +99,14 @@ func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
 	if attended(c) || c.Bool("verbose") && !c.Bool("quiet") {
 		news = os.Stderr
 	}
-	req.Ticket, req.Expected = chain.Ticket, chain.Expected
+	req.Ticket, req.Expected = chain.Ticket(), chain.Expected
 	s, err := spread.Submit(c.Context, r, req, func(s *spread.Submission) error {
 		if req.DryRun {
 			return chain.Print(c.Context, s, c.App.Writer)
 		}
 		ids, err := chain.Queue(c.Context, s)
 		if err == nil {
-			fmt.Fprintf(news, "queued Slurm jobs %s; to cancel them: %s\n", strings.Join(ids, ", "), slurm.Quote(slurm.Cancel(chain.Ticket)))
+			fmt.Fprintf(news, "queued Slurm jobs %s; to cancel them: %s\n", strings.Join(ids, ", "), slurm.Quote(chain.Cancel()))
 		}
 		return err
 	})

@@ -33,12 +33,11 @@ JobCompType=jobcomp/filetxt
 JobCompLoc=DIR/completed
 SlurmdParameters=config_overrides
 SchedulerType=sched/builtin
-SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0,max_array_tasks=5
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory,CR_LLN
 DefMemPerCPU=256
 ReturnToService=2
-MaxArraySize=5
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2 RealMemory=1024
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2 RealMemory=1024
 PartitionName=all Nodes=n1,n2 Default=YES State=UP

@@ -10,14 +10,16 @@ import (
 )
 
 // standIns note their arguments, a call to a line. Jobs are numbered from 101, and
-// sbatch refuses the one whose number is in REFUSE.
+// sbatch refuses the one whose number is in REFUSE, and says that it chose the
+// cluster in ROUTED. squeue lists a job if LIVE is set, after running ON_SQUEUE.
+// scontrol shows CONFIG.
 var standIns = map[string]string{
 	"sbatch": `read -r last <"$CALLS.last"; id=$((${last:-100} + 1)); echo $id >"$CALLS.last"
 [ $id != "$REFUSE" ] || { echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; }
-echo "a site's greeting"; echo "$id;main"`,
-	"squeue":   `echo 'CLUSTER: main'; [ -z "$LIVE" ] || echo job=101`,
+echo "a site's greeting"; echo "$id${ROUTED:+;$ROUTED}"`,
+	"squeue":   `eval "$ON_SQUEUE"; echo 'CLUSTER: main'; [ -z "$LIVE" ] || [ -n "$SLURM_CLUSTERS" ] || echo job=101`,
 	"scancel":  ``,
-	"scontrol": `echo 'Configuration data'; echo 'MaxArraySize            = 1001'`,
+	"scontrol": `echo 'Configuration data'; echo "$CONFIG"`,
 }
 
 // withoutSlurm leaves only gemmbatch on the PATH, and the folder that it returns.
@@ -84,6 +86,56 @@ func TestSubmitChainsItsSteps(t *testing.T) {
 	succeed(t, dir, "gemmbatch", "run", "job.yaml")
 }
 
+func TestSubmissionIsLookedForOnItsCluster(t *testing.T) {
+	for variable, value := range map[string]string{"SBATCH_CLUSTERS": "far", "SLURM_CLUSTERS": "far", "ROUTED": "far", "CONFIG": "ClusterName = far"} {
+		t.Run(variable, func(t *testing.T) {
+			calls, job := standIn(t), filepath.Join(spreadFolder(t, "job", productJob), "job.yaml")
+			t.Setenv(variable, value)
+			fails(t, []string{"submit", job, "--shards=4", "--wait"}, exitFailed, "step 0 left no log")
+			if variable != "CONFIG" {
+				hasWords(t, calls("sbatch")[2], "--clusters=far")
+				hasWords(t, calls("squeue")[0], "--clusters=far")
+			}
+			// Another shell, on another cluster.
+			t.Setenv(variable, "")
+			t.Setenv("SLURM_CLUSTERS", "third")
+			t.Setenv("LIVE", "yes")
+			fails(t, []string{"run", job}, exitBusy, "in use by submission")
+			hasWords(t, calls("squeue")[1], "--clusters=far")
+		})
+	}
+}
+
+func TestArraysKeepToTheClustersLimits(t *testing.T) {
+	for config, want := range map[string]string{
+		"MaxArraySize = 4": "0-3 0-2",
+		"MaxArraySize = 9\nSchedulerParameters = bf_continue,max_array_tasks=3,defer": "0-2 0-2 0",
+		"MaxArraySize = 0": "",
+	} {
+		calls, dir := standIn(t), spreadFolder(t, "job", productJob)
+		t.Setenv("CONFIG", config)
+		succeed(t, dir, "gemmbatch", "submit", "job.yaml", "--shards=7")
+		var arrays []string
+		for _, word := range slices.Concat(calls("sbatch")...) {
+			if indices, ok := strings.CutPrefix(word, "--array="); ok {
+				arrays = append(arrays, indices)
+			}
+		}
+		if got := strings.Join(arrays, " "); got != want || want == "" && len(calls("sbatch")) != 7+2 {
+			t.Errorf("with %q, %d calls have the arrays %q, want %q", config, len(calls("sbatch")), got, want)
+		}
+	}
+}
+
+func TestResourcesInTheEnvironmentAreNotAskedForTwice(t *testing.T) {
+	calls, dir := standIn(t), spreadFolder(t, "job", productJob)
+	t.Setenv("SBATCH_TRES_PER_TASK", "cpu=8,gres/gpu=1")
+	succeed(t, dir, "gemmbatch", "submit", "job.yaml", "--shards=2", "--threads=4", "--device=cuda")
+	if call := calls("sbatch")[0]; slices.Contains(call, "--cpus-per-task=4") || slices.Contains(call, "--gres=gpu:1") {
+		t.Errorf("sbatch had the call %q", call)
+	}
+}
+
 func TestDryRunPrintsTheCallsAndWritesNothing(t *testing.T) {
 	calls, dir := standIn(t), spreadFolder(t, "job", productJob)
 	words := []string{"submit", "job.yaml", "--shards", "4", "--", "--comment=" + awkward}
@@ -126,6 +178,7 @@ func TestSubmitRefusals(t *testing.T) {
 		"--shards=4 other.yaml":        "submit takes one job file",
 		"--shards=4 -- --array=0-9":    "--shards sets the size of each array",
 		"--shards=4 -- -N 4":           "each shard is one process on one node",
+		"--shards=4 -- -M a,b":         "must run on one cluster",
 		"--shards=4 --prepare --wait":  "--prepare queues nothing",
 		"--shards=4 --partition=large": "after --",
 	} {

@@ -18,9 +18,13 @@ import (
 )
 
 // prepare freezes job.yaml and returns the words of each task that is left, by step.
-func prepare(t *testing.T, dir string, flags ...string) (steps [][][]string) {
+func prepare(t *testing.T, dir string, flags ...string) [][][]string {
 	t.Helper()
-	for line := range strings.Lines(succeed(t, dir, "gemmbatch", append([]string{"submit", "job.yaml", "--prepare", "--shards", "3"}, flags...)...)) {
+	return parseSteps(succeed(t, dir, "gemmbatch", append([]string{"submit", "job.yaml", "--prepare", "--shards", "3"}, flags...)...))
+}
+
+func parseSteps(printed string) (steps [][][]string) {
+	for line := range strings.Lines(printed) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
 		var tasks [][]string
 		for shard := range strings.SplitSeq(fields[1], ",") {

@@ -29,16 +29,15 @@ const (
 
 // Chain is the Slurm jobs of one submission, each step waiting for the one before.
 type Chain struct {
-	// Ticket is what Alive and Cancel take.
-	Ticket string
 	// Expected is what the flags tell of each task's allocation.
 	Expected spread.Allocation
 
-	name, cluster string
-	worker        []string
-	requests      []string
-	given         options
-	arraySize     int
+	ticket    ticket
+	worker    []string
+	requests  []string
+	given     options
+	config    config
+	arraySize int // zero until a step needs it
 }
 
 // NewChain checks the user's flags for sbatch. Each task will run the worker
@@ -48,17 +47,24 @@ func NewChain(job *jobs.Job, worker, flags []string) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chain{
-		Expected: given.allocation(), cluster: given.value("clusters"),
-		worker: worker, requests: given.requests(job.Options), given: given.without("job-name", "nodes", "ntasks"),
-	}
 	label := cmp.Or(given.value("job-name"), strings.TrimSuffix(filepath.Base(job.File), filepath.Ext(job.File)))
-	c.name = fmt.Sprintf("%.40s-%s", strings.Map(nameLetter, label), strings.ToLower(rand.Text()[:8]))
-	if c.Ticket = c.name; c.cluster != "" {
-		c.Ticket += "@" + c.cluster
+	name := fmt.Sprintf("%.40s-%s", strings.Map(nameLetter, label), strings.ToLower(rand.Text()[:8]))
+	all := append(fromEnvironment(), given...)
+	cluster := all.value("clusters")
+	if strings.Contains(cluster, ",") || cluster == "all" {
+		return nil, fmt.Errorf("all the steps must run on one cluster, and sbatch would choose among %q: give --clusters=NAME after the --", cluster)
 	}
-	return c, nil
+	return &Chain{
+		Expected: all.allocation(), ticket: ticket{name, thisUser(), cluster},
+		worker: worker, requests: all.requests(job.Options), given: given.without("job-name", "nodes", "ntasks", "clusters"),
+	}, nil
 }
+
+// Ticket is what Alive takes.
+func (c *Chain) Ticket() string { return c.ticket.String() }
+
+// Cancel is the command that ends the submission.
+func (c *Chain) Cancel() []string { return c.ticket.command("scancel") }
 
 // nameLetter keeps a name whole in squeue's lists and in a ticket.
 func nameLetter(r rune) rune {
@@ -81,15 +87,22 @@ func (c *Chain) Queue(ctx context.Context, s *spread.Submission) (ids []string, 
 			return "", err
 		}
 		// A site's wrapper may print lines of its own first.
-		id, _, _ := strings.Cut(printed[strings.LastIndexByte(printed, '\n')+1:], ";")
+		id, cluster, _ := strings.Cut(printed[strings.LastIndexByte(printed, '\n')+1:], ";")
 		if _, err := strconv.ParseUint(id, 10, 64); err != nil {
 			return "", fmt.Errorf("sbatch printed %q where a job number was expected", printed)
 		}
-		ids = append(ids, id)
-		return id, nil
+		if ids = append(ids, id); len(ids) > 1 || c.ticket.cluster != "" {
+			return id, nil
+		}
+		// The site's own defaults may have chosen a cluster, and the rest must follow.
+		// In any case, another cluster that shares the files must know where to ask.
+		c.ticket.cluster = cluster
+		whole := c.ticket
+		whole.cluster = cmp.Or(cluster, c.settings(ctx).value("ClusterName"))
+		return id, s.Extend(whole.String())
 	})
 	if err != nil && (ids != nil || ctx.Err() != nil) {
-		_, failure := call(context.WithoutCancel(ctx), Cancel(c.Ticket)...)
+		_, failure := call(context.WithoutCancel(ctx), c.Cancel()...)
 		return nil, errors.Join(err, failure)
 	}
 	return ids, err
@@ -106,14 +119,16 @@ func (c *Chain) Print(ctx context.Context, s *spread.Submission, w io.Writer) er
 }
 
 // each has every call of sbatch made. A step is one array, or several if its
-// shards outnumber the indices that the cluster allows.
+// shards are more than the cluster allows in one.
 func (c *Chain) each(ctx context.Context, s *spread.Submission, sbatch func(words []string) (id string, err error)) error {
-	c.arraySize = arraySize(ctx, c.cluster)
 	var after []string
 	for _, step := range s.Steps {
+		if step.Cut() && c.arraySize == 0 {
+			c.arraySize = c.settings(ctx).arraySize()
+		}
 		var ids []string
 		for rest := step.Shards; len(rest) > 0; {
-			count, _ := slices.BinarySearch(rest, c.firstInArray(rest[0])+c.arraySize)
+			count, _ := slices.BinarySearch(rest, c.firstInArray(rest[0])+max(c.arraySize, 1))
 			id, err := sbatch(c.words(s, spread.Step{Number: step.Number, Shards: rest[:count]}, after))
 			if err != nil {
 				return err
@@ -125,7 +140,14 @@ func (c *Chain) each(ctx context.Context, s *spread.Submission, sbatch func(word
 	return nil
 }
 
-func (c *Chain) firstInArray(shard int) int { return shard - shard%c.arraySize }
+func (c *Chain) settings(ctx context.Context) config {
+	if c.config == "" {
+		c.config, _ = readConfig(ctx, c.ticket.cluster) // sbatch will say what is wrong
+	}
+	return c.config
+}
+
+func (c *Chain) firstInArray(shard int) int { return shard - shard%max(c.arraySize, 1) }
 
 // logPrefix, a task's index in its array and ".log" make the name of its log.
 func (c *Chain) logPrefix(s *spread.Submission, t spread.Task) string {
@@ -140,8 +162,8 @@ func (c *Chain) logPrefix(s *spread.Submission, t spread.Task) string {
 func (c *Chain) words(s *spread.Submission, step spread.Step, after []string) []string {
 	first, log := c.firstInArray(step.Shards[0]), c.logPrefix(s, spread.Task{Step: step.Number, Shard: step.Shards[0]})
 	given, index := c.given, "0"
-	fixed := []string{"--parsable", "--job-name=" + c.name, "--nodes=1", "--ntasks=1", "--kill-on-invalid-dep=yes"}
-	if step.Cut() {
+	fixed := []string{"--parsable", "--job-name=" + c.ticket.name, "--nodes=1", "--ntasks=1", "--kill-on-invalid-dep=yes"}
+	if step.Cut() && c.arraySize > 1 {
 		fixed, index = append(fixed, "--array="+ranges(step.Shards, first)), "%a"
 	}
 	if after != nil {
@@ -156,7 +178,7 @@ func (c *Chain) words(s *spread.Submission, step spread.Step, after []string) []
 		output = os.DevNull
 	}
 	return slices.Concat(
-		[]string{"sbatch", "--requeue", "--open-mode=append", "--output=" + output}, c.requests, slices.Concat(given...), fixed,
+		[]string{"sbatch", "--requeue", "--open-mode=append", "--output=" + output}, c.requests, slices.Concat(given...), onCluster(c.ticket.cluster), fixed,
 		[]string{filepath.Join(s.Dir, scriptFile), log, strconv.Itoa(first)},
 		c.worker, []string{s.Manifest, "--step", strconv.Itoa(step.Number)},
 	)

@@ -23,7 +23,9 @@ var shortNames = map[byte]string{
 
 func (o option) parse() (name, value string) {
 	if long, ok := strings.CutPrefix(o[0], "--"); ok {
-		name, value, _ = strings.Cut(long, "=")
+		if name, value, _ = strings.Cut(long, "="); name == "cluster" { // sbatch takes either
+			name = "clusters"
+		}
 	} else {
 		name, value = shortNames[o[0][1]], o[0][2:]
 	}
@@ -62,14 +64,30 @@ func parseOptions(words []string) (all options, err error) {
 		if (name == "nodes" || name == "ntasks") && value != "1" {
 			why = "each shard is one process on one node, and --shards says how many there are"
 		}
-		if name == "clusters" && (strings.Contains(value, ",") || value == "all") {
-			why = "all the steps must run on one cluster"
-		}
 		if why != "" {
 			return nil, fmt.Errorf("%s cannot be passed to sbatch: %s", strings.Join(o, " "), why)
 		}
 	}
 	return all, nil
+}
+
+// variables stand for flags that matter here. A later one overrides an earlier one,
+// and a flag overrides them all.
+var variables = []struct{ name, flag string }{
+	{"SBATCH_CLUSTERS", "clusters"}, {"SLURM_CLUSTERS", "clusters"},
+	{"SBATCH_CPUS_PER_GPU", "cpus-per-gpu"}, {"SBATCH_TRES_PER_TASK", "tres-per-task"},
+	{"SBATCH_MEM_PER_NODE", "mem"}, {"SBATCH_MEM_PER_CPU", "mem-per-cpu"}, {"SBATCH_MEM_PER_GPU", "mem-per-gpu"},
+	{"SBATCH_GRES", "gres"}, {"SBATCH_GPUS", "gpus"}, {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
+	{"SBATCH_GPUS_PER_TASK", "gpus-per-task"}, {"SBATCH_GPUS_PER_SOCKET", "gpus-per-socket"},
+}
+
+func fromEnvironment() (all options) {
+	for _, v := range variables {
+		if value := os.Getenv(v.name); value != "" {
+			all = append(all, option{"--" + v.flag, value})
+		}
+	}
+	return all
 }
 
 // value is that of the last flag with the name.
@@ -92,10 +110,32 @@ func (all options) without(names ...string) options {
 	})
 }
 
+// perTask is what follows a resource's name in --tres-per-task, and whether it is
+// there. Slurm's versions write cpu=4 or cpu:4, and gres/gpu=1 or gres:gpu:1.
+func (all options) perTask(resource string) (string, bool) {
+	for item := range strings.SplitSeq(all.value("tres-per-task"), ",") {
+		item = strings.NewReplacer("gres/", "", "gres:", "", "=", ":").Replace(strings.ToLower(item))
+		if name, amount, _ := strings.Cut(item, ":"); name == resource {
+			return amount, true
+		}
+	}
+	return "", false
+}
+
 // allocation is what the flags tell of each task's share of a node.
 func (all options) allocation() (a spread.Allocation) {
-	a.Threads, _ = strconv.Atoi(all.value("cpus-per-task")) // sbatch refuses a bad value
-	a.Memory = cmp.Or(size(all.value("mem")), size(all.value("mem-per-cpu"))*int64(max(a.Threads, 1)))
+	cpus, _ := all.perTask("cpu")
+	a.Threads, _ = strconv.Atoi(cmp.Or(all.value("cpus-per-task"), cpus)) // sbatch refuses a bad value
+	for _, o := range all {
+		switch name, value := o.parse(); name {
+		case "mem":
+			a.Memory = size(value)
+		case "mem-per-cpu":
+			a.Memory = size(value) * int64(max(a.Threads, 1))
+		case "mem-per-gpu":
+			a.Memory = 0
+		}
+	}
 	return a
 }
 
@@ -109,10 +149,10 @@ func size(text string) int64 {
 
 // requests asks for what a job's options name and the flags leave open.
 func (all options) requests(o jobs.Options) (words []string) {
-	if o.Threads > 0 && !all.has("cpus-per-task", "cpus-per-gpu") {
+	if _, cpus := all.perTask("cpu"); o.Threads > 0 && !cpus && !all.has("cpus-per-task", "cpus-per-gpu") {
 		words = append(words, fmt.Sprint("--cpus-per-task=", o.Threads))
 	}
-	if o.Memory > 0 && !all.has("mem", "mem-per-cpu", "mem-per-gpu") && !anySet("SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU") {
+	if o.Memory > 0 && !all.has("mem", "mem-per-cpu", "mem-per-gpu") {
 		// The page cache counts against the allocation too, as does a GPU's runtime.
 		mebibytes := (o.Memory+o.Memory/3)>>20 + 1
 		if o.Device.Backend == "cuda" || o.Device.Backend == "opencl" {
@@ -120,13 +160,9 @@ func (all options) requests(o jobs.Options) (words []string) {
 		}
 		words = append(words, fmt.Sprintf("--mem=%dM", mebibytes))
 	}
-	if o.Device.Backend == "cuda" && !all.has("gres", "gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket") &&
-		!anySet("SBATCH_GRES", "SBATCH_GPUS", "SBATCH_GPUS_PER_NODE", "SBATCH_GPUS_PER_TASK") {
+	if _, gpus := all.perTask("gpu"); o.Device.Backend == "cuda" && !gpus &&
+		!all.has("gres", "gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket") {
 		words = append(words, "--gres=gpu:1")
 	}
 	return words
-}
-
-func anySet(variables ...string) bool {
-	return slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" })
 }

@@ -25,7 +25,9 @@ func TestAllocationFromFlags(t *testing.T) {
 		"--mem=1G --mem=2gb -p big":          {Memory: 2 << 30},
 		"--cpus-per-task 4 --mem-per-cpu=1T": {Memory: 4 << 40, Threads: 4},
 		"--mem-per-cpu=2048K -N 1":           {Memory: 2 << 20},
-		"--mem=lots --cpus-per-task=many":    {},
+		"--tres-per-task=gres/gpu:a100=1,cpu=6 --mem-per-cpu=1G": {Memory: 6 << 30, Threads: 6},
+		"--tres-per-task cpu:3":                                  {Threads: 3},
+		"--mem=lots --cpus-per-task=many":                        {},
 	} {
 		if got := parsed(t, flags).allocation(); got != want {
 			t.Errorf("%q gives %+v, want %+v", flags, got, want)
@@ -42,6 +44,9 @@ func TestOptionsAreRequestedUnlessFlagsDoSo(t *testing.T) {
 		{jobs.Options{}, "", ""},
 		{jobs.Options{Memory: 3 << 30}, "", "--mem=4097M"},
 		{gpu, "", "--cpus-per-task=4 --mem=5121M --gres=gpu:1"},
+		{gpu, "--tres-per-task=cpu=8,gres/gpu=1", "--mem=5121M"},
+		{gpu, "--tres-per-task=gres:gpu:a100:1", "--cpus-per-task=4 --mem=5121M"},
+		{gpu, "--tres-per-task=cpu:8,license/cpu=1", "--mem=5121M --gres=gpu:1"},
 		{gpu, "-c 2 --mem-per-cpu=1G -G a100:1", ""},
 	} {
 		if got := strings.Join(parsed(t, c.flags).requests(c.options), " "); got != c.want {
@@ -51,7 +56,7 @@ func TestOptionsAreRequestedUnlessFlagsDoSo(t *testing.T) {
 }
 
 func TestFlagsThatWouldBreakTheChain(t *testing.T) {
-	for _, flags := range []string{"-a 1-3", "--wrap=true", "-W", "--test-only", "-n2", "--nodes=1-4", "-M a,b", "script.sh", "--mem=1G script.sh", "-p a b", "-", "--"} {
+	for _, flags := range []string{"-a 1-3", "--wrap=true", "-W", "--test-only", "-n2", "--nodes=1-4", "script.sh", "--mem=1G script.sh", "-p a b", "-", "--"} {
 		if _, err := parseOptions(strings.Fields(flags)); err == nil {
 			t.Errorf("%q is accepted", flags)
 		}

@@ -11,14 +11,16 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// strayVariables would narrow what squeue and scancel see, or pass the allocation
-// of whoever submits for that of a task.
-var strayVariables = []string{"SQUEUE_", "SCANCEL_", "SLURM_MEM_PER_", "SLURM_JOB_GPUS=", "SLURM_GPUS_ON_NODE=", "SLURM_ARRAY_", "SBATCH_ARRAY_INX=", "SBATCH_WAIT="}
+// strayVariables would narrow what squeue and scancel see, ask another cluster than
+// the ticket's, or pass the allocation of whoever submits for that of a task.
+var strayVariables = []string{
+	"SQUEUE_", "SCANCEL_", "SLURM_CLUSTERS=", "SBATCH_CLUSTERS=",
+	"SLURM_MEM_PER_", "SLURM_JOB_GPUS=", "SLURM_GPUS_ON_NODE=", "SLURM_ARRAY_", "SBATCH_ARRAY_INX=", "SBATCH_WAIT=",
+}
 
 // call runs one of Slurm's programs and returns what it printed.
 func call(ctx context.Context, words ...string) (string, error) {
@@ -48,29 +50,6 @@ func Check() error {
 	return nil
 }
 
-// selection picks out the jobs of a ticket, which is NAME or NAME@CLUSTER.
-func selection(ticket string) []string {
-	name, cluster, _ := strings.Cut(ticket, "@")
-	return append(onCluster(cluster), "--name="+name)
-}
-
-func onCluster(cluster string) []string {
-	if cluster == "" {
-		return nil
-	}
-	return []string{"--clusters=" + cluster}
-}
-
-// Alive reports whether any job of the submission is queued or running.
-func Alive(ctx context.Context, ticket string) (bool, error) {
-	const mark = "job=" // squeue may print a heading for the cluster too
-	listed, err := call(ctx, append([]string{"squeue", "--all", "--noheader", "--format=" + mark + "%i"}, selection(ticket)...)...)
-	return strings.Contains(listed, mark), err
-}
-
-// Cancel is the command that ends a submission.
-func Cancel(ticket string) []string { return append([]string{"scancel"}, selection(ticket)...) }
-
 const (
 	// Asking slows down as a job ages, to spare the controller.
 	quickestPoll, slowestPoll = 200 * time.Millisecond, 30 * time.Second
@@ -79,9 +58,9 @@ const (
 )
 
 // drain waits until the queue has no job of the submission.
-func drain(ctx context.Context, ticket string) error {
+func drain(ctx context.Context, t ticket) error {
 	for start, failures := time.Now(), 0; ; {
-		switch alive, err := Alive(ctx, ticket); {
+		switch alive, err := t.listed(ctx); {
 		case err != nil:
 			if failures++; failures == mostFailures {
 				return err
@@ -97,20 +76,6 @@ func drain(ctx context.Context, ticket string) error {
 		case <-time.After(min(max(time.Since(start)/10, quickestPoll), slowestPoll)):
 		}
 	}
-}
-
-// defaultArraySize is MaxArraySize unless a cluster sets it.
-const defaultArraySize = 1001
-
-// arraySize is one more than the highest index that a job array may have.
-func arraySize(ctx context.Context, cluster string) int {
-	config, _ := call(ctx, slices.Concat([]string{"scontrol"}, onCluster(cluster), []string{"show", "config"})...) // sbatch will say what is wrong
-	_, rest, _ := strings.Cut(config, "\nMaxArraySize")
-	line, _, _ := strings.Cut(rest, "\n")
-	if size, err := strconv.Atoi(strings.Trim(line, " =")); err == nil && size > 0 {
-		return size
-	}
-	return defaultArraySize
 }
 
 // Quote writes a command as a shell would read it.

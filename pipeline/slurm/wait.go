@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/spread"
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // A failure names so many tasks, and quotes so many lines of the first one's log.
@@ -16,8 +17,8 @@ const mostNamed, mostQuoted = 5, 8
 // Wait returns when the jobs that Queue submitted have all left the queue. Unless
 // the outputs were published, it names the tasks that failed and their logs.
 func (c *Chain) Wait(ctx context.Context, s *spread.Submission) error {
-	if err := drain(ctx, c.Ticket); err != nil {
-		return fmt.Errorf("%w\n  the submission goes on; to end it: %s", err, Quote(Cancel(c.Ticket)))
+	if err := drain(ctx, c.ticket); err != nil {
+		return fmt.Errorf("%w\n  the submission goes on; to end it: %s", err, Quote(c.Cancel()))
 	}
 	missing, err := s.Outcome()
 	if err != nil || len(missing) == 0 {
@@ -28,7 +29,9 @@ func (c *Chain) Wait(ctx context.Context, s *spread.Submission) error {
 	step := missing[0]
 	for _, later := range missing {
 		if slices.ContainsFunc(later.Shards, func(shard int) bool {
-			_, err := os.Stat(c.log(s, spread.Task{Step: later.Number, Shard: shard}))
+			log := c.log(s, spread.Task{Step: later.Number, Shard: shard})
+			volume.Refresh(log)
+			_, err := os.Stat(log)
 			return err == nil
 		}) {
 			step = later
@@ -45,6 +48,7 @@ func (c *Chain) describe(s *spread.Submission, failed spread.Step) string {
 	var lines []string
 	for i, shard := range failed.Shards[:min(len(failed.Shards), mostNamed)] {
 		task := spread.Task{Step: failed.Number, Shard: shard}
+		volume.Refresh(c.log(s, task))
 		text, err := os.ReadFile(c.log(s, task))
 		if err != nil {
 			lines = append(lines, fmt.Sprintf("%s left no log at %s: it was cancelled before it started, or its node cannot reach that folder", task, c.log(s, task)))
