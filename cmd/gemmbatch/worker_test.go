@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,9 +18,13 @@ import (
 )
 
 // prepare freezes job.yaml and returns the words of each task that is left, by step.
-func prepare(t *testing.T, dir string, flags ...string) (steps [][][]string) {
+func prepare(t *testing.T, dir string, flags ...string) [][][]string {
 	t.Helper()
-	for line := range strings.Lines(succeed(t, dir, "gemmbatch", append([]string{"submit", "job.yaml", "--prepare", "--shards", "3"}, flags...)...)) {
+	return parseSteps(succeed(t, dir, "gemmbatch", append([]string{"submit", "job.yaml", "--prepare", "--shards", "3"}, flags...)...))
+}
+
+func parseSteps(printed string) (steps [][][]string) {
+	for line := range strings.Lines(printed) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
 		var tasks [][]string
 		for shard := range strings.SplitSeq(fields[1], ",") {
@@ -162,7 +167,7 @@ func TestTwoTriesAtOneTaskTakeTurns(t *testing.T) {
 }
 
 func TestDamageCostsOnlyRecomputation(t *testing.T) {
-	for _, pattern := range []string{"*-1-1.done", "plan.json", "manifest.json", "job.yaml", "../*.checkpoint", "../*.staged"} {
+	for _, pattern := range []string{"*-1-1.done", "plan.json", "manifest.json", "job.yaml", "../*.checkpoint", "../*.pending"} {
 		t.Run(pattern, func(t *testing.T) {
 			t.Parallel()
 			dir := spreadFolder(t, "job", chainJob)
@@ -193,6 +198,21 @@ func TestInputChangedBeforeAnyStepPublishesNothing(t *testing.T) {
 	}
 	drive(t, prepare(t, dir))
 	agreesWithLocal(t, dir, "job.yaml", "out", 1e-12)
+}
+
+func TestSubmissionOfACorrectedVersionStartsAgain(t *testing.T) {
+	t.Parallel()
+	dir := spreadFolder(t, "job", productJob)
+	steps := prepare(t, dir)
+	drive(t, steps[:2])
+	manifest := steps[0][0][1]
+	text, err := os.ReadFile(manifest)
+	check(t, err)
+	writeFile(t, manifest, regexp.MustCompile(`"revision": \d+,`).ReplaceAllString(string(text), ""))
+	fails(t, steps[2][0], exitRefused, "whose results have since been corrected")
+	if again := prepare(t, dir); len(again) != len(steps) {
+		t.Errorf("preparing again lists only %q", again)
+	}
 }
 
 func TestWorkerRefusals(t *testing.T) {

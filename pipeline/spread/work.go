@@ -17,6 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
+	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 const lockPoll = 250 * time.Millisecond
@@ -27,7 +28,7 @@ var errReplaced = errors.New("the job has been submitted again since this task w
 type worker struct {
 	*workspace
 	Task
-	run        *runner.Task
+	local      *runner.Task
 	allocation Allocation
 }
 
@@ -42,8 +43,8 @@ func Work(ctx context.Context, r runner.Runner, manifestPath string, task Task, 
 	if err = w.work(ctx); err != nil {
 		err = fmt.Errorf("%s: %w", task, err)
 	}
-	w.run.Close()
-	report := w.run.Report(time.Since(start), err)
+	w.local.Close()
+	report := w.local.Report(time.Since(start), err)
 	if task.Step != w.lastStep() {
 		report.Outputs = nil
 	}
@@ -56,6 +57,9 @@ func newWorker(r runner.Runner, manifestPath string, task Task, allocation Alloc
 		return nil, &jobs.Error{Err: err, Fix: "a manifest is removed once its outputs are published"}
 	} else if err != nil {
 		return nil, &jobs.Error{Err: err}
+	}
+	if maker := w.Identity.Maker(); maker != "" {
+		return nil, &jobs.Error{Err: fmt.Errorf("%s was made by %s", manifestPath, maker), Fix: "submit the job again"}
 	}
 	if task.Step < 0 || task.Step > w.lastStep() || task.Shard < 0 || task.Shard > 0 && (!isCut(task.Step) || task.Shard >= w.Shards) {
 		return nil, &jobs.Error{
@@ -71,8 +75,8 @@ func newWorker(r runner.Runner, manifestPath string, task Task, allocation Alloc
 	// Whoever submits may still hold the outputs when the first task starts.
 	r.Verify, r.Wait = w.Identity.Verify, true
 	r.Alive = func(context.Context, string) (bool, error) { return false, errReplaced }
-	run, err := r.NewTask(job)
-	return &worker{workspace: w, Task: task, run: run, allocation: allocation}, err
+	local, err := r.NewTask(job)
+	return &worker{workspace: w, Task: task, local: local, allocation: allocation}, err
 }
 
 func (w *worker) work(ctx context.Context) error {
@@ -98,14 +102,14 @@ func (w *worker) work(ctx context.Context) error {
 
 // lock takes the outputs, and catches up with what happened while it waited.
 func (w *worker) lock(ctx context.Context) error {
-	if err := w.run.Lock(ctx, w.Ticket); err != nil {
+	if err := w.local.Lock(ctx, w.Ticket); err != nil {
 		return err
 	}
 	now, err := openWorkspace(w.path(manifestFile))
 	if err != nil {
 		return err
 	}
-	if now.Ticket != w.Ticket || now.Asked != w.Asked || now.Job.Options != w.Job.Options || differs(w.Identity, now.Identity) != "" {
+	if now.Ticket != w.Ticket || now.Asked != w.Asked || now.Job.Options != w.Job.Options || w.Identity.Change(now.Identity) != "" {
 		return errReplaced
 	}
 	w.workspace = now
@@ -114,14 +118,16 @@ func (w *worker) lock(ctx context.Context) error {
 
 // prepare checks the inputs against the manifest, and arrives at the shared plan.
 func (w *worker) prepare(ctx context.Context) error {
-	t := w.run
+	t := w.local
 	if err := t.Survey(); err != nil {
 		return err
 	}
-	if change := differs(w.Identity, t.Identity); change != "" {
+	// Opening may bring a change to light, and a change is the likelier cause of its failure.
+	err := t.Open(ctx)
+	if change := w.Identity.Change(t.Identity); change != "" {
 		return fmt.Errorf("%s since the job was submitted", change)
 	}
-	if err := t.Open(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	t.Shards = w.Shards
@@ -136,16 +142,16 @@ func (w *worker) prepare(ctx context.Context) error {
 }
 
 func (w *worker) makePlan() error {
-	if err := w.run.Choose(); err != nil {
+	if err := w.local.Choose(); err != nil {
 		return err
 	}
-	keepLongest(w.run.Plan, w.Stages)
-	w.plan = freezePlan(w.run)
+	keepLongest(w.local.Plan, w.Stages)
+	w.plan = freezePlan(w.local)
 	return writeJSON(w.path(planFile), w.plan)
 }
 
 func (w *worker) followPlan() error {
-	t := w.run
+	t := w.local
 	if err := t.Follow(w.plan.device(), w.plan.Work.Budget); err != nil {
 		return err
 	}
@@ -167,40 +173,52 @@ func keepLongest(p *plan.Plan, stages int) {
 }
 
 func (w *worker) computeShard(ctx context.Context) error {
-	if err := w.run.View(); err != nil {
+	if err := w.local.View(); err != nil {
 		return err
 	}
 	// The file is renamed while it is locked, and closed only then.
-	results, err := os.OpenFile(w.unfinished(w.Task), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	results, err := w.awaitResults(ctx)
+	if results == nil {
 		return err
 	}
 	defer results.Close()
-	if err := awaitLock(ctx, results); err != nil || w.isDone(w.Task) {
-		return err
-	}
-	err = w.run.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+	err = w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.RunShard(ctx, p, env, w.Step/2, w.Shard, results)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.run.CheckInputs(); err != nil {
+	if err := w.local.CheckInputs(); err != nil {
 		return err
 	}
 	return os.Rename(results.Name(), w.done(w.Task))
 }
 
-// awaitLock waits out another try at the same shard: a scheduler may start one
-// before it knows that the last has ended.
-func awaitLock(ctx context.Context, f *os.File) error {
-	for {
-		if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("locking "+f.Name(), err)
+// awaitResults opens and locks the shard's file, or is nil if the shard is done. It
+// waits out another try at the same shard: a scheduler may start one before it knows
+// that the last has ended.
+func (w *worker) awaitResults(ctx context.Context) (*os.File, error) {
+	for path := w.unfinished(w.Task); ; {
+		volume.Refresh(path)
+		f, locking := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if locking == nil {
+			locking = os.NewSyscallError("locking "+path, unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB))
+		}
+		err := w.list()
+		done := w.isDone(w.Task) || w.reached() > w.Step
+		if err == nil && locking == nil && !done {
+			return f, nil
+		}
+		f.Close()
+		switch {
+		case err != nil || done:
+			return nil, err
+		case !errors.Is(locking, unix.EWOULDBLOCK) && !errors.Is(locking, unix.ESTALE):
+			return nil, locking
 		}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-time.After(lockPoll):
 		}
 	}
@@ -215,12 +233,13 @@ func (w *worker) advance(ctx context.Context) error {
 		for shard := range w.plan.Shards[next-1] {
 			merged = append(merged, Task{2*next - 1, shard})
 			results = append(results, w.done(merged[shard]))
+			volume.Refresh(results[shard])
 		}
 	}
-	if err := w.run.Stage(ctx); err != nil {
+	if err := w.local.Begin(ctx); err != nil {
 		return err
 	}
-	err := w.run.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+	err := w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.Advance(ctx, p, env, next, results)
 	})
 	if errors.Is(err, pipeline.ErrUnfinished) {
@@ -233,7 +252,7 @@ func (w *worker) advance(ctx context.Context) error {
 	case err != nil:
 		return err
 	case w.Step == w.lastStep():
-		return w.run.Publish(ctx)
+		return w.local.Publish(ctx)
 	}
 	if err := replace(w.done(w.Task), nil); err != nil {
 		return err
