@@ -77,7 +77,8 @@ type Budget struct {
 	// and the workers' heap.
 	lasting int64
 	room    int
-	// spoken is the part of lasting that is set aside for passes yet to come.
+	// Of lasting, kept is what the passes so far take, and spoken is set aside for those to come.
+	kept   int64
 	spoken int
 }
 
@@ -144,13 +145,15 @@ func Ample(inputs []matio.Header, g graph.Graph) int64 {
 	return least + b.lasting + int64(g.Nodes*(rewritingBytes+passBytes+4*stepBytes))
 }
 
-// Keep takes in a pass with that many instructions. It is false if they leave the passes no room.
+// Keep takes in a pass with that many instructions. It is false if they leave no room for
+// the passes, or for the garbage of planning them.
 func (b *Budget) Keep(n Need, instructions int) bool {
 	b.Peak = b.Peak.Union(n)
 	bytes := passBytes + instructions*stepBytes
 	b.charge(max(0, bytes-b.spoken))
+	b.kept += int64(bytes)
 	b.spoken = max(0, b.spoken-bytes)
-	return b.Fits(Need{})
+	return b.Fits(Need{}) && int64(b.room) >= b.kept
 }
 
 func (b *Budget) charge(bytes int) { b.lasting, b.room = b.lasting+int64(bytes), b.room-bytes }
