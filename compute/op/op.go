@@ -75,6 +75,8 @@ type Reduction struct {
 	Nests bool
 	// NamedAxis is set if NumPy's second parameter is not the axis, which must then be named.
 	NamedAxis bool
+	// NeedsRows is set if NumPy refuses it for an axis of length 0.
+	NeedsRows bool
 }
 
 // Parameters is what a call of a Reduction says besides the matrix and the axis.

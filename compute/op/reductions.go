@@ -15,6 +15,11 @@ var (
 		Name: "std", Type: Fractional, Centred: true,
 		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof, Root: true} },
 	})
+	Var = define(&Reductions, Reduction{
+		Name: "var", Type: Fractional, Centred: true,
+		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof} },
+	})
+	_ = define(&Reductions, Reduction{Name: "nansum", Type: Whole, Nests: true, Fold: always(fold.Sum{SkipNaN: true})})
 	_ = define(&Reductions, Reduction{Name: "nanmean", Type: Fractional, Fold: always(fold.Mean{SkipNaN: true})})
 	_ = define(&Reductions, Reduction{
 		Name: "nanstd", Type: Fractional, Centred: true,
@@ -22,4 +27,14 @@ var (
 	})
 	_ = define(&Reductions, Reduction{Name: "topk", Type: Whole, Ranks: true, Fold: top})
 	_ = define(&Reductions, Reduction{Name: "argtopk", Type: Locating, Ranks: true, Fold: top})
+)
+
+// The extremes.
+var (
+	Max    = define(&Reductions, Reduction{Name: "max", Type: Picking, Nests: true, NeedsRows: true, Fold: always(fold.Extreme{})})
+	Min    = define(&Reductions, Reduction{Name: "min", Type: Picking, Nests: true, NeedsRows: true, Fold: always(fold.Extreme{Least: true})})
+	Argmax = define(&Reductions, Reduction{Name: "argmax", Type: Locating, NeedsRows: true, Fold: always(fold.Extreme{})})
+	Argmin = define(&Reductions, Reduction{Name: "argmin", Type: Locating, NeedsRows: true, Fold: always(fold.Extreme{Least: true})})
+	_      = define(&Reductions, Reduction{Name: "nanmax", Type: Picking, Nests: true, NeedsRows: true, Fold: always(fold.Extreme{SkipNaN: true})})
+	_      = define(&Reductions, Reduction{Name: "nanmin", Type: Picking, Nests: true, NeedsRows: true, Fold: always(fold.Extreme{Least: true, SkipNaN: true})})
 )
