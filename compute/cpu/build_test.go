@@ -1,10 +1,8 @@
 package cpu_test
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -41,20 +39,5 @@ func TestPureGoBuildsWithoutAssembly(t *testing.T) {
 	runGo(t, nil, "build", "-tags", "purego", "./kernel")
 	if files := runGo(t, nil, "list", "-tags", "purego", "-f", "{{.SFiles}}", "./kernel"); files != "[]\n" {
 		t.Errorf("the build has %s", files)
-	}
-}
-
-func TestAssemblyIsCurrent(t *testing.T) {
-	folder := t.TempDir()
-	runGo(t, nil, "run", "-C", filepath.Join("kernel", "gen"), ".", folder)
-	files, err := os.ReadDir(folder)
-	if err != nil || len(files) == 0 {
-		t.Fatalf("nothing was generated: %v", err)
-	}
-	for _, file := range files {
-		fresh, _ := os.ReadFile(filepath.Join(folder, file.Name()))
-		if kept, err := os.ReadFile(filepath.Join("kernel", file.Name())); err != nil || !bytes.Equal(kept, fresh) {
-			t.Errorf("%s is out of date: run go generate ./compute/cpu/kernel", file.Name())
-		}
 	}
 }

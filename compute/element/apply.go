@@ -8,19 +8,39 @@ import (
 )
 
 // application is a map with its result and operands. It is a value, so that it stays on the stack.
+//
+// Kernels take row-major operands of the result's type, and are at their best on long rows.
+// The methods in this file bring every application into that form.
 type application struct {
 	*op.Map
 	dst   matrix.View
-	room  [op.MostOperands]matrix.View
-	count int
+	views [op.MostOperands]matrix.View
 }
 
-func (a *application) operands() []matrix.View { return a.room[:a.count] }
+func (a *application) operands() []matrix.View { return a.views[:len(a.Operands)] }
 
-// run brings the operands into dst's order and their lines to a useful length.
+// part is the application for a rectangle of dst.
+func (a *application) part(r matrix.Rect) application {
+	part := application{Map: a.Map, dst: a.dst.Sub(r)}
+	for i, v := range a.operands() {
+		part.views[i], _ = v.Sub(r.Broadcast(v.Rows, v.Cols)).InOrder(matrix.RowMajor)
+	}
+	return part
+}
+
+// Gapless rows of up to shortRow elements are joined, at least repeats at a time.
+const (
+	shortRow = 31
+	repeats  = 32
+)
+
+func (a *application) joins() bool {
+	return a.dst.Contiguous() && a.dst.Cols <= shortRow && a.dst.Rows >= 2*repeats
+}
+
 func (a *application) run() {
 	for _, v := range a.operands() {
-		if a.room[0].DType != a.dst.DType || !v.Broadcasts(a.dst.Rows, a.dst.Cols) {
+		if !v.Broadcasts(a.dst.Rows, a.dst.Cols) {
 			panic(fmt.Sprintf("element: the operand %+v does not suit %+v", v.Layout, a.dst.Layout))
 		}
 	}
@@ -30,30 +50,81 @@ func (a *application) run() {
 	if a.dst.LineLen() == 1 {
 		a.dst, _ = a.dst.InOrder(a.dst.Order.T())
 	}
-	turn := a.dst.Order == matrix.ColMajor
+	turn, ready := a.dst.Order == matrix.ColMajor, true
 	if turn {
 		a.dst = a.dst.T()
 	}
-	ordered, flat, repeating := true, a.dst.Contiguous(), a.dst.Contiguous() && a.dst.Cols <= shortLine && a.dst.Rows >= 2*repeats
 	for i, v := range a.operands() {
 		if turn {
 			v = v.T()
 		}
-		v, ok := byRows(v)
-		a.room[i], ordered = v, ordered && ok
-		if v.Rows*v.Cols > 1 && !(v.Rows == a.dst.Rows && v.Cols == a.dst.Cols && v.Contiguous()) {
+		a.views[i], _ = v.InOrder(matrix.RowMajor)
+		ready = ready && !a.needsCopy(a.views[i])
+	}
+	if ready {
+		a.joined()
+	} else {
+		a.copied()
+	}
+}
+
+// needsCopy reports whether an operand has the wrong order or type, or would keep short rows apart.
+func (a *application) needsCopy(v matrix.View) bool {
+	return v.Order != matrix.RowMajor || v.DType != a.dst.DType || a.joins() && v.Rows > 1 && !a.gapless(v)
+}
+
+// gapless reports whether an operand has all of dst's elements, one after another.
+func (a *application) gapless(v matrix.View) bool {
+	return v.Rows == a.dst.Rows && v.Cols == a.dst.Cols && v.Contiguous()
+}
+
+// block is room for a part of an operand that stays in L1.
+type block [2048 + vectorWords]uint64
+
+func (b *block) capacity(t matrix.DType) int { return (len(b) - vectorWords) * 8 / t.Size() }
+
+func denseIn(room []uint64, t matrix.DType, rows, cols int) matrix.View {
+	return matrix.View{Layout: matrix.Dense(t, rows, cols, matrix.RowMajor), Data: matrix.Bytes(room)}
+}
+
+// copied works block by block, on copies of the operands that need them.
+func (a *application) copied() {
+	const edge = 32 // rows, so that a transposition reads whole cache lines
+	var rooms [op.MostOperands]block
+	capacity := rooms[0].capacity(a.dst.DType)
+	cols := min(a.dst.Cols, capacity/min(a.dst.Rows, edge))
+	for r := range a.dst.Blocks(capacity/cols, cols) {
+		part := a.part(r)
+		for i, v := range part.operands() {
+			if !part.needsCopy(v) {
+				continue
+			}
+			if full := denseIn(rooms[i][:], a.dst.DType, r.Rows, r.Cols); v.Cols < r.Cols && part.joins() && spread(full, v) {
+				part.views[i] = full
+			} else {
+				part.views[i] = denseIn(rooms[i][:], a.dst.DType, v.Rows, v.Cols)
+				matrix.Copy(part.views[i], v)
+			}
+		}
+		part.joined()
+	}
+}
+
+// joined makes the rows as long as it can.
+func (a *application) joined() {
+	flat, repeating := a.dst.Contiguous(), a.joins()
+	for _, v := range a.operands() {
+		if v.Rows*v.Cols > 1 && !a.gapless(v) {
 			flat, repeating = false, repeating && v.Rows == 1
 		}
 	}
 	switch {
-	case !ordered:
-		a.reordered()
 	case flat:
-		a.dst = a.dst.Flat()
+		long := application{Map: a.Map, dst: a.dst.Flat()}
 		for i, v := range a.operands() {
-			a.room[i] = v.Flat()
+			long.views[i] = v.Flat()
 		}
-		a.rows()
+		long.rows()
 	case repeating:
 		a.repeated()
 	default:
@@ -61,75 +132,28 @@ func (a *application) run() {
 	}
 }
 
-// byRows labels v as row-major, if it can be. A single row gets stride 0, to broadcast.
-func byRows(v matrix.View) (matrix.View, bool) {
-	v, ok := v.InOrder(matrix.RowMajor)
-	if ok && v.Rows == 1 {
-		v.Stride = 0
-	}
-	return v, ok
-}
-
-// reordered transposes column-major operands through blocks that stay in L1.
-func (a *application) reordered() {
-	const edge = 32
-	var rooms [op.MostOperands][2 * edge * edge]uint64
-	capacity := len(rooms[0]) * 8 / a.dst.DType.Size()
-	cols := min(a.dst.Cols, capacity/min(a.dst.Rows, edge))
-	for r := range a.dst.Blocks(capacity/cols, cols) {
-		part := application{Map: a.Map, dst: a.dst.Sub(r), count: a.count}
-		for i, v := range a.operands() {
-			part.room[i] = block(v, r, rooms[i][:])
-		}
-		part.rows()
-	}
-}
-
-// block is the row-major part of an operand that goes with the rectangle r of dst.
-func block(v matrix.View, r matrix.Rect, room []uint64) matrix.View {
-	r = r.Broadcast(v.Rows, v.Cols)
-	part, ok := byRows(v.Sub(r))
-	if ok {
-		return part
-	}
-	moved, _ := byRows(matrix.View{Layout: matrix.Dense(v.DType, r.Rows, r.Cols, matrix.RowMajor), Data: matrix.Bytes(room)})
-	matrix.Copy(moved, part)
-	return moved
-}
-
-// Rows of up to shortLine elements are joined, repeats at a time.
-const (
-	shortLine = 31
-	repeats   = 32
-)
-
 // repeated combines gapless matrices of short rows with single rows, by laying
 // copies of those rows end to end.
 func (a *application) repeated() {
-	var rooms [op.MostOperands][shortLine * repeats]uint64
-	long := matrix.Dense(a.dst.DType, a.dst.Rows/repeats, a.dst.Cols*repeats, matrix.RowMajor)
-	rest := matrix.Rect{Row: long.Rows * repeats, Rows: a.dst.Rows % repeats, Cols: a.dst.Cols}
-	joined := application{Map: a.Map, dst: matrix.View{Layout: long, Data: a.dst.Data}, count: a.count}
+	var rooms [op.MostOperands][shortRow * repeats]uint64
+	layout := matrix.Dense(a.dst.DType, a.dst.Rows/repeats, a.dst.Cols*repeats, matrix.RowMajor)
+	long := application{Map: a.Map, dst: matrix.View{Layout: layout, Data: a.dst.Data}}
 	for i, v := range a.operands() {
 		switch {
 		case v.Rows > 1:
-			joined.room[i] = matrix.View{Layout: long, Data: v.Data}
-			joined.room[i].DType = v.DType
+			long.views[i] = matrix.View{Layout: layout, Data: v.Data}
 		case v.Cols == 1:
-			joined.room[i] = v
+			long.views[i] = v
 		default:
-			copies := matrix.View{Layout: matrix.Dense(v.DType, repeats, v.Cols, matrix.RowMajor), Data: matrix.Bytes(rooms[i][:])}
-			v.Rows = repeats
+			copies := denseIn(rooms[i][:], v.DType, repeats, v.Cols)
+			v.Rows, v.Stride = repeats, 0
 			matrix.Copy(copies, v)
-			joined.room[i], _ = byRows(copies.Flat())
+			long.views[i] = copies.Flat()
 		}
 	}
-	if joined.rows(); rest.Rows == 0 {
-		return
+	long.rows()
+	if done := layout.Rows * repeats; done < a.dst.Rows {
+		rest := a.part(matrix.Rect{Row: done, Rows: a.dst.Rows - done, Cols: a.dst.Cols})
+		rest.rows()
 	}
-	a.dst = a.dst.Sub(rest)
-	for i, v := range a.operands() {
-		a.room[i] = block(v, rest, nil)
-	}
-	a.rows()
 }

@@ -6,40 +6,16 @@
 package element
 
 import (
-	"math"
-
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
-// Apply sets dst to m of the operands. A dimension of size 1 in an operand broadcasts.
+// Apply sets dst to m of the operands. A dimension of size 1 in an operand broadcasts,
+// and an operand of another type is converted.
 func Apply(m *op.Map, dst matrix.View, operands ...matrix.View) {
-	a := application{Map: m, dst: dst, count: len(operands)}
-	copy(a.room[:], operands)
+	a := application{Map: m, dst: dst}
+	copy(a.views[:], operands)
 	a.run()
-}
-
-// Accumulate adds a Float32, Float64 or Int32 part to a Float64 sum.
-func Accumulate(sum, part matrix.View) { Apply(op.Add, sum, sum, part) }
-
-// CountNonFinite counts the elements of a view of any type that are NaN, and those that are infinite.
-func CountNonFinite(v matrix.View) (nan, inf int64) {
-	if !v.DType.IsFloat() || v.Empty() {
-		return 0, 0
-	}
-	var room [1024]float64
-	v = v.Flat()
-	for r := range v.Blocks(v.Strip(len(room))) {
-		matrix.Copy(matrix.View{Layout: matrix.Dense(matrix.Float64, r.Rows, r.Cols, matrix.RowMajor), Data: matrix.Bytes(room[:])}, v.Sub(r))
-		for _, x := range room[:r.Rows*r.Cols] {
-			if math.IsNaN(x) {
-				nan++
-			} else if math.IsInf(x, 0) {
-				inf++
-			}
-		}
-	}
-	return nan, inf
 }
 
 // Mirror copies the lower triangle of a square matrix of any type over the upper

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -52,30 +53,124 @@ func TestMapsBroadcastInAnyOrder(t *testing.T) {
 			for range m.Operands {
 				operands = append(operands, operand(rng, dst))
 			}
-			check(t, m.Name, dst, func(row, col int) float64 {
-				var x [op.MostOperands]float64
-				for i, v := range operands {
-					x[i] = v.At(row%v.Rows, col%v.Cols)
-				}
-				largest := map[matrix.DType]float64{matrix.Float32: math.MaxFloat32, matrix.Float64: math.MaxFloat64}[dst.DType]
-				return m.Scalar(op.Elements{X: x[0], Y: x[1], Z: x[2], Largest: largest})
-			}, func() { Apply(m, dst, operands...) })
+			checkMap(t, m, dst, operands)
 		}
 	})
 }
 
-func TestShortRowsWithOneRow(t *testing.T) {
+// checkMap compares an exact map with Scalar, and an inexact one with itself on single elements.
+func checkMap(t *testing.T, m *op.Map, dst matrix.View, operands []matrix.View) {
+	t.Helper()
+	largest := map[matrix.DType]float64{matrix.Float32: math.MaxFloat32, matrix.Float64: math.MaxFloat64}[dst.DType]
+	result := matrix.New(dst.DType, 1, 1, matrix.RowMajor)
+	check(t, m.Name, dst, func(row, col int) float64 {
+		var (
+			x       [op.MostOperands]float64
+			singles [op.MostOperands]matrix.View
+		)
+		for i, v := range operands {
+			singles[i] = v.Sub(matrix.Rect{Row: row % v.Rows, Col: col % v.Cols, Rows: 1, Cols: 1})
+			x[i] = singles[i].At(0, 0)
+		}
+		if !m.Inexact {
+			return m.Scalar(op.Elements{X: x[0], Y: x[1], Z: x[2], Largest: largest})
+		}
+		Apply(m, result, singles[:len(operands)]...)
+		return result.At(0, 0)
+	}, func() { Apply(m, dst, operands...) })
+}
+
+// gapless is a row-major view without gaps.
+func gapless(rng *rand.Rand, t matrix.DType, rows, cols int) matrix.View {
+	for {
+		if v := randomView(rng, t, 1, rows*cols); v.Contiguous() {
+			v.Layout = matrix.Dense(t, rows, cols, matrix.RowMajor)
+			return v
+		}
+	}
+}
+
+func TestManyShortRows(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
-		for cols := 1; cols <= shortLine+1; cols++ {
-			x := simdtest.View(rng, simdtest.Float(rng), 1, 100*cols)
-			for !x.Contiguous() {
-				x = simdtest.View(rng, x.DType, 1, x.Cols)
+		for i := range 4 * (shortRow + 1) {
+			cols := 1 + i/4
+			dst := gapless(rng, simdtest.Float(rng), []int{100, 5000 / cols}[i%2], cols)
+			checkMap(t, op.Where, dst, []matrix.View{operand(rng, dst), operand(rng, dst), operand(rng, dst)})
+		}
+	})
+}
+
+func TestLongRowsOfAPartialMap(t *testing.T) {
+	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		for _, m := range op.Maps {
+			if m.Partial {
+				dst := randomView(rng, simdtest.Float(rng), 2, 5000)
+				checkMap(t, m, dst, slices.Repeat([]matrix.View{dst}, len(m.Operands)))
 			}
-			x.Layout = matrix.Dense(x.DType, 100, cols, matrix.RowMajor)
-			simdtest.Set(x, func(int, int) float64 { return rng.Float64() })
-			row := randomView(rng, x.DType, 1, cols)
-			check(t, "x - row", x, func(i, j int) float64 { return x.At(i, j) - row.At(0, j) }, func() { Apply(op.Subtract, x, x, row) })
-			check(t, "row / x", x, func(i, j int) float64 { return row.At(0, j) / x.At(i, j) }, func() { Apply(op.Divide, x, row, x) })
+		}
+	})
+}
+
+func TestAddRows(t *testing.T) {
+	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		for i := range 100 {
+			rows := randomView(rng, simdtest.Float(rng), simdtest.Size(rng)+i%10/9*600, simdtest.Size(rng))
+			sums := randomView(rng, matrix.Float64, rng.IntN(40), rows.Cols)
+			for sums.Order != matrix.RowMajor {
+				sums = randomView(rng, matrix.Float64, sums.Rows, sums.Cols)
+			}
+			labels := simdtest.Set(simdtest.View(rng, matrix.Float64, rows.Rows, 1), func(int, int) float64 {
+				return float64(rng.IntN(sums.Rows+2)-1) + []float64{0, 0, 0, 0, 0, 0.5, math.NaN(), math.Inf(1), 0x1p64}[rng.IntN(9)]
+			})
+			members := map[float64][]int{}
+			for row := range rows.Rows {
+				members[labels.At(row, 0)] = append(members[labels.At(row, 0)], row)
+			}
+			check(t, "AddRows", sums, func(label, col int) float64 {
+				sum := sums.At(label, col)
+				for _, row := range members[float64(label)] {
+					sum += rows.At(row, col)
+				}
+				return sum
+			}, func() { AddRows(sums, rows, labels) })
+		}
+	})
+}
+
+func TestCountNonFinite(t *testing.T) {
+	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		for i := range 400 {
+			dtype := matrix.Float16 + matrix.DType(i%4)
+			v := simdtest.View(rng, dtype, 1+simdtest.Size(rng), 1+simdtest.Size(rng)+i/396*4000)
+			matrix.Fill(v, -[]float64{65504, 3e38, math.MaxFloat32, math.MaxFloat64}[i%4])
+			var want [2]int64
+			for range rng.IntN(4) * rng.IntN(4) {
+				if one, kind := v.Sub(matrix.Rect{Row: rng.IntN(v.Rows), Col: rng.IntN(v.Cols), Rows: 1, Cols: 1}), rng.IntN(3); one.At(0, 0)*0 == 0 {
+					matrix.Fill(one, []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[kind])
+					want[min(kind, 1)]++
+				}
+			}
+			if nan, inf := CountNonFinite(v); [2]int64{nan, inf} != want {
+				t.Fatalf("%+v: got %d and %d, want %v", v.Layout, nan, inf, want)
+			}
+		}
+	})
+}
+
+func TestBandAndRamp(t *testing.T) {
+	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		for i := range 100 {
+			rows, cols, row, col := simdtest.Size(rng), simdtest.Size(rng)+i/99*600, rng.IntN(20), rng.IntN(20)
+			band := Band{[]int{-1 << 60, rng.IntN(40) - 20}[i%2], []int{rng.IntN(40) - 20, 1 << 60}[i/2%2]}
+			dst := simdtest.View(rng, simdtest.Float(rng), rows, cols)
+			check(t, "Band", dst, func(i, j int) float64 {
+				if diagonal := col + j - row - i; band.Low <= diagonal && diagonal <= band.High {
+					return 1
+				}
+				return 0
+			}, func() { band.Fill(dst, row, col) })
+			dst = simdtest.View(rng, []matrix.DType{matrix.Int64, matrix.Float64}[i%2], rows, cols)
+			check(t, "Ramp", dst, func(i, j int) float64 { return float64(7 - 3*(row+i+col+j)) }, func() { Ramp{7, -3}.Fill(dst, row, col) })
 		}
 	})
 }
@@ -108,12 +203,20 @@ func TestMirror(t *testing.T) {
 
 func TestNothingAllocates(t *testing.T) {
 	c, f := matrix.New(matrix.Float64, 100, 5, matrix.RowMajor), matrix.New(matrix.Float64, 100, 5, matrix.ColMajor)
+	narrow := matrix.New(matrix.Float32, 100, 5, matrix.RowMajor)
 	if n := testing.AllocsPerRun(2, func() {
 		Normal{Seed: 1}.Fill(c, 2, 3)
 		Apply(op.Add, c, c, f)
 		Apply(op.Multiply, f, f, c.Sub(matrix.Rect{Rows: 1, Cols: 5}))
 		Apply(op.Subtract, c, c, f.Sub(matrix.Rect{Rows: 1, Cols: 5}))
-		Apply(op.Sqrt, c, c)
+		for _, m := range op.Maps {
+			Apply(m, c, []matrix.View{c, f, c}[:len(m.Operands)]...)
+		}
+		Uniform{Seed: 1}.Fill(c, 2, 3)
+		Band{}.Fill(f, 2, 3)
+		AddRows(c, f, f.Sub(matrix.Rect{Rows: 100, Cols: 1}))
+		Accumulate(c, narrow)
+		CountNonFinite(c)
 		Mirror(c.Sub(matrix.Rect{Rows: 5, Cols: 5}), matrix.Rect{Rows: 5, Cols: 5})
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
@@ -131,6 +234,7 @@ func BenchmarkTile(b *testing.B) {
 		x, other := dense(matrix.Float32, rows, cols, matrix.RowMajor), dense(matrix.Float32, rows, cols, matrix.ColMajor)
 		row, column := dense(matrix.Float32, 1, cols, matrix.RowMajor), dense(matrix.Float32, rows, 1, matrix.RowMajor)
 		sum := dense(matrix.Float64, rows, cols, matrix.RowMajor)
+		labels := simdtest.Set(dense(matrix.Float64, rows, 1, matrix.RowMajor), func(int, int) float64 { return float64(rand.IntN(10)) })
 		for _, c := range []struct {
 			name string
 			run  func()
@@ -141,6 +245,10 @@ func BenchmarkTile(b *testing.B) {
 			{"sqrt", func() { Apply(op.Sqrt, x, x) }},
 			{"accumulate", func() { Accumulate(sum, x) }},
 			{"randn", func() { Normal{Seed: 0}.Fill(x, 0, 0) }},
+			{"rand", func() { Uniform{Seed: 0}.Fill(x, 0, 0) }},
+			{"addRows", func() { AddRows(sum, x, labels) }},
+			{"addColumnMajorRows", func() { AddRows(sum, other, labels) }},
+			{"countNonFinite", func() { CountNonFinite(other) }},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", c.name, cols), func(b *testing.B) {
 				b.SetBytes(int64(x.Span()))

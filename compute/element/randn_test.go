@@ -43,7 +43,7 @@ func TestBoxMullerIsAccurate(t *testing.T) {
 	}
 }
 
-func TestRandnDependsOnlyOnPosition(t *testing.T) {
+func TestRandomDependsOnlyOnPosition(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for range 100 {
 			dst, seed := simdtest.View(rng, simdtest.Float(rng), simdtest.Size(rng), simdtest.Size(rng)), rng.Uint64()
@@ -56,6 +56,11 @@ func TestRandnDependsOnlyOnPosition(t *testing.T) {
 				four[2], four[3] = boxMuller(c, d)
 				return float64(four[(col+j)%4])
 			}, func() { Normal{Seed: seed}.Fill(dst, row, col) })
+			check(t, "Rand", dst, func(i, j int) float64 {
+				var four [4]uint32
+				four[0], four[1], four[2], four[3] = philox(uint64(row+i), uint64(col+j)/4+1<<62, &keys)
+				return float64(four[(col+j)%4]>>8) / (1 << 24)
+			}, func() { Uniform{Seed: seed}.Fill(dst, row, col) })
 		}
 	})
 }
@@ -66,6 +71,23 @@ func TestRandnNeverChanges(t *testing.T) {
 	Normal{Seed: 42}.Fill(v, 0, 0)
 	if got := crc32.ChecksumIEEE(v.Data); got != 0x9d2a8f68 {
 		t.Errorf("checksum %#x", got)
+	}
+}
+
+func TestRandIsUniformAndUnlikeRandn(t *testing.T) {
+	const edge = 256
+	u, z := matrix.New(matrix.Float64, edge, edge, matrix.RowMajor), matrix.New(matrix.Float64, edge, edge, matrix.RowMajor)
+	Uniform{Seed: 7}.Fill(u, 0, 0)
+	Normal{Seed: 7}.Fill(z, 0, 0)
+	var scores [3]float64 // each term has a mean of 0 and a variance of 1
+	for i, x := range matrix.Elements[float64](u.Data) {
+		x, y := (x-0.5)*math.Sqrt(12), matrix.Elements[float64](z.Data)[i]
+		scores = [3]float64{scores[0] + x, scores[1] + (x*x-1)/math.Sqrt(0.8), scores[2] + x*(y*y-1)/math.Sqrt2}
+	}
+	for i, name := range []string{"mean", "variance", "correlation with the size of randn"} {
+		if !(math.Abs(scores[i]/edge) < 4) {
+			t.Errorf("the %s is off by %.1f standard errors", name, scores[i]/edge)
+		}
 	}
 }
 

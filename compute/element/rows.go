@@ -5,34 +5,123 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-// rows works on row-major views, where an operand of one row has stride 0.
+// rows computes an application whose views are row-major and of one type.
 func (a *application) rows() {
-	dst, x, y := a.dst, a.room[0], a.room[a.count-1]
-	if applyVector(a.Name, dst.DType, y.DType, x.Cols < dst.Cols, y.Cols < dst.Cols, dst.Operand(), x.Operand(), y.Operand(), dst.Rows, dst.Cols) {
-		return
+	switch {
+	case a.Partial:
+		a.mended()
+	case !a.vector():
+		a.scalar(false)
 	}
-	const chunk = 128
-	var wide [op.MostOperands + 1][chunk]float64
-	line := func(i, n int) matrix.View {
-		return matrix.View{Layout: matrix.Dense(matrix.Float64, 1, n, matrix.RowMajor), Data: matrix.Bytes(wide[i][:])}
+}
+
+// stream is how a kernel reads an operand: its rows start Stride bytes apart, and within a
+// row its vectors are step bytes apart. A single row broadcasts through a Stride of 0. A
+// single column broadcasts through a step of 0, once each of its elements fills a vector.
+type stream struct {
+	simd.Lines
+	step int
+}
+
+// streams is the result, and then the operands.
+type streams [1 + op.MostOperands]stream
+
+const vectorWords = simd.MostBytes / 8
+
+// spread fills each row of dst with that row's element of a column, if there is a kernel
+// for it. It may write a vector past the end of dst.
+func spread(dst, column matrix.View) bool {
+	return dst.DType == column.DType && spreadVector(dst.DType, dst.Operand(), column.Operand(), dst.Rows, dst.Cols)
+}
+
+// vector reports whether there was a kernel to run.
+func (a *application) vector() bool {
+	var (
+		s       streams
+		columns bool
+		singles [op.MostOperands][vectorWords]uint64
+	)
+	s[0].Lines = a.dst.Operand()
+	for i, v := range a.operands() {
+		switch s[1+i] = (stream{v.Operand(), simd.Best.Bytes()}); {
+		case v.Rows > 1:
+			columns = columns || v.Cols < a.dst.Cols
+		case v.Cols < a.dst.Cols:
+			s[1+i] = stream{Lines: simd.Lines{Data: &matrix.Bytes(singles[i][:])[0]}}
+			spreadVector(v.DType, s[1+i].Lines, v.Operand(), 1, 1)
+		default:
+			s[1+i].Stride = 0
+		}
 	}
-	largest := math.MaxFloat64
-	if dst.DType == matrix.Float32 {
-		largest = math.MaxFloat32
+	if columns {
+		return a.withColumns(s)
 	}
-	for r := range dst.Blocks(1, chunk) {
+	return mapVector(a.dst.DType, a.Name, &s, a.dst.Rows, a.dst.Cols)
+}
+
+// withColumns runs the kernel on a band of rows at a time, after spreading the operands that are columns.
+func (a *application) withColumns(whole streams) bool {
+	const height = 32
+	var vectors [op.MostOperands][height * vectorWords]uint64
+	for row := 0; row < a.dst.Rows; row += height {
+		s, rows := whole, min(height, a.dst.Rows-row)
+		s[0].Data = &a.dst.Data[row*s[0].Stride]
 		for i, v := range a.operands() {
-			if v.Cols == 1 {
-				matrix.Fill(line(i, r.Cols), v.At(r.Row, 0))
-			} else {
-				matrix.Copy(line(i, r.Cols), v.Sub(r))
+			if v.Rows == 1 {
+				continue
+			}
+			if s[1+i].Data = &v.Data[row*s[1+i].Stride]; v.Cols == 1 {
+				spread := simd.Lines{Data: &matrix.Bytes(vectors[i][:])[0], Stride: simd.MostBytes}
+				spreadVector(v.DType, spread, s[1+i].Lines, rows, 1)
+				s[1+i] = stream{Lines: spread}
 			}
 		}
-		for i := range r.Cols {
-			wide[op.MostOperands][i] = a.Scalar(op.Elements{X: wide[0][i], Y: wide[1][i], Z: wide[2][i], Largest: largest})
+		if !mapVector(a.dst.DType, a.Name, &s, rows, a.dst.Cols) {
+			return false
 		}
-		matrix.Copy(dst.Sub(r), line(op.MostOperands, r.Cols))
+	}
+	return true
+}
+
+// mended computes a Partial map. The kernel's results wait in a block until Scalar has
+// replaced the NaN among them, since dst may be an operand.
+func (a *application) mended() {
+	var room block
+	for r := range a.dst.Blocks(a.dst.Strip(room.capacity(a.dst.DType))) {
+		part := a.part(r)
+		part.dst = denseIn(room[:], a.dst.DType, r.Rows, r.Cols)
+		if ran := part.vector(); !ran || !allFinite(part.dst.Flat()) {
+			part.scalar(ran)
+		}
+		matrix.Copy(a.dst.Sub(r), part.dst)
+	}
+}
+
+// scalar computes every element with Scalar, or only those of dst that are NaN.
+func (a *application) scalar(onlyNaN bool) {
+	if a.dst.DType == matrix.Float32 {
+		scalarAs[float32](a, onlyNaN, math.MaxFloat32)
+	} else {
+		scalarAs[float64](a, onlyNaN, math.MaxFloat64)
+	}
+}
+
+func scalarAs[F matrix.Float](a *application, onlyNaN bool, largest float64) {
+	var zero [1]F
+	for row := range a.dst.Rows {
+		lines := [op.MostOperands][]F{zero[:], zero[:], zero[:]}
+		for i, v := range a.operands() {
+			lines[i] = matrix.Elements[F](v.Line(min(row, v.Rows-1)))
+		}
+		dst := matrix.Elements[F](a.dst.Line(row))
+		for col, old := range dst {
+			if !onlyNaN || math.IsNaN(float64(old)) {
+				at := func(line []F) float64 { return float64(line[min(col, len(line)-1)]) }
+				dst[col] = F(a.Scalar(op.Elements{X: at(lines[0]), Y: at(lines[1]), Z: at(lines[2]), Largest: largest}))
+			}
+		}
 	}
 }

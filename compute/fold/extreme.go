@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
 // Extreme is NumPy's max and argmax or, with Least, its min and argmin. The first NaN
@@ -26,12 +27,64 @@ func (Extreme) Reset(state []byte) {
 
 // Add implements Fold.
 func (f Extreme) Add(state []byte, tile matrix.View, firstRow int) {
+	switch {
+	case tile.Empty():
+	case tile.DType == matrix.Float32:
+		addExtreme[float32](f, records[entry](state), longLines(tile), firstRow)
+	default:
+		addExtreme[float64](f, records[entry](state), longLines(tile), firstRow)
+	}
+}
+
+// addExtreme lets a kernel find the row of each column's extreme in a block. Where the
+// kernel gives -1, as it does for a NaN that matters, the column is searched again.
+func addExtreme[F matrix.Float](f Extreme, columns []entry, tile matrix.View, firstRow int) {
+	const height = 1 << 16 // the kernel counts rows in floats
+	var found [2][blockCols + simd.MostBytes/4]F
+	options := [2]F{1, 1} // a sign that makes the extreme the largest, and whether NaN matters
+	if f.Least {
+		options[0] = -1
+	}
+	if f.SkipNaN {
+		options[1] = 0
+	}
+	lines := simd.Lines{Data: &matrix.Bytes(found[0][:])[0], Stride: len(found[0]) * sizeOf[F]()}
 	down, across := tile.Steps()
-	for c := range tile.Cols {
-		for row := range tile.Rows {
-			f.offer(&records[entry](state)[c], entry{floatAt(&tile, row*down+c*across), int64(firstRow + row)})
+	for r := range tile.Blocks(height, blockCols) {
+		block := tile.Sub(r)
+		data := matrix.Elements[F](block.Data)
+		ran := extremeVector(block.DType, block.Order, lines, block.Operand(), block.Lines(), block.LineLen(), &matrix.Bytes(options[:])[0])
+		for c, place := range found[0][:r.Cols] {
+			row, best := int(place), &columns[r.Col+c]
+			if !ran || row < 0 {
+				if math.IsNaN(best.value) && best.row >= 0 && best.row < int64(firstRow+r.Row) {
+					continue
+				}
+				row = search(data[c*across:], down, r.Rows, options[0], f.SkipNaN)
+			}
+			e := entry{float64(data[row*down+c*across]), int64(firstRow + r.Row + row)}
+			if best.row < 0 && !f.SkipNaN { // the usual case of short columns, without a call
+				*best = e
+			} else {
+				f.offer(best, e)
+			}
 		}
 	}
+}
+
+// search is the first row of a column's extreme.
+func search[F matrix.Float](column []F, down, rows int, sign F, skipNaN bool) (bestRow int) {
+	best := F(math.NaN())
+	for row := range rows {
+		switch x := sign * column[row*down]; {
+		case x <= best:
+		case !math.IsNaN(float64(x)):
+			best, bestRow = x, row
+		case !skipNaN:
+			return row
+		}
+	}
+	return bestRow
 }
 
 // Drain implements Fold.

@@ -192,7 +192,7 @@ func TestEqualValuesHaveExactlyThatMean(t *testing.T) {
 
 func TestNothingAllocates(t *testing.T) {
 	x, rows := matrix.New(matrix.Float32, 50, 50, matrix.RowMajor), matrix.New(matrix.Int64, 1, 50, matrix.RowMajor)
-	for _, f := range append(statistics(0), Top{K: 1}) {
+	for _, f := range append(statistics(0), Top{K: 1}, Extreme{}) {
 		whole, part := newState(f, 50), newState(f, 50)
 		if n := testing.AllocsPerRun(2, func() {
 			f.Reset(part)
@@ -210,8 +210,8 @@ func TestNothingAllocates(t *testing.T) {
 }
 
 func BenchmarkStatistics(b *testing.B) {
-	for _, f := range statistics(0) {
-		for _, size := range [][2]int{{21845, 3}, {4096, 16}, {128, 512}, {3, 21845}} {
+	for _, f := range append(statistics(0), Extreme{}) {
+		for _, size := range [][2]int{{21845, 3}, {4096, 16}, {128, 512}, {16, 4096}, {3, 21845}} {
 			for _, order := range []matrix.Order{matrix.RowMajor, matrix.ColMajor} {
 				x := matrix.New(matrix.Float32, size[0], size[1], order)
 				matrix.Fill(x, 1)

@@ -64,7 +64,8 @@ func (m *moments) measure(kind measurement, block matrix.View) {
 	}
 	totals := simd.Lines{Data: &matrix.Bytes(m[0][:])[0], Stride: 8 * len(m[0])}
 	switch {
-	case momentsVector(kind, block.DType, block.Order, totals, block.Operand(), block.Lines(), block.LineLen()):
+	case block.Order == matrix.RowMajor && acrossVector(kind, block.DType, totals, block.Operand(), block.Rows, block.Cols):
+	case block.Order == matrix.ColMajor && alongVector(kind, block.DType, totals, block.Operand(), block.Cols, block.Rows):
 	case block.DType == matrix.Float32:
 		measurePortable[float32](m, kind, block)
 	default:

@@ -169,10 +169,7 @@ func offerRows[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
 
 // sift visits at least each band of a column that has an element above the column's bar.
 func sift[T Estimate](strip matrix.View, bars *[stripCols]T, visit func(row, height, c int)) {
-	var hits [stripCols / 8]uint32
-	for c := strip.Cols; c%16 != 0; c++ {
-		bars[c] = 1 // what lies past the strip reads as 0
-	}
+	var hits [stripCols/8 + 4]uint32 // each a column<<16, with a bit for it and for each column after it
 	for row := 0; row < strip.Rows; {
 		src, height := strip.Sub(matrix.Rect{Row: row, Rows: strip.Rows - row, Cols: strip.Cols}).Operand(), bandRows
 		step := bandRows * src.Stride

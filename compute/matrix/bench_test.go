@@ -14,6 +14,7 @@ func BenchmarkCopyExact(b *testing.B) {
 		{matrix.Float32, matrix.Float32}, {matrix.Float64, matrix.Float64}, {matrix.Int8, matrix.Int8},
 		{matrix.Float32, matrix.Float16}, {matrix.Float32, matrix.Int8}, {matrix.Float64, matrix.Float32},
 		{matrix.Float32, matrix.Float64}, {matrix.Float16, matrix.Float32}, {matrix.BFloat16, matrix.Float32},
+		{matrix.Bool, matrix.Float32}, {matrix.Int8, matrix.Float32}, {matrix.Int32, matrix.Float64}, {matrix.Float64, matrix.Int64},
 	} {
 		for _, cols := range []int{3, 16, 250, 1024} {
 			rows := elements / cols

@@ -29,6 +29,8 @@ func convert(dst, src View) {
 	moves := to == from && to != Bool
 	if moves {
 		to, from, cols = Uint8, Uint8, cols*to.Size()
+	} else if from == Bool && to.Size() == 1 {
+		to = Uint8 // 0 and 1 are the same in every type of one byte
 	}
 	if (!moves || cols < longLine) && convertVector(to, from, dst.Operand(), src.Operand(), dst.Rows, cols) {
 		return

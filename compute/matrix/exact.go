@@ -9,12 +9,27 @@ import (
 // RangeError is a value that CopyExact refused.
 type RangeError struct {
 	Row, Col int    // its place in the views that were given
-	Value    string // in decimal
+	Value    string // in decimal, or NaN, +Inf or -Inf
 	DType    DType  // the type that cannot hold it
 }
 
+// Error says why the type cannot hold the value.
 func (e *RangeError) Error() string {
-	return fmt.Sprintf("the value %s does not fit in %s", e.Value, e.DType)
+	switch x, _ := strconv.ParseFloat(e.Value, 64); {
+	case e.DType == Bool:
+		return fmt.Sprintf("the value %s is neither 0 nor 1, which is all that bool holds", e.Value)
+	case math.IsNaN(x):
+		return fmt.Sprintf("the value is NaN, which %s cannot hold", e.DType)
+	case math.IsInf(x, 0):
+		return fmt.Sprintf("the value is %s, and %s cannot hold an infinity", e.Value, e.DType)
+	case e.DType.IsFloat():
+		return fmt.Sprintf("the value %s is too large for %s", e.Value, e.DType)
+	case x != math.Trunc(x):
+		return fmt.Sprintf("the value %s has a fraction, and %s holds only whole numbers", e.Value, e.DType)
+	}
+	lowest := int64(e.DType.lowest())
+	highest := uint64(math.MaxUint64)>>(64-8*e.DType.Size()) + uint64(lowest)
+	return fmt.Sprintf("the value %s is outside the range of %s, %d to %d", e.Value, e.DType, lowest, highest)
 }
 
 // CopyExact is Copy, unless a finite value is outside the range of dst's type,
@@ -52,8 +67,12 @@ func (t DType) lowest() float64 {
 // firstMisfit counts the elements of a row-major src before the first that t
 // cannot hold. It is -1 if t holds them all.
 func firstMisfit(t DType, src View) int {
-	var found bool
-	if t.IsFloat() && overflowVector(src.DType, src.Operand(), src.Rows, src.Cols, dtypes[t].beyond, &found) && !found {
+	bits := math.Float64bits
+	if src.DType == Float32 {
+		bits = func(x float64) uint64 { return uint64(math.Float32bits(float32(x))) }
+	}
+	var found int
+	if misfitVector(src.DType, !t.IsFloat(), src.Operand(), src.Rows, src.Cols, bits(t.lowest()), bits(dtypes[t].beyond), &found) && found == 0 {
 		return -1
 	}
 	var wide [chunk]float64

@@ -71,9 +71,53 @@ func TestCopyExact(t *testing.T) {
 	})
 }
 
-func TestRangeErrorNamesValueAndType(t *testing.T) {
-	err := matrix.CopyExact(matrix.New(matrix.Int32, 1, 1, matrix.RowMajor), vector(matrix.Float64, 2.5))
-	if want := "the value 2.5 does not fit in int32"; err == nil || err.Error() != want {
-		t.Errorf("got %v, want %q", err, want)
+func TestRangeErrorGivesTheCause(t *testing.T) {
+	for _, c := range []struct {
+		value float64
+		to    matrix.DType
+		want  string
+	}{
+		{2.5, matrix.Int32, "the value 2.5 has a fraction, and int32 holds only whole numbers"},
+		{1e-30, matrix.Uint8, "the value 1e-30 has a fraction, and uint8 holds only whole numbers"},
+		{math.NaN(), matrix.Int8, "the value is NaN, which int8 cannot hold"},
+		{math.Inf(-1), matrix.Int64, "the value is -Inf, and int64 cannot hold an infinity"},
+		{128, matrix.Int8, "the value 128 is outside the range of int8, -128 to 127"},
+		{-1, matrix.Uint64, "the value -1 is outside the range of uint64, 0 to 18446744073709551615"},
+		{1e19, matrix.Int64, "the value 1e+19 is outside the range of int64, -9223372036854775808 to 9223372036854775807"},
+		{70000.5, matrix.Float16, "the value 70000.5 is too large for float16"},
+		{0.5, matrix.Bool, "the value 0.5 is neither 0 nor 1, which is all that bool holds"},
+		{math.NaN(), matrix.Bool, "the value NaN is neither 0 nor 1, which is all that bool holds"},
+	} {
+		err := matrix.CopyExact(matrix.New(c.to, 1, 1, matrix.RowMajor), vector(matrix.Float64, c.value))
+		if err == nil || err.Error() != c.want {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
 	}
+}
+
+// Random bits are seldom near the limits of an integer type, or near a tie.
+func TestFloatsAtTheLimitsOfIntegers(t *testing.T) {
+	values := []float64{math.NaN()}
+	for _, limit := range []float64{0, 1, 2, 0x1p7, 0x1p8, 0x1p15, 0x1p16, 0x1p31, 0x1p32, 0x1p52, 0x1p63, 0x1p64, math.Inf(1)} {
+		for _, x := range []float64{limit - 1.5, limit - 1, limit - 0.5, limit * (1 - 0x1p-24), limit * (1 - 0x1p-53), limit, limit + 0.5, limit + 1} {
+			values = append(values, x, -x)
+		}
+	}
+	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		for _, from := range []matrix.DType{matrix.Float32, matrix.Float64} {
+			src := converted(from, vector(matrix.Float64, values...))
+			for to := matrix.Bool; to <= matrix.Uint64; to++ {
+				checkCopy(t, simdtest.View(rng, to, 1, src.Cols), src)
+				for col := range src.Cols {
+					one, x := matrix.New(to, 1, 1, matrix.RowMajor), src.At(0, col)
+					// The largest 64-bit integers read back as the powers of two that are just too large.
+					beyond := to == matrix.Int64 && x == 0x1p63 || to == matrix.Uint64 && x == 0x1p64
+					fits := converted(to, element(src, 0, col)).At(0, 0) == x && !beyond
+					if err := matrix.CopyExact(one, element(src, 0, col)); (err == nil) != fits {
+						t.Fatalf("%v %v as %v: got %v", from, x, to, err)
+					}
+				}
+			}
+		}
+	})
 }

@@ -1,5 +1,7 @@
 package matrix
 
+import "github.com/gemmbatch/gemmbatch/compute/simd"
+
 // transposeAndConvert copies a column-major src into a row-major dst of another
 // type. It transposes in the narrower type, through a block that stays in L1.
 func transposeAndConvert(dst, src View) {
@@ -49,7 +51,7 @@ func transpose(dst, src View) {
 // move whole tiles, so at the edges the last tile overlaps the one before.
 func transposeTiles(dst, src View) bool {
 	size, width := dst.DType.Size(), 32
-	if dst.Cols*size < width {
+	if dst.Cols*size < width || simd.Best.Bytes() < width {
 		width = 16
 	}
 	tileRows, tileCols := min(16/size, 8), width/size

@@ -3,7 +3,10 @@
 // code and the tests all read that description.
 package op
 
-import "github.com/gemmbatch/gemmbatch/compute/fold"
+import (
+	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/lane"
+)
 
 // Rule gives the type of a result from the types of the operands.
 type Rule uint8
@@ -48,6 +51,15 @@ type Map struct {
 	Cost float64
 	// Scalar is the meaning, before rounding to the result's type.
 	Scalar func(Elements) float64
+	// Lanes is the same in primitives, from which go generate writes the vector code.
+	// Until it has, or if Lanes is nil, every element goes through Scalar.
+	Lanes func(lane.Operands) lane.Value
+	// Partial is set if Lanes gives NaN for rare elements, which it leaves to Scalar.
+	Partial bool
+	// Inexact is set if results are within 4 ulp of the truth, not equal to NumPy's.
+	Inexact bool
+	// NumPy is Python for the result, in terms of Operands, if np.Name(...) is not.
+	NumPy string
 }
 
 // Elements is one element of each operand.
@@ -77,6 +89,8 @@ type Reduction struct {
 	NamedAxis bool
 	// NeedsRows is set if NumPy refuses it for an axis of length 0.
 	NeedsRows bool
+	// NumPy is Python for the result, in terms of A, ddof and k, if np.Name(A, axis=0) is not.
+	NumPy string
 }
 
 // Parameters is what a call of a Reduction says besides the matrix and the axis.

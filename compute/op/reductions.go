@@ -10,8 +10,11 @@ func top(p Parameters) fold.Fold { return fold.Top{K: p.K} }
 var (
 	Sum  = define(&Reductions, Reduction{Name: "sum", Type: Whole, Nests: true, Fold: always(fold.Sum{})})
 	Mean = define(&Reductions, Reduction{Name: "mean", Type: Fractional, Nests: true, Fold: always(fold.Mean{})})
-	Norm = define(&Reductions, Reduction{Name: "norm", Type: Fractional, Nests: true, NamedAxis: true, Fold: always(fold.Norm{})})
-	Std  = define(&Reductions, Reduction{
+	Norm = define(&Reductions, Reduction{
+		Name: "norm", Type: Fractional, Nests: true, NamedAxis: true, Fold: always(fold.Norm{}),
+		NumPy: "np.linalg.norm(A, axis=0)",
+	})
+	Std = define(&Reductions, Reduction{
 		Name: "std", Type: Fractional, Centred: true,
 		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof, Root: true} },
 	})
@@ -25,8 +28,11 @@ var (
 		Name: "nanstd", Type: Fractional, Centred: true,
 		Fold: func(p Parameters) fold.Fold { return fold.Spread{DDof: p.DDof, Root: true, SkipNaN: true} },
 	})
-	_ = define(&Reductions, Reduction{Name: "topk", Type: Whole, Ranks: true, Fold: top})
-	_ = define(&Reductions, Reduction{Name: "argtopk", Type: Locating, Ranks: true, Fold: top})
+	_ = define(&Reductions, Reduction{Name: "topk", Type: Whole, Ranks: true, Fold: top, NumPy: "-np.sort(-A, axis=0)[:k]"})
+	_ = define(&Reductions, Reduction{
+		Name: "argtopk", Type: Locating, Ranks: true, Fold: top,
+		NumPy: "np.where(np.isnan(np.sort(-A, axis=0)), -1, np.argsort(-A, axis=0, stable=True))[:k]",
+	})
 )
 
 // The extremes.

@@ -1,29 +1,44 @@
 // Package simd says which vector instructions the host's tile routines may use.
-// Their assembly is written by the module in the gen folder.
+// Their assembly is written by compute/gen.
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"runtime"
 
-//go:generate go run -C gen . ../..
+	"golang.org/x/sys/cpu"
+)
 
-// Level is an instruction set. Each includes those before it.
+//go:generate go run -C ../gen -tags purego . ..
+
+// Level is an instruction set.
 type Level uint8
 
 // The levels.
 const (
 	Portable Level = iota
-	AVX2           // with FMA and F16C
-	AVX512
+	NEON
+	AVX2   // with FMA and F16C
+	AVX512 // F, BW, DQ and VL, and all of AVX2
 )
 
-// Best is the highest level in use. Only tests change it.
+// MostBytes is the size of the largest vector.
+const MostBytes = 64
+
+// Bytes is the size of a vector.
+func (l Level) Bytes() int { return [...]int{NEON: 16, AVX2: 32, AVX512: MostBytes}[l] }
+
+func (l Level) String() string { return [...]string{"portable", "neon", "avx2", "avx512"}[l] }
+
+// Best is the level in use. Only tests change it.
 var Best = detect()
 
 func detect() Level {
-	switch {
-	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA: // no processor has these without F16C
+	switch x86 := &cpu.X86; {
+	case runtime.GOARCH == "arm64":
+		return NEON
+	case !x86.HasAVX2 || !x86.HasFMA: // no processor has these without F16C
 		return Portable
-	case cpu.X86.HasAVX512F:
+	case x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL:
 		return AVX512
 	}
 	return AVX2

@@ -14,8 +14,6 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-//go:generate go run -C gen . ..
-
 // Args describes Count tiles of a product. Kernels do not change it.
 //
 // A tile kernel of v vectors and n columns sums, in order and from zero, Steps

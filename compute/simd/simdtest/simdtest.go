@@ -17,9 +17,12 @@ import (
 func EachLevel(t *testing.T, test func(*testing.T, *rand.Rand)) {
 	best := simd.Best
 	defer func() { simd.Best = best }()
-	for level, name := range []string{"portable", "avx2", "avx512"}[:best+1] {
-		simd.Best = simd.Level(level)
-		t.Run(name, func(t *testing.T) { test(t, rand.New(rand.NewPCG(1, 2))) })
+	for level := range best + 1 {
+		if level == simd.NEON && best != simd.NEON {
+			continue
+		}
+		simd.Best = level
+		t.Run(level.String(), func(t *testing.T) { test(t, rand.New(rand.NewPCG(1, 2))) })
 	}
 }
 
@@ -27,6 +30,9 @@ func EachLevel(t *testing.T, test func(*testing.T, *rand.Rand)) {
 func Size(rng *rand.Rand) int {
 	if rng.IntN(2) == 0 {
 		return rng.IntN(20)
+	}
+	if simd.Best == simd.NEON { // short vectors, in a slow emulator
+		return 1<<rng.IntN(6) + rng.IntN(3) - 1
 	}
 	return 1<<rng.IntN(8) + rng.IntN(3) - 1
 }

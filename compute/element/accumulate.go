@@ -1,0 +1,85 @@
+package element
+
+import (
+	"unsafe"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
+)
+
+// Accumulate adds a Float32, Float64 or Int32 part to a Float64 sum.
+func Accumulate(sum, part matrix.View) {
+	if part.DType != sum.DType && part.Rows == sum.Rows && part.Cols == sum.Cols && part.Order == sum.Order && !sum.Empty() {
+		to, from, offset := sum, part, 0
+		if to.Contiguous() && from.Contiguous() {
+			to, from = to.Flat(), from.Flat()
+		}
+		if addRowsVector(from.DType, to.Operand(), offsetLines(&offset, 0), from.Operand(), to.Lines(), to.LineLen()) {
+			return
+		}
+	}
+	Apply(op.Add, sum, sum, part)
+}
+
+func offsetLines(first *int, stride int) simd.Lines {
+	return simd.Lines{Data: (*byte)(unsafe.Pointer(first)), Stride: stride}
+}
+
+// AddRows adds each row i of the Float32 or Float64 rows to row labels[i] of the row-major
+// Float64 sums. Labels is one Float64 column, and one that names no row of sums is skipped.
+func AddRows(sums, rows, labels matrix.View) {
+	if sums.Empty() || rows.Empty() {
+		return
+	}
+	var (
+		offsets [256]int // in bytes, or -1
+		room    block
+	)
+	rows, inOrder := rows.InOrder(matrix.RowMajor)
+	height, width := len(offsets), rows.Cols
+	if !inOrder {
+		width = min(width, 64)
+		height = min(height, room.capacity(rows.DType)/width)
+	}
+	numbers := matrix.Elements[float64](labels.Data)
+	down, _ := labels.Steps()
+	for r := range rows.Blocks(height, width) {
+		if r.Col == 0 {
+			for i := range r.Rows {
+				offsets[i] = -1
+				if label := numbers[(r.Row+i)*down]; label >= 0 && label < float64(sums.Rows) && label == float64(int(label)) {
+					offsets[i] = 8 * int(label) * sums.Stride
+				}
+			}
+		}
+		part := rows.Sub(r)
+		if !inOrder {
+			part = denseIn(room[:], rows.DType, r.Rows, r.Cols)
+			matrix.Copy(part, rows.Sub(r))
+		}
+		addAt(sums.Sub(matrix.Rect{Col: r.Col, Rows: sums.Rows, Cols: r.Cols}), part, offsets[:r.Rows])
+	}
+}
+
+func addAt(sums, rows matrix.View, offsets []int) {
+	switch first := (simd.Lines{Data: sums.Operand().Data}); {
+	case addRowsVector(rows.DType, first, offsetLines(&offsets[0], 8), rows.Operand(), rows.Rows, rows.Cols):
+	case rows.DType == matrix.Float32:
+		addAtAs[float32](sums, rows, offsets)
+	default:
+		addAtAs[float64](sums, rows, offsets)
+	}
+}
+
+func addAtAs[F matrix.Float](sums, rows matrix.View, offsets []int) {
+	for i, offset := range offsets {
+		if offset < 0 {
+			continue
+		}
+		line := matrix.Elements[float64](sums.Data[offset:])
+		for col, x := range matrix.Elements[F](rows.Line(i)) {
+			line[col] += float64(x)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package tile
+
+import (
+	"strconv"
+
+	"github.com/gemmbatch/gemmbatch/compute/gen/isa"
+	"github.com/gemmbatch/gemmbatch/compute/lane"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
+)
+
+// maps have a kernel for each entry of op.Maps and each type. One kernel serves every way
+// of broadcasting, because each operand says how far apart its vectors are: see element.stream.
+var maps = family{
+	name: "map", keys: "t matrix.DType, name string", params: "streams *streams, rows, cols int",
+	kernels: func(add adder, level simd.Level) {
+		for _, t := range floats {
+			for _, m := range op.Maps {
+				if m.Lanes != nil {
+					add(title(m.Name)+title(t.String()), func(k *kernel) { k.apply(m, t.Size(), unrolling(m, t, level)) }, typeKey(t), strconv.Quote(m.Name))
+				}
+			}
+		}
+	},
+}
+
+// The offsets of the fields of an element.stream, and its size.
+const streamData, streamStride, streamStep, streamBytes = 0, 8, 16, 24
+
+// unrolling is how many vectors a map's main loop takes at a time.
+func unrolling(m *op.Map, t matrix.DType, level simd.Level) int {
+	trial := isa.New(level, "", 0, new(isa.Pool))
+	x := trial.Pattern(t.Size(), [16]byte{})
+	if m.Lanes(lane.Operands{X: x, Y: x, Z: x}); trial.Len() > 64 {
+		return 1 // there are too few registers for more
+	}
+	return 2
+}
+
+func (k *kernel) apply(m *op.Map, size, unroll int) {
+	line, streams := k.ragged(size, k.param("cols")), k.param("streams")
+	field := func(stream, offset int) isa.Int { return k.LoadInt(isa.At(streams).Plus(stream*streamBytes + offset)) }
+	var steps []isa.Int
+	for i := range m.Operands {
+		steps = append(steps, field(1+i, streamStep))
+	}
+	row, next := k.integer(isa.N(0)), k.label("row")
+	k.Label(next)
+	var cursors []isa.Int
+	for i := range 1 + len(m.Operands) {
+		cursor := field(i, streamStride)
+		k.Change(cursor, isa.Mul, isa.R(row))
+		k.Change(cursor, isa.Add, isa.R(field(i, streamData)))
+		cursors = append(cursors, cursor)
+	}
+	compute := func(count int, read reader) []lane.Value {
+		group := abreast{Machine: k.Machine, size: size, count: count}
+		var operands [op.MostOperands]lane.Value
+		for i, cursor := range cursors[1:] {
+			operands[i] = group.of(func() lane.Value {
+				defer k.Change(cursor, isa.Add, isa.R(steps[i]))
+				return read(isa.At(cursor))
+			})
+		}
+		return group.values[m.Lanes(lane.Operands{X: operands[0], Y: operands[1], Z: operands[2]}).Ref]
+	}
+	dst, left := cursors[0], k.integer(isa.R(line.length))
+	for count := unroll; count > 0; count /= 2 {
+		k.consume(left, count*k.lanes(size), func() {
+			for i, result := range compute(count, line.readWhole) {
+				k.Store(result, isa.At(dst).Plus(i*k.Bytes()), k.Bytes())
+			}
+			k.Change(dst, isa.Add, isa.N(count*k.Bytes()))
+		})
+	}
+	k.unless(left, isa.Equal, isa.N(0), func() { k.StoreTail(compute(1, line.readTail)[0], isa.At(dst), line.tail) })
+	k.Change(row, isa.Add, isa.N(1))
+	k.JumpIf(row, isa.Less, isa.R(k.param("rows")), next)
+}
+
+// abreast renders each primitive for several vectors in turn, so that the processor has
+// independent work close at hand.
+type abreast struct {
+	isa.Machine
+	size, count int
+	values      [][]lane.Value // by lane.Ref
+}
+
+// of is a value that stands for the results of count calls.
+func (g *abreast) of(next func() lane.Value) lane.Value {
+	var each []lane.Value
+	for range g.count {
+		each = append(each, next())
+	}
+	g.values = append(g.values, each)
+	return lane.Value{Renderer: g, Size: g.size, Ref: lane.Ref(len(g.values) - 1)}
+}
+
+func (g *abreast) Constant(size int, bits uint64) lane.Ref {
+	return g.of(func() lane.Value { return lane.Value{Renderer: g.Machine, Size: size}.Bits(bits) }).Ref
+}
+
+func (g *abreast) Render(primitive lane.Op, size int, a, b, c lane.Ref) lane.Ref {
+	i := -1
+	return g.of(func() lane.Value {
+		i++
+		v, second := g.values[a][i], b
+		if primitive != lane.ShiftLeft && primitive != lane.ShiftRight {
+			second = g.values[b][i].Ref
+		}
+		v.Ref = g.Machine.Render(primitive, size, v.Ref, second, g.values[c][i].Ref)
+		return v
+	}).Ref
+}
+
+// spreads fill each line of dst with the first element of that line of src. They write whole
+// vectors, line after line, and so up to a vector past the end.
+var spreads = family{
+	name: "spread", keys: "t matrix.DType", params: copyParams,
+	kernels: forTypes(func(k *kernel, t matrix.DType) {
+		dst, src, cols := k.lines("dst"), k.lines("src"), k.param("cols")
+		k.eachLine(func() {
+			v, i, loop := k.Broadcast(t.Size(), isa.At(src.data)), k.integer(isa.N(0)), k.label("loop")
+			k.Label(loop)
+			k.store(v, piece{index: i, n: k.lanes(t.Size())}, dst.data)
+			k.Change(i, isa.Add, isa.N(k.lanes(t.Size())))
+			k.JumpIf(i, isa.Less, isa.R(cols), loop)
+		}, dst, src)
+	}, floats...),
+}
+
+// rowSums add each line of src to the float64 that lie an offset past the same line of dst.
+// Each line of offsets is an int, in bytes, and a negative one leaves its line out.
+var rowSums = family{
+	name: "addRows", keys: "t matrix.DType", params: "dst, offsets, src simd.Lines, rows, cols int",
+	kernels: forTypes(func(k *kernel, t matrix.DType) {
+		dst, offsets, src, cols := k.lines("dst"), k.lines("offsets"), k.lines("src"), k.param("cols")
+		k.eachLine(func() {
+			sums := k.LoadInt(isa.At(offsets.data))
+			k.unless(sums, isa.Less, isa.N(0), func() {
+				k.Change(sums, isa.Add, isa.R(dst.data))
+				k.cover(cols, k.lanes(8), 2, func(p piece) {
+					k.store(k.load(p, sums, 8).Add(k.loadAs(f64, t, p.in(src.data, t.Size()), p.n)), p, sums)
+				})
+			})
+		}, dst, offsets, src)
+	}, f32, f64, matrix.Int32),
+}

@@ -1,0 +1,59 @@
+package simd_test
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/gemmbatch/gemmbatch/bench/need"
+)
+
+// runGo runs the go command in the compute folder.
+func runGo(t *testing.T, env []string, args ...string) string {
+	t.Helper()
+	need.Sources(t)
+	command := exec.CommandContext(t.Context(), "go", args...)
+	command.Dir, command.Env = "..", append(os.Environ(), env...)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("go %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+	return string(output)
+}
+
+// TestNEON runs the tests of the tile routines in an emulator, but for the slow ones that reach no other kernel.
+func TestNEON(t *testing.T) {
+	if runtime.GOARCH == "arm64" {
+		t.Skip("the other tests run NEON here")
+	}
+	output := runGo(t, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64"}, "test", "-v", "-vet=off",
+		"-exec", need.Program(t, "qemu", "qemu-aarch64"), "-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions",
+		"./element", "./fold", "./matrix", "./op", "./qr", "./screen")
+	if !strings.Contains(output, "--- PASS: TestMapsBroadcastInAnyOrder/neon") {
+		t.Errorf("the NEON kernels did not run:\n%s", output)
+	}
+}
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	folder, files := t.TempDir(), 0
+	runGo(t, nil, "run", "-C", "gen", "-tags", "purego", ".", folder)
+	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		files++
+		fresh, err := os.ReadFile(filepath.Join(folder, path))
+		if kept, _ := os.ReadFile(filepath.Join("..", path)); !bytes.Equal(kept, fresh) {
+			t.Errorf("%s is out of date: run go generate ./compute/...", path)
+		}
+		return err
+	})
+	if err != nil || files == 0 {
+		t.Fatalf("%d files were generated: %v", files, err)
+	}
+}
