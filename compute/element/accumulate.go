@@ -46,12 +46,7 @@ func AddRows(sums, rows, labels matrix.View) {
 	down, _ := labels.Steps()
 	for r := range rows.Blocks(height, width) {
 		if r.Col == 0 {
-			for i := range r.Rows {
-				offsets[i] = -1
-				if label := numbers[(r.Row+i)*down]; label >= 0 && label < float64(sums.Rows) && label == float64(int(label)) {
-					offsets[i] = 8 * int(label) * sums.Stride
-				}
-			}
+			locate(offsets[:r.Rows], numbers[r.Row*down:], down, sums.Rows, 8*sums.Stride)
 		}
 		part := rows.Sub(r)
 		if !inOrder {
@@ -59,6 +54,18 @@ func AddRows(sums, rows, labels matrix.View) {
 			matrix.Copy(part, rows.Sub(r))
 		}
 		addAt(sums.Sub(matrix.Rect{Col: r.Col, Rows: sums.Rows, Cols: r.Cols}), part, offsets[:r.Rows])
+	}
+}
+
+// locate turns labels, which are step apart, into the offsets of that many rows of that stride.
+func locate(offsets []int, labels []float64, step, rows, stride int) {
+	for i := range offsets {
+		label := labels[i*step]
+		if row := int(label); float64(row) == label && uint(row) < uint(rows) {
+			offsets[i] = row * stride
+		} else {
+			offsets[i] = -1
+		}
 	}
 }
 

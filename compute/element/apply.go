@@ -5,6 +5,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
 // application is a map with its result and operands. It is a value, so that it stays on the stack.
@@ -68,9 +69,11 @@ func (a *application) run() {
 	}
 }
 
-// needsCopy reports whether an operand has the wrong order or type, or would keep short rows apart.
+// needsCopy reports whether an operand has the wrong order or type, or would keep apart
+// rows that are shorter than a vector.
 func (a *application) needsCopy(v matrix.View) bool {
-	return v.Order != matrix.RowMajor || v.DType != a.dst.DType || a.joins() && v.Rows > 1 && !a.gapless(v)
+	return v.Order != matrix.RowMajor || v.DType != a.dst.DType ||
+		a.joins() && a.dst.Cols*v.DType.Size() < simd.Best.Bytes() && v.Rows > 1 && !a.gapless(v)
 }
 
 // gapless reports whether an operand has all of dst's elements, one after another.
@@ -99,7 +102,7 @@ func (a *application) copied() {
 			if !part.needsCopy(v) {
 				continue
 			}
-			if full := denseIn(rooms[i][:], a.dst.DType, r.Rows, r.Cols); v.Cols < r.Cols && part.joins() && spread(full, v) {
+			if full := denseIn(rooms[i][:], a.dst.DType, r.Rows, r.Cols); v.Cols < r.Cols && spread(full, v) {
 				part.views[i] = full
 			} else {
 				part.views[i] = denseIn(rooms[i][:], a.dst.DType, v.Rows, v.Cols)

@@ -2975,7 +2975,7 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
@@ -2983,67 +2983,129 @@ loop3:
 	ADD R3, R6
 	FMOVQ 0(R6), F14
 	ADD R3, R6
-	WORD $0x6eade44f // fcmgt: v15, v2, v13
-	VBSL V13.B16, V2.B16, V15.B16
+	FMOVQ 0(R6), F15
+	ADD R3, R6
+	FMOVQ 0(R6), F16
+	ADD R3, R6
+	WORD $0x6eade451 // fcmgt: v17, v2, v13
+	VBSL V13.B16, V2.B16, V17.B16
 	WORD $0x6eaee44d // fcmgt: v13, v2, v14
 	VBSL V14.B16, V2.B16, V13.B16
+	WORD $0x6eafe44e // fcmgt: v14, v2, v15
+	VBSL V15.B16, V2.B16, V14.B16
+	WORD $0x6eb0e44f // fcmgt: v15, v2, v16
+	VBSL V16.B16, V2.B16, V15.B16
+	WORD $0x6ea1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ea1e5b1 // fcmgt: v17, v13, v1
+	VBSL V13.B16, V1.B16, V17.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
 	WORD $0x6ea1e5ee // fcmgt: v14, v15, v1
 	VBSL V15.B16, V1.B16, V14.B16
-	WORD $0x6ea1e5af // fcmgt: v15, v13, v1
-	VBSL V13.B16, V1.B16, V15.B16
-	VMOV V3.B16, V13.B16
-	WORD $0x4e24cdcd // fmla: v13, v14, v4
-	VMOV V3.B16, V16.B16
-	WORD $0x4e24cdf0 // fmla: v16, v15, v4
-	WORD $0x4ea3d5ad // fsub: v13, v13, v3
-	WORD $0x4ea3d610 // fsub: v16, v16, v3
-	WORD $0x4ea5cdae // fmls: v14, v13, v5
-	WORD $0x4ea5ce0f // fmls: v15, v16, v5
-	WORD $0x4ea6cdae // fmls: v14, v13, v6
-	WORD $0x4ea6ce0f // fmls: v15, v16, v6
-	VMOV V8.B16, V17.B16
-	WORD $0x4e2eccf1 // fmla: v17, v7, v14
-	VMOV V8.B16, V18.B16
-	WORD $0x4e2fccf2 // fmla: v18, v7, v15
-	VMOV V9.B16, V19.B16
-	WORD $0x4e2ece33 // fmla: v19, v17, v14
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2fce51 // fmla: v17, v18, v15
-	VMOV V10.B16, V18.B16
-	WORD $0x4e2ece72 // fmla: v18, v19, v14
-	VMOV V10.B16, V19.B16
-	WORD $0x4e2fce33 // fmla: v19, v17, v15
-	VMOV V11.B16, V17.B16
-	WORD $0x4e2ece51 // fmla: v17, v18, v14
-	VMOV V11.B16, V18.B16
-	WORD $0x4e2fce72 // fmla: v18, v19, v15
-	VMOV V0.B16, V19.B16
-	WORD $0x4e2ece33 // fmla: v19, v17, v14
+	VMOV V3.B16, V15.B16
+	WORD $0x4e24ce0f // fmla: v15, v16, v4
+	VMOV V3.B16, V18.B16
+	WORD $0x4e24ce32 // fmla: v18, v17, v4
+	VMOV V3.B16, V19.B16
+	WORD $0x4e24cdb3 // fmla: v19, v13, v4
+	VMOV V3.B16, V20.B16
+	WORD $0x4e24cdd4 // fmla: v20, v14, v4
+	WORD $0x4ea3d5ef // fsub: v15, v15, v3
+	WORD $0x4ea3d652 // fsub: v18, v18, v3
+	WORD $0x4ea3d673 // fsub: v19, v19, v3
+	WORD $0x4ea3d694 // fsub: v20, v20, v3
+	WORD $0x4ea5cdf0 // fmls: v16, v15, v5
+	WORD $0x4ea5ce51 // fmls: v17, v18, v5
+	WORD $0x4ea5ce6d // fmls: v13, v19, v5
+	WORD $0x4ea5ce8e // fmls: v14, v20, v5
+	WORD $0x4ea6cdf0 // fmls: v16, v15, v6
+	WORD $0x4ea6ce51 // fmls: v17, v18, v6
+	WORD $0x4ea6ce6d // fmls: v13, v19, v6
+	WORD $0x4ea6ce8e // fmls: v14, v20, v6
+	VMOV V8.B16, V21.B16
+	WORD $0x4e30ccf5 // fmla: v21, v7, v16
+	VMOV V8.B16, V22.B16
+	WORD $0x4e31ccf6 // fmla: v22, v7, v17
+	VMOV V8.B16, V23.B16
+	WORD $0x4e2dccf7 // fmla: v23, v7, v13
+	VMOV V8.B16, V24.B16
+	WORD $0x4e2eccf8 // fmla: v24, v7, v14
+	VMOV V9.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla: v25, v21, v16
+	VMOV V9.B16, V21.B16
+	WORD $0x4e31ced5 // fmla: v21, v22, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4e2dcef6 // fmla: v22, v23, v13
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2ecf17 // fmla: v23, v24, v14
+	VMOV V10.B16, V24.B16
+	WORD $0x4e30cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e31ceb9 // fmla: v25, v21, v17
+	VMOV V10.B16, V21.B16
+	WORD $0x4e2dced5 // fmla: v21, v22, v13
+	VMOV V10.B16, V22.B16
+	WORD $0x4e2ecef6 // fmla: v22, v23, v14
+	VMOV V11.B16, V23.B16
+	WORD $0x4e30cf17 // fmla: v23, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e31cf38 // fmla: v24, v25, v17
+	VMOV V11.B16, V25.B16
+	WORD $0x4e2dceb9 // fmla: v25, v21, v13
+	VMOV V11.B16, V21.B16
+	WORD $0x4e2eced5 // fmla: v21, v22, v14
+	VMOV V0.B16, V22.B16
+	WORD $0x4e30cef6 // fmla: v22, v23, v16
+	VMOV V0.B16, V23.B16
+	WORD $0x4e31cf17 // fmla: v23, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla: v24, v25, v13
+	VMOV V0.B16, V25.B16
+	WORD $0x4e2eceb9 // fmla: v25, v21, v14
+	VMOV V0.B16, V21.B16
+	WORD $0x4e30ced5 // fmla: v21, v22, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e31cef0 // fmla: v16, v23, v17
 	VMOV V0.B16, V17.B16
-	WORD $0x4e2fce51 // fmla: v17, v18, v15
-	VMOV V0.B16, V18.B16
-	WORD $0x4e2ece72 // fmla: v18, v19, v14
-	VMOV V0.B16, V14.B16
-	WORD $0x4e2fce2e // fmla: v14, v17, v15
-	WORD $0x4e2cd5ad // fadd: v13, v13, v12
-	WORD $0x4e2cd610 // fadd: v16, v16, v12
-	VUSHR $1, V13.S4, V15.S4
-	VUSHR $1, V16.S4, V17.S4
-	VSHL $23, V15.S4, V19.S4
-	VSHL $23, V17.S4, V20.S4
-	WORD $0x6e33de52 // fmul: v18, v18, v19
-	WORD $0x6e34ddce // fmul: v14, v14, v20
-	VSUB V15.S4, V13.S4, V15.S4
-	VSUB V17.S4, V16.S4, V17.S4
-	VSHL $23, V15.S4, V15.S4
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e2fde52 // fmul: v18, v18, v15
-	WORD $0x6e31ddce // fmul: v14, v14, v17
-	FMOVQ F18, 0(R5)
-	FMOVQ F14, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	WORD $0x4e2dcf11 // fmla: v17, v24, v13
+	VMOV V0.B16, V13.B16
+	WORD $0x4e2ecf2d // fmla: v13, v25, v14
+	WORD $0x4e2cd5ef // fadd: v15, v15, v12
+	WORD $0x4e2cd652 // fadd: v18, v18, v12
+	WORD $0x4e2cd673 // fadd: v19, v19, v12
+	WORD $0x4e2cd694 // fadd: v20, v20, v12
+	VUSHR $1, V15.S4, V14.S4
+	VUSHR $1, V18.S4, V22.S4
+	VUSHR $1, V19.S4, V23.S4
+	VUSHR $1, V20.S4, V24.S4
+	VSHL $23, V14.S4, V25.S4
+	VSHL $23, V22.S4, V26.S4
+	VSHL $23, V23.S4, V27.S4
+	VSHL $23, V24.S4, V28.S4
+	WORD $0x6e39deb5 // fmul: v21, v21, v25
+	WORD $0x6e3ade10 // fmul: v16, v16, v26
+	WORD $0x6e3bde31 // fmul: v17, v17, v27
+	WORD $0x6e3cddad // fmul: v13, v13, v28
+	VSUB V14.S4, V15.S4, V14.S4
+	VSUB V22.S4, V18.S4, V22.S4
+	VSUB V23.S4, V19.S4, V23.S4
+	VSUB V24.S4, V20.S4, V24.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	VSHL $23, V24.S4, V24.S4
+	WORD $0x6e2edeb5 // fmul: v21, v21, v14
+	WORD $0x6e36de10 // fmul: v16, v16, v22
+	WORD $0x6e37de31 // fmul: v17, v17, v23
+	WORD $0x6e38ddad // fmul: v13, v13, v24
+	FMOVQ F21, 0(R5)
+	FMOVQ F16, 16(R5)
+	FMOVQ F17, 32(R5)
+	FMOVQ F13, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -3162,15 +3224,6 @@ TEXT ·mapLogFloat32NEON(SB), NOSPLIT, $0-24
 	FMOVQ 368(R25), F8
 	FMOVQ 64(R25), F9
 	FMOVQ 32(R25), F10
-	FMOVQ 384(R25), F11
-	FMOVQ 400(R25), F12
-	FMOVQ 16(R25), F13
-	FMOVQ 416(R25), F14
-	FMOVQ 432(R25), F15
-	FMOVQ 448(R25), F16
-	FMOVQ 464(R25), F17
-	FMOVQ 160(R25), F18
-	FMOVQ 144(R25), F19
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -3188,81 +3241,165 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R6), F20
+	FMOVQ 0(R6), F11
 	ADD R3, R6
-	FMOVQ 0(R6), F21
+	FMOVQ 0(R6), F12
 	ADD R3, R6
-	WORD $0x6eb4e416 // fcmgt: v22, v0, v20
-	WORD $0x6eb5e417 // fcmgt: v23, v0, v21
-	VAND V1.B16, V20.B16, V24.B16
-	VAND V1.B16, V21.B16, V25.B16
-	WORD $0x6e22df18 // fmul: v24, v24, v2
-	WORD $0x6e22df39 // fmul: v25, v25, v2
-	VBIF V22.B16, V20.B16, V24.B16
-	VBIF V23.B16, V21.B16, V25.B16
-	VADD V3.S4, V24.S4, V24.S4
-	VADD V3.S4, V25.S4, V25.S4
-	VAND V4.B16, V24.B16, V26.B16
-	VAND V4.B16, V25.B16, V27.B16
+	FMOVQ 0(R6), F13
+	ADD R3, R6
+	FMOVQ 0(R6), F14
+	ADD R3, R6
+	WORD $0x6eabe40f // fcmgt: v15, v0, v11
+	WORD $0x6eace410 // fcmgt: v16, v0, v12
+	WORD $0x6eade411 // fcmgt: v17, v0, v13
+	WORD $0x6eaee412 // fcmgt: v18, v0, v14
+	VAND V1.B16, V11.B16, V19.B16
+	VAND V1.B16, V12.B16, V20.B16
+	VAND V1.B16, V13.B16, V21.B16
+	VAND V1.B16, V14.B16, V22.B16
+	WORD $0x6e22de73 // fmul: v19, v19, v2
+	WORD $0x6e22de94 // fmul: v20, v20, v2
+	WORD $0x6e22deb5 // fmul: v21, v21, v2
+	WORD $0x6e22ded6 // fmul: v22, v22, v2
+	VBIF V15.B16, V11.B16, V19.B16
+	VBIF V16.B16, V12.B16, V20.B16
+	VBIF V17.B16, V13.B16, V21.B16
+	VBIF V18.B16, V14.B16, V22.B16
+	VADD V3.S4, V19.S4, V19.S4
+	VADD V3.S4, V20.S4, V20.S4
+	VADD V3.S4, V21.S4, V21.S4
+	VADD V3.S4, V22.S4, V22.S4
+	VAND V4.B16, V19.B16, V23.B16
+	VAND V4.B16, V20.B16, V24.B16
+	VAND V4.B16, V21.B16, V25.B16
+	VAND V4.B16, V22.B16, V26.B16
+	VADD V5.S4, V23.S4, V23.S4
+	VADD V5.S4, V24.S4, V24.S4
+	VADD V5.S4, V25.S4, V25.S4
 	VADD V5.S4, V26.S4, V26.S4
-	VADD V5.S4, V27.S4, V27.S4
-	VUSHR $23, V24.S4, V24.S4
-	VUSHR $23, V25.S4, V25.S4
-	VORR V6.B16, V24.B16, V24.B16
-	VORR V6.B16, V25.B16, V25.B16
-	WORD $0x4ea7d718 // fsub: v24, v24, v7
-	WORD $0x4ea7d739 // fsub: v25, v25, v7
-	VAND V8.B16, V22.B16, V22.B16
-	VAND V8.B16, V23.B16, V23.B16
-	WORD $0x4eb6d718 // fsub: v24, v24, v22
-	WORD $0x4eb7d739 // fsub: v25, v25, v23
-	WORD $0x6e34e536 // fcmge: v22, v9, v20
-	WORD $0x6e35e537 // fcmge: v23, v9, v21
-	VBSL V20.B16, V24.B16, V22.B16
-	VBSL V21.B16, V25.B16, V23.B16
-	WORD $0x6e34e558 // fcmge: v24, v10, v20
-	WORD $0x6e35e559 // fcmge: v25, v10, v21
-	WORD $0x4e2ae694 // fcmeq: v20, v20, v10
-	WORD $0x4e2ae6b5 // fcmeq: v21, v21, v10
-	VBSL V12.B16, V11.B16, V20.B16
-	VBSL V12.B16, V11.B16, V21.B16
-	VBSL V22.B16, V20.B16, V24.B16
-	VBSL V23.B16, V21.B16, V25.B16
-	WORD $0x4eadd75a // fsub: v26, v26, v13
-	WORD $0x4eadd77b // fsub: v27, v27, v13
-	WORD $0x4e2ed754 // fadd: v20, v26, v14
-	WORD $0x4e2ed775 // fadd: v21, v27, v14
-	WORD $0x6e34ff54 // fdiv: v20, v26, v20
-	WORD $0x6e35ff75 // fdiv: v21, v27, v21
-	WORD $0x6e34de96 // fmul: v22, v20, v20
-	WORD $0x6e35deb7 // fmul: v23, v21, v21
-	VMOV V16.B16, V28.B16
-	WORD $0x4e36cdfc // fmla: v28, v15, v22
-	VMOV V16.B16, V29.B16
-	WORD $0x4e37cdfd // fmla: v29, v15, v23
-	VMOV V17.B16, V30.B16
-	WORD $0x4e36cf9e // fmla: v30, v28, v22
-	VMOV V17.B16, V28.B16
-	WORD $0x4e37cfbc // fmla: v28, v29, v23
-	VMOV V26.B16, V29.B16
-	WORD $0x4ebecedd // fmls: v29, v22, v30
-	VMOV V27.B16, V22.B16
-	WORD $0x4ebccef6 // fmls: v22, v23, v28
-	WORD $0x4ebdce9a // fmls: v26, v20, v29
-	WORD $0x4eb6cebb // fmls: v27, v21, v22
-	WORD $0x4e32cf1a // fmla: v26, v24, v18
-	WORD $0x4e32cf3b // fmla: v27, v25, v18
-	WORD $0x4e33cf1a // fmla: v26, v24, v19
-	WORD $0x4e33cf3b // fmla: v27, v25, v19
-	FMOVQ F26, 0(R5)
-	FMOVQ F27, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	VUSHR $23, V19.S4, V19.S4
+	VUSHR $23, V20.S4, V20.S4
+	VUSHR $23, V21.S4, V21.S4
+	VUSHR $23, V22.S4, V22.S4
+	VORR V6.B16, V19.B16, V19.B16
+	VORR V6.B16, V20.B16, V20.B16
+	VORR V6.B16, V21.B16, V21.B16
+	VORR V6.B16, V22.B16, V22.B16
+	WORD $0x4ea7d673 // fsub: v19, v19, v7
+	WORD $0x4ea7d694 // fsub: v20, v20, v7
+	WORD $0x4ea7d6b5 // fsub: v21, v21, v7
+	WORD $0x4ea7d6d6 // fsub: v22, v22, v7
+	VAND V8.B16, V15.B16, V15.B16
+	VAND V8.B16, V16.B16, V16.B16
+	VAND V8.B16, V17.B16, V17.B16
+	VAND V8.B16, V18.B16, V18.B16
+	WORD $0x4eafd673 // fsub: v19, v19, v15
+	WORD $0x4eb0d694 // fsub: v20, v20, v16
+	WORD $0x4eb1d6b5 // fsub: v21, v21, v17
+	WORD $0x4eb2d6d6 // fsub: v22, v22, v18
+	WORD $0x6e2be52f // fcmge: v15, v9, v11
+	WORD $0x6e2ce530 // fcmge: v16, v9, v12
+	WORD $0x6e2de531 // fcmge: v17, v9, v13
+	WORD $0x6e2ee532 // fcmge: v18, v9, v14
+	VBSL V11.B16, V19.B16, V15.B16
+	VBSL V12.B16, V20.B16, V16.B16
+	VBSL V13.B16, V21.B16, V17.B16
+	VBSL V14.B16, V22.B16, V18.B16
+	WORD $0x6e2be553 // fcmge: v19, v10, v11
+	WORD $0x6e2ce554 // fcmge: v20, v10, v12
+	WORD $0x6e2de555 // fcmge: v21, v10, v13
+	WORD $0x6e2ee556 // fcmge: v22, v10, v14
+	WORD $0x4e2ae56b // fcmeq: v11, v11, v10
+	WORD $0x4e2ae58c // fcmeq: v12, v12, v10
+	WORD $0x4e2ae5ad // fcmeq: v13, v13, v10
+	WORD $0x4e2ae5ce // fcmeq: v14, v14, v10
+	FMOVQ 384(R25), F27
+	FMOVQ 400(R25), F28
+	VBSL V28.B16, V27.B16, V11.B16
+	VBSL V28.B16, V27.B16, V12.B16
+	VBSL V28.B16, V27.B16, V13.B16
+	VBSL V28.B16, V27.B16, V14.B16
+	VBSL V15.B16, V11.B16, V19.B16
+	VBSL V16.B16, V12.B16, V20.B16
+	VBSL V17.B16, V13.B16, V21.B16
+	VBSL V18.B16, V14.B16, V22.B16
+	FMOVQ 16(R25), F11
+	WORD $0x4eabd6f7 // fsub: v23, v23, v11
+	WORD $0x4eabd718 // fsub: v24, v24, v11
+	WORD $0x4eabd739 // fsub: v25, v25, v11
+	WORD $0x4eabd75a // fsub: v26, v26, v11
+	FMOVQ 416(R25), F11
+	WORD $0x4e2bd6ec // fadd: v12, v23, v11
+	WORD $0x4e2bd70d // fadd: v13, v24, v11
+	WORD $0x4e2bd72e // fadd: v14, v25, v11
+	WORD $0x4e2bd74b // fadd: v11, v26, v11
+	WORD $0x6e2cfeec // fdiv: v12, v23, v12
+	WORD $0x6e2dff0d // fdiv: v13, v24, v13
+	WORD $0x6e2eff2e // fdiv: v14, v25, v14
+	WORD $0x6e2bff4b // fdiv: v11, v26, v11
+	WORD $0x6e2cdd8f // fmul: v15, v12, v12
+	WORD $0x6e2dddb0 // fmul: v16, v13, v13
+	WORD $0x6e2eddd1 // fmul: v17, v14, v14
+	WORD $0x6e2bdd72 // fmul: v18, v11, v11
+	FMOVQ 448(R25), F27
+	FMOVQ 432(R25), F28
+	WORD $0x4e2fcf9b // fmla: v27, v28, v15
+	FMOVQ 448(R25), F28
+	FMOVQ 432(R25), F29
+	WORD $0x4e30cfbc // fmla: v28, v29, v16
+	FMOVQ 448(R25), F29
+	FMOVQ 432(R25), F30
+	WORD $0x4e31cfdd // fmla: v29, v30, v17
+	FMOVQ 448(R25), F30
+	FMOVQ 432(R25), F31
+	WORD $0x4e32cffe // fmla: v30, v31, v18
+	FMOVQ 464(R25), F31
+	WORD $0x4e2fcf7f // fmla: v31, v27, v15
+	FMOVQ 464(R25), F27
+	WORD $0x4e30cf9b // fmla: v27, v28, v16
+	FMOVQ 464(R25), F28
+	WORD $0x4e31cfbc // fmla: v28, v29, v17
+	FMOVQ 464(R25), F29
+	WORD $0x4e32cfdd // fmla: v29, v30, v18
+	VMOV V23.B16, V30.B16
+	WORD $0x4ebfcdfe // fmls: v30, v15, v31
+	VMOV V24.B16, V15.B16
+	WORD $0x4ebbce0f // fmls: v15, v16, v27
+	VMOV V25.B16, V16.B16
+	WORD $0x4ebcce30 // fmls: v16, v17, v28
+	VMOV V26.B16, V17.B16
+	WORD $0x4ebdce51 // fmls: v17, v18, v29
+	WORD $0x4ebecd97 // fmls: v23, v12, v30
+	WORD $0x4eafcdb8 // fmls: v24, v13, v15
+	WORD $0x4eb0cdd9 // fmls: v25, v14, v16
+	WORD $0x4eb1cd7a // fmls: v26, v11, v17
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bce77 // fmla: v23, v19, v11
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bce98 // fmla: v24, v20, v11
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bceb9 // fmla: v25, v21, v11
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bceda // fmla: v26, v22, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bce77 // fmla: v23, v19, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bce98 // fmla: v24, v20, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bceb9 // fmla: v25, v21, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bceda // fmla: v26, v22, v11
+	FMOVQ F23, 0(R5)
+	FMOVQ F24, 16(R5)
+	FMOVQ F25, 32(R5)
+	FMOVQ F26, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -3270,40 +3407,47 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R6), F20
+	FMOVQ 0(R6), F11
 	ADD R3, R6
-	WORD $0x6eb4e415 // fcmgt: v21, v0, v20
-	VAND V1.B16, V20.B16, V22.B16
-	WORD $0x6e22ded6 // fmul: v22, v22, v2
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V3.S4, V22.S4, V22.S4
-	VAND V4.B16, V22.B16, V23.B16
-	VADD V5.S4, V23.S4, V23.S4
-	VUSHR $23, V22.S4, V22.S4
-	VORR V6.B16, V22.B16, V22.B16
-	WORD $0x4ea7d6d6 // fsub: v22, v22, v7
-	VAND V8.B16, V21.B16, V21.B16
-	WORD $0x4eb5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e34e535 // fcmge: v21, v9, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e34e556 // fcmge: v22, v10, v20
-	WORD $0x4e2ae694 // fcmeq: v20, v20, v10
-	VBSL V12.B16, V11.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x4eadd6f7 // fsub: v23, v23, v13
-	WORD $0x4e2ed6f4 // fadd: v20, v23, v14
-	WORD $0x6e34fef4 // fdiv: v20, v23, v20
-	WORD $0x6e34de95 // fmul: v21, v20, v20
-	VMOV V16.B16, V24.B16
-	WORD $0x4e35cdf8 // fmla: v24, v15, v21
-	VMOV V17.B16, V25.B16
-	WORD $0x4e35cf19 // fmla: v25, v24, v21
-	VMOV V23.B16, V24.B16
-	WORD $0x4eb9ceb8 // fmls: v24, v21, v25
-	WORD $0x4eb8ce97 // fmls: v23, v20, v24
-	WORD $0x4e32ced7 // fmla: v23, v22, v18
-	WORD $0x4e33ced7 // fmla: v23, v22, v19
-	FMOVQ F23, 0(R5)
+	WORD $0x6eabe40c // fcmgt: v12, v0, v11
+	VAND V1.B16, V11.B16, V13.B16
+	WORD $0x6e22ddad // fmul: v13, v13, v2
+	VBIF V12.B16, V11.B16, V13.B16
+	VADD V3.S4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V14.B16
+	VADD V5.S4, V14.S4, V14.S4
+	VUSHR $23, V13.S4, V13.S4
+	VORR V6.B16, V13.B16, V13.B16
+	WORD $0x4ea7d5ad // fsub: v13, v13, v7
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x4eacd5ad // fsub: v13, v13, v12
+	WORD $0x6e2be52c // fcmge: v12, v9, v11
+	VBSL V11.B16, V13.B16, V12.B16
+	WORD $0x6e2be54d // fcmge: v13, v10, v11
+	WORD $0x4e2ae56b // fcmeq: v11, v11, v10
+	FMOVQ 384(R25), F15
+	FMOVQ 400(R25), F16
+	VBSL V16.B16, V15.B16, V11.B16
+	VBSL V12.B16, V11.B16, V13.B16
+	FMOVQ 16(R25), F11
+	WORD $0x4eabd5ce // fsub: v14, v14, v11
+	FMOVQ 416(R25), F11
+	WORD $0x4e2bd5cb // fadd: v11, v14, v11
+	WORD $0x6e2bfdcb // fdiv: v11, v14, v11
+	WORD $0x6e2bdd6c // fmul: v12, v11, v11
+	FMOVQ 448(R25), F15
+	FMOVQ 432(R25), F16
+	WORD $0x4e2cce0f // fmla: v15, v16, v12
+	FMOVQ 464(R25), F16
+	WORD $0x4e2ccdf0 // fmla: v16, v15, v12
+	VMOV V14.B16, V15.B16
+	WORD $0x4eb0cd8f // fmls: v15, v12, v16
+	WORD $0x4eafcd6e // fmls: v14, v11, v15
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bcdae // fmla: v14, v13, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bcdae // fmla: v14, v13, v11
+	FMOVQ F14, 0(R5)
 	ADD $16, R5
 	SUB $4, R7
 	CMP $4, R7
@@ -3312,58 +3456,65 @@ loop5:
 skip4:
 	CMP $0, R7
 	BEQ skip6
-	FMOVS 0(R6), F20
+	FMOVS 0(R6), F11
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R6, R7
-	VLD1 (R7), V20.S[1]
+	VLD1 (R7), V11.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R6, R7
-	VLD1 (R7), V20.S[2]
+	VLD1 (R7), V11.S[2]
 
 tail1:
 	ADD R3, R6
-	WORD $0x6eb4e415 // fcmgt: v21, v0, v20
-	VAND V1.B16, V20.B16, V22.B16
-	WORD $0x6e22ded6 // fmul: v22, v22, v2
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V3.S4, V22.S4, V22.S4
-	VAND V4.B16, V22.B16, V23.B16
-	VADD V5.S4, V23.S4, V23.S4
-	VUSHR $23, V22.S4, V22.S4
-	VORR V6.B16, V22.B16, V22.B16
-	WORD $0x4ea7d6d6 // fsub: v22, v22, v7
-	VAND V8.B16, V21.B16, V21.B16
-	WORD $0x4eb5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e34e535 // fcmge: v21, v9, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e34e556 // fcmge: v22, v10, v20
-	WORD $0x4e2ae694 // fcmeq: v20, v20, v10
-	VBSL V12.B16, V11.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x4eadd6f7 // fsub: v23, v23, v13
-	WORD $0x4e2ed6f4 // fadd: v20, v23, v14
-	WORD $0x6e34fef4 // fdiv: v20, v23, v20
-	WORD $0x6e34de95 // fmul: v21, v20, v20
-	VMOV V16.B16, V24.B16
-	WORD $0x4e35cdf8 // fmla: v24, v15, v21
-	VMOV V17.B16, V25.B16
-	WORD $0x4e35cf19 // fmla: v25, v24, v21
-	VMOV V23.B16, V24.B16
-	WORD $0x4eb9ceb8 // fmls: v24, v21, v25
-	WORD $0x4eb8ce97 // fmls: v23, v20, v24
-	WORD $0x4e32ced7 // fmla: v23, v22, v18
-	WORD $0x4e33ced7 // fmla: v23, v22, v19
-	FMOVS F23, 0(R5)
+	WORD $0x6eabe40c // fcmgt: v12, v0, v11
+	VAND V1.B16, V11.B16, V13.B16
+	WORD $0x6e22ddad // fmul: v13, v13, v2
+	VBIF V12.B16, V11.B16, V13.B16
+	VADD V3.S4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V14.B16
+	VADD V5.S4, V14.S4, V14.S4
+	VUSHR $23, V13.S4, V13.S4
+	VORR V6.B16, V13.B16, V13.B16
+	WORD $0x4ea7d5ad // fsub: v13, v13, v7
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x4eacd5ad // fsub: v13, v13, v12
+	WORD $0x6e2be52c // fcmge: v12, v9, v11
+	VBSL V11.B16, V13.B16, V12.B16
+	WORD $0x6e2be54d // fcmge: v13, v10, v11
+	WORD $0x4e2ae56b // fcmeq: v11, v11, v10
+	FMOVQ 384(R25), F15
+	FMOVQ 400(R25), F16
+	VBSL V16.B16, V15.B16, V11.B16
+	VBSL V12.B16, V11.B16, V13.B16
+	FMOVQ 16(R25), F11
+	WORD $0x4eabd5ce // fsub: v14, v14, v11
+	FMOVQ 416(R25), F11
+	WORD $0x4e2bd5cb // fadd: v11, v14, v11
+	WORD $0x6e2bfdcb // fdiv: v11, v14, v11
+	WORD $0x6e2bdd6c // fmul: v12, v11, v11
+	FMOVQ 448(R25), F15
+	FMOVQ 432(R25), F16
+	WORD $0x4e2cce0f // fmla: v15, v16, v12
+	FMOVQ 464(R25), F16
+	WORD $0x4e2ccdf0 // fmla: v16, v15, v12
+	VMOV V14.B16, V15.B16
+	WORD $0x4eb0cd8f // fmls: v15, v12, v16
+	WORD $0x4eafcd6e // fmls: v14, v11, v15
+	FMOVQ 160(R25), F11
+	WORD $0x4e2bcdae // fmla: v14, v13, v11
+	FMOVQ 144(R25), F11
+	WORD $0x4e2bcdae // fmla: v14, v13, v11
+	FMOVS F14, 0(R5)
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R5, R6
-	VST1 V23.S[1], (R6)
+	VST1 V14.S[1], (R6)
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R5, R5
-	VST1 V23.S[2], (R5)
+	VST1 V14.S[2], (R5)
 
 tail2:
 
@@ -3383,18 +3534,6 @@ TEXT ·mapLog1pFloat32NEON(SB), NOSPLIT, $0-24
 	FMOVQ 304(R25), F4
 	FMOVQ 320(R25), F5
 	FMOVQ 336(R25), F6
-	FMOVQ 112(R25), F7
-	FMOVQ 352(R25), F8
-	FMOVQ 368(R25), F9
-	FMOVQ 64(R25), F10
-	FMOVQ 32(R25), F11
-	FMOVQ 384(R25), F12
-	FMOVQ 400(R25), F13
-	FMOVQ 480(R25), F14
-	FMOVQ 496(R25), F15
-	FMOVQ 416(R25), F16
-	FMOVQ 432(R25), F17
-	FMOVQ 448(R25), F18
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -3412,99 +3551,199 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R6), F19
+	FMOVQ 0(R6), F7
 	ADD R3, R6
-	FMOVQ 0(R6), F20
+	FMOVQ 0(R6), F8
 	ADD R3, R6
-	WORD $0x4e20d675 // fadd: v21, v19, v0
-	WORD $0x4e20d696 // fadd: v22, v20, v0
-	WORD $0x6eb5e437 // fcmgt: v23, v1, v21
-	WORD $0x6eb6e438 // fcmgt: v24, v1, v22
-	VAND V2.B16, V21.B16, V25.B16
-	VAND V2.B16, V22.B16, V26.B16
-	WORD $0x6e23df39 // fmul: v25, v25, v3
-	WORD $0x6e23df5a // fmul: v26, v26, v3
-	VBIF V23.B16, V21.B16, V25.B16
-	VBIF V24.B16, V22.B16, V26.B16
-	VADD V4.S4, V25.S4, V25.S4
-	VADD V4.S4, V26.S4, V26.S4
-	VAND V5.B16, V25.B16, V27.B16
-	VAND V5.B16, V26.B16, V28.B16
-	VADD V6.S4, V27.S4, V27.S4
-	VADD V6.S4, V28.S4, V28.S4
-	VUSHR $23, V25.S4, V25.S4
-	VUSHR $23, V26.S4, V26.S4
-	VORR V7.B16, V25.B16, V25.B16
-	VORR V7.B16, V26.B16, V26.B16
-	WORD $0x4ea8d739 // fsub: v25, v25, v8
-	WORD $0x4ea8d75a // fsub: v26, v26, v8
-	VAND V9.B16, V23.B16, V23.B16
-	VAND V9.B16, V24.B16, V24.B16
-	WORD $0x4eb7d739 // fsub: v25, v25, v23
-	WORD $0x4eb8d75a // fsub: v26, v26, v24
-	WORD $0x6e35e557 // fcmge: v23, v10, v21
-	WORD $0x6e36e558 // fcmge: v24, v10, v22
-	VBSL V21.B16, V25.B16, V23.B16
-	VBSL V22.B16, V26.B16, V24.B16
-	WORD $0x6e35e579 // fcmge: v25, v11, v21
-	WORD $0x6e36e57a // fcmge: v26, v11, v22
-	WORD $0x4e2be6b5 // fcmeq: v21, v21, v11
-	WORD $0x4e2be6d6 // fcmeq: v22, v22, v11
-	VBSL V13.B16, V12.B16, V21.B16
-	VBSL V13.B16, V12.B16, V22.B16
-	VBSL V23.B16, V21.B16, V25.B16
-	VBSL V24.B16, V22.B16, V26.B16
-	WORD $0x6e2ee675 // fcmge: v21, v19, v14
-	WORD $0x6e2ee696 // fcmge: v22, v20, v14
-	WORD $0x6eb3e5f7 // fcmgt: v23, v15, v19
-	WORD $0x6eb4e5f8 // fcmgt: v24, v15, v20
-	VAND V23.B16, V21.B16, V23.B16
-	VAND V24.B16, V22.B16, V24.B16
-	WORD $0x4ea0d77b // fsub: v27, v27, v0
-	WORD $0x4ea0d79c // fsub: v28, v28, v0
-	VBIF V23.B16, V27.B16, V19.B16
-	VBIF V24.B16, V28.B16, V20.B16
-	WORD $0x4e30d675 // fadd: v21, v19, v16
-	WORD $0x4e30d696 // fadd: v22, v20, v16
-	WORD $0x6e35fe75 // fdiv: v21, v19, v21
-	WORD $0x6e36fe96 // fdiv: v22, v20, v22
-	WORD $0x6e35debb // fmul: v27, v21, v21
-	WORD $0x6e36dedc // fmul: v28, v22, v22
-	VMOV V18.B16, V29.B16
-	WORD $0x4e3bce3d // fmla: v29, v17, v27
-	VMOV V18.B16, V30.B16
-	WORD $0x4e3cce3e // fmla: v30, v17, v28
+	FMOVQ 0(R6), F9
+	ADD R3, R6
+	FMOVQ 0(R6), F10
+	ADD R3, R6
+	WORD $0x4e20d4eb // fadd: v11, v7, v0
+	WORD $0x4e20d50c // fadd: v12, v8, v0
+	WORD $0x4e20d52d // fadd: v13, v9, v0
+	WORD $0x4e20d54e // fadd: v14, v10, v0
+	WORD $0x6eabe42f // fcmgt: v15, v1, v11
+	WORD $0x6eace430 // fcmgt: v16, v1, v12
+	WORD $0x6eade431 // fcmgt: v17, v1, v13
+	WORD $0x6eaee432 // fcmgt: v18, v1, v14
+	VAND V2.B16, V11.B16, V19.B16
+	VAND V2.B16, V12.B16, V20.B16
+	VAND V2.B16, V13.B16, V21.B16
+	VAND V2.B16, V14.B16, V22.B16
+	WORD $0x6e23de73 // fmul: v19, v19, v3
+	WORD $0x6e23de94 // fmul: v20, v20, v3
+	WORD $0x6e23deb5 // fmul: v21, v21, v3
+	WORD $0x6e23ded6 // fmul: v22, v22, v3
+	VBIF V15.B16, V11.B16, V19.B16
+	VBIF V16.B16, V12.B16, V20.B16
+	VBIF V17.B16, V13.B16, V21.B16
+	VBIF V18.B16, V14.B16, V22.B16
+	VADD V4.S4, V19.S4, V19.S4
+	VADD V4.S4, V20.S4, V20.S4
+	VADD V4.S4, V21.S4, V21.S4
+	VADD V4.S4, V22.S4, V22.S4
+	VAND V5.B16, V19.B16, V23.B16
+	VAND V5.B16, V20.B16, V24.B16
+	VAND V5.B16, V21.B16, V25.B16
+	VAND V5.B16, V22.B16, V26.B16
+	VADD V6.S4, V23.S4, V23.S4
+	VADD V6.S4, V24.S4, V24.S4
+	VADD V6.S4, V25.S4, V25.S4
+	VADD V6.S4, V26.S4, V26.S4
+	VUSHR $23, V19.S4, V19.S4
+	VUSHR $23, V20.S4, V20.S4
+	VUSHR $23, V21.S4, V21.S4
+	VUSHR $23, V22.S4, V22.S4
+	FMOVQ 112(R25), F27
+	VORR V27.B16, V19.B16, V19.B16
+	VORR V27.B16, V20.B16, V20.B16
+	VORR V27.B16, V21.B16, V21.B16
+	VORR V27.B16, V22.B16, V27.B16
+	FMOVQ 352(R25), F22
+	WORD $0x4eb6d673 // fsub: v19, v19, v22
+	WORD $0x4eb6d694 // fsub: v20, v20, v22
+	WORD $0x4eb6d6b5 // fsub: v21, v21, v22
+	WORD $0x4eb6d77b // fsub: v27, v27, v22
+	FMOVQ 368(R25), F22
+	VAND V22.B16, V15.B16, V15.B16
+	VAND V22.B16, V16.B16, V16.B16
+	VAND V22.B16, V17.B16, V17.B16
+	VAND V22.B16, V18.B16, V22.B16
+	WORD $0x4eafd673 // fsub: v19, v19, v15
+	WORD $0x4eb0d694 // fsub: v20, v20, v16
+	WORD $0x4eb1d6b5 // fsub: v21, v21, v17
+	WORD $0x4eb6d77b // fsub: v27, v27, v22
+	FMOVQ 64(R25), F15
+	WORD $0x6e2be5f0 // fcmge: v16, v15, v11
+	WORD $0x6e2ce5f1 // fcmge: v17, v15, v12
+	WORD $0x6e2de5f2 // fcmge: v18, v15, v13
+	WORD $0x6e2ee5ef // fcmge: v15, v15, v14
+	VBSL V11.B16, V19.B16, V16.B16
+	VBSL V12.B16, V20.B16, V17.B16
+	VBSL V13.B16, V21.B16, V18.B16
+	VBSL V14.B16, V27.B16, V15.B16
+	FMOVQ 32(R25), F19
+	WORD $0x6e2be674 // fcmge: v20, v19, v11
+	WORD $0x6e2ce675 // fcmge: v21, v19, v12
+	WORD $0x6e2de676 // fcmge: v22, v19, v13
+	WORD $0x6e2ee67b // fcmge: v27, v19, v14
+	WORD $0x4e33e56b // fcmeq: v11, v11, v19
+	WORD $0x4e33e58c // fcmeq: v12, v12, v19
+	WORD $0x4e33e5ad // fcmeq: v13, v13, v19
+	WORD $0x4e33e5ce // fcmeq: v14, v14, v19
+	FMOVQ 384(R25), F19
+	FMOVQ 400(R25), F28
+	VBSL V28.B16, V19.B16, V11.B16
+	VBSL V28.B16, V19.B16, V12.B16
+	VBSL V28.B16, V19.B16, V13.B16
+	VBSL V28.B16, V19.B16, V14.B16
+	VBSL V16.B16, V11.B16, V20.B16
+	VBSL V17.B16, V12.B16, V21.B16
+	VBSL V18.B16, V13.B16, V22.B16
+	VBSL V15.B16, V14.B16, V27.B16
+	FMOVQ 480(R25), F11
+	WORD $0x6e2be4ec // fcmge: v12, v7, v11
+	WORD $0x6e2be50d // fcmge: v13, v8, v11
+	WORD $0x6e2be52e // fcmge: v14, v9, v11
+	WORD $0x6e2be54b // fcmge: v11, v10, v11
+	FMOVQ 496(R25), F15
+	WORD $0x6ea7e5f0 // fcmgt: v16, v15, v7
+	WORD $0x6ea8e5f1 // fcmgt: v17, v15, v8
+	WORD $0x6ea9e5f2 // fcmgt: v18, v15, v9
+	WORD $0x6eaae5ef // fcmgt: v15, v15, v10
+	VAND V16.B16, V12.B16, V16.B16
+	VAND V17.B16, V13.B16, V17.B16
+	VAND V18.B16, V14.B16, V18.B16
+	VAND V15.B16, V11.B16, V15.B16
+	WORD $0x4ea0d6f7 // fsub: v23, v23, v0
+	WORD $0x4ea0d718 // fsub: v24, v24, v0
+	WORD $0x4ea0d739 // fsub: v25, v25, v0
+	WORD $0x4ea0d75a // fsub: v26, v26, v0
+	VBIF V16.B16, V23.B16, V7.B16
+	VBIF V17.B16, V24.B16, V8.B16
+	VBIF V18.B16, V25.B16, V9.B16
+	VBIF V15.B16, V26.B16, V10.B16
+	FMOVQ 416(R25), F11
+	WORD $0x4e2bd4ec // fadd: v12, v7, v11
+	WORD $0x4e2bd50d // fadd: v13, v8, v11
+	WORD $0x4e2bd52e // fadd: v14, v9, v11
+	WORD $0x4e2bd54b // fadd: v11, v10, v11
+	WORD $0x6e2cfcec // fdiv: v12, v7, v12
+	WORD $0x6e2dfd0d // fdiv: v13, v8, v13
+	WORD $0x6e2efd2e // fdiv: v14, v9, v14
+	WORD $0x6e2bfd4b // fdiv: v11, v10, v11
+	WORD $0x6e2cdd93 // fmul: v19, v12, v12
+	WORD $0x6e2dddb7 // fmul: v23, v13, v13
+	WORD $0x6e2eddd8 // fmul: v24, v14, v14
+	WORD $0x6e2bdd79 // fmul: v25, v11, v11
+	FMOVQ 448(R25), F26
+	FMOVQ 432(R25), F28
+	WORD $0x4e33cf9a // fmla: v26, v28, v19
+	FMOVQ 448(R25), F28
+	FMOVQ 432(R25), F29
+	WORD $0x4e37cfbc // fmla: v28, v29, v23
+	FMOVQ 448(R25), F29
+	FMOVQ 432(R25), F30
+	WORD $0x4e38cfdd // fmla: v29, v30, v24
+	FMOVQ 448(R25), F30
+	FMOVQ 432(R25), F31
+	WORD $0x4e39cffe // fmla: v30, v31, v25
 	FMOVQ 464(R25), F31
-	WORD $0x4e3bcfbf // fmla: v31, v29, v27
+	WORD $0x4e33cf5f // fmla: v31, v26, v19
+	FMOVQ 464(R25), F26
+	WORD $0x4e37cf9a // fmla: v26, v28, v23
+	FMOVQ 464(R25), F28
+	WORD $0x4e38cfbc // fmla: v28, v29, v24
 	FMOVQ 464(R25), F29
-	WORD $0x4e3ccfdd // fmla: v29, v30, v28
-	VMOV V19.B16, V30.B16
-	WORD $0x4ebfcf7e // fmls: v30, v27, v31
-	VMOV V20.B16, V27.B16
-	WORD $0x4ebdcf9b // fmls: v27, v28, v29
-	WORD $0x4ebeceb3 // fmls: v19, v21, v30
-	WORD $0x4ebbced4 // fmls: v20, v22, v27
-	VMOV V19.B16, V21.B16
-	FMOVQ 160(R25), F22
-	WORD $0x4e36cf35 // fmla: v21, v25, v22
-	VMOV V20.B16, V22.B16
-	FMOVQ 160(R25), F27
-	WORD $0x4e3bcf56 // fmla: v22, v26, v27
-	FMOVQ 144(R25), F27
-	WORD $0x4e3bcf35 // fmla: v21, v25, v27
-	FMOVQ 144(R25), F25
-	WORD $0x4e39cf56 // fmla: v22, v26, v25
-	VBSL V21.B16, V19.B16, V23.B16
-	VBSL V22.B16, V20.B16, V24.B16
-	FMOVQ F23, 0(R5)
-	FMOVQ F24, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	WORD $0x4e39cfdd // fmla: v29, v30, v25
+	VMOV V7.B16, V30.B16
+	WORD $0x4ebfce7e // fmls: v30, v19, v31
+	VMOV V8.B16, V19.B16
+	WORD $0x4ebacef3 // fmls: v19, v23, v26
+	VMOV V9.B16, V23.B16
+	WORD $0x4ebccf17 // fmls: v23, v24, v28
+	VMOV V10.B16, V24.B16
+	WORD $0x4ebdcf38 // fmls: v24, v25, v29
+	WORD $0x4ebecd87 // fmls: v7, v12, v30
+	WORD $0x4eb3cda8 // fmls: v8, v13, v19
+	WORD $0x4eb7cdc9 // fmls: v9, v14, v23
+	WORD $0x4eb8cd6a // fmls: v10, v11, v24
+	VMOV V7.B16, V11.B16
+	FMOVQ 160(R25), F12
+	WORD $0x4e2cce8b // fmla: v11, v20, v12
+	VMOV V8.B16, V12.B16
+	FMOVQ 160(R25), F13
+	WORD $0x4e2dceac // fmla: v12, v21, v13
+	VMOV V9.B16, V13.B16
+	FMOVQ 160(R25), F14
+	WORD $0x4e2ececd // fmla: v13, v22, v14
+	VMOV V10.B16, V14.B16
+	FMOVQ 160(R25), F19
+	WORD $0x4e33cf6e // fmla: v14, v27, v19
+	FMOVQ 144(R25), F19
+	WORD $0x4e33ce8b // fmla: v11, v20, v19
+	FMOVQ 144(R25), F19
+	WORD $0x4e33ceac // fmla: v12, v21, v19
+	FMOVQ 144(R25), F19
+	WORD $0x4e33cecd // fmla: v13, v22, v19
+	FMOVQ 144(R25), F19
+	WORD $0x4e33cf6e // fmla: v14, v27, v19
+	VBSL V11.B16, V7.B16, V16.B16
+	VBSL V12.B16, V8.B16, V17.B16
+	VBSL V13.B16, V9.B16, V18.B16
+	VBSL V14.B16, V10.B16, V15.B16
+	FMOVQ F16, 0(R5)
+	FMOVQ F17, 16(R5)
+	FMOVQ F18, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -3512,49 +3751,60 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R6), F19
+	FMOVQ 0(R6), F7
 	ADD R3, R6
-	WORD $0x4e20d674 // fadd: v20, v19, v0
-	WORD $0x6eb4e435 // fcmgt: v21, v1, v20
-	VAND V2.B16, V20.B16, V22.B16
-	WORD $0x6e23ded6 // fmul: v22, v22, v3
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V4.S4, V22.S4, V22.S4
-	VAND V5.B16, V22.B16, V23.B16
-	VADD V6.S4, V23.S4, V23.S4
-	VUSHR $23, V22.S4, V22.S4
-	VORR V7.B16, V22.B16, V22.B16
-	WORD $0x4ea8d6d6 // fsub: v22, v22, v8
-	VAND V9.B16, V21.B16, V21.B16
-	WORD $0x4eb5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e34e555 // fcmge: v21, v10, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e34e576 // fcmge: v22, v11, v20
-	WORD $0x4e2be694 // fcmeq: v20, v20, v11
-	VBSL V13.B16, V12.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x6e2ee674 // fcmge: v20, v19, v14
-	WORD $0x6eb3e5f5 // fcmgt: v21, v15, v19
-	VAND V21.B16, V20.B16, V21.B16
-	WORD $0x4ea0d6f7 // fsub: v23, v23, v0
-	VBIF V21.B16, V23.B16, V19.B16
-	WORD $0x4e30d674 // fadd: v20, v19, v16
-	WORD $0x6e34fe74 // fdiv: v20, v19, v20
-	WORD $0x6e34de97 // fmul: v23, v20, v20
-	VMOV V18.B16, V24.B16
-	WORD $0x4e37ce38 // fmla: v24, v17, v23
-	FMOVQ 464(R25), F25
-	WORD $0x4e37cf19 // fmla: v25, v24, v23
-	VMOV V19.B16, V24.B16
-	WORD $0x4eb9cef8 // fmls: v24, v23, v25
-	WORD $0x4eb8ce93 // fmls: v19, v20, v24
-	VMOV V19.B16, V20.B16
-	FMOVQ 160(R25), F23
-	WORD $0x4e37ced4 // fmla: v20, v22, v23
-	FMOVQ 144(R25), F23
-	WORD $0x4e37ced4 // fmla: v20, v22, v23
-	VBSL V20.B16, V19.B16, V21.B16
-	FMOVQ F21, 0(R5)
+	WORD $0x4e20d4e8 // fadd: v8, v7, v0
+	WORD $0x6ea8e429 // fcmgt: v9, v1, v8
+	VAND V2.B16, V8.B16, V10.B16
+	WORD $0x6e23dd4a // fmul: v10, v10, v3
+	VBIF V9.B16, V8.B16, V10.B16
+	VADD V4.S4, V10.S4, V10.S4
+	VAND V5.B16, V10.B16, V11.B16
+	VADD V6.S4, V11.S4, V11.S4
+	VUSHR $23, V10.S4, V10.S4
+	FMOVQ 112(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 352(R25), F10
+	WORD $0x4eaad58c // fsub: v12, v12, v10
+	FMOVQ 368(R25), F10
+	VAND V10.B16, V9.B16, V10.B16
+	WORD $0x4eaad58c // fsub: v12, v12, v10
+	FMOVQ 64(R25), F9
+	WORD $0x6e28e529 // fcmge: v9, v9, v8
+	VBSL V8.B16, V12.B16, V9.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6e28e54c // fcmge: v12, v10, v8
+	WORD $0x4e2ae508 // fcmeq: v8, v8, v10
+	FMOVQ 384(R25), F10
+	FMOVQ 400(R25), F13
+	VBSL V13.B16, V10.B16, V8.B16
+	VBSL V9.B16, V8.B16, V12.B16
+	FMOVQ 480(R25), F8
+	WORD $0x6e28e4e8 // fcmge: v8, v7, v8
+	FMOVQ 496(R25), F9
+	WORD $0x6ea7e529 // fcmgt: v9, v9, v7
+	VAND V9.B16, V8.B16, V9.B16
+	WORD $0x4ea0d56b // fsub: v11, v11, v0
+	VBIF V9.B16, V11.B16, V7.B16
+	FMOVQ 416(R25), F8
+	WORD $0x4e28d4e8 // fadd: v8, v7, v8
+	WORD $0x6e28fce8 // fdiv: v8, v7, v8
+	WORD $0x6e28dd0a // fmul: v10, v8, v8
+	FMOVQ 448(R25), F11
+	FMOVQ 432(R25), F13
+	WORD $0x4e2acdab // fmla: v11, v13, v10
+	FMOVQ 464(R25), F13
+	WORD $0x4e2acd6d // fmla: v13, v11, v10
+	VMOV V7.B16, V11.B16
+	WORD $0x4eadcd4b // fmls: v11, v10, v13
+	WORD $0x4eabcd07 // fmls: v7, v8, v11
+	VMOV V7.B16, V8.B16
+	FMOVQ 160(R25), F10
+	WORD $0x4e2acd88 // fmla: v8, v12, v10
+	FMOVQ 144(R25), F10
+	WORD $0x4e2acd88 // fmla: v8, v12, v10
+	VBSL V8.B16, V7.B16, V9.B16
+	FMOVQ F9, 0(R5)
 	ADD $16, R5
 	SUB $4, R7
 	CMP $4, R7
@@ -3563,67 +3813,78 @@ loop5:
 skip4:
 	CMP $0, R7
 	BEQ skip6
-	FMOVS 0(R6), F19
+	FMOVS 0(R6), F7
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R6, R7
-	VLD1 (R7), V19.S[1]
+	VLD1 (R7), V7.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R6, R7
-	VLD1 (R7), V19.S[2]
+	VLD1 (R7), V7.S[2]
 
 tail1:
 	ADD R3, R6
-	WORD $0x4e20d674 // fadd: v20, v19, v0
-	WORD $0x6eb4e435 // fcmgt: v21, v1, v20
-	VAND V2.B16, V20.B16, V22.B16
-	WORD $0x6e23ded6 // fmul: v22, v22, v3
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V4.S4, V22.S4, V22.S4
-	VAND V5.B16, V22.B16, V23.B16
-	VADD V6.S4, V23.S4, V23.S4
-	VUSHR $23, V22.S4, V22.S4
-	VORR V7.B16, V22.B16, V22.B16
-	WORD $0x4ea8d6d6 // fsub: v22, v22, v8
-	VAND V9.B16, V21.B16, V21.B16
-	WORD $0x4eb5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e34e555 // fcmge: v21, v10, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e34e576 // fcmge: v22, v11, v20
-	WORD $0x4e2be694 // fcmeq: v20, v20, v11
-	VBSL V13.B16, V12.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x6e2ee674 // fcmge: v20, v19, v14
-	WORD $0x6eb3e5f5 // fcmgt: v21, v15, v19
-	VAND V21.B16, V20.B16, V21.B16
-	WORD $0x4ea0d6f7 // fsub: v23, v23, v0
-	VBIF V21.B16, V23.B16, V19.B16
-	WORD $0x4e30d674 // fadd: v20, v19, v16
-	WORD $0x6e34fe74 // fdiv: v20, v19, v20
-	WORD $0x6e34de97 // fmul: v23, v20, v20
-	VMOV V18.B16, V24.B16
-	WORD $0x4e37ce38 // fmla: v24, v17, v23
-	FMOVQ 464(R25), F25
-	WORD $0x4e37cf19 // fmla: v25, v24, v23
-	VMOV V19.B16, V24.B16
-	WORD $0x4eb9cef8 // fmls: v24, v23, v25
-	WORD $0x4eb8ce93 // fmls: v19, v20, v24
-	VMOV V19.B16, V20.B16
-	FMOVQ 160(R25), F23
-	WORD $0x4e37ced4 // fmla: v20, v22, v23
-	FMOVQ 144(R25), F23
-	WORD $0x4e37ced4 // fmla: v20, v22, v23
-	VBSL V20.B16, V19.B16, V21.B16
-	FMOVS F21, 0(R5)
+	WORD $0x4e20d4e8 // fadd: v8, v7, v0
+	WORD $0x6ea8e429 // fcmgt: v9, v1, v8
+	VAND V2.B16, V8.B16, V10.B16
+	WORD $0x6e23dd4a // fmul: v10, v10, v3
+	VBIF V9.B16, V8.B16, V10.B16
+	VADD V4.S4, V10.S4, V10.S4
+	VAND V5.B16, V10.B16, V11.B16
+	VADD V6.S4, V11.S4, V11.S4
+	VUSHR $23, V10.S4, V10.S4
+	FMOVQ 112(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 352(R25), F10
+	WORD $0x4eaad58c // fsub: v12, v12, v10
+	FMOVQ 368(R25), F10
+	VAND V10.B16, V9.B16, V10.B16
+	WORD $0x4eaad58c // fsub: v12, v12, v10
+	FMOVQ 64(R25), F9
+	WORD $0x6e28e529 // fcmge: v9, v9, v8
+	VBSL V8.B16, V12.B16, V9.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6e28e54c // fcmge: v12, v10, v8
+	WORD $0x4e2ae508 // fcmeq: v8, v8, v10
+	FMOVQ 384(R25), F10
+	FMOVQ 400(R25), F13
+	VBSL V13.B16, V10.B16, V8.B16
+	VBSL V9.B16, V8.B16, V12.B16
+	FMOVQ 480(R25), F8
+	WORD $0x6e28e4e8 // fcmge: v8, v7, v8
+	FMOVQ 496(R25), F9
+	WORD $0x6ea7e529 // fcmgt: v9, v9, v7
+	VAND V9.B16, V8.B16, V9.B16
+	WORD $0x4ea0d56b // fsub: v11, v11, v0
+	VBIF V9.B16, V11.B16, V7.B16
+	FMOVQ 416(R25), F8
+	WORD $0x4e28d4e8 // fadd: v8, v7, v8
+	WORD $0x6e28fce8 // fdiv: v8, v7, v8
+	WORD $0x6e28dd0a // fmul: v10, v8, v8
+	FMOVQ 448(R25), F11
+	FMOVQ 432(R25), F13
+	WORD $0x4e2acdab // fmla: v11, v13, v10
+	FMOVQ 464(R25), F13
+	WORD $0x4e2acd6d // fmla: v13, v11, v10
+	VMOV V7.B16, V11.B16
+	WORD $0x4eadcd4b // fmls: v11, v10, v13
+	WORD $0x4eabcd07 // fmls: v7, v8, v11
+	VMOV V7.B16, V8.B16
+	FMOVQ 160(R25), F10
+	WORD $0x4e2acd88 // fmla: v8, v12, v10
+	FMOVQ 144(R25), F10
+	WORD $0x4e2acd88 // fmla: v8, v12, v10
+	VBSL V8.B16, V7.B16, V9.B16
+	FMOVS F9, 0(R5)
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R5, R6
-	VST1 V21.S[1], (R6)
+	VST1 V9.S[1], (R6)
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R5, R5
-	VST1 V21.S[2], (R5)
+	VST1 V9.S[2], (R5)
 
 tail2:
 
@@ -3648,9 +3909,6 @@ TEXT ·mapTanhFloat32NEON(SB), NOSPLIT, $0-24
 	FMOVQ 224(R25), F9
 	FMOVQ 240(R25), F10
 	FMOVQ 352(R25), F11
-	FMOVQ 16(R25), F12
-	FMOVQ 416(R25), F13
-	FMOVQ 0(R25), F14
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -3668,73 +3926,136 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
+	FMOVQ 0(R6), F12
+	ADD R3, R6
+	FMOVQ 0(R6), F13
+	ADD R3, R6
+	FMOVQ 0(R6), F14
+	ADD R3, R6
 	FMOVQ 0(R6), F15
 	ADD R3, R6
-	FMOVQ 0(R6), F16
-	ADD R3, R6
-	VAND V1.B16, V15.B16, V17.B16
-	VAND V1.B16, V16.B16, V18.B16
-	WORD $0x6ea0e633 // fcmgt: v19, v17, v0
-	VBSL V17.B16, V0.B16, V19.B16
+	VAND V1.B16, V12.B16, V16.B16
+	VAND V1.B16, V13.B16, V17.B16
+	VAND V1.B16, V14.B16, V18.B16
+	VAND V1.B16, V15.B16, V19.B16
+	WORD $0x6ea0e614 // fcmgt: v20, v16, v0
+	VBSL V16.B16, V0.B16, V20.B16
+	WORD $0x6ea0e630 // fcmgt: v16, v17, v0
+	VBSL V17.B16, V0.B16, V16.B16
 	WORD $0x6ea0e651 // fcmgt: v17, v18, v0
 	VBSL V18.B16, V0.B16, V17.B16
-	WORD $0x4e33d673 // fadd: v19, v19, v19
+	WORD $0x6ea0e672 // fcmgt: v18, v19, v0
+	VBSL V19.B16, V0.B16, V18.B16
+	WORD $0x4e34d694 // fadd: v20, v20, v20
+	WORD $0x4e30d610 // fadd: v16, v16, v16
 	WORD $0x4e31d631 // fadd: v17, v17, v17
-	VMOV V2.B16, V18.B16
-	WORD $0x4e23ce72 // fmla: v18, v19, v3
-	VMOV V2.B16, V20.B16
-	WORD $0x4e23ce34 // fmla: v20, v17, v3
-	WORD $0x4ea2d652 // fsub: v18, v18, v2
-	WORD $0x4ea2d694 // fsub: v20, v20, v2
-	WORD $0x4ea4ce53 // fmls: v19, v18, v4
-	WORD $0x4ea4ce91 // fmls: v17, v20, v4
-	WORD $0x4ea5ce53 // fmls: v19, v18, v5
-	WORD $0x4ea5ce91 // fmls: v17, v20, v5
-	VMOV V7.B16, V21.B16
-	WORD $0x4e33ccd5 // fmla: v21, v6, v19
-	VMOV V7.B16, V22.B16
-	WORD $0x4e31ccd6 // fmla: v22, v6, v17
-	VMOV V8.B16, V23.B16
-	WORD $0x4e33ceb7 // fmla: v23, v21, v19
-	VMOV V8.B16, V21.B16
-	WORD $0x4e31ced5 // fmla: v21, v22, v17
-	VMOV V9.B16, V22.B16
-	WORD $0x4e33cef6 // fmla: v22, v23, v19
-	VMOV V9.B16, V23.B16
-	WORD $0x4e31ceb7 // fmla: v23, v21, v17
-	VMOV V10.B16, V21.B16
-	WORD $0x4e33ced5 // fmla: v21, v22, v19
-	VMOV V10.B16, V22.B16
-	WORD $0x4e31cef6 // fmla: v22, v23, v17
-	WORD $0x6e33de77 // fmul: v23, v19, v19
-	WORD $0x6e31de38 // fmul: v24, v17, v17
-	WORD $0x4e37ceb3 // fmla: v19, v21, v23
-	WORD $0x4e38ced1 // fmla: v17, v22, v24
-	WORD $0x4e2bd652 // fadd: v18, v18, v11
-	WORD $0x4e2bd694 // fadd: v20, v20, v11
-	VSHL $23, V18.S4, V18.S4
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x4eacd655 // fsub: v21, v18, v12
-	WORD $0x4eacd696 // fsub: v22, v20, v12
-	WORD $0x4e32ce75 // fmla: v21, v19, v18
-	WORD $0x4e34ce36 // fmla: v22, v17, v20
-	WORD $0x4e2dd6b1 // fadd: v17, v21, v13
-	WORD $0x4e2dd6d2 // fadd: v18, v22, v13
-	WORD $0x6e31feb5 // fdiv: v21, v21, v17
-	WORD $0x6e32fed6 // fdiv: v22, v22, v18
-	VAND V14.B16, V15.B16, V15.B16
-	VAND V14.B16, V16.B16, V16.B16
-	VORR V15.B16, V21.B16, V15.B16
-	VORR V16.B16, V22.B16, V16.B16
-	FMOVQ F15, 0(R5)
-	FMOVQ F16, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	WORD $0x4e32d652 // fadd: v18, v18, v18
+	VMOV V2.B16, V19.B16
+	WORD $0x4e23ce93 // fmla: v19, v20, v3
+	VMOV V2.B16, V21.B16
+	WORD $0x4e23ce15 // fmla: v21, v16, v3
+	VMOV V2.B16, V22.B16
+	WORD $0x4e23ce36 // fmla: v22, v17, v3
+	VMOV V2.B16, V23.B16
+	WORD $0x4e23ce57 // fmla: v23, v18, v3
+	WORD $0x4ea2d673 // fsub: v19, v19, v2
+	WORD $0x4ea2d6b5 // fsub: v21, v21, v2
+	WORD $0x4ea2d6d6 // fsub: v22, v22, v2
+	WORD $0x4ea2d6f7 // fsub: v23, v23, v2
+	WORD $0x4ea4ce74 // fmls: v20, v19, v4
+	WORD $0x4ea4ceb0 // fmls: v16, v21, v4
+	WORD $0x4ea4ced1 // fmls: v17, v22, v4
+	WORD $0x4ea4cef2 // fmls: v18, v23, v4
+	WORD $0x4ea5ce74 // fmls: v20, v19, v5
+	WORD $0x4ea5ceb0 // fmls: v16, v21, v5
+	WORD $0x4ea5ced1 // fmls: v17, v22, v5
+	WORD $0x4ea5cef2 // fmls: v18, v23, v5
+	VMOV V7.B16, V24.B16
+	WORD $0x4e34ccd8 // fmla: v24, v6, v20
+	VMOV V7.B16, V25.B16
+	WORD $0x4e30ccd9 // fmla: v25, v6, v16
+	VMOV V7.B16, V26.B16
+	WORD $0x4e31ccda // fmla: v26, v6, v17
+	VMOV V7.B16, V27.B16
+	WORD $0x4e32ccdb // fmla: v27, v6, v18
+	VMOV V8.B16, V28.B16
+	WORD $0x4e34cf1c // fmla: v28, v24, v20
+	VMOV V8.B16, V24.B16
+	WORD $0x4e30cf38 // fmla: v24, v25, v16
+	VMOV V8.B16, V25.B16
+	WORD $0x4e31cf59 // fmla: v25, v26, v17
+	VMOV V8.B16, V26.B16
+	WORD $0x4e32cf7a // fmla: v26, v27, v18
+	VMOV V9.B16, V27.B16
+	WORD $0x4e34cf9b // fmla: v27, v28, v20
+	VMOV V9.B16, V28.B16
+	WORD $0x4e30cf1c // fmla: v28, v24, v16
+	VMOV V9.B16, V24.B16
+	WORD $0x4e31cf38 // fmla: v24, v25, v17
+	VMOV V9.B16, V25.B16
+	WORD $0x4e32cf59 // fmla: v25, v26, v18
+	VMOV V10.B16, V26.B16
+	WORD $0x4e34cf7a // fmla: v26, v27, v20
+	VMOV V10.B16, V27.B16
+	WORD $0x4e30cf9b // fmla: v27, v28, v16
+	VMOV V10.B16, V28.B16
+	WORD $0x4e31cf1c // fmla: v28, v24, v17
+	VMOV V10.B16, V24.B16
+	WORD $0x4e32cf38 // fmla: v24, v25, v18
+	WORD $0x6e34de99 // fmul: v25, v20, v20
+	WORD $0x6e30de1d // fmul: v29, v16, v16
+	WORD $0x6e31de3e // fmul: v30, v17, v17
+	WORD $0x6e32de5f // fmul: v31, v18, v18
+	WORD $0x4e39cf54 // fmla: v20, v26, v25
+	WORD $0x4e3dcf70 // fmla: v16, v27, v29
+	WORD $0x4e3ecf91 // fmla: v17, v28, v30
+	WORD $0x4e3fcf12 // fmla: v18, v24, v31
+	WORD $0x4e2bd673 // fadd: v19, v19, v11
+	WORD $0x4e2bd6b5 // fadd: v21, v21, v11
+	WORD $0x4e2bd6d6 // fadd: v22, v22, v11
+	WORD $0x4e2bd6f7 // fadd: v23, v23, v11
+	VSHL $23, V19.S4, V19.S4
+	VSHL $23, V21.S4, V21.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	FMOVQ 16(R25), F24
+	WORD $0x4eb8d679 // fsub: v25, v19, v24
+	WORD $0x4eb8d6ba // fsub: v26, v21, v24
+	WORD $0x4eb8d6db // fsub: v27, v22, v24
+	WORD $0x4eb8d6f8 // fsub: v24, v23, v24
+	WORD $0x4e33ce99 // fmla: v25, v20, v19
+	WORD $0x4e35ce1a // fmla: v26, v16, v21
+	WORD $0x4e36ce3b // fmla: v27, v17, v22
+	WORD $0x4e37ce58 // fmla: v24, v18, v23
+	FMOVQ 416(R25), F16
+	WORD $0x4e30d731 // fadd: v17, v25, v16
+	WORD $0x4e30d752 // fadd: v18, v26, v16
+	WORD $0x4e30d773 // fadd: v19, v27, v16
+	WORD $0x4e30d710 // fadd: v16, v24, v16
+	WORD $0x6e31ff39 // fdiv: v25, v25, v17
+	WORD $0x6e32ff5a // fdiv: v26, v26, v18
+	WORD $0x6e33ff7b // fdiv: v27, v27, v19
+	WORD $0x6e30ff18 // fdiv: v24, v24, v16
+	FMOVQ 0(R25), F16
+	VAND V16.B16, V12.B16, V12.B16
+	VAND V16.B16, V13.B16, V13.B16
+	VAND V16.B16, V14.B16, V14.B16
+	VAND V16.B16, V15.B16, V16.B16
+	VORR V12.B16, V25.B16, V12.B16
+	VORR V13.B16, V26.B16, V13.B16
+	VORR V14.B16, V27.B16, V14.B16
+	VORR V16.B16, V24.B16, V16.B16
+	FMOVQ F12, 0(R5)
+	FMOVQ F13, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F16, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -3742,36 +4063,39 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R6), F15
+	FMOVQ 0(R6), F12
 	ADD R3, R6
-	VAND V1.B16, V15.B16, V16.B16
-	WORD $0x6ea0e611 // fcmgt: v17, v16, v0
-	VBSL V16.B16, V0.B16, V17.B16
-	WORD $0x4e31d631 // fadd: v17, v17, v17
-	VMOV V2.B16, V16.B16
-	WORD $0x4e23ce30 // fmla: v16, v17, v3
-	WORD $0x4ea2d610 // fsub: v16, v16, v2
-	WORD $0x4ea4ce11 // fmls: v17, v16, v4
-	WORD $0x4ea5ce11 // fmls: v17, v16, v5
-	VMOV V7.B16, V18.B16
-	WORD $0x4e31ccd2 // fmla: v18, v6, v17
-	VMOV V8.B16, V19.B16
-	WORD $0x4e31ce53 // fmla: v19, v18, v17
-	VMOV V9.B16, V18.B16
-	WORD $0x4e31ce72 // fmla: v18, v19, v17
-	VMOV V10.B16, V19.B16
-	WORD $0x4e31ce53 // fmla: v19, v18, v17
-	WORD $0x6e31de32 // fmul: v18, v17, v17
-	WORD $0x4e32ce71 // fmla: v17, v19, v18
-	WORD $0x4e2bd610 // fadd: v16, v16, v11
-	VSHL $23, V16.S4, V16.S4
-	WORD $0x4eacd612 // fsub: v18, v16, v12
-	WORD $0x4e30ce32 // fmla: v18, v17, v16
-	WORD $0x4e2dd650 // fadd: v16, v18, v13
-	WORD $0x6e30fe52 // fdiv: v18, v18, v16
-	VAND V14.B16, V15.B16, V15.B16
-	VORR V15.B16, V18.B16, V15.B16
-	FMOVQ F15, 0(R5)
+	VAND V1.B16, V12.B16, V13.B16
+	WORD $0x6ea0e5ae // fcmgt: v14, v13, v0
+	VBSL V13.B16, V0.B16, V14.B16
+	WORD $0x4e2ed5ce // fadd: v14, v14, v14
+	VMOV V2.B16, V13.B16
+	WORD $0x4e23cdcd // fmla: v13, v14, v3
+	WORD $0x4ea2d5ad // fsub: v13, v13, v2
+	WORD $0x4ea4cdae // fmls: v14, v13, v4
+	WORD $0x4ea5cdae // fmls: v14, v13, v5
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2ecccf // fmla: v15, v6, v14
+	VMOV V8.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla: v16, v15, v14
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2ece0f // fmla: v15, v16, v14
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla: v16, v15, v14
+	WORD $0x6e2eddcf // fmul: v15, v14, v14
+	WORD $0x4e2fce0e // fmla: v14, v16, v15
+	WORD $0x4e2bd5ad // fadd: v13, v13, v11
+	VSHL $23, V13.S4, V13.S4
+	FMOVQ 16(R25), F15
+	WORD $0x4eafd5af // fsub: v15, v13, v15
+	WORD $0x4e2dcdcf // fmla: v15, v14, v13
+	FMOVQ 416(R25), F13
+	WORD $0x4e2dd5ed // fadd: v13, v15, v13
+	WORD $0x6e2dfdef // fdiv: v15, v15, v13
+	FMOVQ 0(R25), F13
+	VAND V13.B16, V12.B16, V13.B16
+	VORR V13.B16, V15.B16, V13.B16
+	FMOVQ F13, 0(R5)
 	ADD $16, R5
 	SUB $4, R7
 	CMP $4, R7
@@ -3780,54 +4104,57 @@ loop5:
 skip4:
 	CMP $0, R7
 	BEQ skip6
-	FMOVS 0(R6), F15
+	FMOVS 0(R6), F12
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R6, R7
-	VLD1 (R7), V15.S[1]
+	VLD1 (R7), V12.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R6, R7
-	VLD1 (R7), V15.S[2]
+	VLD1 (R7), V12.S[2]
 
 tail1:
 	ADD R3, R6
-	VAND V1.B16, V15.B16, V16.B16
-	WORD $0x6ea0e611 // fcmgt: v17, v16, v0
-	VBSL V16.B16, V0.B16, V17.B16
-	WORD $0x4e31d631 // fadd: v17, v17, v17
-	VMOV V2.B16, V16.B16
-	WORD $0x4e23ce30 // fmla: v16, v17, v3
-	WORD $0x4ea2d610 // fsub: v16, v16, v2
-	WORD $0x4ea4ce11 // fmls: v17, v16, v4
-	WORD $0x4ea5ce11 // fmls: v17, v16, v5
-	VMOV V7.B16, V18.B16
-	WORD $0x4e31ccd2 // fmla: v18, v6, v17
-	VMOV V8.B16, V19.B16
-	WORD $0x4e31ce53 // fmla: v19, v18, v17
-	VMOV V9.B16, V18.B16
-	WORD $0x4e31ce72 // fmla: v18, v19, v17
-	VMOV V10.B16, V19.B16
-	WORD $0x4e31ce53 // fmla: v19, v18, v17
-	WORD $0x6e31de32 // fmul: v18, v17, v17
-	WORD $0x4e32ce71 // fmla: v17, v19, v18
-	WORD $0x4e2bd610 // fadd: v16, v16, v11
-	VSHL $23, V16.S4, V16.S4
-	WORD $0x4eacd612 // fsub: v18, v16, v12
-	WORD $0x4e30ce32 // fmla: v18, v17, v16
-	WORD $0x4e2dd650 // fadd: v16, v18, v13
-	WORD $0x6e30fe52 // fdiv: v18, v18, v16
-	VAND V14.B16, V15.B16, V15.B16
-	VORR V15.B16, V18.B16, V15.B16
-	FMOVS F15, 0(R5)
+	VAND V1.B16, V12.B16, V13.B16
+	WORD $0x6ea0e5ae // fcmgt: v14, v13, v0
+	VBSL V13.B16, V0.B16, V14.B16
+	WORD $0x4e2ed5ce // fadd: v14, v14, v14
+	VMOV V2.B16, V13.B16
+	WORD $0x4e23cdcd // fmla: v13, v14, v3
+	WORD $0x4ea2d5ad // fsub: v13, v13, v2
+	WORD $0x4ea4cdae // fmls: v14, v13, v4
+	WORD $0x4ea5cdae // fmls: v14, v13, v5
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2ecccf // fmla: v15, v6, v14
+	VMOV V8.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla: v16, v15, v14
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2ece0f // fmla: v15, v16, v14
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla: v16, v15, v14
+	WORD $0x6e2eddcf // fmul: v15, v14, v14
+	WORD $0x4e2fce0e // fmla: v14, v16, v15
+	WORD $0x4e2bd5ad // fadd: v13, v13, v11
+	VSHL $23, V13.S4, V13.S4
+	FMOVQ 16(R25), F15
+	WORD $0x4eafd5af // fsub: v15, v13, v15
+	WORD $0x4e2dcdcf // fmla: v15, v14, v13
+	FMOVQ 416(R25), F13
+	WORD $0x4e2dd5ed // fadd: v13, v15, v13
+	WORD $0x6e2dfdef // fdiv: v15, v15, v13
+	FMOVQ 0(R25), F13
+	VAND V13.B16, V12.B16, V13.B16
+	VORR V13.B16, V15.B16, V13.B16
+	FMOVS F13, 0(R5)
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R5, R6
-	VST1 V15.S[1], (R6)
+	VST1 V13.S[1], (R6)
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R5, R5
-	VST1 V15.S[2], (R5)
+	VST1 V13.S[2], (R5)
 
 tail2:
 
@@ -4061,26 +4388,6 @@ skip6:
 TEXT ·mapPowerFloat32NEON(SB), NOSPLIT, $0-24
 	MOVD $constants<>(SB), R25
 	FMOVQ 48(R25), F0
-	FMOVQ 272(R25), F1
-	FMOVQ 288(R25), F2
-	FMOVQ 304(R25), F3
-	FMOVQ 320(R25), F4
-	FMOVQ 336(R25), F5
-	FMOVQ 112(R25), F6
-	FMOVQ 352(R25), F7
-	FMOVQ 368(R25), F8
-	FMOVQ 64(R25), F9
-	FMOVQ 32(R25), F10
-	FMOVQ 384(R25), F11
-	FMOVQ 400(R25), F12
-	FMOVQ 16(R25), F13
-	FMOVQ 0(R25), F14
-	FMOVQ 544(R25), F15
-	FMOVQ 560(R25), F16
-	FMOVQ 576(R25), F17
-	FMOVQ 592(R25), F18
-	FMOVQ 608(R25), F19
-	FMOVQ 624(R25), F20
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -4103,334 +4410,867 @@ row1:
 	MOVD 48(R2), R9
 	ADD R9, R8
 	MOVD R0, R9
-	CMP $4, R9
+	CMP $12, R9
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R7), F21
+	FMOVQ 0(R7), F1
 	ADD R3, R7
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R7), F2
+	ADD R3, R7
+	FMOVQ 0(R7), F3
+	ADD R3, R7
+	FMOVQ 0(R8), F4
 	ADD R4, R8
-	VAND V0.B16, V21.B16, V23.B16
-	WORD $0x6eb7e438 // fcmgt: v24, v1, v23
-	VAND V0.B16, V23.B16, V25.B16
-	WORD $0x6e22df39 // fmul: v25, v25, v2
-	VBIF V24.B16, V23.B16, V25.B16
-	VADD V3.S4, V25.S4, V25.S4
-	VAND V4.B16, V25.B16, V26.B16
-	VADD V5.S4, V26.S4, V26.S4
-	VUSHR $23, V25.S4, V25.S4
-	VORR V6.B16, V25.B16, V25.B16
-	WORD $0x4ea7d739 // fsub: v25, v25, v7
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x4eb8d739 // fsub: v25, v25, v24
-	WORD $0x6e37e538 // fcmge: v24, v9, v23
-	VBSL V23.B16, V25.B16, V24.B16
-	WORD $0x6e37e559 // fcmge: v25, v10, v23
-	WORD $0x4e2ae6f7 // fcmeq: v23, v23, v10
-	VBSL V12.B16, V11.B16, V23.B16
-	VBSL V24.B16, V23.B16, V25.B16
-	WORD $0x4eadd757 // fsub: v23, v26, v13
-	WORD $0x4e3ad5b8 // fadd: v24, v13, v26
-	WORD $0x4eb8d5bb // fsub: v27, v13, v24
-	WORD $0x4e3ad77b // fadd: v27, v27, v26
-	WORD $0x6e38fdba // fdiv: v26, v13, v24
-	WORD $0x6e3adefc // fmul: v28, v23, v26
-	WORD $0x4eb8cf97 // fmls: v23, v28, v24
-	WORD $0x4ebbcf97 // fmls: v23, v28, v27
-	WORD $0x6e3adef7 // fmul: v23, v23, v26
-	WORD $0x6e3cdf98 // fmul: v24, v28, v28
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e3ccf9a // fmla: v26, v28, v28
-	VMOV V24.B16, V27.B16
-	WORD $0x4e38cf1b // fmla: v27, v24, v24
-	VMOV V23.B16, V29.B16
-	WORD $0x4e3bcefd // fmla: v29, v23, v27
-	WORD $0x6e3cdf17 // fmul: v23, v24, v28
-	VEOR V14.B16, V23.B16, V27.B16
-	WORD $0x4e3ccf1b // fmla: v27, v24, v28
-	WORD $0x4e3ccf5b // fmla: v27, v26, v28
-	WORD $0x4e2fcf7d // fmla: v29, v27, v15
-	VMOV V18.B16, V26.B16
-	WORD $0x4e38ce3a // fmla: v26, v17, v24
-	VMOV V19.B16, V27.B16
-	WORD $0x4e38cf5b // fmla: v27, v26, v24
-	VMOV V16.B16, V26.B16
-	WORD $0x4e3bcf1a // fmla: v26, v24, v27
-	WORD $0x4e3acefd // fmla: v29, v23, v26
-	WORD $0x6e2fdef8 // fmul: v24, v23, v15
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e2fcefa // fmla: v26, v23, v15
-	WORD $0x4e38d797 // fadd: v23, v28, v24
-	WORD $0x4eb7d79c // fsub: v28, v28, v23
-	WORD $0x4e38d79c // fadd: v28, v28, v24
-	WORD $0x4e3cd75a // fadd: v26, v26, v28
-	WORD $0x4e3ad7bd // fadd: v29, v29, v26
-	WORD $0x6e34df38 // fmul: v24, v25, v20
-	WORD $0x4e37d71a // fadd: v26, v24, v23
-	WORD $0x4ebad718 // fsub: v24, v24, v26
-	WORD $0x4e37d718 // fadd: v24, v24, v23
-	FMOVQ 640(R25), F23
-	WORD $0x4e37cf38 // fmla: v24, v25, v23
-	WORD $0x4e38d7bd // fadd: v29, v29, v24
-	WORD $0x4e3dd757 // fadd: v23, v26, v29
-	WORD $0x4eb7d758 // fsub: v24, v26, v23
-	WORD $0x4e3dd718 // fadd: v24, v24, v29
-	WORD $0x4e36d6d9 // fadd: v25, v22, v22
-	WORD $0x6e37df3b // fmul: v27, v25, v23
-	VEOR V14.B16, V27.B16, V28.B16
-	WORD $0x4e37cf3c // fmla: v28, v25, v23
-	WORD $0x4e38cf3c // fmla: v28, v25, v24
-	VMOV V6.B16, V23.B16
-	FMOVQ 128(R25), F24
-	WORD $0x4e38cf77 // fmla: v23, v27, v24
-	WORD $0x4ea6d6f7 // fsub: v23, v23, v6
-	FMOVQ 144(R25), F24
-	WORD $0x4eb8cefb // fmls: v27, v23, v24
-	FMOVQ 160(R25), F24
-	WORD $0x4eb8cefc // fmls: v28, v23, v24
-	WORD $0x4e3cd778 // fadd: v24, v27, v28
-	WORD $0x4eb8d77b // fsub: v27, v27, v24
-	WORD $0x4e3cd77b // fadd: v27, v27, v28
-	WORD $0x4e38d5bc // fadd: v28, v13, v24
-	WORD $0x4ebcd5bd // fsub: v29, v13, v28
-	WORD $0x4e38d7bd // fadd: v29, v29, v24
-	WORD $0x4e3bd7bd // fadd: v29, v29, v27
-	WORD $0x6e38df1b // fmul: v27, v24, v24
+	FMOVQ 0(R8), F5
+	ADD R4, R8
+	FMOVQ 0(R8), F6
+	ADD R4, R8
+	VAND V0.B16, V1.B16, V7.B16
+	VAND V0.B16, V2.B16, V8.B16
+	VAND V0.B16, V3.B16, V9.B16
+	FMOVQ 272(R25), F10
+	WORD $0x6ea7e54b // fcmgt: v11, v10, v7
+	WORD $0x6ea8e54c // fcmgt: v12, v10, v8
+	WORD $0x6ea9e54a // fcmgt: v10, v10, v9
+	VAND V0.B16, V7.B16, V13.B16
+	VAND V0.B16, V8.B16, V14.B16
+	VAND V0.B16, V9.B16, V15.B16
+	FMOVQ 288(R25), F16
+	WORD $0x6e30ddad // fmul: v13, v13, v16
+	WORD $0x6e30ddce // fmul: v14, v14, v16
+	WORD $0x6e30ddef // fmul: v15, v15, v16
+	VBIF V11.B16, V7.B16, V13.B16
+	VBIF V12.B16, V8.B16, V14.B16
+	VBIF V10.B16, V9.B16, V15.B16
+	FMOVQ 304(R25), F16
+	VADD V16.S4, V13.S4, V13.S4
+	VADD V16.S4, V14.S4, V14.S4
+	VADD V16.S4, V15.S4, V16.S4
+	FMOVQ 320(R25), F15
+	VAND V15.B16, V13.B16, V17.B16
+	VAND V15.B16, V14.B16, V18.B16
+	VAND V15.B16, V16.B16, V15.B16
+	FMOVQ 336(R25), F19
+	VADD V19.S4, V17.S4, V17.S4
+	VADD V19.S4, V18.S4, V18.S4
+	VADD V19.S4, V15.S4, V19.S4
+	VUSHR $23, V13.S4, V13.S4
+	VUSHR $23, V14.S4, V14.S4
+	VUSHR $23, V16.S4, V16.S4
+	FMOVQ 112(R25), F15
+	VORR V15.B16, V13.B16, V13.B16
+	VORR V15.B16, V14.B16, V14.B16
+	VORR V15.B16, V16.B16, V15.B16
+	FMOVQ 352(R25), F16
+	WORD $0x4eb0d5ad // fsub: v13, v13, v16
+	WORD $0x4eb0d5ce // fsub: v14, v14, v16
+	WORD $0x4eb0d5ef // fsub: v15, v15, v16
+	FMOVQ 368(R25), F16
+	VAND V16.B16, V11.B16, V11.B16
+	VAND V16.B16, V12.B16, V12.B16
+	VAND V16.B16, V10.B16, V16.B16
+	WORD $0x4eabd5ad // fsub: v13, v13, v11
+	WORD $0x4eacd5ce // fsub: v14, v14, v12
+	WORD $0x4eb0d5ef // fsub: v15, v15, v16
+	FMOVQ 64(R25), F10
+	WORD $0x6e27e54b // fcmge: v11, v10, v7
+	WORD $0x6e28e54c // fcmge: v12, v10, v8
+	WORD $0x6e29e54a // fcmge: v10, v10, v9
+	VBSL V7.B16, V13.B16, V11.B16
+	VBSL V8.B16, V14.B16, V12.B16
+	VBSL V9.B16, V15.B16, V10.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6e27e5ae // fcmge: v14, v13, v7
+	WORD $0x6e28e5af // fcmge: v15, v13, v8
+	WORD $0x6e29e5b0 // fcmge: v16, v13, v9
+	WORD $0x4e2de4e7 // fcmeq: v7, v7, v13
+	WORD $0x4e2de508 // fcmeq: v8, v8, v13
+	WORD $0x4e2de529 // fcmeq: v9, v9, v13
+	FMOVQ 384(R25), F13
+	FMOVQ 400(R25), F20
+	VBSL V20.B16, V13.B16, V7.B16
+	VBSL V20.B16, V13.B16, V8.B16
+	VBSL V20.B16, V13.B16, V9.B16
+	VBSL V11.B16, V7.B16, V14.B16
+	VBSL V12.B16, V8.B16, V15.B16
+	VBSL V10.B16, V9.B16, V16.B16
+	FMOVQ 16(R25), F7
+	WORD $0x4ea7d628 // fsub: v8, v17, v7
+	WORD $0x4ea7d649 // fsub: v9, v18, v7
+	WORD $0x4ea7d66a // fsub: v10, v19, v7
+	WORD $0x4e31d4eb // fadd: v11, v7, v17
+	WORD $0x4e32d4ec // fadd: v12, v7, v18
+	WORD $0x4e33d4ed // fadd: v13, v7, v19
+	WORD $0x4eabd4f4 // fsub: v20, v7, v11
+	WORD $0x4eacd4f5 // fsub: v21, v7, v12
+	WORD $0x4eadd4e7 // fsub: v7, v7, v13
+	WORD $0x4e31d694 // fadd: v20, v20, v17
+	WORD $0x4e32d6b5 // fadd: v21, v21, v18
+	WORD $0x4e33d4e7 // fadd: v7, v7, v19
+	FMOVQ 16(R25), F17
+	WORD $0x6e2bfe32 // fdiv: v18, v17, v11
+	WORD $0x6e2cfe33 // fdiv: v19, v17, v12
+	WORD $0x6e2dfe31 // fdiv: v17, v17, v13
+	WORD $0x6e32dd16 // fmul: v22, v8, v18
+	WORD $0x6e33dd37 // fmul: v23, v9, v19
+	WORD $0x6e31dd58 // fmul: v24, v10, v17
+	WORD $0x4eabcec8 // fmls: v8, v22, v11
+	WORD $0x4eaccee9 // fmls: v9, v23, v12
+	WORD $0x4eadcf0a // fmls: v10, v24, v13
+	WORD $0x4eb4cec8 // fmls: v8, v22, v20
+	WORD $0x4eb5cee9 // fmls: v9, v23, v21
+	WORD $0x4ea7cf0a // fmls: v10, v24, v7
+	WORD $0x6e32dd08 // fmul: v8, v8, v18
+	WORD $0x6e33dd29 // fmul: v9, v9, v19
+	WORD $0x6e31dd4a // fmul: v10, v10, v17
+	WORD $0x6e36dec7 // fmul: v7, v22, v22
+	WORD $0x6e37deeb // fmul: v11, v23, v23
+	WORD $0x6e38df0c // fmul: v12, v24, v24
+	FMOVQ 0(R25), F13
+	VEOR V13.B16, V7.B16, V17.B16
+	VEOR V13.B16, V11.B16, V18.B16
+	VEOR V13.B16, V12.B16, V13.B16
+	WORD $0x4e36ced1 // fmla: v17, v22, v22
+	WORD $0x4e37cef2 // fmla: v18, v23, v23
+	WORD $0x4e38cf0d // fmla: v13, v24, v24
+	VMOV V7.B16, V19.B16
+	WORD $0x4e27ccf3 // fmla: v19, v7, v7
+	VMOV V11.B16, V20.B16
+	WORD $0x4e2bcd74 // fmla: v20, v11, v11
+	VMOV V12.B16, V21.B16
+	WORD $0x4e2ccd95 // fmla: v21, v12, v12
+	VMOV V8.B16, V25.B16
+	WORD $0x4e33cd19 // fmla: v25, v8, v19
+	VMOV V9.B16, V8.B16
+	WORD $0x4e34cd28 // fmla: v8, v9, v20
+	VMOV V10.B16, V9.B16
+	WORD $0x4e35cd49 // fmla: v9, v10, v21
+	WORD $0x6e36dcea // fmul: v10, v7, v22
+	WORD $0x6e37dd73 // fmul: v19, v11, v23
+	WORD $0x6e38dd94 // fmul: v20, v12, v24
+	FMOVQ 0(R25), F21
+	VEOR V21.B16, V10.B16, V26.B16
+	VEOR V21.B16, V19.B16, V27.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	WORD $0x4e36ccfa // fmla: v26, v7, v22
+	WORD $0x4e37cd7b // fmla: v27, v11, v23
+	WORD $0x4e38cd95 // fmla: v21, v12, v24
+	WORD $0x4e36ce3a // fmla: v26, v17, v22
+	WORD $0x4e37ce5b // fmla: v27, v18, v23
+	WORD $0x4e38cdb5 // fmla: v21, v13, v24
+	FMOVQ 544(R25), F13
+	WORD $0x4e2dcf59 // fmla: v25, v26, v13
+	FMOVQ 544(R25), F13
+	WORD $0x4e2dcf68 // fmla: v8, v27, v13
+	FMOVQ 544(R25), F13
+	WORD $0x4e2dcea9 // fmla: v9, v21, v13
+	FMOVQ 592(R25), F13
+	FMOVQ 576(R25), F17
+	WORD $0x4e27ce2d // fmla: v13, v17, v7
+	FMOVQ 592(R25), F17
+	FMOVQ 576(R25), F18
+	WORD $0x4e2bce51 // fmla: v17, v18, v11
+	FMOVQ 592(R25), F18
+	FMOVQ 576(R25), F21
+	WORD $0x4e2cceb2 // fmla: v18, v21, v12
+	FMOVQ 608(R25), F21
+	WORD $0x4e27cdb5 // fmla: v21, v13, v7
+	FMOVQ 608(R25), F13
+	WORD $0x4e2bce2d // fmla: v13, v17, v11
+	FMOVQ 608(R25), F17
+	WORD $0x4e2cce51 // fmla: v17, v18, v12
+	FMOVQ 560(R25), F18
+	WORD $0x4e35ccf2 // fmla: v18, v7, v21
+	FMOVQ 560(R25), F7
+	WORD $0x4e2dcd67 // fmla: v7, v11, v13
+	FMOVQ 560(R25), F11
+	WORD $0x4e31cd8b // fmla: v11, v12, v17
+	WORD $0x4e32cd59 // fmla: v25, v10, v18
+	WORD $0x4e27ce68 // fmla: v8, v19, v7
+	WORD $0x4e2bce89 // fmla: v9, v20, v11
+	FMOVQ 544(R25), F7
+	WORD $0x6e27dd4b // fmul: v11, v10, v7
+	WORD $0x6e27de6c // fmul: v12, v19, v7
+	WORD $0x6e27de87 // fmul: v7, v20, v7
+	FMOVQ 0(R25), F13
+	VEOR V13.B16, V11.B16, V17.B16
+	VEOR V13.B16, V12.B16, V18.B16
+	VEOR V13.B16, V7.B16, V13.B16
+	FMOVQ 544(R25), F21
+	WORD $0x4e35cd51 // fmla: v17, v10, v21
+	FMOVQ 544(R25), F10
+	WORD $0x4e2ace72 // fmla: v18, v19, v10
+	FMOVQ 544(R25), F10
+	WORD $0x4e2ace8d // fmla: v13, v20, v10
+	WORD $0x4e2bd6ca // fadd: v10, v22, v11
+	WORD $0x4e2cd6f3 // fadd: v19, v23, v12
+	WORD $0x4e27d714 // fadd: v20, v24, v7
+	WORD $0x4eaad6d6 // fsub: v22, v22, v10
+	WORD $0x4eb3d6f7 // fsub: v23, v23, v19
+	WORD $0x4eb4d718 // fsub: v24, v24, v20
+	WORD $0x4e2bd6d6 // fadd: v22, v22, v11
+	WORD $0x4e2cd6f7 // fadd: v23, v23, v12
+	WORD $0x4e27d718 // fadd: v24, v24, v7
+	WORD $0x4e36d631 // fadd: v17, v17, v22
+	WORD $0x4e37d652 // fadd: v18, v18, v23
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	WORD $0x4e31d739 // fadd: v25, v25, v17
+	WORD $0x4e32d508 // fadd: v8, v8, v18
+	WORD $0x4e2dd529 // fadd: v9, v9, v13
+	FMOVQ 624(R25), F7
+	WORD $0x6e27ddcb // fmul: v11, v14, v7
+	WORD $0x6e27ddec // fmul: v12, v15, v7
+	WORD $0x6e27de07 // fmul: v7, v16, v7
+	WORD $0x4e2ad56d // fadd: v13, v11, v10
+	WORD $0x4e33d591 // fadd: v17, v12, v19
+	WORD $0x4e34d4f2 // fadd: v18, v7, v20
+	WORD $0x4eadd56b // fsub: v11, v11, v13
+	WORD $0x4eb1d58c // fsub: v12, v12, v17
+	WORD $0x4eb2d4e7 // fsub: v7, v7, v18
+	WORD $0x4e2ad56b // fadd: v11, v11, v10
+	WORD $0x4e33d58c // fadd: v12, v12, v19
+	WORD $0x4e34d4e7 // fadd: v7, v7, v20
+	FMOVQ 640(R25), F10
+	WORD $0x4e2acdcb // fmla: v11, v14, v10
+	FMOVQ 640(R25), F10
+	WORD $0x4e2acdec // fmla: v12, v15, v10
+	FMOVQ 640(R25), F10
+	WORD $0x4e2ace07 // fmla: v7, v16, v10
+	WORD $0x4e2bd739 // fadd: v25, v25, v11
+	WORD $0x4e2cd508 // fadd: v8, v8, v12
+	WORD $0x4e27d529 // fadd: v9, v9, v7
+	WORD $0x4e39d5a7 // fadd: v7, v13, v25
+	WORD $0x4e28d62a // fadd: v10, v17, v8
+	WORD $0x4e29d64b // fadd: v11, v18, v9
+	WORD $0x4ea7d5ac // fsub: v12, v13, v7
+	WORD $0x4eaad62e // fsub: v14, v17, v10
+	WORD $0x4eabd64f // fsub: v15, v18, v11
+	WORD $0x4e39d58c // fadd: v12, v12, v25
+	WORD $0x4e28d5ce // fadd: v14, v14, v8
+	WORD $0x4e29d5ef // fadd: v15, v15, v9
+	WORD $0x4e24d488 // fadd: v8, v4, v4
+	WORD $0x4e25d4a9 // fadd: v9, v5, v5
+	WORD $0x4e26d4d0 // fadd: v16, v6, v6
+	WORD $0x6e27dd13 // fmul: v19, v8, v7
+	WORD $0x6e2add34 // fmul: v20, v9, v10
+	WORD $0x6e2bde15 // fmul: v21, v16, v11
+	FMOVQ 0(R25), F22
+	VEOR V22.B16, V19.B16, V23.B16
+	VEOR V22.B16, V20.B16, V24.B16
+	VEOR V22.B16, V21.B16, V22.B16
+	WORD $0x4e27cd17 // fmla: v23, v8, v7
+	WORD $0x4e2acd38 // fmla: v24, v9, v10
+	WORD $0x4e2bce16 // fmla: v22, v16, v11
+	WORD $0x4e2ccd17 // fmla: v23, v8, v12
+	WORD $0x4e2ecd38 // fmla: v24, v9, v14
+	WORD $0x4e2fce16 // fmla: v22, v16, v15
+	FMOVQ 112(R25), F7
+	FMOVQ 128(R25), F10
+	WORD $0x4e2ace67 // fmla: v7, v19, v10
+	FMOVQ 112(R25), F10
+	FMOVQ 128(R25), F11
+	WORD $0x4e2bce8a // fmla: v10, v20, v11
+	FMOVQ 112(R25), F11
+	FMOVQ 128(R25), F12
+	WORD $0x4e2cceab // fmla: v11, v21, v12
+	FMOVQ 112(R25), F12
+	WORD $0x4eacd4e7 // fsub: v7, v7, v12
+	WORD $0x4eacd54a // fsub: v10, v10, v12
+	WORD $0x4eacd56b // fsub: v11, v11, v12
+	FMOVQ 144(R25), F12
+	WORD $0x4eacccf3 // fmls: v19, v7, v12
+	FMOVQ 144(R25), F12
+	WORD $0x4eaccd54 // fmls: v20, v10, v12
+	FMOVQ 144(R25), F12
+	WORD $0x4eaccd75 // fmls: v21, v11, v12
+	FMOVQ 160(R25), F12
+	WORD $0x4eacccf7 // fmls: v23, v7, v12
+	FMOVQ 160(R25), F12
+	WORD $0x4eaccd58 // fmls: v24, v10, v12
+	FMOVQ 160(R25), F12
+	WORD $0x4eaccd76 // fmls: v22, v11, v12
+	WORD $0x4e37d66c // fadd: v12, v19, v23
+	WORD $0x4e38d68e // fadd: v14, v20, v24
+	WORD $0x4e36d6af // fadd: v15, v21, v22
+	WORD $0x4eacd673 // fsub: v19, v19, v12
+	WORD $0x4eaed694 // fsub: v20, v20, v14
+	WORD $0x4eafd6b5 // fsub: v21, v21, v15
+	WORD $0x4e37d673 // fadd: v19, v19, v23
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+	WORD $0x4e36d6b5 // fadd: v21, v21, v22
+	FMOVQ 16(R25), F22
+	WORD $0x4e2cd6d7 // fadd: v23, v22, v12
+	WORD $0x4e2ed6d8 // fadd: v24, v22, v14
+	WORD $0x4e2fd6d9 // fadd: v25, v22, v15
+	WORD $0x4eb7d6da // fsub: v26, v22, v23
+	WORD $0x4eb8d6db // fsub: v27, v22, v24
+	WORD $0x4eb9d6d6 // fsub: v22, v22, v25
+	WORD $0x4e2cd75a // fadd: v26, v26, v12
+	WORD $0x4e2ed77b // fadd: v27, v27, v14
+	WORD $0x4e2fd6d6 // fadd: v22, v22, v15
+	WORD $0x4e33d75a // fadd: v26, v26, v19
+	WORD $0x4e34d77b // fadd: v27, v27, v20
+	WORD $0x4e35d6d6 // fadd: v22, v22, v21
+	WORD $0x6e2cdd93 // fmul: v19, v12, v12
+	WORD $0x6e2eddd4 // fmul: v20, v14, v14
+	WORD $0x6e2fddf5 // fmul: v21, v15, v15
+	FMOVQ 192(R25), F28
+	FMOVQ 176(R25), F29
+	WORD $0x4e2ccfbc // fmla: v28, v29, v12
+	FMOVQ 192(R25), F29
+	FMOVQ 176(R25), F30
+	WORD $0x4e2ecfdd // fmla: v29, v30, v14
 	FMOVQ 192(R25), F30
 	FMOVQ 176(R25), F31
-	WORD $0x4e38cffe // fmla: v30, v31, v24
+	WORD $0x4e2fcffe // fmla: v30, v31, v15
 	FMOVQ 208(R25), F31
-	WORD $0x4e38cfdf // fmla: v31, v30, v24
+	WORD $0x4e2ccf9f // fmla: v31, v28, v12
+	FMOVQ 208(R25), F28
+	WORD $0x4e2ecfbc // fmla: v28, v29, v14
+	FMOVQ 208(R25), F29
+	WORD $0x4e2fcfdd // fmla: v29, v30, v15
 	FMOVQ 224(R25), F30
-	WORD $0x4e38cffe // fmla: v30, v31, v24
-	FMOVQ 240(R25), F31
-	WORD $0x4e38cfdf // fmla: v31, v30, v24
-	WORD $0x4e3fcf7d // fmla: v29, v27, v31
-	WORD $0x4e3dd79c // fadd: v28, v28, v29
-	FMOVQ 256(R25), F24
-	WORD $0x4e38d6f7 // fadd: v23, v23, v24
-	VUSHR $1, V23.S4, V24.S4
-	VSHL $23, V24.S4, V27.S4
-	WORD $0x6e3bdf9c // fmul: v28, v28, v27
-	VSUB V24.S4, V23.S4, V24.S4
-	VSHL $23, V24.S4, V24.S4
-	WORD $0x6e38df9c // fmul: v28, v28, v24
-	WORD $0x6e39df5a // fmul: v26, v26, v25
-	VAND V0.B16, V26.B16, V23.B16
-	FMOVQ 80(R25), F24
-	WORD $0x6eb7e718 // fcmgt: v24, v24, v23
-	FMOVQ 656(R25), F23
-	WORD $0x6e37df5a // fmul: v26, v26, v23
-	WORD $0x6ebae557 // fcmgt: v23, v10, v26
-	VBSL V26.B16, V10.B16, V23.B16
-	VBSL V23.B16, V28.B16, V24.B16
-	WORD $0x4e2ae6d7 // fcmeq: v23, v22, v10
-	VAND V0.B16, V21.B16, V25.B16
-	WORD $0x4e2de739 // fcmeq: v25, v25, v13
-	VORR V25.B16, V23.B16, V25.B16
-	VBSL V24.B16, V13.B16, V25.B16
-	WORD $0x4e218ad7 // frintn: v23, v22
-	FMOVQ 496(R25), F24
-	WORD $0x6e38ded8 // fmul: v24, v22, v24
-	WORD $0x4e36e6fa // fcmeq: v26, v23, v22
-	WORD $0x4e218b1b // frintn: v27, v24
-	WORD $0x4e38e77b // fcmeq: v27, v27, v24
-	WORD $0x6e205b7b // not: v27, v27
-	VAND V27.B16, V26.B16, V27.B16
-	WORD $0x4e36e6f7 // fcmeq: v23, v23, v22
-	WORD $0x6e205af7 // not: v23, v23
-	WORD $0x6eb5e556 // fcmgt: v22, v10, v21
-	VAND V22.B16, V23.B16, V22.B16
-	WORD $0x6eabe6b7 // fcmgt: v23, v21, v11
-	VAND V23.B16, V22.B16, V23.B16
-	VAND V14.B16, V21.B16, V21.B16
-	VAND V21.B16, V27.B16, V21.B16
-	VORR V21.B16, V25.B16, V21.B16
-	VBSL V21.B16, V12.B16, V23.B16
-	FMOVQ F23, 0(R6)
-	ADD $16, R6
-	SUB $4, R9
-	CMP $4, R9
+	WORD $0x4e2ccffe // fmla: v30, v31, v12
+	FMOVQ 224(R25), F31
+	WORD $0x4e2ecf9f // fmla: v31, v28, v14
+	FMOVQ 224(R25), F28
+	WORD $0x4e2fcfbc // fmla: v28, v29, v15
+	FMOVQ 240(R25), F29
+	WORD $0x4e2ccfdd // fmla: v29, v30, v12
+	FMOVQ 240(R25), F12
+	WORD $0x4e2ecfec // fmla: v12, v31, v14
+	FMOVQ 240(R25), F14
+	WORD $0x4e2fcf8e // fmla: v14, v28, v15
+	WORD $0x4e3dce7a // fmla: v26, v19, v29
+	WORD $0x4e2cce9b // fmla: v27, v20, v12
+	WORD $0x4e2eceb6 // fmla: v22, v21, v14
+	WORD $0x4e3ad6f7 // fadd: v23, v23, v26
+	WORD $0x4e3bd718 // fadd: v24, v24, v27
+	WORD $0x4e36d739 // fadd: v25, v25, v22
+	FMOVQ 256(R25), F12
+	WORD $0x4e2cd4e7 // fadd: v7, v7, v12
+	WORD $0x4e2cd54a // fadd: v10, v10, v12
+	WORD $0x4e2cd56b // fadd: v11, v11, v12
+	VUSHR $1, V7.S4, V12.S4
+	VUSHR $1, V10.S4, V14.S4
+	VUSHR $1, V11.S4, V15.S4
+	VSHL $23, V12.S4, V19.S4
+	VSHL $23, V14.S4, V20.S4
+	VSHL $23, V15.S4, V21.S4
+	WORD $0x6e33def7 // fmul: v23, v23, v19
+	WORD $0x6e34df18 // fmul: v24, v24, v20
+	WORD $0x6e35df39 // fmul: v25, v25, v21
+	VSUB V12.S4, V7.S4, V12.S4
+	VSUB V14.S4, V10.S4, V14.S4
+	VSUB V15.S4, V11.S4, V15.S4
+	VSHL $23, V12.S4, V12.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V15.S4, V15.S4
+	WORD $0x6e2cdef7 // fmul: v23, v23, v12
+	WORD $0x6e2edf18 // fmul: v24, v24, v14
+	WORD $0x6e2fdf39 // fmul: v25, v25, v15
+	WORD $0x6e28ddad // fmul: v13, v13, v8
+	WORD $0x6e29de31 // fmul: v17, v17, v9
+	WORD $0x6e30de52 // fmul: v18, v18, v16
+	VAND V0.B16, V13.B16, V7.B16
+	VAND V0.B16, V17.B16, V8.B16
+	VAND V0.B16, V18.B16, V9.B16
+	FMOVQ 80(R25), F10
+	WORD $0x6ea7e547 // fcmgt: v7, v10, v7
+	WORD $0x6ea8e548 // fcmgt: v8, v10, v8
+	WORD $0x6ea9e54a // fcmgt: v10, v10, v9
+	FMOVQ 656(R25), F9
+	WORD $0x6e29ddad // fmul: v13, v13, v9
+	WORD $0x6e29de31 // fmul: v17, v17, v9
+	WORD $0x6e29de52 // fmul: v18, v18, v9
+	FMOVQ 32(R25), F9
+	WORD $0x6eade52b // fcmgt: v11, v9, v13
+	VBSL V13.B16, V9.B16, V11.B16
+	WORD $0x6eb1e52c // fcmgt: v12, v9, v17
+	VBSL V17.B16, V9.B16, V12.B16
+	WORD $0x6eb2e52d // fcmgt: v13, v9, v18
+	VBSL V18.B16, V9.B16, V13.B16
+	VBSL V11.B16, V23.B16, V7.B16
+	VBSL V12.B16, V24.B16, V8.B16
+	VBSL V13.B16, V25.B16, V10.B16
+	FMOVQ 32(R25), F9
+	WORD $0x4e29e48b // fcmeq: v11, v4, v9
+	WORD $0x4e29e4ac // fcmeq: v12, v5, v9
+	WORD $0x4e29e4c9 // fcmeq: v9, v6, v9
+	VAND V0.B16, V1.B16, V13.B16
+	VAND V0.B16, V2.B16, V14.B16
+	VAND V0.B16, V3.B16, V15.B16
+	FMOVQ 16(R25), F16
+	WORD $0x4e30e5ad // fcmeq: v13, v13, v16
+	WORD $0x4e30e5ce // fcmeq: v14, v14, v16
+	WORD $0x4e30e5ef // fcmeq: v15, v15, v16
+	VORR V13.B16, V11.B16, V13.B16
+	VORR V14.B16, V12.B16, V14.B16
+	VORR V15.B16, V9.B16, V15.B16
+	FMOVQ 16(R25), F9
+	VBSL V7.B16, V9.B16, V13.B16
+	VBSL V8.B16, V9.B16, V14.B16
+	VBSL V10.B16, V9.B16, V15.B16
+	WORD $0x4e218887 // frintn: v7, v4
+	WORD $0x4e2188a8 // frintn: v8, v5
+	WORD $0x4e2188c9 // frintn: v9, v6
+	FMOVQ 496(R25), F10
+	WORD $0x6e2adc8b // fmul: v11, v4, v10
+	WORD $0x6e2adcac // fmul: v12, v5, v10
+	WORD $0x6e2adcca // fmul: v10, v6, v10
+	WORD $0x4e24e4f0 // fcmeq: v16, v7, v4
+	WORD $0x4e25e511 // fcmeq: v17, v8, v5
+	WORD $0x4e26e532 // fcmeq: v18, v9, v6
+	WORD $0x4e218973 // frintn: v19, v11
+	WORD $0x4e218994 // frintn: v20, v12
+	WORD $0x4e218955 // frintn: v21, v10
+	WORD $0x4e2be673 // fcmeq: v19, v19, v11
+	WORD $0x6e205a73 // not: v19, v19
+	WORD $0x4e2ce694 // fcmeq: v20, v20, v12
+	WORD $0x6e205a94 // not: v20, v20
+	WORD $0x4e2ae6b5 // fcmeq: v21, v21, v10
+	WORD $0x6e205ab5 // not: v21, v21
+	VAND V19.B16, V16.B16, V19.B16
+	VAND V20.B16, V17.B16, V20.B16
+	VAND V21.B16, V18.B16, V21.B16
+	WORD $0x4e24e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	WORD $0x4e25e508 // fcmeq: v8, v8, v5
+	WORD $0x6e205908 // not: v8, v8
+	WORD $0x4e26e529 // fcmeq: v9, v9, v6
+	WORD $0x6e205929 // not: v9, v9
+	FMOVQ 32(R25), F4
+	WORD $0x6ea1e485 // fcmgt: v5, v4, v1
+	WORD $0x6ea2e486 // fcmgt: v6, v4, v2
+	WORD $0x6ea3e484 // fcmgt: v4, v4, v3
+	VAND V5.B16, V7.B16, V5.B16
+	VAND V6.B16, V8.B16, V6.B16
+	VAND V4.B16, V9.B16, V4.B16
+	FMOVQ 384(R25), F7
+	WORD $0x6ea7e428 // fcmgt: v8, v1, v7
+	WORD $0x6ea7e449 // fcmgt: v9, v2, v7
+	WORD $0x6ea7e467 // fcmgt: v7, v3, v7
+	VAND V8.B16, V5.B16, V8.B16
+	VAND V9.B16, V6.B16, V9.B16
+	VAND V7.B16, V4.B16, V7.B16
+	FMOVQ 0(R25), F4
+	VAND V4.B16, V1.B16, V1.B16
+	VAND V4.B16, V2.B16, V2.B16
+	VAND V4.B16, V3.B16, V4.B16
+	VAND V1.B16, V19.B16, V1.B16
+	VAND V2.B16, V20.B16, V2.B16
+	VAND V4.B16, V21.B16, V4.B16
+	VORR V1.B16, V13.B16, V1.B16
+	VORR V2.B16, V14.B16, V2.B16
+	VORR V4.B16, V15.B16, V4.B16
+	FMOVQ 400(R25), F3
+	VBSL V1.B16, V3.B16, V8.B16
+	VBSL V2.B16, V3.B16, V9.B16
+	VBSL V4.B16, V3.B16, V7.B16
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F7, 32(R6)
+	ADD $48, R6
+	SUB $12, R9
+	CMP $12, R9
 	BGE loop3
 
 skip2:
+	CMP $4, R9
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F1
+	ADD R3, R7
+	FMOVQ 0(R8), F2
+	ADD R4, R8
+	VAND V0.B16, V1.B16, V3.B16
+	FMOVQ 272(R25), F4
+	WORD $0x6ea3e484 // fcmgt: v4, v4, v3
+	VAND V0.B16, V3.B16, V5.B16
+	FMOVQ 288(R25), F6
+	WORD $0x6e26dca5 // fmul: v5, v5, v6
+	VBIF V4.B16, V3.B16, V5.B16
+	FMOVQ 304(R25), F6
+	VADD V6.S4, V5.S4, V6.S4
+	FMOVQ 320(R25), F5
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 336(R25), F7
+	VADD V7.S4, V5.S4, V7.S4
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R25), F5
+	VORR V5.B16, V6.B16, V5.B16
+	FMOVQ 352(R25), F6
+	WORD $0x4ea6d4a5 // fsub: v5, v5, v6
+	FMOVQ 368(R25), F6
+	VAND V6.B16, V4.B16, V6.B16
+	WORD $0x4ea6d4a5 // fsub: v5, v5, v6
+	FMOVQ 64(R25), F4
+	WORD $0x6e23e484 // fcmge: v4, v4, v3
+	VBSL V3.B16, V5.B16, V4.B16
+	FMOVQ 32(R25), F5
+	WORD $0x6e23e4a6 // fcmge: v6, v5, v3
+	WORD $0x4e25e463 // fcmeq: v3, v3, v5
+	FMOVQ 384(R25), F5
+	FMOVQ 400(R25), F8
+	VBSL V8.B16, V5.B16, V3.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ 16(R25), F3
+	WORD $0x4ea3d4e4 // fsub: v4, v7, v3
+	WORD $0x4e27d465 // fadd: v5, v3, v7
+	WORD $0x4ea5d463 // fsub: v3, v3, v5
+	WORD $0x4e27d463 // fadd: v3, v3, v7
+	FMOVQ 16(R25), F7
+	WORD $0x6e25fce7 // fdiv: v7, v7, v5
+	WORD $0x6e27dc88 // fmul: v8, v4, v7
+	WORD $0x4ea5cd04 // fmls: v4, v8, v5
+	WORD $0x4ea3cd04 // fmls: v4, v8, v3
+	WORD $0x6e27dc84 // fmul: v4, v4, v7
+	WORD $0x6e28dd03 // fmul: v3, v8, v8
+	FMOVQ 0(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	WORD $0x4e28cd05 // fmla: v5, v8, v8
+	VMOV V3.B16, V7.B16
+	WORD $0x4e23cc67 // fmla: v7, v3, v3
+	VMOV V4.B16, V9.B16
+	WORD $0x4e27cc89 // fmla: v9, v4, v7
+	WORD $0x6e28dc64 // fmul: v4, v3, v8
+	FMOVQ 0(R25), F7
+	VEOR V7.B16, V4.B16, V7.B16
+	WORD $0x4e28cc67 // fmla: v7, v3, v8
+	WORD $0x4e28cca7 // fmla: v7, v5, v8
+	FMOVQ 544(R25), F5
+	WORD $0x4e25cce9 // fmla: v9, v7, v5
+	FMOVQ 592(R25), F5
+	FMOVQ 576(R25), F7
+	WORD $0x4e23cce5 // fmla: v5, v7, v3
+	FMOVQ 608(R25), F7
+	WORD $0x4e23cca7 // fmla: v7, v5, v3
+	FMOVQ 560(R25), F5
+	WORD $0x4e27cc65 // fmla: v5, v3, v7
+	WORD $0x4e25cc89 // fmla: v9, v4, v5
+	FMOVQ 544(R25), F3
+	WORD $0x6e23dc83 // fmul: v3, v4, v3
+	FMOVQ 0(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	FMOVQ 544(R25), F7
+	WORD $0x4e27cc85 // fmla: v5, v4, v7
+	WORD $0x4e23d504 // fadd: v4, v8, v3
+	WORD $0x4ea4d508 // fsub: v8, v8, v4
+	WORD $0x4e23d508 // fadd: v8, v8, v3
+	WORD $0x4e28d4a5 // fadd: v5, v5, v8
+	WORD $0x4e25d529 // fadd: v9, v9, v5
+	FMOVQ 624(R25), F3
+	WORD $0x6e23dcc3 // fmul: v3, v6, v3
+	WORD $0x4e24d465 // fadd: v5, v3, v4
+	WORD $0x4ea5d463 // fsub: v3, v3, v5
+	WORD $0x4e24d463 // fadd: v3, v3, v4
+	FMOVQ 640(R25), F4
+	WORD $0x4e24ccc3 // fmla: v3, v6, v4
+	WORD $0x4e23d529 // fadd: v9, v9, v3
+	WORD $0x4e29d4a3 // fadd: v3, v5, v9
+	WORD $0x4ea3d4a4 // fsub: v4, v5, v3
+	WORD $0x4e29d484 // fadd: v4, v4, v9
+	WORD $0x4e22d446 // fadd: v6, v2, v2
+	WORD $0x6e23dcc7 // fmul: v7, v6, v3
+	FMOVQ 0(R25), F8
+	VEOR V8.B16, V7.B16, V8.B16
+	WORD $0x4e23ccc8 // fmla: v8, v6, v3
+	WORD $0x4e24ccc8 // fmla: v8, v6, v4
+	FMOVQ 112(R25), F3
+	FMOVQ 128(R25), F4
+	WORD $0x4e24cce3 // fmla: v3, v7, v4
+	FMOVQ 112(R25), F4
+	WORD $0x4ea4d463 // fsub: v3, v3, v4
+	FMOVQ 144(R25), F4
+	WORD $0x4ea4cc67 // fmls: v7, v3, v4
+	FMOVQ 160(R25), F4
+	WORD $0x4ea4cc68 // fmls: v8, v3, v4
+	WORD $0x4e28d4e4 // fadd: v4, v7, v8
+	WORD $0x4ea4d4e7 // fsub: v7, v7, v4
+	WORD $0x4e28d4e7 // fadd: v7, v7, v8
+	FMOVQ 16(R25), F8
+	WORD $0x4e24d509 // fadd: v9, v8, v4
+	WORD $0x4ea9d508 // fsub: v8, v8, v9
+	WORD $0x4e24d508 // fadd: v8, v8, v4
+	WORD $0x4e27d508 // fadd: v8, v8, v7
+	WORD $0x6e24dc87 // fmul: v7, v4, v4
+	FMOVQ 192(R25), F10
+	FMOVQ 176(R25), F11
+	WORD $0x4e24cd6a // fmla: v10, v11, v4
+	FMOVQ 208(R25), F11
+	WORD $0x4e24cd4b // fmla: v11, v10, v4
+	FMOVQ 224(R25), F10
+	WORD $0x4e24cd6a // fmla: v10, v11, v4
+	FMOVQ 240(R25), F11
+	WORD $0x4e24cd4b // fmla: v11, v10, v4
+	WORD $0x4e2bcce8 // fmla: v8, v7, v11
+	WORD $0x4e28d529 // fadd: v9, v9, v8
+	FMOVQ 256(R25), F4
+	WORD $0x4e24d463 // fadd: v3, v3, v4
+	VUSHR $1, V3.S4, V4.S4
+	VSHL $23, V4.S4, V7.S4
+	WORD $0x6e27dd29 // fmul: v9, v9, v7
+	VSUB V4.S4, V3.S4, V4.S4
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dd29 // fmul: v9, v9, v4
+	WORD $0x6e26dca5 // fmul: v5, v5, v6
+	VAND V0.B16, V5.B16, V3.B16
+	FMOVQ 80(R25), F4
+	WORD $0x6ea3e484 // fcmgt: v4, v4, v3
+	FMOVQ 656(R25), F3
+	WORD $0x6e23dca5 // fmul: v5, v5, v3
+	FMOVQ 32(R25), F3
+	WORD $0x6ea5e466 // fcmgt: v6, v3, v5
+	VBSL V5.B16, V3.B16, V6.B16
+	VBSL V6.B16, V9.B16, V4.B16
+	FMOVQ 32(R25), F3
+	WORD $0x4e23e443 // fcmeq: v3, v2, v3
+	VAND V0.B16, V1.B16, V5.B16
+	FMOVQ 16(R25), F6
+	WORD $0x4e26e4a5 // fcmeq: v5, v5, v6
+	VORR V5.B16, V3.B16, V5.B16
+	FMOVQ 16(R25), F3
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4e218843 // frintn: v3, v2
+	FMOVQ 496(R25), F4
+	WORD $0x6e24dc44 // fmul: v4, v2, v4
+	WORD $0x4e22e466 // fcmeq: v6, v3, v2
+	WORD $0x4e218887 // frintn: v7, v4
+	WORD $0x4e24e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4e22e463 // fcmeq: v3, v3, v2
+	WORD $0x6e205863 // not: v3, v3
+	FMOVQ 32(R25), F2
+	WORD $0x6ea1e442 // fcmgt: v2, v2, v1
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 384(R25), F3
+	WORD $0x6ea3e423 // fcmgt: v3, v1, v3
+	VAND V3.B16, V2.B16, V3.B16
+	FMOVQ 0(R25), F2
+	VAND V2.B16, V1.B16, V2.B16
+	VAND V2.B16, V7.B16, V2.B16
+	VORR V2.B16, V5.B16, V2.B16
+	FMOVQ 400(R25), F1
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVQ F3, 0(R6)
+	ADD $16, R6
+	SUB $4, R9
+	CMP $4, R9
+	BGE loop5
+
+skip4:
 	CMP $0, R9
-	BEQ skip4
-	FMOVS 0(R7), F21
+	BEQ skip6
+	FMOVS 0(R7), F1
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R7, R9
-	VLD1 (R9), V21.S[1]
+	VLD1 (R9), V1.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R7, R9
-	VLD1 (R9), V21.S[2]
+	VLD1 (R9), V1.S[2]
 
 tail1:
 	ADD R3, R7
-	FMOVS 0(R8), F22
+	FMOVS 0(R8), F2
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R8, R7
-	VLD1 (R7), V22.S[1]
+	VLD1 (R7), V2.S[1]
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R8, R7
-	VLD1 (R7), V22.S[2]
+	VLD1 (R7), V2.S[2]
 
 tail2:
 	ADD R4, R8
-	VAND V0.B16, V21.B16, V23.B16
-	WORD $0x6eb7e438 // fcmgt: v24, v1, v23
-	VAND V0.B16, V23.B16, V25.B16
-	WORD $0x6e22df39 // fmul: v25, v25, v2
-	VBIF V24.B16, V23.B16, V25.B16
-	VADD V3.S4, V25.S4, V25.S4
-	VAND V4.B16, V25.B16, V26.B16
-	VADD V5.S4, V26.S4, V26.S4
-	VUSHR $23, V25.S4, V25.S4
-	VORR V6.B16, V25.B16, V25.B16
-	WORD $0x4ea7d739 // fsub: v25, v25, v7
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x4eb8d739 // fsub: v25, v25, v24
-	WORD $0x6e37e538 // fcmge: v24, v9, v23
-	VBSL V23.B16, V25.B16, V24.B16
-	WORD $0x6e37e559 // fcmge: v25, v10, v23
-	WORD $0x4e2ae6f7 // fcmeq: v23, v23, v10
-	VBSL V12.B16, V11.B16, V23.B16
-	VBSL V24.B16, V23.B16, V25.B16
-	WORD $0x4eadd757 // fsub: v23, v26, v13
-	WORD $0x4e3ad5b8 // fadd: v24, v13, v26
-	WORD $0x4eb8d5bb // fsub: v27, v13, v24
-	WORD $0x4e3ad77b // fadd: v27, v27, v26
-	WORD $0x6e38fdba // fdiv: v26, v13, v24
-	WORD $0x6e3adefc // fmul: v28, v23, v26
-	WORD $0x4eb8cf97 // fmls: v23, v28, v24
-	WORD $0x4ebbcf97 // fmls: v23, v28, v27
-	WORD $0x6e3adef7 // fmul: v23, v23, v26
-	WORD $0x6e3cdf98 // fmul: v24, v28, v28
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e3ccf9a // fmla: v26, v28, v28
-	VMOV V24.B16, V27.B16
-	WORD $0x4e38cf1b // fmla: v27, v24, v24
-	VMOV V23.B16, V29.B16
-	WORD $0x4e3bcefd // fmla: v29, v23, v27
-	WORD $0x6e3cdf17 // fmul: v23, v24, v28
-	VEOR V14.B16, V23.B16, V27.B16
-	WORD $0x4e3ccf1b // fmla: v27, v24, v28
-	WORD $0x4e3ccf5b // fmla: v27, v26, v28
-	WORD $0x4e2fcf7d // fmla: v29, v27, v15
-	VMOV V18.B16, V26.B16
-	WORD $0x4e38ce3a // fmla: v26, v17, v24
-	VMOV V19.B16, V27.B16
-	WORD $0x4e38cf5b // fmla: v27, v26, v24
-	VMOV V16.B16, V26.B16
-	WORD $0x4e3bcf1a // fmla: v26, v24, v27
-	WORD $0x4e3acefd // fmla: v29, v23, v26
-	WORD $0x6e2fdef8 // fmul: v24, v23, v15
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e2fcefa // fmla: v26, v23, v15
-	WORD $0x4e38d797 // fadd: v23, v28, v24
-	WORD $0x4eb7d79c // fsub: v28, v28, v23
-	WORD $0x4e38d79c // fadd: v28, v28, v24
-	WORD $0x4e3cd75a // fadd: v26, v26, v28
-	WORD $0x4e3ad7bd // fadd: v29, v29, v26
-	WORD $0x6e34df38 // fmul: v24, v25, v20
-	WORD $0x4e37d71a // fadd: v26, v24, v23
-	WORD $0x4ebad718 // fsub: v24, v24, v26
-	WORD $0x4e37d718 // fadd: v24, v24, v23
-	FMOVQ 640(R25), F23
-	WORD $0x4e37cf38 // fmla: v24, v25, v23
-	WORD $0x4e38d7bd // fadd: v29, v29, v24
-	WORD $0x4e3dd757 // fadd: v23, v26, v29
-	WORD $0x4eb7d758 // fsub: v24, v26, v23
-	WORD $0x4e3dd718 // fadd: v24, v24, v29
-	WORD $0x4e36d6d9 // fadd: v25, v22, v22
-	WORD $0x6e37df3b // fmul: v27, v25, v23
-	VEOR V14.B16, V27.B16, V28.B16
-	WORD $0x4e37cf3c // fmla: v28, v25, v23
-	WORD $0x4e38cf3c // fmla: v28, v25, v24
-	VMOV V6.B16, V23.B16
-	FMOVQ 128(R25), F24
-	WORD $0x4e38cf77 // fmla: v23, v27, v24
-	WORD $0x4ea6d6f7 // fsub: v23, v23, v6
-	FMOVQ 144(R25), F24
-	WORD $0x4eb8cefb // fmls: v27, v23, v24
-	FMOVQ 160(R25), F24
-	WORD $0x4eb8cefc // fmls: v28, v23, v24
-	WORD $0x4e3cd778 // fadd: v24, v27, v28
-	WORD $0x4eb8d77b // fsub: v27, v27, v24
-	WORD $0x4e3cd77b // fadd: v27, v27, v28
-	WORD $0x4e38d5bc // fadd: v28, v13, v24
-	WORD $0x4ebcd5bd // fsub: v29, v13, v28
-	WORD $0x4e38d7bd // fadd: v29, v29, v24
-	WORD $0x4e3bd7bd // fadd: v29, v29, v27
-	WORD $0x6e38df1b // fmul: v27, v24, v24
-	FMOVQ 192(R25), F30
-	FMOVQ 176(R25), F31
-	WORD $0x4e38cffe // fmla: v30, v31, v24
-	FMOVQ 208(R25), F31
-	WORD $0x4e38cfdf // fmla: v31, v30, v24
-	FMOVQ 224(R25), F30
-	WORD $0x4e38cffe // fmla: v30, v31, v24
-	FMOVQ 240(R25), F31
-	WORD $0x4e38cfdf // fmla: v31, v30, v24
-	WORD $0x4e3fcf7d // fmla: v29, v27, v31
-	WORD $0x4e3dd79c // fadd: v28, v28, v29
-	FMOVQ 256(R25), F24
-	WORD $0x4e38d6f7 // fadd: v23, v23, v24
-	VUSHR $1, V23.S4, V24.S4
-	VSHL $23, V24.S4, V27.S4
-	WORD $0x6e3bdf9c // fmul: v28, v28, v27
-	VSUB V24.S4, V23.S4, V24.S4
-	VSHL $23, V24.S4, V24.S4
-	WORD $0x6e38df9c // fmul: v28, v28, v24
-	WORD $0x6e39df5a // fmul: v26, v26, v25
-	VAND V0.B16, V26.B16, V23.B16
-	FMOVQ 80(R25), F24
-	WORD $0x6eb7e718 // fcmgt: v24, v24, v23
-	FMOVQ 656(R25), F23
-	WORD $0x6e37df5a // fmul: v26, v26, v23
-	WORD $0x6ebae557 // fcmgt: v23, v10, v26
-	VBSL V26.B16, V10.B16, V23.B16
-	VBSL V23.B16, V28.B16, V24.B16
-	WORD $0x4e2ae6d7 // fcmeq: v23, v22, v10
-	VAND V0.B16, V21.B16, V25.B16
-	WORD $0x4e2de739 // fcmeq: v25, v25, v13
-	VORR V25.B16, V23.B16, V25.B16
-	VBSL V24.B16, V13.B16, V25.B16
-	WORD $0x4e218ad7 // frintn: v23, v22
-	FMOVQ 496(R25), F24
-	WORD $0x6e38ded8 // fmul: v24, v22, v24
-	WORD $0x4e36e6fa // fcmeq: v26, v23, v22
-	WORD $0x4e218b1b // frintn: v27, v24
-	WORD $0x4e38e77b // fcmeq: v27, v27, v24
-	WORD $0x6e205b7b // not: v27, v27
-	VAND V27.B16, V26.B16, V27.B16
-	WORD $0x4e36e6f7 // fcmeq: v23, v23, v22
-	WORD $0x6e205af7 // not: v23, v23
-	WORD $0x6eb5e556 // fcmgt: v22, v10, v21
-	VAND V22.B16, V23.B16, V22.B16
-	WORD $0x6eabe6b7 // fcmgt: v23, v21, v11
-	VAND V23.B16, V22.B16, V23.B16
-	VAND V14.B16, V21.B16, V21.B16
-	VAND V21.B16, V27.B16, V21.B16
-	VORR V21.B16, V25.B16, V21.B16
-	VBSL V21.B16, V12.B16, V23.B16
-	FMOVS F23, 0(R6)
+	VAND V0.B16, V1.B16, V3.B16
+	FMOVQ 272(R25), F4
+	WORD $0x6ea3e484 // fcmgt: v4, v4, v3
+	VAND V0.B16, V3.B16, V5.B16
+	FMOVQ 288(R25), F6
+	WORD $0x6e26dca5 // fmul: v5, v5, v6
+	VBIF V4.B16, V3.B16, V5.B16
+	FMOVQ 304(R25), F6
+	VADD V6.S4, V5.S4, V6.S4
+	FMOVQ 320(R25), F5
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 336(R25), F7
+	VADD V7.S4, V5.S4, V7.S4
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R25), F5
+	VORR V5.B16, V6.B16, V5.B16
+	FMOVQ 352(R25), F6
+	WORD $0x4ea6d4a5 // fsub: v5, v5, v6
+	FMOVQ 368(R25), F6
+	VAND V6.B16, V4.B16, V6.B16
+	WORD $0x4ea6d4a5 // fsub: v5, v5, v6
+	FMOVQ 64(R25), F4
+	WORD $0x6e23e484 // fcmge: v4, v4, v3
+	VBSL V3.B16, V5.B16, V4.B16
+	FMOVQ 32(R25), F5
+	WORD $0x6e23e4a6 // fcmge: v6, v5, v3
+	WORD $0x4e25e463 // fcmeq: v3, v3, v5
+	FMOVQ 384(R25), F5
+	FMOVQ 400(R25), F8
+	VBSL V8.B16, V5.B16, V3.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ 16(R25), F3
+	WORD $0x4ea3d4e4 // fsub: v4, v7, v3
+	WORD $0x4e27d465 // fadd: v5, v3, v7
+	WORD $0x4ea5d463 // fsub: v3, v3, v5
+	WORD $0x4e27d463 // fadd: v3, v3, v7
+	FMOVQ 16(R25), F7
+	WORD $0x6e25fce7 // fdiv: v7, v7, v5
+	WORD $0x6e27dc88 // fmul: v8, v4, v7
+	WORD $0x4ea5cd04 // fmls: v4, v8, v5
+	WORD $0x4ea3cd04 // fmls: v4, v8, v3
+	WORD $0x6e27dc84 // fmul: v4, v4, v7
+	WORD $0x6e28dd03 // fmul: v3, v8, v8
+	FMOVQ 0(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	WORD $0x4e28cd05 // fmla: v5, v8, v8
+	VMOV V3.B16, V7.B16
+	WORD $0x4e23cc67 // fmla: v7, v3, v3
+	VMOV V4.B16, V9.B16
+	WORD $0x4e27cc89 // fmla: v9, v4, v7
+	WORD $0x6e28dc64 // fmul: v4, v3, v8
+	FMOVQ 0(R25), F7
+	VEOR V7.B16, V4.B16, V7.B16
+	WORD $0x4e28cc67 // fmla: v7, v3, v8
+	WORD $0x4e28cca7 // fmla: v7, v5, v8
+	FMOVQ 544(R25), F5
+	WORD $0x4e25cce9 // fmla: v9, v7, v5
+	FMOVQ 592(R25), F5
+	FMOVQ 576(R25), F7
+	WORD $0x4e23cce5 // fmla: v5, v7, v3
+	FMOVQ 608(R25), F7
+	WORD $0x4e23cca7 // fmla: v7, v5, v3
+	FMOVQ 560(R25), F5
+	WORD $0x4e27cc65 // fmla: v5, v3, v7
+	WORD $0x4e25cc89 // fmla: v9, v4, v5
+	FMOVQ 544(R25), F3
+	WORD $0x6e23dc83 // fmul: v3, v4, v3
+	FMOVQ 0(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	FMOVQ 544(R25), F7
+	WORD $0x4e27cc85 // fmla: v5, v4, v7
+	WORD $0x4e23d504 // fadd: v4, v8, v3
+	WORD $0x4ea4d508 // fsub: v8, v8, v4
+	WORD $0x4e23d508 // fadd: v8, v8, v3
+	WORD $0x4e28d4a5 // fadd: v5, v5, v8
+	WORD $0x4e25d529 // fadd: v9, v9, v5
+	FMOVQ 624(R25), F3
+	WORD $0x6e23dcc3 // fmul: v3, v6, v3
+	WORD $0x4e24d465 // fadd: v5, v3, v4
+	WORD $0x4ea5d463 // fsub: v3, v3, v5
+	WORD $0x4e24d463 // fadd: v3, v3, v4
+	FMOVQ 640(R25), F4
+	WORD $0x4e24ccc3 // fmla: v3, v6, v4
+	WORD $0x4e23d529 // fadd: v9, v9, v3
+	WORD $0x4e29d4a3 // fadd: v3, v5, v9
+	WORD $0x4ea3d4a4 // fsub: v4, v5, v3
+	WORD $0x4e29d484 // fadd: v4, v4, v9
+	WORD $0x4e22d446 // fadd: v6, v2, v2
+	WORD $0x6e23dcc7 // fmul: v7, v6, v3
+	FMOVQ 0(R25), F8
+	VEOR V8.B16, V7.B16, V8.B16
+	WORD $0x4e23ccc8 // fmla: v8, v6, v3
+	WORD $0x4e24ccc8 // fmla: v8, v6, v4
+	FMOVQ 112(R25), F3
+	FMOVQ 128(R25), F4
+	WORD $0x4e24cce3 // fmla: v3, v7, v4
+	FMOVQ 112(R25), F4
+	WORD $0x4ea4d463 // fsub: v3, v3, v4
+	FMOVQ 144(R25), F4
+	WORD $0x4ea4cc67 // fmls: v7, v3, v4
+	FMOVQ 160(R25), F4
+	WORD $0x4ea4cc68 // fmls: v8, v3, v4
+	WORD $0x4e28d4e4 // fadd: v4, v7, v8
+	WORD $0x4ea4d4e7 // fsub: v7, v7, v4
+	WORD $0x4e28d4e7 // fadd: v7, v7, v8
+	FMOVQ 16(R25), F8
+	WORD $0x4e24d509 // fadd: v9, v8, v4
+	WORD $0x4ea9d508 // fsub: v8, v8, v9
+	WORD $0x4e24d508 // fadd: v8, v8, v4
+	WORD $0x4e27d508 // fadd: v8, v8, v7
+	WORD $0x6e24dc87 // fmul: v7, v4, v4
+	FMOVQ 192(R25), F10
+	FMOVQ 176(R25), F11
+	WORD $0x4e24cd6a // fmla: v10, v11, v4
+	FMOVQ 208(R25), F11
+	WORD $0x4e24cd4b // fmla: v11, v10, v4
+	FMOVQ 224(R25), F10
+	WORD $0x4e24cd6a // fmla: v10, v11, v4
+	FMOVQ 240(R25), F11
+	WORD $0x4e24cd4b // fmla: v11, v10, v4
+	WORD $0x4e2bcce8 // fmla: v8, v7, v11
+	WORD $0x4e28d529 // fadd: v9, v9, v8
+	FMOVQ 256(R25), F4
+	WORD $0x4e24d463 // fadd: v3, v3, v4
+	VUSHR $1, V3.S4, V4.S4
+	VSHL $23, V4.S4, V7.S4
+	WORD $0x6e27dd29 // fmul: v9, v9, v7
+	VSUB V4.S4, V3.S4, V4.S4
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dd29 // fmul: v9, v9, v4
+	WORD $0x6e26dca5 // fmul: v5, v5, v6
+	VAND V0.B16, V5.B16, V3.B16
+	FMOVQ 80(R25), F4
+	WORD $0x6ea3e484 // fcmgt: v4, v4, v3
+	FMOVQ 656(R25), F3
+	WORD $0x6e23dca5 // fmul: v5, v5, v3
+	FMOVQ 32(R25), F3
+	WORD $0x6ea5e466 // fcmgt: v6, v3, v5
+	VBSL V5.B16, V3.B16, V6.B16
+	VBSL V6.B16, V9.B16, V4.B16
+	FMOVQ 32(R25), F3
+	WORD $0x4e23e443 // fcmeq: v3, v2, v3
+	VAND V0.B16, V1.B16, V5.B16
+	FMOVQ 16(R25), F6
+	WORD $0x4e26e4a5 // fcmeq: v5, v5, v6
+	VORR V5.B16, V3.B16, V5.B16
+	FMOVQ 16(R25), F3
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4e218843 // frintn: v3, v2
+	FMOVQ 496(R25), F4
+	WORD $0x6e24dc44 // fmul: v4, v2, v4
+	WORD $0x4e22e466 // fcmeq: v6, v3, v2
+	WORD $0x4e218887 // frintn: v7, v4
+	WORD $0x4e24e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4e22e463 // fcmeq: v3, v3, v2
+	WORD $0x6e205863 // not: v3, v3
+	FMOVQ 32(R25), F2
+	WORD $0x6ea1e442 // fcmgt: v2, v2, v1
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 384(R25), F3
+	WORD $0x6ea3e423 // fcmgt: v3, v1, v3
+	VAND V3.B16, V2.B16, V3.B16
+	FMOVQ 0(R25), F2
+	VAND V2.B16, V1.B16, V2.B16
+	VAND V2.B16, V7.B16, V2.B16
+	VORR V2.B16, V5.B16, V2.B16
+	FMOVQ 400(R25), F1
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVS F3, 0(R6)
 	CMP $1, R1
 	BEQ tail3
 	ADD $4, R6, R7
-	VST1 V23.S[1], (R7)
+	VST1 V3.S[1], (R7)
 	CMP $2, R1
 	BEQ tail3
 	ADD $8, R6, R6
-	VST1 V23.S[2], (R6)
+	VST1 V3.S[2], (R6)
 
 tail3:
 
-skip4:
+skip6:
 	ADD $1, R5
 	MOVD rows+8(FP), R6
 	CMP R6, R5
@@ -4446,17 +5286,6 @@ TEXT ·mapSinFloat32NEON(SB), NOSPLIT, $0-24
 	FMOVQ 688(R25), F4
 	FMOVQ 704(R25), F5
 	FMOVQ 720(R25), F6
-	FMOVQ 736(R25), F7
-	FMOVQ 752(R25), F8
-	FMOVQ 768(R25), F9
-	FMOVQ 784(R25), F10
-	FMOVQ 16(R25), F11
-	FMOVQ 800(R25), F12
-	FMOVQ 816(R25), F13
-	FMOVQ 832(R25), F14
-	FMOVQ 848(R25), F15
-	FMOVQ 32(R25), F16
-	FMOVQ 0(R25), F17
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -4474,85 +5303,173 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R6), F18
+	FMOVQ 0(R6), F7
 	ADD R3, R6
-	FMOVQ 0(R6), F19
+	FMOVQ 0(R6), F8
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V20.B16
-	VAND V0.B16, V19.B16, V21.B16
-	WORD $0x6eb4e436 // fcmgt: v22, v1, v20
-	WORD $0x6eb5e437 // fcmgt: v23, v1, v21
-	VBSL V2.B16, V20.B16, V22.B16
-	VBSL V2.B16, V21.B16, V23.B16
-	VMOV V3.B16, V20.B16
-	WORD $0x4e24ced4 // fmla: v20, v22, v4
-	VMOV V3.B16, V21.B16
-	WORD $0x4e24cef5 // fmla: v21, v23, v4
-	WORD $0x4ea3d698 // fsub: v24, v20, v3
-	WORD $0x4ea3d6b9 // fsub: v25, v21, v3
-	WORD $0x4ea5cf16 // fmls: v22, v24, v5
-	WORD $0x4ea5cf37 // fmls: v23, v25, v5
-	WORD $0x4ea6cf16 // fmls: v22, v24, v6
-	WORD $0x4ea6cf37 // fmls: v23, v25, v6
-	WORD $0x4ea7cf16 // fmls: v22, v24, v7
-	WORD $0x4ea7cf37 // fmls: v23, v25, v7
-	WORD $0x6e36ded8 // fmul: v24, v22, v22
-	WORD $0x6e37def9 // fmul: v25, v23, v23
-	WORD $0x6e38deda // fmul: v26, v22, v24
-	WORD $0x6e39defb // fmul: v27, v23, v25
-	VMOV V9.B16, V28.B16
-	WORD $0x4e38cd1c // fmla: v28, v8, v24
-	VMOV V9.B16, V29.B16
-	WORD $0x4e39cd1d // fmla: v29, v8, v25
-	VMOV V10.B16, V30.B16
-	WORD $0x4e38cf9e // fmla: v30, v28, v24
-	VMOV V10.B16, V28.B16
-	WORD $0x4e39cfbc // fmla: v28, v29, v25
-	WORD $0x4e3ecf56 // fmla: v22, v26, v30
-	WORD $0x4e3ccf77 // fmla: v23, v27, v28
-	VMOV V13.B16, V26.B16
-	WORD $0x4e38cd9a // fmla: v26, v12, v24
-	VMOV V13.B16, V27.B16
-	WORD $0x4e39cd9b // fmla: v27, v12, v25
-	VMOV V14.B16, V28.B16
-	WORD $0x4e38cf5c // fmla: v28, v26, v24
-	VMOV V14.B16, V26.B16
-	WORD $0x4e39cf7a // fmla: v26, v27, v25
-	VMOV V15.B16, V27.B16
-	WORD $0x4e38cf9b // fmla: v27, v28, v24
-	VMOV V15.B16, V28.B16
-	WORD $0x4e39cf5c // fmla: v28, v26, v25
-	VMOV V11.B16, V26.B16
-	WORD $0x4e3bcf1a // fmla: v26, v24, v27
-	VMOV V11.B16, V24.B16
-	WORD $0x4e3ccf38 // fmla: v24, v25, v28
-	VSHL $31, V20.S4, V25.S4
-	VSHL $31, V21.S4, V27.S4
-	VORR V11.B16, V25.B16, V25.B16
-	VORR V11.B16, V27.B16, V27.B16
-	WORD $0x6eb9e619 // fcmgt: v25, v16, v25
-	WORD $0x6ebbe61b // fcmgt: v27, v16, v27
-	VBSL V22.B16, V26.B16, V25.B16
-	VBSL V23.B16, V24.B16, V27.B16
-	VSHL $30, V20.S4, V20.S4
-	VSHL $30, V21.S4, V21.S4
-	VAND V17.B16, V20.B16, V20.B16
-	VAND V17.B16, V21.B16, V21.B16
-	VEOR V20.B16, V25.B16, V20.B16
-	VEOR V21.B16, V27.B16, V21.B16
-	VAND V17.B16, V18.B16, V18.B16
-	VAND V17.B16, V19.B16, V19.B16
-	VEOR V18.B16, V20.B16, V18.B16
-	VEOR V19.B16, V21.B16, V19.B16
-	FMOVQ F18, 0(R5)
-	FMOVQ F19, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	FMOVQ 0(R6), F9
+	ADD R3, R6
+	FMOVQ 0(R6), F10
+	ADD R3, R6
+	VAND V0.B16, V7.B16, V11.B16
+	VAND V0.B16, V8.B16, V12.B16
+	VAND V0.B16, V9.B16, V13.B16
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x6eabe42f // fcmgt: v15, v1, v11
+	WORD $0x6eace430 // fcmgt: v16, v1, v12
+	WORD $0x6eade431 // fcmgt: v17, v1, v13
+	WORD $0x6eaee432 // fcmgt: v18, v1, v14
+	VBSL V2.B16, V11.B16, V15.B16
+	VBSL V2.B16, V12.B16, V16.B16
+	VBSL V2.B16, V13.B16, V17.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e24cdeb // fmla: v11, v15, v4
+	VMOV V3.B16, V12.B16
+	WORD $0x4e24ce0c // fmla: v12, v16, v4
+	VMOV V3.B16, V13.B16
+	WORD $0x4e24ce2d // fmla: v13, v17, v4
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24ce4e // fmla: v14, v18, v4
+	WORD $0x4ea3d573 // fsub: v19, v11, v3
+	WORD $0x4ea3d594 // fsub: v20, v12, v3
+	WORD $0x4ea3d5b5 // fsub: v21, v13, v3
+	WORD $0x4ea3d5d6 // fsub: v22, v14, v3
+	WORD $0x4ea5ce6f // fmls: v15, v19, v5
+	WORD $0x4ea5ce90 // fmls: v16, v20, v5
+	WORD $0x4ea5ceb1 // fmls: v17, v21, v5
+	WORD $0x4ea5ced2 // fmls: v18, v22, v5
+	WORD $0x4ea6ce6f // fmls: v15, v19, v6
+	WORD $0x4ea6ce90 // fmls: v16, v20, v6
+	WORD $0x4ea6ceb1 // fmls: v17, v21, v6
+	WORD $0x4ea6ced2 // fmls: v18, v22, v6
+	FMOVQ 736(R25), F23
+	WORD $0x4eb7ce6f // fmls: v15, v19, v23
+	FMOVQ 736(R25), F19
+	WORD $0x4eb3ce90 // fmls: v16, v20, v19
+	FMOVQ 736(R25), F19
+	WORD $0x4eb3ceb1 // fmls: v17, v21, v19
+	FMOVQ 736(R25), F19
+	WORD $0x4eb3ced2 // fmls: v18, v22, v19
+	WORD $0x6e2fddf3 // fmul: v19, v15, v15
+	WORD $0x6e30de14 // fmul: v20, v16, v16
+	WORD $0x6e31de35 // fmul: v21, v17, v17
+	WORD $0x6e32de56 // fmul: v22, v18, v18
+	WORD $0x6e33ddf7 // fmul: v23, v15, v19
+	WORD $0x6e34de18 // fmul: v24, v16, v20
+	WORD $0x6e35de39 // fmul: v25, v17, v21
+	WORD $0x6e36de5a // fmul: v26, v18, v22
+	FMOVQ 768(R25), F27
+	FMOVQ 752(R25), F28
+	WORD $0x4e33cf9b // fmla: v27, v28, v19
+	FMOVQ 768(R25), F28
+	FMOVQ 752(R25), F29
+	WORD $0x4e34cfbc // fmla: v28, v29, v20
+	FMOVQ 768(R25), F29
+	FMOVQ 752(R25), F30
+	WORD $0x4e35cfdd // fmla: v29, v30, v21
+	FMOVQ 768(R25), F30
+	FMOVQ 752(R25), F31
+	WORD $0x4e36cffe // fmla: v30, v31, v22
+	FMOVQ 784(R25), F31
+	WORD $0x4e33cf7f // fmla: v31, v27, v19
+	FMOVQ 784(R25), F27
+	WORD $0x4e34cf9b // fmla: v27, v28, v20
+	FMOVQ 784(R25), F28
+	WORD $0x4e35cfbc // fmla: v28, v29, v21
+	FMOVQ 784(R25), F29
+	WORD $0x4e36cfdd // fmla: v29, v30, v22
+	WORD $0x4e3fceef // fmla: v15, v23, v31
+	WORD $0x4e3bcf10 // fmla: v16, v24, v27
+	WORD $0x4e3ccf31 // fmla: v17, v25, v28
+	WORD $0x4e3dcf52 // fmla: v18, v26, v29
+	FMOVQ 816(R25), F23
+	FMOVQ 800(R25), F24
+	WORD $0x4e33cf17 // fmla: v23, v24, v19
+	FMOVQ 816(R25), F24
+	FMOVQ 800(R25), F25
+	WORD $0x4e34cf38 // fmla: v24, v25, v20
+	FMOVQ 816(R25), F25
+	FMOVQ 800(R25), F26
+	WORD $0x4e35cf59 // fmla: v25, v26, v21
+	FMOVQ 816(R25), F26
+	FMOVQ 800(R25), F27
+	WORD $0x4e36cf7a // fmla: v26, v27, v22
+	FMOVQ 832(R25), F27
+	WORD $0x4e33cefb // fmla: v27, v23, v19
+	FMOVQ 832(R25), F23
+	WORD $0x4e34cf17 // fmla: v23, v24, v20
+	FMOVQ 832(R25), F24
+	WORD $0x4e35cf38 // fmla: v24, v25, v21
+	FMOVQ 832(R25), F25
+	WORD $0x4e36cf59 // fmla: v25, v26, v22
+	FMOVQ 848(R25), F26
+	WORD $0x4e33cf7a // fmla: v26, v27, v19
+	FMOVQ 848(R25), F27
+	WORD $0x4e34cefb // fmla: v27, v23, v20
+	FMOVQ 848(R25), F23
+	WORD $0x4e35cf17 // fmla: v23, v24, v21
+	FMOVQ 848(R25), F24
+	WORD $0x4e36cf38 // fmla: v24, v25, v22
+	FMOVQ 16(R25), F25
+	WORD $0x4e3ace79 // fmla: v25, v19, v26
+	FMOVQ 16(R25), F19
+	WORD $0x4e3bce93 // fmla: v19, v20, v27
+	FMOVQ 16(R25), F20
+	WORD $0x4e37ceb4 // fmla: v20, v21, v23
+	FMOVQ 16(R25), F21
+	WORD $0x4e38ced5 // fmla: v21, v22, v24
+	VSHL $31, V11.S4, V22.S4
+	VSHL $31, V12.S4, V23.S4
+	VSHL $31, V13.S4, V24.S4
+	VSHL $31, V14.S4, V26.S4
+	FMOVQ 16(R25), F27
+	VORR V27.B16, V22.B16, V22.B16
+	VORR V27.B16, V23.B16, V23.B16
+	VORR V27.B16, V24.B16, V24.B16
+	VORR V27.B16, V26.B16, V27.B16
+	FMOVQ 32(R25), F26
+	WORD $0x6eb6e756 // fcmgt: v22, v26, v22
+	WORD $0x6eb7e757 // fcmgt: v23, v26, v23
+	WORD $0x6eb8e758 // fcmgt: v24, v26, v24
+	WORD $0x6ebbe75a // fcmgt: v26, v26, v27
+	VBSL V15.B16, V25.B16, V22.B16
+	VBSL V16.B16, V19.B16, V23.B16
+	VBSL V17.B16, V20.B16, V24.B16
+	VBSL V18.B16, V21.B16, V26.B16
+	VSHL $30, V11.S4, V11.S4
+	VSHL $30, V12.S4, V12.S4
+	VSHL $30, V13.S4, V13.S4
+	VSHL $30, V14.S4, V14.S4
+	FMOVQ 0(R25), F15
+	VAND V15.B16, V11.B16, V11.B16
+	VAND V15.B16, V12.B16, V12.B16
+	VAND V15.B16, V13.B16, V13.B16
+	VAND V15.B16, V14.B16, V15.B16
+	VEOR V11.B16, V22.B16, V11.B16
+	VEOR V12.B16, V23.B16, V12.B16
+	VEOR V13.B16, V24.B16, V13.B16
+	VEOR V15.B16, V26.B16, V15.B16
+	FMOVQ 0(R25), F14
+	VAND V14.B16, V7.B16, V7.B16
+	VAND V14.B16, V8.B16, V8.B16
+	VAND V14.B16, V9.B16, V9.B16
+	VAND V14.B16, V10.B16, V14.B16
+	VEOR V7.B16, V11.B16, V7.B16
+	VEOR V8.B16, V12.B16, V8.B16
+	VEOR V9.B16, V13.B16, V9.B16
+	VEOR V14.B16, V15.B16, V14.B16
+	FMOVQ F7, 0(R5)
+	FMOVQ F8, 16(R5)
+	FMOVQ F9, 32(R5)
+	FMOVQ F14, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -4560,42 +5477,49 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R6), F18
+	FMOVQ 0(R6), F7
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V19.B16
-	WORD $0x6eb3e434 // fcmgt: v20, v1, v19
-	VBSL V2.B16, V19.B16, V20.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e24ce93 // fmla: v19, v20, v4
-	WORD $0x4ea3d675 // fsub: v21, v19, v3
-	WORD $0x4ea5ceb4 // fmls: v20, v21, v5
-	WORD $0x4ea6ceb4 // fmls: v20, v21, v6
-	WORD $0x4ea7ceb4 // fmls: v20, v21, v7
-	WORD $0x6e34de95 // fmul: v21, v20, v20
-	WORD $0x6e35de96 // fmul: v22, v20, v21
-	VMOV V9.B16, V23.B16
-	WORD $0x4e35cd17 // fmla: v23, v8, v21
-	VMOV V10.B16, V24.B16
-	WORD $0x4e35cef8 // fmla: v24, v23, v21
-	WORD $0x4e38ced4 // fmla: v20, v22, v24
-	VMOV V13.B16, V22.B16
-	WORD $0x4e35cd96 // fmla: v22, v12, v21
-	VMOV V14.B16, V23.B16
-	WORD $0x4e35ced7 // fmla: v23, v22, v21
-	VMOV V15.B16, V22.B16
-	WORD $0x4e35cef6 // fmla: v22, v23, v21
-	VMOV V11.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla: v23, v21, v22
-	VSHL $31, V19.S4, V21.S4
-	VORR V11.B16, V21.B16, V21.B16
-	WORD $0x6eb5e615 // fcmgt: v21, v16, v21
-	VBSL V20.B16, V23.B16, V21.B16
-	VSHL $30, V19.S4, V19.S4
-	VAND V17.B16, V19.B16, V19.B16
-	VEOR V19.B16, V21.B16, V19.B16
-	VAND V17.B16, V18.B16, V18.B16
-	VEOR V18.B16, V19.B16, V18.B16
-	FMOVQ F18, 0(R5)
+	VAND V0.B16, V7.B16, V8.B16
+	WORD $0x6ea8e429 // fcmgt: v9, v1, v8
+	VBSL V2.B16, V8.B16, V9.B16
+	VMOV V3.B16, V8.B16
+	WORD $0x4e24cd28 // fmla: v8, v9, v4
+	WORD $0x4ea3d50a // fsub: v10, v8, v3
+	WORD $0x4ea5cd49 // fmls: v9, v10, v5
+	WORD $0x4ea6cd49 // fmls: v9, v10, v6
+	FMOVQ 736(R25), F11
+	WORD $0x4eabcd49 // fmls: v9, v10, v11
+	WORD $0x6e29dd2a // fmul: v10, v9, v9
+	WORD $0x6e2add2b // fmul: v11, v9, v10
+	FMOVQ 768(R25), F12
+	FMOVQ 752(R25), F13
+	WORD $0x4e2acdac // fmla: v12, v13, v10
+	FMOVQ 784(R25), F13
+	WORD $0x4e2acd8d // fmla: v13, v12, v10
+	WORD $0x4e2dcd69 // fmla: v9, v11, v13
+	FMOVQ 816(R25), F11
+	FMOVQ 800(R25), F12
+	WORD $0x4e2acd8b // fmla: v11, v12, v10
+	FMOVQ 832(R25), F12
+	WORD $0x4e2acd6c // fmla: v12, v11, v10
+	FMOVQ 848(R25), F11
+	WORD $0x4e2acd8b // fmla: v11, v12, v10
+	FMOVQ 16(R25), F12
+	WORD $0x4e2bcd4c // fmla: v12, v10, v11
+	VSHL $31, V8.S4, V10.S4
+	FMOVQ 16(R25), F11
+	VORR V11.B16, V10.B16, V11.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6eabe54a // fcmgt: v10, v10, v11
+	VBSL V9.B16, V12.B16, V10.B16
+	VSHL $30, V8.S4, V8.S4
+	FMOVQ 0(R25), F9
+	VAND V9.B16, V8.B16, V9.B16
+	VEOR V9.B16, V10.B16, V9.B16
+	FMOVQ 0(R25), F8
+	VAND V8.B16, V7.B16, V8.B16
+	VEOR V8.B16, V9.B16, V8.B16
+	FMOVQ F8, 0(R5)
 	ADD $16, R5
 	SUB $4, R7
 	CMP $4, R7
@@ -4604,60 +5528,67 @@ loop5:
 skip4:
 	CMP $0, R7
 	BEQ skip6
-	FMOVS 0(R6), F18
+	FMOVS 0(R6), F7
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R6, R7
-	VLD1 (R7), V18.S[1]
+	VLD1 (R7), V7.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R6, R7
-	VLD1 (R7), V18.S[2]
+	VLD1 (R7), V7.S[2]
 
 tail1:
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V19.B16
-	WORD $0x6eb3e434 // fcmgt: v20, v1, v19
-	VBSL V2.B16, V19.B16, V20.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e24ce93 // fmla: v19, v20, v4
-	WORD $0x4ea3d675 // fsub: v21, v19, v3
-	WORD $0x4ea5ceb4 // fmls: v20, v21, v5
-	WORD $0x4ea6ceb4 // fmls: v20, v21, v6
-	WORD $0x4ea7ceb4 // fmls: v20, v21, v7
-	WORD $0x6e34de95 // fmul: v21, v20, v20
-	WORD $0x6e35de96 // fmul: v22, v20, v21
-	VMOV V9.B16, V23.B16
-	WORD $0x4e35cd17 // fmla: v23, v8, v21
-	VMOV V10.B16, V24.B16
-	WORD $0x4e35cef8 // fmla: v24, v23, v21
-	WORD $0x4e38ced4 // fmla: v20, v22, v24
-	VMOV V13.B16, V22.B16
-	WORD $0x4e35cd96 // fmla: v22, v12, v21
-	VMOV V14.B16, V23.B16
-	WORD $0x4e35ced7 // fmla: v23, v22, v21
-	VMOV V15.B16, V22.B16
-	WORD $0x4e35cef6 // fmla: v22, v23, v21
-	VMOV V11.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla: v23, v21, v22
-	VSHL $31, V19.S4, V21.S4
-	VORR V11.B16, V21.B16, V21.B16
-	WORD $0x6eb5e615 // fcmgt: v21, v16, v21
-	VBSL V20.B16, V23.B16, V21.B16
-	VSHL $30, V19.S4, V19.S4
-	VAND V17.B16, V19.B16, V19.B16
-	VEOR V19.B16, V21.B16, V19.B16
-	VAND V17.B16, V18.B16, V18.B16
-	VEOR V18.B16, V19.B16, V18.B16
-	FMOVS F18, 0(R5)
+	VAND V0.B16, V7.B16, V8.B16
+	WORD $0x6ea8e429 // fcmgt: v9, v1, v8
+	VBSL V2.B16, V8.B16, V9.B16
+	VMOV V3.B16, V8.B16
+	WORD $0x4e24cd28 // fmla: v8, v9, v4
+	WORD $0x4ea3d50a // fsub: v10, v8, v3
+	WORD $0x4ea5cd49 // fmls: v9, v10, v5
+	WORD $0x4ea6cd49 // fmls: v9, v10, v6
+	FMOVQ 736(R25), F11
+	WORD $0x4eabcd49 // fmls: v9, v10, v11
+	WORD $0x6e29dd2a // fmul: v10, v9, v9
+	WORD $0x6e2add2b // fmul: v11, v9, v10
+	FMOVQ 768(R25), F12
+	FMOVQ 752(R25), F13
+	WORD $0x4e2acdac // fmla: v12, v13, v10
+	FMOVQ 784(R25), F13
+	WORD $0x4e2acd8d // fmla: v13, v12, v10
+	WORD $0x4e2dcd69 // fmla: v9, v11, v13
+	FMOVQ 816(R25), F11
+	FMOVQ 800(R25), F12
+	WORD $0x4e2acd8b // fmla: v11, v12, v10
+	FMOVQ 832(R25), F12
+	WORD $0x4e2acd6c // fmla: v12, v11, v10
+	FMOVQ 848(R25), F11
+	WORD $0x4e2acd8b // fmla: v11, v12, v10
+	FMOVQ 16(R25), F12
+	WORD $0x4e2bcd4c // fmla: v12, v10, v11
+	VSHL $31, V8.S4, V10.S4
+	FMOVQ 16(R25), F11
+	VORR V11.B16, V10.B16, V11.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6eabe54a // fcmgt: v10, v10, v11
+	VBSL V9.B16, V12.B16, V10.B16
+	VSHL $30, V8.S4, V8.S4
+	FMOVQ 0(R25), F9
+	VAND V9.B16, V8.B16, V9.B16
+	VEOR V9.B16, V10.B16, V9.B16
+	FMOVQ 0(R25), F8
+	VAND V8.B16, V7.B16, V8.B16
+	VEOR V8.B16, V9.B16, V8.B16
+	FMOVS F8, 0(R5)
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R5, R6
-	VST1 V18.S[1], (R6)
+	VST1 V8.S[1], (R6)
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R5, R5
-	VST1 V18.S[2], (R5)
+	VST1 V8.S[2], (R5)
 
 tail2:
 
@@ -4681,13 +5612,6 @@ TEXT ·mapCosFloat32NEON(SB), NOSPLIT, $0-24
 	FMOVQ 752(R25), F8
 	FMOVQ 768(R25), F9
 	FMOVQ 784(R25), F10
-	FMOVQ 16(R25), F11
-	FMOVQ 800(R25), F12
-	FMOVQ 816(R25), F13
-	FMOVQ 832(R25), F14
-	FMOVQ 848(R25), F15
-	FMOVQ 32(R25), F16
-	FMOVQ 0(R25), F17
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $3, R1
@@ -4705,81 +5629,156 @@ row1:
 	MOVD 24(R2), R7
 	ADD R7, R6
 	MOVD R0, R7
-	CMP $8, R7
+	CMP $16, R7
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R6), F18
+	FMOVQ 0(R6), F11
 	ADD R3, R6
-	FMOVQ 0(R6), F19
+	FMOVQ 0(R6), F12
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V18.B16
-	VAND V0.B16, V19.B16, V19.B16
-	WORD $0x6eb2e434 // fcmgt: v20, v1, v18
-	WORD $0x6eb3e435 // fcmgt: v21, v1, v19
-	VBSL V2.B16, V18.B16, V20.B16
-	VBSL V2.B16, V19.B16, V21.B16
-	VMOV V3.B16, V18.B16
-	WORD $0x4e24ce92 // fmla: v18, v20, v4
-	VMOV V3.B16, V19.B16
-	WORD $0x4e24ceb3 // fmla: v19, v21, v4
-	WORD $0x4ea3d656 // fsub: v22, v18, v3
-	WORD $0x4ea3d677 // fsub: v23, v19, v3
-	WORD $0x4ea5ced4 // fmls: v20, v22, v5
-	WORD $0x4ea5cef5 // fmls: v21, v23, v5
-	WORD $0x4ea6ced4 // fmls: v20, v22, v6
-	WORD $0x4ea6cef5 // fmls: v21, v23, v6
-	WORD $0x4ea7ced4 // fmls: v20, v22, v7
-	WORD $0x4ea7cef5 // fmls: v21, v23, v7
-	WORD $0x6e34de96 // fmul: v22, v20, v20
-	WORD $0x6e35deb7 // fmul: v23, v21, v21
-	WORD $0x6e36de98 // fmul: v24, v20, v22
-	WORD $0x6e37deb9 // fmul: v25, v21, v23
-	VMOV V9.B16, V26.B16
-	WORD $0x4e36cd1a // fmla: v26, v8, v22
+	FMOVQ 0(R6), F13
+	ADD R3, R6
+	FMOVQ 0(R6), F14
+	ADD R3, R6
+	VAND V0.B16, V11.B16, V11.B16
+	VAND V0.B16, V12.B16, V12.B16
+	VAND V0.B16, V13.B16, V13.B16
+	VAND V0.B16, V14.B16, V14.B16
+	WORD $0x6eabe42f // fcmgt: v15, v1, v11
+	WORD $0x6eace430 // fcmgt: v16, v1, v12
+	WORD $0x6eade431 // fcmgt: v17, v1, v13
+	WORD $0x6eaee432 // fcmgt: v18, v1, v14
+	VBSL V2.B16, V11.B16, V15.B16
+	VBSL V2.B16, V12.B16, V16.B16
+	VBSL V2.B16, V13.B16, V17.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e24cdeb // fmla: v11, v15, v4
+	VMOV V3.B16, V12.B16
+	WORD $0x4e24ce0c // fmla: v12, v16, v4
+	VMOV V3.B16, V13.B16
+	WORD $0x4e24ce2d // fmla: v13, v17, v4
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24ce4e // fmla: v14, v18, v4
+	WORD $0x4ea3d573 // fsub: v19, v11, v3
+	WORD $0x4ea3d594 // fsub: v20, v12, v3
+	WORD $0x4ea3d5b5 // fsub: v21, v13, v3
+	WORD $0x4ea3d5d6 // fsub: v22, v14, v3
+	WORD $0x4ea5ce6f // fmls: v15, v19, v5
+	WORD $0x4ea5ce90 // fmls: v16, v20, v5
+	WORD $0x4ea5ceb1 // fmls: v17, v21, v5
+	WORD $0x4ea5ced2 // fmls: v18, v22, v5
+	WORD $0x4ea6ce6f // fmls: v15, v19, v6
+	WORD $0x4ea6ce90 // fmls: v16, v20, v6
+	WORD $0x4ea6ceb1 // fmls: v17, v21, v6
+	WORD $0x4ea6ced2 // fmls: v18, v22, v6
+	WORD $0x4ea7ce6f // fmls: v15, v19, v7
+	WORD $0x4ea7ce90 // fmls: v16, v20, v7
+	WORD $0x4ea7ceb1 // fmls: v17, v21, v7
+	WORD $0x4ea7ced2 // fmls: v18, v22, v7
+	WORD $0x6e2fddf3 // fmul: v19, v15, v15
+	WORD $0x6e30de14 // fmul: v20, v16, v16
+	WORD $0x6e31de35 // fmul: v21, v17, v17
+	WORD $0x6e32de56 // fmul: v22, v18, v18
+	WORD $0x6e33ddf7 // fmul: v23, v15, v19
+	WORD $0x6e34de18 // fmul: v24, v16, v20
+	WORD $0x6e35de39 // fmul: v25, v17, v21
+	WORD $0x6e36de5a // fmul: v26, v18, v22
 	VMOV V9.B16, V27.B16
-	WORD $0x4e37cd1b // fmla: v27, v8, v23
+	WORD $0x4e33cd1b // fmla: v27, v8, v19
+	VMOV V9.B16, V28.B16
+	WORD $0x4e34cd1c // fmla: v28, v8, v20
+	VMOV V9.B16, V29.B16
+	WORD $0x4e35cd1d // fmla: v29, v8, v21
+	VMOV V9.B16, V30.B16
+	WORD $0x4e36cd1e // fmla: v30, v8, v22
+	VMOV V10.B16, V31.B16
+	WORD $0x4e33cf7f // fmla: v31, v27, v19
+	VMOV V10.B16, V27.B16
+	WORD $0x4e34cf9b // fmla: v27, v28, v20
 	VMOV V10.B16, V28.B16
-	WORD $0x4e36cf5c // fmla: v28, v26, v22
-	VMOV V10.B16, V26.B16
-	WORD $0x4e37cf7a // fmla: v26, v27, v23
-	WORD $0x4e3ccf14 // fmla: v20, v24, v28
-	WORD $0x4e3acf35 // fmla: v21, v25, v26
-	VMOV V13.B16, V24.B16
-	WORD $0x4e36cd98 // fmla: v24, v12, v22
-	VMOV V13.B16, V25.B16
-	WORD $0x4e37cd99 // fmla: v25, v12, v23
-	VMOV V14.B16, V26.B16
-	WORD $0x4e36cf1a // fmla: v26, v24, v22
-	VMOV V14.B16, V24.B16
-	WORD $0x4e37cf38 // fmla: v24, v25, v23
-	VMOV V15.B16, V25.B16
+	WORD $0x4e35cfbc // fmla: v28, v29, v21
+	VMOV V10.B16, V29.B16
+	WORD $0x4e36cfdd // fmla: v29, v30, v22
+	WORD $0x4e3fceef // fmla: v15, v23, v31
+	WORD $0x4e3bcf10 // fmla: v16, v24, v27
+	WORD $0x4e3ccf31 // fmla: v17, v25, v28
+	WORD $0x4e3dcf52 // fmla: v18, v26, v29
+	FMOVQ 816(R25), F23
+	FMOVQ 800(R25), F24
+	WORD $0x4e33cf17 // fmla: v23, v24, v19
+	FMOVQ 816(R25), F24
+	FMOVQ 800(R25), F25
+	WORD $0x4e34cf38 // fmla: v24, v25, v20
+	FMOVQ 816(R25), F25
+	FMOVQ 800(R25), F26
+	WORD $0x4e35cf59 // fmla: v25, v26, v21
+	FMOVQ 816(R25), F26
+	FMOVQ 800(R25), F27
+	WORD $0x4e36cf7a // fmla: v26, v27, v22
+	FMOVQ 832(R25), F27
+	WORD $0x4e33cefb // fmla: v27, v23, v19
+	FMOVQ 832(R25), F23
+	WORD $0x4e34cf17 // fmla: v23, v24, v20
+	FMOVQ 832(R25), F24
+	WORD $0x4e35cf38 // fmla: v24, v25, v21
+	FMOVQ 832(R25), F25
 	WORD $0x4e36cf59 // fmla: v25, v26, v22
-	VMOV V15.B16, V26.B16
-	WORD $0x4e37cf1a // fmla: v26, v24, v23
-	VMOV V11.B16, V24.B16
-	WORD $0x4e39ced8 // fmla: v24, v22, v25
-	VMOV V11.B16, V22.B16
-	WORD $0x4e3acef6 // fmla: v22, v23, v26
-	VSHL $31, V18.S4, V23.S4
-	VSHL $31, V19.S4, V25.S4
-	VORR V11.B16, V23.B16, V23.B16
-	VORR V11.B16, V25.B16, V25.B16
-	WORD $0x6eb7e617 // fcmgt: v23, v16, v23
-	WORD $0x6eb9e619 // fcmgt: v25, v16, v25
-	VBSL V20.B16, V24.B16, V23.B16
-	VBSL V21.B16, V22.B16, V25.B16
-	VSHL $30, V18.S4, V18.S4
-	VSHL $30, V19.S4, V19.S4
-	VAND V17.B16, V18.B16, V18.B16
-	VAND V17.B16, V19.B16, V19.B16
-	VEOR V18.B16, V23.B16, V18.B16
-	VEOR V19.B16, V25.B16, V19.B16
-	FMOVQ F18, 0(R5)
-	FMOVQ F19, 16(R5)
-	ADD $32, R5
-	SUB $8, R7
-	CMP $8, R7
+	FMOVQ 848(R25), F26
+	WORD $0x4e33cf7a // fmla: v26, v27, v19
+	FMOVQ 848(R25), F27
+	WORD $0x4e34cefb // fmla: v27, v23, v20
+	FMOVQ 848(R25), F23
+	WORD $0x4e35cf17 // fmla: v23, v24, v21
+	FMOVQ 848(R25), F24
+	WORD $0x4e36cf38 // fmla: v24, v25, v22
+	FMOVQ 16(R25), F25
+	WORD $0x4e3ace79 // fmla: v25, v19, v26
+	FMOVQ 16(R25), F19
+	WORD $0x4e3bce93 // fmla: v19, v20, v27
+	FMOVQ 16(R25), F20
+	WORD $0x4e37ceb4 // fmla: v20, v21, v23
+	FMOVQ 16(R25), F21
+	WORD $0x4e38ced5 // fmla: v21, v22, v24
+	VSHL $31, V11.S4, V22.S4
+	VSHL $31, V12.S4, V23.S4
+	VSHL $31, V13.S4, V24.S4
+	VSHL $31, V14.S4, V26.S4
+	FMOVQ 16(R25), F27
+	VORR V27.B16, V22.B16, V22.B16
+	VORR V27.B16, V23.B16, V23.B16
+	VORR V27.B16, V24.B16, V24.B16
+	VORR V27.B16, V26.B16, V27.B16
+	FMOVQ 32(R25), F26
+	WORD $0x6eb6e756 // fcmgt: v22, v26, v22
+	WORD $0x6eb7e757 // fcmgt: v23, v26, v23
+	WORD $0x6eb8e758 // fcmgt: v24, v26, v24
+	WORD $0x6ebbe75a // fcmgt: v26, v26, v27
+	VBSL V15.B16, V25.B16, V22.B16
+	VBSL V16.B16, V19.B16, V23.B16
+	VBSL V17.B16, V20.B16, V24.B16
+	VBSL V18.B16, V21.B16, V26.B16
+	VSHL $30, V11.S4, V11.S4
+	VSHL $30, V12.S4, V12.S4
+	VSHL $30, V13.S4, V13.S4
+	VSHL $30, V14.S4, V14.S4
+	FMOVQ 0(R25), F15
+	VAND V15.B16, V11.B16, V11.B16
+	VAND V15.B16, V12.B16, V12.B16
+	VAND V15.B16, V13.B16, V13.B16
+	VAND V15.B16, V14.B16, V15.B16
+	VEOR V11.B16, V22.B16, V11.B16
+	VEOR V12.B16, V23.B16, V12.B16
+	VEOR V13.B16, V24.B16, V13.B16
+	VEOR V15.B16, V26.B16, V15.B16
+	FMOVQ F11, 0(R5)
+	FMOVQ F12, 16(R5)
+	FMOVQ F13, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD $64, R5
+	SUB $16, R7
+	CMP $16, R7
 	BGE loop3
 
 skip2:
@@ -4787,40 +5786,44 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R6), F18
+	FMOVQ 0(R6), F11
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V18.B16
-	WORD $0x6eb2e433 // fcmgt: v19, v1, v18
-	VBSL V2.B16, V18.B16, V19.B16
-	VMOV V3.B16, V18.B16
-	WORD $0x4e24ce72 // fmla: v18, v19, v4
-	WORD $0x4ea3d654 // fsub: v20, v18, v3
-	WORD $0x4ea5ce93 // fmls: v19, v20, v5
-	WORD $0x4ea6ce93 // fmls: v19, v20, v6
-	WORD $0x4ea7ce93 // fmls: v19, v20, v7
-	WORD $0x6e33de74 // fmul: v20, v19, v19
-	WORD $0x6e34de75 // fmul: v21, v19, v20
-	VMOV V9.B16, V22.B16
-	WORD $0x4e34cd16 // fmla: v22, v8, v20
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla: v23, v22, v20
-	WORD $0x4e37ceb3 // fmla: v19, v21, v23
-	VMOV V13.B16, V21.B16
-	WORD $0x4e34cd95 // fmla: v21, v12, v20
-	VMOV V14.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla: v22, v21, v20
-	VMOV V15.B16, V21.B16
-	WORD $0x4e34ced5 // fmla: v21, v22, v20
-	VMOV V11.B16, V22.B16
-	WORD $0x4e35ce96 // fmla: v22, v20, v21
-	VSHL $31, V18.S4, V20.S4
-	VORR V11.B16, V20.B16, V20.B16
-	WORD $0x6eb4e614 // fcmgt: v20, v16, v20
-	VBSL V19.B16, V22.B16, V20.B16
-	VSHL $30, V18.S4, V18.S4
-	VAND V17.B16, V18.B16, V18.B16
-	VEOR V18.B16, V20.B16, V18.B16
-	FMOVQ F18, 0(R5)
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6eabe42c // fcmgt: v12, v1, v11
+	VBSL V2.B16, V11.B16, V12.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e24cd8b // fmla: v11, v12, v4
+	WORD $0x4ea3d56d // fsub: v13, v11, v3
+	WORD $0x4ea5cdac // fmls: v12, v13, v5
+	WORD $0x4ea6cdac // fmls: v12, v13, v6
+	WORD $0x4ea7cdac // fmls: v12, v13, v7
+	WORD $0x6e2cdd8d // fmul: v13, v12, v12
+	WORD $0x6e2ddd8e // fmul: v14, v12, v13
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2dcd0f // fmla: v15, v8, v13
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e30cdcc // fmla: v12, v14, v16
+	FMOVQ 816(R25), F14
+	FMOVQ 800(R25), F15
+	WORD $0x4e2dcdee // fmla: v14, v15, v13
+	FMOVQ 832(R25), F15
+	WORD $0x4e2dcdcf // fmla: v15, v14, v13
+	FMOVQ 848(R25), F14
+	WORD $0x4e2dcdee // fmla: v14, v15, v13
+	FMOVQ 16(R25), F15
+	WORD $0x4e2ecdaf // fmla: v15, v13, v14
+	VSHL $31, V11.S4, V13.S4
+	FMOVQ 16(R25), F14
+	VORR V14.B16, V13.B16, V14.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6eaee5ad // fcmgt: v13, v13, v14
+	VBSL V12.B16, V15.B16, V13.B16
+	VSHL $30, V11.S4, V11.S4
+	FMOVQ 0(R25), F12
+	VAND V12.B16, V11.B16, V12.B16
+	VEOR V12.B16, V13.B16, V12.B16
+	FMOVQ F12, 0(R5)
 	ADD $16, R5
 	SUB $4, R7
 	CMP $4, R7
@@ -4829,58 +5832,62 @@ loop5:
 skip4:
 	CMP $0, R7
 	BEQ skip6
-	FMOVS 0(R6), F18
+	FMOVS 0(R6), F11
 	CMP $1, R1
 	BEQ tail1
 	ADD $4, R6, R7
-	VLD1 (R7), V18.S[1]
+	VLD1 (R7), V11.S[1]
 	CMP $2, R1
 	BEQ tail1
 	ADD $8, R6, R7
-	VLD1 (R7), V18.S[2]
+	VLD1 (R7), V11.S[2]
 
 tail1:
 	ADD R3, R6
-	VAND V0.B16, V18.B16, V18.B16
-	WORD $0x6eb2e433 // fcmgt: v19, v1, v18
-	VBSL V2.B16, V18.B16, V19.B16
-	VMOV V3.B16, V18.B16
-	WORD $0x4e24ce72 // fmla: v18, v19, v4
-	WORD $0x4ea3d654 // fsub: v20, v18, v3
-	WORD $0x4ea5ce93 // fmls: v19, v20, v5
-	WORD $0x4ea6ce93 // fmls: v19, v20, v6
-	WORD $0x4ea7ce93 // fmls: v19, v20, v7
-	WORD $0x6e33de74 // fmul: v20, v19, v19
-	WORD $0x6e34de75 // fmul: v21, v19, v20
-	VMOV V9.B16, V22.B16
-	WORD $0x4e34cd16 // fmla: v22, v8, v20
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla: v23, v22, v20
-	WORD $0x4e37ceb3 // fmla: v19, v21, v23
-	VMOV V13.B16, V21.B16
-	WORD $0x4e34cd95 // fmla: v21, v12, v20
-	VMOV V14.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla: v22, v21, v20
-	VMOV V15.B16, V21.B16
-	WORD $0x4e34ced5 // fmla: v21, v22, v20
-	VMOV V11.B16, V22.B16
-	WORD $0x4e35ce96 // fmla: v22, v20, v21
-	VSHL $31, V18.S4, V20.S4
-	VORR V11.B16, V20.B16, V20.B16
-	WORD $0x6eb4e614 // fcmgt: v20, v16, v20
-	VBSL V19.B16, V22.B16, V20.B16
-	VSHL $30, V18.S4, V18.S4
-	VAND V17.B16, V18.B16, V18.B16
-	VEOR V18.B16, V20.B16, V18.B16
-	FMOVS F18, 0(R5)
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6eabe42c // fcmgt: v12, v1, v11
+	VBSL V2.B16, V11.B16, V12.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e24cd8b // fmla: v11, v12, v4
+	WORD $0x4ea3d56d // fsub: v13, v11, v3
+	WORD $0x4ea5cdac // fmls: v12, v13, v5
+	WORD $0x4ea6cdac // fmls: v12, v13, v6
+	WORD $0x4ea7cdac // fmls: v12, v13, v7
+	WORD $0x6e2cdd8d // fmul: v13, v12, v12
+	WORD $0x6e2ddd8e // fmul: v14, v12, v13
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2dcd0f // fmla: v15, v8, v13
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e30cdcc // fmla: v12, v14, v16
+	FMOVQ 816(R25), F14
+	FMOVQ 800(R25), F15
+	WORD $0x4e2dcdee // fmla: v14, v15, v13
+	FMOVQ 832(R25), F15
+	WORD $0x4e2dcdcf // fmla: v15, v14, v13
+	FMOVQ 848(R25), F14
+	WORD $0x4e2dcdee // fmla: v14, v15, v13
+	FMOVQ 16(R25), F15
+	WORD $0x4e2ecdaf // fmla: v15, v13, v14
+	VSHL $31, V11.S4, V13.S4
+	FMOVQ 16(R25), F14
+	VORR V14.B16, V13.B16, V14.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6eaee5ad // fcmgt: v13, v13, v14
+	VBSL V12.B16, V15.B16, V13.B16
+	VSHL $30, V11.S4, V11.S4
+	FMOVQ 0(R25), F12
+	VAND V12.B16, V11.B16, V12.B16
+	VEOR V12.B16, V13.B16, V12.B16
+	FMOVS F12, 0(R5)
 	CMP $1, R1
 	BEQ tail2
 	ADD $4, R5, R6
-	VST1 V18.S[1], (R6)
+	VST1 V12.S[1], (R6)
 	CMP $2, R1
 	BEQ tail2
 	ADD $8, R5, R5
-	VST1 V18.S[2], (R5)
+	VST1 V12.S[2], (R5)
 
 tail2:
 
@@ -6910,8 +7917,6 @@ TEXT ·mapExpFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1136(R25), F13
 	FMOVQ 1152(R25), F14
 	FMOVQ 1168(R25), F15
-	FMOVQ 1184(R25), F16
-	FMOVQ 1200(R25), F17
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -6929,95 +7934,178 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
+	FMOVQ 0(R5), F16
+	ADD R2, R5
+	FMOVQ 0(R5), F17
+	ADD R2, R5
 	FMOVQ 0(R5), F18
 	ADD R2, R5
 	FMOVQ 0(R5), F19
 	ADD R2, R5
-	WORD $0x6ef2e454 // fcmgt: v20, v2, v18
-	VBSL V18.B16, V2.B16, V20.B16
+	WORD $0x6ef0e454 // fcmgt: v20, v2, v16
+	VBSL V16.B16, V2.B16, V20.B16
+	WORD $0x6ef1e450 // fcmgt: v16, v2, v17
+	VBSL V17.B16, V2.B16, V16.B16
+	WORD $0x6ef2e451 // fcmgt: v17, v2, v18
+	VBSL V18.B16, V2.B16, V17.B16
 	WORD $0x6ef3e452 // fcmgt: v18, v2, v19
 	VBSL V19.B16, V2.B16, V18.B16
 	WORD $0x6ee1e693 // fcmgt: v19, v20, v1
 	VBSL V20.B16, V1.B16, V19.B16
-	WORD $0x6ee1e654 // fcmgt: v20, v18, v1
-	VBSL V18.B16, V1.B16, V20.B16
+	WORD $0x6ee1e614 // fcmgt: v20, v16, v1
+	VBSL V16.B16, V1.B16, V20.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ee1e651 // fcmgt: v17, v18, v1
+	VBSL V18.B16, V1.B16, V17.B16
 	VMOV V3.B16, V18.B16
 	WORD $0x4e64ce72 // fmla: v18, v19, v4
 	VMOV V3.B16, V21.B16
 	WORD $0x4e64ce95 // fmla: v21, v20, v4
+	VMOV V3.B16, V22.B16
+	WORD $0x4e64ce16 // fmla: v22, v16, v4
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64ce37 // fmla: v23, v17, v4
 	WORD $0x4ee3d652 // fsub: v18, v18, v3
 	WORD $0x4ee3d6b5 // fsub: v21, v21, v3
+	WORD $0x4ee3d6d6 // fsub: v22, v22, v3
+	WORD $0x4ee3d6f7 // fsub: v23, v23, v3
 	WORD $0x4ee5ce53 // fmls: v19, v18, v5
 	WORD $0x4ee5ceb4 // fmls: v20, v21, v5
+	WORD $0x4ee5ced0 // fmls: v16, v22, v5
+	WORD $0x4ee5cef1 // fmls: v17, v23, v5
 	WORD $0x4ee6ce53 // fmls: v19, v18, v6
 	WORD $0x4ee6ceb4 // fmls: v20, v21, v6
-	VMOV V8.B16, V22.B16
-	WORD $0x4e73ccf6 // fmla: v22, v7, v19
-	VMOV V8.B16, V23.B16
-	WORD $0x4e74ccf7 // fmla: v23, v7, v20
+	WORD $0x4ee6ced0 // fmls: v16, v22, v6
+	WORD $0x4ee6cef1 // fmls: v17, v23, v6
+	VMOV V8.B16, V24.B16
+	WORD $0x4e73ccf8 // fmla: v24, v7, v19
+	VMOV V8.B16, V25.B16
+	WORD $0x4e74ccf9 // fmla: v25, v7, v20
+	VMOV V8.B16, V26.B16
+	WORD $0x4e70ccfa // fmla: v26, v7, v16
+	VMOV V8.B16, V27.B16
+	WORD $0x4e71ccfb // fmla: v27, v7, v17
+	VMOV V9.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
 	VMOV V9.B16, V24.B16
-	WORD $0x4e73ced8 // fmla: v24, v22, v19
-	VMOV V9.B16, V22.B16
-	WORD $0x4e74cef6 // fmla: v22, v23, v20
-	VMOV V10.B16, V23.B16
-	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V9.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V9.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V10.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V10.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
 	VMOV V10.B16, V24.B16
-	WORD $0x4e74ced8 // fmla: v24, v22, v20
-	VMOV V11.B16, V22.B16
-	WORD $0x4e73cef6 // fmla: v22, v23, v19
-	VMOV V11.B16, V23.B16
-	WORD $0x4e74cf17 // fmla: v23, v24, v20
-	VMOV V12.B16, V24.B16
-	WORD $0x4e73ced8 // fmla: v24, v22, v19
-	VMOV V12.B16, V22.B16
-	WORD $0x4e74cef6 // fmla: v22, v23, v20
-	VMOV V13.B16, V23.B16
-	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	VMOV V11.B16, V26.B16
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	VMOV V11.B16, V27.B16
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	VMOV V11.B16, V28.B16
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V12.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V12.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V12.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
 	VMOV V13.B16, V24.B16
-	WORD $0x4e74ced8 // fmla: v24, v22, v20
-	VMOV V14.B16, V22.B16
-	WORD $0x4e73cef6 // fmla: v22, v23, v19
-	VMOV V14.B16, V23.B16
-	WORD $0x4e74cf17 // fmla: v23, v24, v20
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V13.B16, V25.B16
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	VMOV V13.B16, V26.B16
+	WORD $0x4e70cf7a // fmla: v26, v27, v16
+	VMOV V13.B16, V27.B16
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	VMOV V14.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V14.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V14.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V14.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V15.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V15.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
 	VMOV V15.B16, V24.B16
-	WORD $0x4e73ced8 // fmla: v24, v22, v19
-	VMOV V15.B16, V22.B16
-	WORD $0x4e74cef6 // fmla: v22, v23, v20
-	VMOV V16.B16, V23.B16
-	WORD $0x4e73cf17 // fmla: v23, v24, v19
-	VMOV V16.B16, V24.B16
-	WORD $0x4e74ced8 // fmla: v24, v22, v20
-	VMOV V0.B16, V22.B16
-	WORD $0x4e73cef6 // fmla: v22, v23, v19
-	VMOV V0.B16, V23.B16
-	WORD $0x4e74cf17 // fmla: v23, v24, v20
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V15.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	FMOVQ 1184(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1184(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1184(R25), F28
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	FMOVQ 1184(R25), F24
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V0.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V0.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V0.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V0.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
 	VMOV V0.B16, V24.B16
-	WORD $0x4e73ced8 // fmla: v24, v22, v19
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
 	VMOV V0.B16, V19.B16
-	WORD $0x4e74cef3 // fmla: v19, v23, v20
+	WORD $0x4e74cf53 // fmla: v19, v26, v20
+	VMOV V0.B16, V20.B16
+	WORD $0x4e70cf74 // fmla: v20, v27, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e71cf90 // fmla: v16, v28, v17
+	FMOVQ 1200(R25), F17
 	WORD $0x4e71d652 // fadd: v18, v18, v17
 	WORD $0x4e71d6b5 // fadd: v21, v21, v17
-	VUSHR $1, V18.D2, V20.D2
-	VUSHR $1, V21.D2, V22.D2
-	VSHL $52, V20.D2, V23.D2
-	VSHL $52, V22.D2, V25.D2
-	WORD $0x6e77df18 // fmul: v24, v24, v23
+	WORD $0x4e71d6d6 // fadd: v22, v22, v17
+	WORD $0x4e71d6f7 // fadd: v23, v23, v17
+	VUSHR $1, V18.D2, V17.D2
+	VUSHR $1, V21.D2, V25.D2
+	VUSHR $1, V22.D2, V26.D2
+	VUSHR $1, V23.D2, V27.D2
+	VSHL $52, V17.D2, V28.D2
+	VSHL $52, V25.D2, V29.D2
+	VSHL $52, V26.D2, V30.D2
+	VSHL $52, V27.D2, V31.D2
+	WORD $0x6e7cdf18 // fmul: v24, v24, v28
+	WORD $0x6e7dde73 // fmul: v19, v19, v29
+	WORD $0x6e7ede94 // fmul: v20, v20, v30
+	WORD $0x6e7fde10 // fmul: v16, v16, v31
+	VSUB V17.D2, V18.D2, V17.D2
+	VSUB V25.D2, V21.D2, V25.D2
+	VSUB V26.D2, V22.D2, V26.D2
+	VSUB V27.D2, V23.D2, V27.D2
+	VSHL $52, V17.D2, V17.D2
+	VSHL $52, V25.D2, V25.D2
+	VSHL $52, V26.D2, V26.D2
+	VSHL $52, V27.D2, V27.D2
+	WORD $0x6e71df18 // fmul: v24, v24, v17
 	WORD $0x6e79de73 // fmul: v19, v19, v25
-	VSUB V20.D2, V18.D2, V20.D2
-	VSUB V22.D2, V21.D2, V22.D2
-	VSHL $52, V20.D2, V20.D2
-	VSHL $52, V22.D2, V22.D2
-	WORD $0x6e74df18 // fmul: v24, v24, v20
-	WORD $0x6e76de73 // fmul: v19, v19, v22
+	WORD $0x6e7ade94 // fmul: v20, v20, v26
+	WORD $0x6e7bde10 // fmul: v16, v16, v27
 	FMOVQ F24, 0(R4)
 	FMOVQ F19, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	FMOVQ F20, 32(R4)
+	FMOVQ F16, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -7025,47 +8113,48 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F18
+	FMOVQ 0(R5), F16
 	ADD R2, R5
-	WORD $0x6ef2e453 // fcmgt: v19, v2, v18
-	VBSL V18.B16, V2.B16, V19.B16
-	WORD $0x6ee1e672 // fcmgt: v18, v19, v1
-	VBSL V19.B16, V1.B16, V18.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e64ce53 // fmla: v19, v18, v4
-	WORD $0x4ee3d673 // fsub: v19, v19, v3
-	WORD $0x4ee5ce72 // fmls: v18, v19, v5
-	WORD $0x4ee6ce72 // fmls: v18, v19, v6
-	VMOV V8.B16, V20.B16
-	WORD $0x4e72ccf4 // fmla: v20, v7, v18
-	VMOV V9.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V10.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V11.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V12.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V13.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V14.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V15.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V16.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V0.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V0.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	WORD $0x4e71d673 // fadd: v19, v19, v17
-	VUSHR $1, V19.D2, V18.D2
-	VSHL $52, V18.D2, V21.D2
-	WORD $0x6e75de94 // fmul: v20, v20, v21
-	VSUB V18.D2, V19.D2, V18.D2
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x6e72de94 // fmul: v20, v20, v18
-	FMOVQ F20, 0(R4)
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVQ F18, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -7074,47 +8163,48 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F18
+	FMOVD 0(R5), F16
 	ADD R2, R5
-	WORD $0x6ef2e453 // fcmgt: v19, v2, v18
-	VBSL V18.B16, V2.B16, V19.B16
-	WORD $0x6ee1e672 // fcmgt: v18, v19, v1
-	VBSL V19.B16, V1.B16, V18.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e64ce53 // fmla: v19, v18, v4
-	WORD $0x4ee3d673 // fsub: v19, v19, v3
-	WORD $0x4ee5ce72 // fmls: v18, v19, v5
-	WORD $0x4ee6ce72 // fmls: v18, v19, v6
-	VMOV V8.B16, V20.B16
-	WORD $0x4e72ccf4 // fmla: v20, v7, v18
-	VMOV V9.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V10.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V11.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V12.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V13.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V14.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V15.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V16.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	VMOV V0.B16, V21.B16
-	WORD $0x4e72ce95 // fmla: v21, v20, v18
-	VMOV V0.B16, V20.B16
-	WORD $0x4e72ceb4 // fmla: v20, v21, v18
-	WORD $0x4e71d673 // fadd: v19, v19, v17
-	VUSHR $1, V19.D2, V18.D2
-	VSHL $52, V18.D2, V21.D2
-	WORD $0x6e75de94 // fmul: v20, v20, v21
-	VSUB V18.D2, V19.D2, V18.D2
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x6e72de94 // fmul: v20, v20, v18
-	FMOVD F20, 0(R4)
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVD F18, 0(R4)
 
 skip6:
 	ADD $1, R3
@@ -7136,16 +8226,6 @@ TEXT ·mapLogFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1312(R25), F8
 	FMOVQ 928(R25), F9
 	FMOVQ 32(R25), F10
-	FMOVQ 1328(R25), F11
-	FMOVQ 1344(R25), F12
-	FMOVQ 896(R25), F13
-	FMOVQ 1360(R25), F14
-	FMOVQ 1376(R25), F15
-	FMOVQ 1392(R25), F16
-	FMOVQ 1408(R25), F17
-	FMOVQ 1424(R25), F18
-	FMOVQ 1440(R25), F19
-	FMOVQ 1456(R25), F20
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -7163,101 +8243,197 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R5), F21
+	FMOVQ 0(R5), F11
 	ADD R2, R5
-	FMOVQ 0(R5), F22
+	FMOVQ 0(R5), F12
 	ADD R2, R5
-	WORD $0x6ef5e417 // fcmgt: v23, v0, v21
-	WORD $0x6ef6e418 // fcmgt: v24, v0, v22
-	VAND V1.B16, V21.B16, V25.B16
-	VAND V1.B16, V22.B16, V26.B16
-	WORD $0x6e62df39 // fmul: v25, v25, v2
-	WORD $0x6e62df5a // fmul: v26, v26, v2
-	VBIF V23.B16, V21.B16, V25.B16
-	VBIF V24.B16, V22.B16, V26.B16
-	VADD V3.D2, V25.D2, V25.D2
-	VADD V3.D2, V26.D2, V26.D2
-	VAND V4.B16, V25.B16, V27.B16
-	VAND V4.B16, V26.B16, V28.B16
-	VADD V5.D2, V27.D2, V27.D2
-	VADD V5.D2, V28.D2, V28.D2
-	VUSHR $52, V25.D2, V25.D2
-	VUSHR $52, V26.D2, V26.D2
-	VORR V6.B16, V25.B16, V25.B16
-	VORR V6.B16, V26.B16, V26.B16
-	WORD $0x4ee7d739 // fsub: v25, v25, v7
-	WORD $0x4ee7d75a // fsub: v26, v26, v7
-	VAND V8.B16, V23.B16, V23.B16
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x4ef7d739 // fsub: v25, v25, v23
-	WORD $0x4ef8d75a // fsub: v26, v26, v24
-	WORD $0x6e75e537 // fcmge: v23, v9, v21
-	WORD $0x6e76e538 // fcmge: v24, v9, v22
-	VBSL V21.B16, V25.B16, V23.B16
-	VBSL V22.B16, V26.B16, V24.B16
-	WORD $0x6e75e559 // fcmge: v25, v10, v21
-	WORD $0x6e76e55a // fcmge: v26, v10, v22
-	WORD $0x4e6ae6b5 // fcmeq: v21, v21, v10
-	WORD $0x4e6ae6d6 // fcmeq: v22, v22, v10
-	VBSL V12.B16, V11.B16, V21.B16
-	VBSL V12.B16, V11.B16, V22.B16
-	VBSL V23.B16, V21.B16, V25.B16
-	VBSL V24.B16, V22.B16, V26.B16
-	WORD $0x4eedd77b // fsub: v27, v27, v13
-	WORD $0x4eedd79c // fsub: v28, v28, v13
-	WORD $0x4e6ed775 // fadd: v21, v27, v14
-	WORD $0x4e6ed796 // fadd: v22, v28, v14
-	WORD $0x6e75ff75 // fdiv: v21, v27, v21
-	WORD $0x6e76ff96 // fdiv: v22, v28, v22
-	WORD $0x6e75deb7 // fmul: v23, v21, v21
-	WORD $0x6e76ded8 // fmul: v24, v22, v22
-	VMOV V16.B16, V29.B16
-	WORD $0x4e77cdfd // fmla: v29, v15, v23
-	VMOV V16.B16, V30.B16
-	WORD $0x4e78cdfe // fmla: v30, v15, v24
-	VMOV V17.B16, V31.B16
-	WORD $0x4e77cfbf // fmla: v31, v29, v23
-	VMOV V17.B16, V29.B16
-	WORD $0x4e78cfdd // fmla: v29, v30, v24
-	VMOV V18.B16, V30.B16
-	WORD $0x4e77cffe // fmla: v30, v31, v23
-	VMOV V18.B16, V31.B16
-	WORD $0x4e78cfbf // fmla: v31, v29, v24
-	VMOV V19.B16, V29.B16
-	WORD $0x4e77cfdd // fmla: v29, v30, v23
-	VMOV V19.B16, V30.B16
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	VMOV V20.B16, V31.B16
-	WORD $0x4e77cfbf // fmla: v31, v29, v23
-	VMOV V20.B16, V29.B16
-	WORD $0x4e78cfdd // fmla: v29, v30, v24
+	FMOVQ 0(R5), F13
+	ADD R2, R5
+	FMOVQ 0(R5), F14
+	ADD R2, R5
+	WORD $0x6eebe40f // fcmgt: v15, v0, v11
+	WORD $0x6eece410 // fcmgt: v16, v0, v12
+	WORD $0x6eede411 // fcmgt: v17, v0, v13
+	WORD $0x6eeee412 // fcmgt: v18, v0, v14
+	VAND V1.B16, V11.B16, V19.B16
+	VAND V1.B16, V12.B16, V20.B16
+	VAND V1.B16, V13.B16, V21.B16
+	VAND V1.B16, V14.B16, V22.B16
+	WORD $0x6e62de73 // fmul: v19, v19, v2
+	WORD $0x6e62de94 // fmul: v20, v20, v2
+	WORD $0x6e62deb5 // fmul: v21, v21, v2
+	WORD $0x6e62ded6 // fmul: v22, v22, v2
+	VBIF V15.B16, V11.B16, V19.B16
+	VBIF V16.B16, V12.B16, V20.B16
+	VBIF V17.B16, V13.B16, V21.B16
+	VBIF V18.B16, V14.B16, V22.B16
+	VADD V3.D2, V19.D2, V19.D2
+	VADD V3.D2, V20.D2, V20.D2
+	VADD V3.D2, V21.D2, V21.D2
+	VADD V3.D2, V22.D2, V22.D2
+	VAND V4.B16, V19.B16, V23.B16
+	VAND V4.B16, V20.B16, V24.B16
+	VAND V4.B16, V21.B16, V25.B16
+	VAND V4.B16, V22.B16, V26.B16
+	VADD V5.D2, V23.D2, V23.D2
+	VADD V5.D2, V24.D2, V24.D2
+	VADD V5.D2, V25.D2, V25.D2
+	VADD V5.D2, V26.D2, V26.D2
+	VUSHR $52, V19.D2, V19.D2
+	VUSHR $52, V20.D2, V20.D2
+	VUSHR $52, V21.D2, V21.D2
+	VUSHR $52, V22.D2, V22.D2
+	VORR V6.B16, V19.B16, V19.B16
+	VORR V6.B16, V20.B16, V20.B16
+	VORR V6.B16, V21.B16, V21.B16
+	VORR V6.B16, V22.B16, V22.B16
+	WORD $0x4ee7d673 // fsub: v19, v19, v7
+	WORD $0x4ee7d694 // fsub: v20, v20, v7
+	WORD $0x4ee7d6b5 // fsub: v21, v21, v7
+	WORD $0x4ee7d6d6 // fsub: v22, v22, v7
+	VAND V8.B16, V15.B16, V15.B16
+	VAND V8.B16, V16.B16, V16.B16
+	VAND V8.B16, V17.B16, V17.B16
+	VAND V8.B16, V18.B16, V18.B16
+	WORD $0x4eefd673 // fsub: v19, v19, v15
+	WORD $0x4ef0d694 // fsub: v20, v20, v16
+	WORD $0x4ef1d6b5 // fsub: v21, v21, v17
+	WORD $0x4ef2d6d6 // fsub: v22, v22, v18
+	WORD $0x6e6be52f // fcmge: v15, v9, v11
+	WORD $0x6e6ce530 // fcmge: v16, v9, v12
+	WORD $0x6e6de531 // fcmge: v17, v9, v13
+	WORD $0x6e6ee532 // fcmge: v18, v9, v14
+	VBSL V11.B16, V19.B16, V15.B16
+	VBSL V12.B16, V20.B16, V16.B16
+	VBSL V13.B16, V21.B16, V17.B16
+	VBSL V14.B16, V22.B16, V18.B16
+	WORD $0x6e6be553 // fcmge: v19, v10, v11
+	WORD $0x6e6ce554 // fcmge: v20, v10, v12
+	WORD $0x6e6de555 // fcmge: v21, v10, v13
+	WORD $0x6e6ee556 // fcmge: v22, v10, v14
+	WORD $0x4e6ae56b // fcmeq: v11, v11, v10
+	WORD $0x4e6ae58c // fcmeq: v12, v12, v10
+	WORD $0x4e6ae5ad // fcmeq: v13, v13, v10
+	WORD $0x4e6ae5ce // fcmeq: v14, v14, v10
+	FMOVQ 1328(R25), F27
+	FMOVQ 1344(R25), F28
+	VBSL V28.B16, V27.B16, V11.B16
+	VBSL V28.B16, V27.B16, V12.B16
+	VBSL V28.B16, V27.B16, V13.B16
+	VBSL V28.B16, V27.B16, V14.B16
+	VBSL V15.B16, V11.B16, V19.B16
+	VBSL V16.B16, V12.B16, V20.B16
+	VBSL V17.B16, V13.B16, V21.B16
+	VBSL V18.B16, V14.B16, V22.B16
+	FMOVQ 896(R25), F11
+	WORD $0x4eebd6f7 // fsub: v23, v23, v11
+	WORD $0x4eebd718 // fsub: v24, v24, v11
+	WORD $0x4eebd739 // fsub: v25, v25, v11
+	WORD $0x4eebd75a // fsub: v26, v26, v11
+	FMOVQ 1360(R25), F11
+	WORD $0x4e6bd6ec // fadd: v12, v23, v11
+	WORD $0x4e6bd70d // fadd: v13, v24, v11
+	WORD $0x4e6bd72e // fadd: v14, v25, v11
+	WORD $0x4e6bd74b // fadd: v11, v26, v11
+	WORD $0x6e6cfeec // fdiv: v12, v23, v12
+	WORD $0x6e6dff0d // fdiv: v13, v24, v13
+	WORD $0x6e6eff2e // fdiv: v14, v25, v14
+	WORD $0x6e6bff4b // fdiv: v11, v26, v11
+	WORD $0x6e6cdd8f // fmul: v15, v12, v12
+	WORD $0x6e6dddb0 // fmul: v16, v13, v13
+	WORD $0x6e6eddd1 // fmul: v17, v14, v14
+	WORD $0x6e6bdd72 // fmul: v18, v11, v11
+	FMOVQ 1392(R25), F27
+	FMOVQ 1376(R25), F28
+	WORD $0x4e6fcf9b // fmla: v27, v28, v15
+	FMOVQ 1392(R25), F28
+	FMOVQ 1376(R25), F29
+	WORD $0x4e70cfbc // fmla: v28, v29, v16
+	FMOVQ 1392(R25), F29
+	FMOVQ 1376(R25), F30
+	WORD $0x4e71cfdd // fmla: v29, v30, v17
+	FMOVQ 1392(R25), F30
+	FMOVQ 1376(R25), F31
+	WORD $0x4e72cffe // fmla: v30, v31, v18
+	FMOVQ 1408(R25), F31
+	WORD $0x4e6fcf7f // fmla: v31, v27, v15
+	FMOVQ 1408(R25), F27
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	FMOVQ 1408(R25), F28
+	WORD $0x4e71cfbc // fmla: v28, v29, v17
+	FMOVQ 1408(R25), F29
+	WORD $0x4e72cfdd // fmla: v29, v30, v18
+	FMOVQ 1424(R25), F30
+	WORD $0x4e6fcffe // fmla: v30, v31, v15
+	FMOVQ 1424(R25), F31
+	WORD $0x4e70cf7f // fmla: v31, v27, v16
+	FMOVQ 1424(R25), F27
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	FMOVQ 1424(R25), F28
+	WORD $0x4e72cfbc // fmla: v28, v29, v18
+	FMOVQ 1440(R25), F29
+	WORD $0x4e6fcfdd // fmla: v29, v30, v15
+	FMOVQ 1440(R25), F30
+	WORD $0x4e70cffe // fmla: v30, v31, v16
+	FMOVQ 1440(R25), F31
+	WORD $0x4e71cf7f // fmla: v31, v27, v17
+	FMOVQ 1440(R25), F27
+	WORD $0x4e72cf9b // fmla: v27, v28, v18
+	FMOVQ 1456(R25), F28
+	WORD $0x4e6fcfbc // fmla: v28, v29, v15
+	FMOVQ 1456(R25), F29
+	WORD $0x4e70cfdd // fmla: v29, v30, v16
+	FMOVQ 1456(R25), F30
+	WORD $0x4e71cffe // fmla: v30, v31, v17
+	FMOVQ 1456(R25), F31
+	WORD $0x4e72cf7f // fmla: v31, v27, v18
+	FMOVQ 1472(R25), F27
+	WORD $0x4e6fcf9b // fmla: v27, v28, v15
+	FMOVQ 1472(R25), F28
+	WORD $0x4e70cfbc // fmla: v28, v29, v16
+	FMOVQ 1472(R25), F29
+	WORD $0x4e71cfdd // fmla: v29, v30, v17
 	FMOVQ 1472(R25), F30
-	WORD $0x4e77cffe // fmla: v30, v31, v23
-	FMOVQ 1472(R25), F31
-	WORD $0x4e78cfbf // fmla: v31, v29, v24
-	VMOV V27.B16, V29.B16
-	WORD $0x4efecefd // fmls: v29, v23, v30
-	VMOV V28.B16, V23.B16
-	WORD $0x4effcf17 // fmls: v23, v24, v31
-	WORD $0x4efdcebb // fmls: v27, v21, v29
-	WORD $0x4ef7cedc // fmls: v28, v22, v23
-	FMOVQ 1024(R25), F21
-	WORD $0x4e75cf3b // fmla: v27, v25, v21
-	FMOVQ 1024(R25), F21
-	WORD $0x4e75cf5c // fmla: v28, v26, v21
-	FMOVQ 1008(R25), F21
-	WORD $0x4e75cf3b // fmla: v27, v25, v21
-	FMOVQ 1008(R25), F21
-	WORD $0x4e75cf5c // fmla: v28, v26, v21
-	FMOVQ F27, 0(R4)
-	FMOVQ F28, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	WORD $0x4e72cffe // fmla: v30, v31, v18
+	VMOV V23.B16, V31.B16
+	WORD $0x4efbcdff // fmls: v31, v15, v27
+	VMOV V24.B16, V15.B16
+	WORD $0x4efcce0f // fmls: v15, v16, v28
+	VMOV V25.B16, V16.B16
+	WORD $0x4efdce30 // fmls: v16, v17, v29
+	VMOV V26.B16, V17.B16
+	WORD $0x4efece51 // fmls: v17, v18, v30
+	WORD $0x4effcd97 // fmls: v23, v12, v31
+	WORD $0x4eefcdb8 // fmls: v24, v13, v15
+	WORD $0x4ef0cdd9 // fmls: v25, v14, v16
+	WORD $0x4ef1cd7a // fmls: v26, v11, v17
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bce77 // fmla: v23, v19, v11
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bce98 // fmla: v24, v20, v11
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bceb9 // fmla: v25, v21, v11
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bceda // fmla: v26, v22, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bce77 // fmla: v23, v19, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bce98 // fmla: v24, v20, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bceb9 // fmla: v25, v21, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bceda // fmla: v26, v22, v11
+	FMOVQ F23, 0(R4)
+	FMOVQ F24, 16(R4)
+	FMOVQ F25, 32(R4)
+	FMOVQ F26, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -7265,50 +8441,55 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F21
+	FMOVQ 0(R5), F11
 	ADD R2, R5
-	WORD $0x6ef5e416 // fcmgt: v22, v0, v21
-	VAND V1.B16, V21.B16, V23.B16
-	WORD $0x6e62def7 // fmul: v23, v23, v2
-	VBIF V22.B16, V21.B16, V23.B16
-	VADD V3.D2, V23.D2, V23.D2
-	VAND V4.B16, V23.B16, V24.B16
-	VADD V5.D2, V24.D2, V24.D2
-	VUSHR $52, V23.D2, V23.D2
-	VORR V6.B16, V23.B16, V23.B16
-	WORD $0x4ee7d6f7 // fsub: v23, v23, v7
-	VAND V8.B16, V22.B16, V22.B16
-	WORD $0x4ef6d6f7 // fsub: v23, v23, v22
-	WORD $0x6e75e536 // fcmge: v22, v9, v21
-	VBSL V21.B16, V23.B16, V22.B16
-	WORD $0x6e75e557 // fcmge: v23, v10, v21
-	WORD $0x4e6ae6b5 // fcmeq: v21, v21, v10
-	VBSL V12.B16, V11.B16, V21.B16
-	VBSL V22.B16, V21.B16, V23.B16
-	WORD $0x4eedd718 // fsub: v24, v24, v13
-	WORD $0x4e6ed715 // fadd: v21, v24, v14
-	WORD $0x6e75ff15 // fdiv: v21, v24, v21
-	WORD $0x6e75deb6 // fmul: v22, v21, v21
-	VMOV V16.B16, V25.B16
-	WORD $0x4e76cdf9 // fmla: v25, v15, v22
-	VMOV V17.B16, V26.B16
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V18.B16, V25.B16
-	WORD $0x4e76cf59 // fmla: v25, v26, v22
-	VMOV V19.B16, V26.B16
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V20.B16, V25.B16
-	WORD $0x4e76cf59 // fmla: v25, v26, v22
-	FMOVQ 1472(R25), F26
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V24.B16, V25.B16
-	WORD $0x4efaced9 // fmls: v25, v22, v26
-	WORD $0x4ef9ceb8 // fmls: v24, v21, v25
-	FMOVQ 1024(R25), F21
-	WORD $0x4e75cef8 // fmla: v24, v23, v21
-	FMOVQ 1008(R25), F21
-	WORD $0x4e75cef8 // fmla: v24, v23, v21
-	FMOVQ F24, 0(R4)
+	WORD $0x6eebe40c // fcmgt: v12, v0, v11
+	VAND V1.B16, V11.B16, V13.B16
+	WORD $0x6e62ddad // fmul: v13, v13, v2
+	VBIF V12.B16, V11.B16, V13.B16
+	VADD V3.D2, V13.D2, V13.D2
+	VAND V4.B16, V13.B16, V14.B16
+	VADD V5.D2, V14.D2, V14.D2
+	VUSHR $52, V13.D2, V13.D2
+	VORR V6.B16, V13.B16, V13.B16
+	WORD $0x4ee7d5ad // fsub: v13, v13, v7
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x4eecd5ad // fsub: v13, v13, v12
+	WORD $0x6e6be52c // fcmge: v12, v9, v11
+	VBSL V11.B16, V13.B16, V12.B16
+	WORD $0x6e6be54d // fcmge: v13, v10, v11
+	WORD $0x4e6ae56b // fcmeq: v11, v11, v10
+	FMOVQ 1328(R25), F15
+	FMOVQ 1344(R25), F16
+	VBSL V16.B16, V15.B16, V11.B16
+	VBSL V12.B16, V11.B16, V13.B16
+	FMOVQ 896(R25), F11
+	WORD $0x4eebd5ce // fsub: v14, v14, v11
+	FMOVQ 1360(R25), F11
+	WORD $0x4e6bd5cb // fadd: v11, v14, v11
+	WORD $0x6e6bfdcb // fdiv: v11, v14, v11
+	WORD $0x6e6bdd6c // fmul: v12, v11, v11
+	FMOVQ 1392(R25), F15
+	FMOVQ 1376(R25), F16
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1408(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	FMOVQ 1424(R25), F15
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1440(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	FMOVQ 1456(R25), F15
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1472(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	VMOV V14.B16, V15.B16
+	WORD $0x4ef0cd8f // fmls: v15, v12, v16
+	WORD $0x4eefcd6e // fmls: v14, v11, v15
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bcdae // fmla: v14, v13, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bcdae // fmla: v14, v13, v11
+	FMOVQ F14, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -7317,50 +8498,55 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F21
+	FMOVD 0(R5), F11
 	ADD R2, R5
-	WORD $0x6ef5e416 // fcmgt: v22, v0, v21
-	VAND V1.B16, V21.B16, V23.B16
-	WORD $0x6e62def7 // fmul: v23, v23, v2
-	VBIF V22.B16, V21.B16, V23.B16
-	VADD V3.D2, V23.D2, V23.D2
-	VAND V4.B16, V23.B16, V24.B16
-	VADD V5.D2, V24.D2, V24.D2
-	VUSHR $52, V23.D2, V23.D2
-	VORR V6.B16, V23.B16, V23.B16
-	WORD $0x4ee7d6f7 // fsub: v23, v23, v7
-	VAND V8.B16, V22.B16, V22.B16
-	WORD $0x4ef6d6f7 // fsub: v23, v23, v22
-	WORD $0x6e75e536 // fcmge: v22, v9, v21
-	VBSL V21.B16, V23.B16, V22.B16
-	WORD $0x6e75e557 // fcmge: v23, v10, v21
-	WORD $0x4e6ae6b5 // fcmeq: v21, v21, v10
-	VBSL V12.B16, V11.B16, V21.B16
-	VBSL V22.B16, V21.B16, V23.B16
-	WORD $0x4eedd718 // fsub: v24, v24, v13
-	WORD $0x4e6ed715 // fadd: v21, v24, v14
-	WORD $0x6e75ff15 // fdiv: v21, v24, v21
-	WORD $0x6e75deb6 // fmul: v22, v21, v21
-	VMOV V16.B16, V25.B16
-	WORD $0x4e76cdf9 // fmla: v25, v15, v22
-	VMOV V17.B16, V26.B16
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V18.B16, V25.B16
-	WORD $0x4e76cf59 // fmla: v25, v26, v22
-	VMOV V19.B16, V26.B16
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V20.B16, V25.B16
-	WORD $0x4e76cf59 // fmla: v25, v26, v22
-	FMOVQ 1472(R25), F26
-	WORD $0x4e76cf3a // fmla: v26, v25, v22
-	VMOV V24.B16, V25.B16
-	WORD $0x4efaced9 // fmls: v25, v22, v26
-	WORD $0x4ef9ceb8 // fmls: v24, v21, v25
-	FMOVQ 1024(R25), F21
-	WORD $0x4e75cef8 // fmla: v24, v23, v21
-	FMOVQ 1008(R25), F21
-	WORD $0x4e75cef8 // fmla: v24, v23, v21
-	FMOVD F24, 0(R4)
+	WORD $0x6eebe40c // fcmgt: v12, v0, v11
+	VAND V1.B16, V11.B16, V13.B16
+	WORD $0x6e62ddad // fmul: v13, v13, v2
+	VBIF V12.B16, V11.B16, V13.B16
+	VADD V3.D2, V13.D2, V13.D2
+	VAND V4.B16, V13.B16, V14.B16
+	VADD V5.D2, V14.D2, V14.D2
+	VUSHR $52, V13.D2, V13.D2
+	VORR V6.B16, V13.B16, V13.B16
+	WORD $0x4ee7d5ad // fsub: v13, v13, v7
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x4eecd5ad // fsub: v13, v13, v12
+	WORD $0x6e6be52c // fcmge: v12, v9, v11
+	VBSL V11.B16, V13.B16, V12.B16
+	WORD $0x6e6be54d // fcmge: v13, v10, v11
+	WORD $0x4e6ae56b // fcmeq: v11, v11, v10
+	FMOVQ 1328(R25), F15
+	FMOVQ 1344(R25), F16
+	VBSL V16.B16, V15.B16, V11.B16
+	VBSL V12.B16, V11.B16, V13.B16
+	FMOVQ 896(R25), F11
+	WORD $0x4eebd5ce // fsub: v14, v14, v11
+	FMOVQ 1360(R25), F11
+	WORD $0x4e6bd5cb // fadd: v11, v14, v11
+	WORD $0x6e6bfdcb // fdiv: v11, v14, v11
+	WORD $0x6e6bdd6c // fmul: v12, v11, v11
+	FMOVQ 1392(R25), F15
+	FMOVQ 1376(R25), F16
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1408(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	FMOVQ 1424(R25), F15
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1440(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	FMOVQ 1456(R25), F15
+	WORD $0x4e6cce0f // fmla: v15, v16, v12
+	FMOVQ 1472(R25), F16
+	WORD $0x4e6ccdf0 // fmla: v16, v15, v12
+	VMOV V14.B16, V15.B16
+	WORD $0x4ef0cd8f // fmls: v15, v12, v16
+	WORD $0x4eefcd6e // fmls: v14, v11, v15
+	FMOVQ 1024(R25), F11
+	WORD $0x4e6bcdae // fmla: v14, v13, v11
+	FMOVQ 1008(R25), F11
+	WORD $0x4e6bcdae // fmla: v14, v13, v11
+	FMOVD F14, 0(R4)
 
 skip6:
 	ADD $1, R3
@@ -7378,18 +8564,6 @@ TEXT ·mapLog1pFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1248(R25), F4
 	FMOVQ 1264(R25), F5
 	FMOVQ 1280(R25), F6
-	FMOVQ 976(R25), F7
-	FMOVQ 1296(R25), F8
-	FMOVQ 1312(R25), F9
-	FMOVQ 928(R25), F10
-	FMOVQ 32(R25), F11
-	FMOVQ 1328(R25), F12
-	FMOVQ 1344(R25), F13
-	FMOVQ 1488(R25), F14
-	FMOVQ 1504(R25), F15
-	FMOVQ 1360(R25), F16
-	FMOVQ 1376(R25), F17
-	FMOVQ 1392(R25), F18
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -7407,115 +8581,231 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R5), F19
+	FMOVQ 0(R5), F7
 	ADD R2, R5
-	FMOVQ 0(R5), F20
+	FMOVQ 0(R5), F8
 	ADD R2, R5
-	WORD $0x4e60d675 // fadd: v21, v19, v0
-	WORD $0x4e60d696 // fadd: v22, v20, v0
-	WORD $0x6ef5e437 // fcmgt: v23, v1, v21
-	WORD $0x6ef6e438 // fcmgt: v24, v1, v22
-	VAND V2.B16, V21.B16, V25.B16
-	VAND V2.B16, V22.B16, V26.B16
-	WORD $0x6e63df39 // fmul: v25, v25, v3
-	WORD $0x6e63df5a // fmul: v26, v26, v3
-	VBIF V23.B16, V21.B16, V25.B16
-	VBIF V24.B16, V22.B16, V26.B16
-	VADD V4.D2, V25.D2, V25.D2
-	VADD V4.D2, V26.D2, V26.D2
-	VAND V5.B16, V25.B16, V27.B16
-	VAND V5.B16, V26.B16, V28.B16
-	VADD V6.D2, V27.D2, V27.D2
-	VADD V6.D2, V28.D2, V28.D2
-	VUSHR $52, V25.D2, V25.D2
-	VUSHR $52, V26.D2, V26.D2
-	VORR V7.B16, V25.B16, V25.B16
-	VORR V7.B16, V26.B16, V26.B16
-	WORD $0x4ee8d739 // fsub: v25, v25, v8
-	WORD $0x4ee8d75a // fsub: v26, v26, v8
-	VAND V9.B16, V23.B16, V23.B16
-	VAND V9.B16, V24.B16, V24.B16
-	WORD $0x4ef7d739 // fsub: v25, v25, v23
-	WORD $0x4ef8d75a // fsub: v26, v26, v24
-	WORD $0x6e75e557 // fcmge: v23, v10, v21
-	WORD $0x6e76e558 // fcmge: v24, v10, v22
-	VBSL V21.B16, V25.B16, V23.B16
-	VBSL V22.B16, V26.B16, V24.B16
-	WORD $0x6e75e579 // fcmge: v25, v11, v21
-	WORD $0x6e76e57a // fcmge: v26, v11, v22
-	WORD $0x4e6be6b5 // fcmeq: v21, v21, v11
-	WORD $0x4e6be6d6 // fcmeq: v22, v22, v11
-	VBSL V13.B16, V12.B16, V21.B16
-	VBSL V13.B16, V12.B16, V22.B16
-	VBSL V23.B16, V21.B16, V25.B16
-	VBSL V24.B16, V22.B16, V26.B16
-	WORD $0x6e6ee675 // fcmge: v21, v19, v14
-	WORD $0x6e6ee696 // fcmge: v22, v20, v14
-	WORD $0x6ef3e5f7 // fcmgt: v23, v15, v19
-	WORD $0x6ef4e5f8 // fcmgt: v24, v15, v20
-	VAND V23.B16, V21.B16, V23.B16
-	VAND V24.B16, V22.B16, V24.B16
-	WORD $0x4ee0d77b // fsub: v27, v27, v0
-	WORD $0x4ee0d79c // fsub: v28, v28, v0
-	VBIF V23.B16, V27.B16, V19.B16
-	VBIF V24.B16, V28.B16, V20.B16
-	WORD $0x4e70d675 // fadd: v21, v19, v16
-	WORD $0x4e70d696 // fadd: v22, v20, v16
-	WORD $0x6e75fe75 // fdiv: v21, v19, v21
-	WORD $0x6e76fe96 // fdiv: v22, v20, v22
-	WORD $0x6e75debb // fmul: v27, v21, v21
-	WORD $0x6e76dedc // fmul: v28, v22, v22
-	VMOV V18.B16, V29.B16
-	WORD $0x4e7bce3d // fmla: v29, v17, v27
-	VMOV V18.B16, V30.B16
-	WORD $0x4e7cce3e // fmla: v30, v17, v28
+	FMOVQ 0(R5), F9
+	ADD R2, R5
+	FMOVQ 0(R5), F10
+	ADD R2, R5
+	WORD $0x4e60d4eb // fadd: v11, v7, v0
+	WORD $0x4e60d50c // fadd: v12, v8, v0
+	WORD $0x4e60d52d // fadd: v13, v9, v0
+	WORD $0x4e60d54e // fadd: v14, v10, v0
+	WORD $0x6eebe42f // fcmgt: v15, v1, v11
+	WORD $0x6eece430 // fcmgt: v16, v1, v12
+	WORD $0x6eede431 // fcmgt: v17, v1, v13
+	WORD $0x6eeee432 // fcmgt: v18, v1, v14
+	VAND V2.B16, V11.B16, V19.B16
+	VAND V2.B16, V12.B16, V20.B16
+	VAND V2.B16, V13.B16, V21.B16
+	VAND V2.B16, V14.B16, V22.B16
+	WORD $0x6e63de73 // fmul: v19, v19, v3
+	WORD $0x6e63de94 // fmul: v20, v20, v3
+	WORD $0x6e63deb5 // fmul: v21, v21, v3
+	WORD $0x6e63ded6 // fmul: v22, v22, v3
+	VBIF V15.B16, V11.B16, V19.B16
+	VBIF V16.B16, V12.B16, V20.B16
+	VBIF V17.B16, V13.B16, V21.B16
+	VBIF V18.B16, V14.B16, V22.B16
+	VADD V4.D2, V19.D2, V19.D2
+	VADD V4.D2, V20.D2, V20.D2
+	VADD V4.D2, V21.D2, V21.D2
+	VADD V4.D2, V22.D2, V22.D2
+	VAND V5.B16, V19.B16, V23.B16
+	VAND V5.B16, V20.B16, V24.B16
+	VAND V5.B16, V21.B16, V25.B16
+	VAND V5.B16, V22.B16, V26.B16
+	VADD V6.D2, V23.D2, V23.D2
+	VADD V6.D2, V24.D2, V24.D2
+	VADD V6.D2, V25.D2, V25.D2
+	VADD V6.D2, V26.D2, V26.D2
+	VUSHR $52, V19.D2, V19.D2
+	VUSHR $52, V20.D2, V20.D2
+	VUSHR $52, V21.D2, V21.D2
+	VUSHR $52, V22.D2, V22.D2
+	FMOVQ 976(R25), F27
+	VORR V27.B16, V19.B16, V19.B16
+	VORR V27.B16, V20.B16, V20.B16
+	VORR V27.B16, V21.B16, V21.B16
+	VORR V27.B16, V22.B16, V27.B16
+	FMOVQ 1296(R25), F22
+	WORD $0x4ef6d673 // fsub: v19, v19, v22
+	WORD $0x4ef6d694 // fsub: v20, v20, v22
+	WORD $0x4ef6d6b5 // fsub: v21, v21, v22
+	WORD $0x4ef6d77b // fsub: v27, v27, v22
+	FMOVQ 1312(R25), F22
+	VAND V22.B16, V15.B16, V15.B16
+	VAND V22.B16, V16.B16, V16.B16
+	VAND V22.B16, V17.B16, V17.B16
+	VAND V22.B16, V18.B16, V22.B16
+	WORD $0x4eefd673 // fsub: v19, v19, v15
+	WORD $0x4ef0d694 // fsub: v20, v20, v16
+	WORD $0x4ef1d6b5 // fsub: v21, v21, v17
+	WORD $0x4ef6d77b // fsub: v27, v27, v22
+	FMOVQ 928(R25), F15
+	WORD $0x6e6be5f0 // fcmge: v16, v15, v11
+	WORD $0x6e6ce5f1 // fcmge: v17, v15, v12
+	WORD $0x6e6de5f2 // fcmge: v18, v15, v13
+	WORD $0x6e6ee5ef // fcmge: v15, v15, v14
+	VBSL V11.B16, V19.B16, V16.B16
+	VBSL V12.B16, V20.B16, V17.B16
+	VBSL V13.B16, V21.B16, V18.B16
+	VBSL V14.B16, V27.B16, V15.B16
+	FMOVQ 32(R25), F19
+	WORD $0x6e6be674 // fcmge: v20, v19, v11
+	WORD $0x6e6ce675 // fcmge: v21, v19, v12
+	WORD $0x6e6de676 // fcmge: v22, v19, v13
+	WORD $0x6e6ee67b // fcmge: v27, v19, v14
+	WORD $0x4e73e56b // fcmeq: v11, v11, v19
+	WORD $0x4e73e58c // fcmeq: v12, v12, v19
+	WORD $0x4e73e5ad // fcmeq: v13, v13, v19
+	WORD $0x4e73e5ce // fcmeq: v14, v14, v19
+	FMOVQ 1328(R25), F19
+	FMOVQ 1344(R25), F28
+	VBSL V28.B16, V19.B16, V11.B16
+	VBSL V28.B16, V19.B16, V12.B16
+	VBSL V28.B16, V19.B16, V13.B16
+	VBSL V28.B16, V19.B16, V14.B16
+	VBSL V16.B16, V11.B16, V20.B16
+	VBSL V17.B16, V12.B16, V21.B16
+	VBSL V18.B16, V13.B16, V22.B16
+	VBSL V15.B16, V14.B16, V27.B16
+	FMOVQ 1488(R25), F11
+	WORD $0x6e6be4ec // fcmge: v12, v7, v11
+	WORD $0x6e6be50d // fcmge: v13, v8, v11
+	WORD $0x6e6be52e // fcmge: v14, v9, v11
+	WORD $0x6e6be54b // fcmge: v11, v10, v11
+	FMOVQ 1504(R25), F15
+	WORD $0x6ee7e5f0 // fcmgt: v16, v15, v7
+	WORD $0x6ee8e5f1 // fcmgt: v17, v15, v8
+	WORD $0x6ee9e5f2 // fcmgt: v18, v15, v9
+	WORD $0x6eeae5ef // fcmgt: v15, v15, v10
+	VAND V16.B16, V12.B16, V16.B16
+	VAND V17.B16, V13.B16, V17.B16
+	VAND V18.B16, V14.B16, V18.B16
+	VAND V15.B16, V11.B16, V15.B16
+	WORD $0x4ee0d6f7 // fsub: v23, v23, v0
+	WORD $0x4ee0d718 // fsub: v24, v24, v0
+	WORD $0x4ee0d739 // fsub: v25, v25, v0
+	WORD $0x4ee0d75a // fsub: v26, v26, v0
+	VBIF V16.B16, V23.B16, V7.B16
+	VBIF V17.B16, V24.B16, V8.B16
+	VBIF V18.B16, V25.B16, V9.B16
+	VBIF V15.B16, V26.B16, V10.B16
+	FMOVQ 1360(R25), F11
+	WORD $0x4e6bd4ec // fadd: v12, v7, v11
+	WORD $0x4e6bd50d // fadd: v13, v8, v11
+	WORD $0x4e6bd52e // fadd: v14, v9, v11
+	WORD $0x4e6bd54b // fadd: v11, v10, v11
+	WORD $0x6e6cfcec // fdiv: v12, v7, v12
+	WORD $0x6e6dfd0d // fdiv: v13, v8, v13
+	WORD $0x6e6efd2e // fdiv: v14, v9, v14
+	WORD $0x6e6bfd4b // fdiv: v11, v10, v11
+	WORD $0x6e6cdd93 // fmul: v19, v12, v12
+	WORD $0x6e6dddb7 // fmul: v23, v13, v13
+	WORD $0x6e6eddd8 // fmul: v24, v14, v14
+	WORD $0x6e6bdd79 // fmul: v25, v11, v11
+	FMOVQ 1392(R25), F26
+	FMOVQ 1376(R25), F28
+	WORD $0x4e73cf9a // fmla: v26, v28, v19
+	FMOVQ 1392(R25), F28
+	FMOVQ 1376(R25), F29
+	WORD $0x4e77cfbc // fmla: v28, v29, v23
+	FMOVQ 1392(R25), F29
+	FMOVQ 1376(R25), F30
+	WORD $0x4e78cfdd // fmla: v29, v30, v24
+	FMOVQ 1392(R25), F30
+	FMOVQ 1376(R25), F31
+	WORD $0x4e79cffe // fmla: v30, v31, v25
 	FMOVQ 1408(R25), F31
-	WORD $0x4e7bcfbf // fmla: v31, v29, v27
+	WORD $0x4e73cf5f // fmla: v31, v26, v19
+	FMOVQ 1408(R25), F26
+	WORD $0x4e77cf9a // fmla: v26, v28, v23
+	FMOVQ 1408(R25), F28
+	WORD $0x4e78cfbc // fmla: v28, v29, v24
 	FMOVQ 1408(R25), F29
-	WORD $0x4e7ccfdd // fmla: v29, v30, v28
+	WORD $0x4e79cfdd // fmla: v29, v30, v25
 	FMOVQ 1424(R25), F30
-	WORD $0x4e7bcffe // fmla: v30, v31, v27
+	WORD $0x4e73cffe // fmla: v30, v31, v19
 	FMOVQ 1424(R25), F31
-	WORD $0x4e7ccfbf // fmla: v31, v29, v28
+	WORD $0x4e77cf5f // fmla: v31, v26, v23
+	FMOVQ 1424(R25), F26
+	WORD $0x4e78cf9a // fmla: v26, v28, v24
+	FMOVQ 1424(R25), F28
+	WORD $0x4e79cfbc // fmla: v28, v29, v25
 	FMOVQ 1440(R25), F29
-	WORD $0x4e7bcfdd // fmla: v29, v30, v27
+	WORD $0x4e73cfdd // fmla: v29, v30, v19
 	FMOVQ 1440(R25), F30
-	WORD $0x4e7ccffe // fmla: v30, v31, v28
-	FMOVQ 1456(R25), F31
-	WORD $0x4e7bcfbf // fmla: v31, v29, v27
+	WORD $0x4e77cffe // fmla: v30, v31, v23
+	FMOVQ 1440(R25), F31
+	WORD $0x4e78cf5f // fmla: v31, v26, v24
+	FMOVQ 1440(R25), F26
+	WORD $0x4e79cf9a // fmla: v26, v28, v25
+	FMOVQ 1456(R25), F28
+	WORD $0x4e73cfbc // fmla: v28, v29, v19
 	FMOVQ 1456(R25), F29
-	WORD $0x4e7ccfdd // fmla: v29, v30, v28
+	WORD $0x4e77cfdd // fmla: v29, v30, v23
+	FMOVQ 1456(R25), F30
+	WORD $0x4e78cffe // fmla: v30, v31, v24
+	FMOVQ 1456(R25), F31
+	WORD $0x4e79cf5f // fmla: v31, v26, v25
+	FMOVQ 1472(R25), F26
+	WORD $0x4e73cf9a // fmla: v26, v28, v19
+	FMOVQ 1472(R25), F28
+	WORD $0x4e77cfbc // fmla: v28, v29, v23
+	FMOVQ 1472(R25), F29
+	WORD $0x4e78cfdd // fmla: v29, v30, v24
 	FMOVQ 1472(R25), F30
-	WORD $0x4e7bcffe // fmla: v30, v31, v27
-	FMOVQ 1472(R25), F31
-	WORD $0x4e7ccfbf // fmla: v31, v29, v28
-	VMOV V19.B16, V29.B16
-	WORD $0x4efecf7d // fmls: v29, v27, v30
-	VMOV V20.B16, V27.B16
-	WORD $0x4effcf9b // fmls: v27, v28, v31
-	WORD $0x4efdceb3 // fmls: v19, v21, v29
-	WORD $0x4efbced4 // fmls: v20, v22, v27
-	VMOV V19.B16, V21.B16
-	FMOVQ 1024(R25), F22
-	WORD $0x4e76cf35 // fmla: v21, v25, v22
-	VMOV V20.B16, V22.B16
-	FMOVQ 1024(R25), F27
-	WORD $0x4e7bcf56 // fmla: v22, v26, v27
-	FMOVQ 1008(R25), F27
-	WORD $0x4e7bcf35 // fmla: v21, v25, v27
-	FMOVQ 1008(R25), F25
-	WORD $0x4e79cf56 // fmla: v22, v26, v25
-	VBSL V21.B16, V19.B16, V23.B16
-	VBSL V22.B16, V20.B16, V24.B16
-	FMOVQ F23, 0(R4)
-	FMOVQ F24, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	WORD $0x4e79cffe // fmla: v30, v31, v25
+	VMOV V7.B16, V31.B16
+	WORD $0x4eface7f // fmls: v31, v19, v26
+	VMOV V8.B16, V19.B16
+	WORD $0x4efccef3 // fmls: v19, v23, v28
+	VMOV V9.B16, V23.B16
+	WORD $0x4efdcf17 // fmls: v23, v24, v29
+	VMOV V10.B16, V24.B16
+	WORD $0x4efecf38 // fmls: v24, v25, v30
+	WORD $0x4effcd87 // fmls: v7, v12, v31
+	WORD $0x4ef3cda8 // fmls: v8, v13, v19
+	WORD $0x4ef7cdc9 // fmls: v9, v14, v23
+	WORD $0x4ef8cd6a // fmls: v10, v11, v24
+	VMOV V7.B16, V11.B16
+	FMOVQ 1024(R25), F12
+	WORD $0x4e6cce8b // fmla: v11, v20, v12
+	VMOV V8.B16, V12.B16
+	FMOVQ 1024(R25), F13
+	WORD $0x4e6dceac // fmla: v12, v21, v13
+	VMOV V9.B16, V13.B16
+	FMOVQ 1024(R25), F14
+	WORD $0x4e6ececd // fmla: v13, v22, v14
+	VMOV V10.B16, V14.B16
+	FMOVQ 1024(R25), F19
+	WORD $0x4e73cf6e // fmla: v14, v27, v19
+	FMOVQ 1008(R25), F19
+	WORD $0x4e73ce8b // fmla: v11, v20, v19
+	FMOVQ 1008(R25), F19
+	WORD $0x4e73ceac // fmla: v12, v21, v19
+	FMOVQ 1008(R25), F19
+	WORD $0x4e73cecd // fmla: v13, v22, v19
+	FMOVQ 1008(R25), F19
+	WORD $0x4e73cf6e // fmla: v14, v27, v19
+	VBSL V11.B16, V7.B16, V16.B16
+	VBSL V12.B16, V8.B16, V17.B16
+	VBSL V13.B16, V9.B16, V18.B16
+	VBSL V14.B16, V10.B16, V15.B16
+	FMOVQ F16, 0(R4)
+	FMOVQ F17, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F15, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -7523,57 +8813,68 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F19
+	FMOVQ 0(R5), F7
 	ADD R2, R5
-	WORD $0x4e60d674 // fadd: v20, v19, v0
-	WORD $0x6ef4e435 // fcmgt: v21, v1, v20
-	VAND V2.B16, V20.B16, V22.B16
-	WORD $0x6e63ded6 // fmul: v22, v22, v3
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V4.D2, V22.D2, V22.D2
-	VAND V5.B16, V22.B16, V23.B16
-	VADD V6.D2, V23.D2, V23.D2
-	VUSHR $52, V22.D2, V22.D2
-	VORR V7.B16, V22.B16, V22.B16
-	WORD $0x4ee8d6d6 // fsub: v22, v22, v8
-	VAND V9.B16, V21.B16, V21.B16
-	WORD $0x4ef5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e74e555 // fcmge: v21, v10, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e74e576 // fcmge: v22, v11, v20
-	WORD $0x4e6be694 // fcmeq: v20, v20, v11
-	VBSL V13.B16, V12.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x6e6ee674 // fcmge: v20, v19, v14
-	WORD $0x6ef3e5f5 // fcmgt: v21, v15, v19
-	VAND V21.B16, V20.B16, V21.B16
-	WORD $0x4ee0d6f7 // fsub: v23, v23, v0
-	VBIF V21.B16, V23.B16, V19.B16
-	WORD $0x4e70d674 // fadd: v20, v19, v16
-	WORD $0x6e74fe74 // fdiv: v20, v19, v20
-	WORD $0x6e74de97 // fmul: v23, v20, v20
-	VMOV V18.B16, V24.B16
-	WORD $0x4e77ce38 // fmla: v24, v17, v23
-	FMOVQ 1408(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	FMOVQ 1424(R25), F24
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 1440(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	FMOVQ 1456(R25), F24
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 1472(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V19.B16, V24.B16
-	WORD $0x4ef9cef8 // fmls: v24, v23, v25
-	WORD $0x4ef8ce93 // fmls: v19, v20, v24
-	VMOV V19.B16, V20.B16
-	FMOVQ 1024(R25), F23
-	WORD $0x4e77ced4 // fmla: v20, v22, v23
-	FMOVQ 1008(R25), F23
-	WORD $0x4e77ced4 // fmla: v20, v22, v23
-	VBSL V20.B16, V19.B16, V21.B16
-	FMOVQ F21, 0(R4)
+	WORD $0x4e60d4e8 // fadd: v8, v7, v0
+	WORD $0x6ee8e429 // fcmgt: v9, v1, v8
+	VAND V2.B16, V8.B16, V10.B16
+	WORD $0x6e63dd4a // fmul: v10, v10, v3
+	VBIF V9.B16, V8.B16, V10.B16
+	VADD V4.D2, V10.D2, V10.D2
+	VAND V5.B16, V10.B16, V11.B16
+	VADD V6.D2, V11.D2, V11.D2
+	VUSHR $52, V10.D2, V10.D2
+	FMOVQ 976(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 1296(R25), F10
+	WORD $0x4eead58c // fsub: v12, v12, v10
+	FMOVQ 1312(R25), F10
+	VAND V10.B16, V9.B16, V10.B16
+	WORD $0x4eead58c // fsub: v12, v12, v10
+	FMOVQ 928(R25), F9
+	WORD $0x6e68e529 // fcmge: v9, v9, v8
+	VBSL V8.B16, V12.B16, V9.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6e68e54c // fcmge: v12, v10, v8
+	WORD $0x4e6ae508 // fcmeq: v8, v8, v10
+	FMOVQ 1328(R25), F10
+	FMOVQ 1344(R25), F13
+	VBSL V13.B16, V10.B16, V8.B16
+	VBSL V9.B16, V8.B16, V12.B16
+	FMOVQ 1488(R25), F8
+	WORD $0x6e68e4e8 // fcmge: v8, v7, v8
+	FMOVQ 1504(R25), F9
+	WORD $0x6ee7e529 // fcmgt: v9, v9, v7
+	VAND V9.B16, V8.B16, V9.B16
+	WORD $0x4ee0d56b // fsub: v11, v11, v0
+	VBIF V9.B16, V11.B16, V7.B16
+	FMOVQ 1360(R25), F8
+	WORD $0x4e68d4e8 // fadd: v8, v7, v8
+	WORD $0x6e68fce8 // fdiv: v8, v7, v8
+	WORD $0x6e68dd0a // fmul: v10, v8, v8
+	FMOVQ 1392(R25), F11
+	FMOVQ 1376(R25), F13
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1408(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	FMOVQ 1424(R25), F11
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1440(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	FMOVQ 1456(R25), F11
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1472(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	VMOV V7.B16, V11.B16
+	WORD $0x4eedcd4b // fmls: v11, v10, v13
+	WORD $0x4eebcd07 // fmls: v7, v8, v11
+	VMOV V7.B16, V8.B16
+	FMOVQ 1024(R25), F10
+	WORD $0x4e6acd88 // fmla: v8, v12, v10
+	FMOVQ 1008(R25), F10
+	WORD $0x4e6acd88 // fmla: v8, v12, v10
+	VBSL V8.B16, V7.B16, V9.B16
+	FMOVQ F9, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -7582,57 +8883,68 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F19
+	FMOVD 0(R5), F7
 	ADD R2, R5
-	WORD $0x4e60d674 // fadd: v20, v19, v0
-	WORD $0x6ef4e435 // fcmgt: v21, v1, v20
-	VAND V2.B16, V20.B16, V22.B16
-	WORD $0x6e63ded6 // fmul: v22, v22, v3
-	VBIF V21.B16, V20.B16, V22.B16
-	VADD V4.D2, V22.D2, V22.D2
-	VAND V5.B16, V22.B16, V23.B16
-	VADD V6.D2, V23.D2, V23.D2
-	VUSHR $52, V22.D2, V22.D2
-	VORR V7.B16, V22.B16, V22.B16
-	WORD $0x4ee8d6d6 // fsub: v22, v22, v8
-	VAND V9.B16, V21.B16, V21.B16
-	WORD $0x4ef5d6d6 // fsub: v22, v22, v21
-	WORD $0x6e74e555 // fcmge: v21, v10, v20
-	VBSL V20.B16, V22.B16, V21.B16
-	WORD $0x6e74e576 // fcmge: v22, v11, v20
-	WORD $0x4e6be694 // fcmeq: v20, v20, v11
-	VBSL V13.B16, V12.B16, V20.B16
-	VBSL V21.B16, V20.B16, V22.B16
-	WORD $0x6e6ee674 // fcmge: v20, v19, v14
-	WORD $0x6ef3e5f5 // fcmgt: v21, v15, v19
-	VAND V21.B16, V20.B16, V21.B16
-	WORD $0x4ee0d6f7 // fsub: v23, v23, v0
-	VBIF V21.B16, V23.B16, V19.B16
-	WORD $0x4e70d674 // fadd: v20, v19, v16
-	WORD $0x6e74fe74 // fdiv: v20, v19, v20
-	WORD $0x6e74de97 // fmul: v23, v20, v20
-	VMOV V18.B16, V24.B16
-	WORD $0x4e77ce38 // fmla: v24, v17, v23
-	FMOVQ 1408(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	FMOVQ 1424(R25), F24
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 1440(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	FMOVQ 1456(R25), F24
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 1472(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V19.B16, V24.B16
-	WORD $0x4ef9cef8 // fmls: v24, v23, v25
-	WORD $0x4ef8ce93 // fmls: v19, v20, v24
-	VMOV V19.B16, V20.B16
-	FMOVQ 1024(R25), F23
-	WORD $0x4e77ced4 // fmla: v20, v22, v23
-	FMOVQ 1008(R25), F23
-	WORD $0x4e77ced4 // fmla: v20, v22, v23
-	VBSL V20.B16, V19.B16, V21.B16
-	FMOVD F21, 0(R4)
+	WORD $0x4e60d4e8 // fadd: v8, v7, v0
+	WORD $0x6ee8e429 // fcmgt: v9, v1, v8
+	VAND V2.B16, V8.B16, V10.B16
+	WORD $0x6e63dd4a // fmul: v10, v10, v3
+	VBIF V9.B16, V8.B16, V10.B16
+	VADD V4.D2, V10.D2, V10.D2
+	VAND V5.B16, V10.B16, V11.B16
+	VADD V6.D2, V11.D2, V11.D2
+	VUSHR $52, V10.D2, V10.D2
+	FMOVQ 976(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 1296(R25), F10
+	WORD $0x4eead58c // fsub: v12, v12, v10
+	FMOVQ 1312(R25), F10
+	VAND V10.B16, V9.B16, V10.B16
+	WORD $0x4eead58c // fsub: v12, v12, v10
+	FMOVQ 928(R25), F9
+	WORD $0x6e68e529 // fcmge: v9, v9, v8
+	VBSL V8.B16, V12.B16, V9.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6e68e54c // fcmge: v12, v10, v8
+	WORD $0x4e6ae508 // fcmeq: v8, v8, v10
+	FMOVQ 1328(R25), F10
+	FMOVQ 1344(R25), F13
+	VBSL V13.B16, V10.B16, V8.B16
+	VBSL V9.B16, V8.B16, V12.B16
+	FMOVQ 1488(R25), F8
+	WORD $0x6e68e4e8 // fcmge: v8, v7, v8
+	FMOVQ 1504(R25), F9
+	WORD $0x6ee7e529 // fcmgt: v9, v9, v7
+	VAND V9.B16, V8.B16, V9.B16
+	WORD $0x4ee0d56b // fsub: v11, v11, v0
+	VBIF V9.B16, V11.B16, V7.B16
+	FMOVQ 1360(R25), F8
+	WORD $0x4e68d4e8 // fadd: v8, v7, v8
+	WORD $0x6e68fce8 // fdiv: v8, v7, v8
+	WORD $0x6e68dd0a // fmul: v10, v8, v8
+	FMOVQ 1392(R25), F11
+	FMOVQ 1376(R25), F13
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1408(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	FMOVQ 1424(R25), F11
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1440(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	FMOVQ 1456(R25), F11
+	WORD $0x4e6acdab // fmla: v11, v13, v10
+	FMOVQ 1472(R25), F13
+	WORD $0x4e6acd6d // fmla: v13, v11, v10
+	VMOV V7.B16, V11.B16
+	WORD $0x4eedcd4b // fmls: v11, v10, v13
+	WORD $0x4eebcd07 // fmls: v7, v8, v11
+	VMOV V7.B16, V8.B16
+	FMOVQ 1024(R25), F10
+	WORD $0x4e6acd88 // fmla: v8, v12, v10
+	FMOVQ 1008(R25), F10
+	WORD $0x4e6acd88 // fmla: v8, v12, v10
+	VBSL V8.B16, V7.B16, V9.B16
+	FMOVD F9, 0(R4)
 
 skip6:
 	ADD $1, R3
@@ -7655,14 +8967,6 @@ TEXT ·mapTanhFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1088(R25), F9
 	FMOVQ 1104(R25), F10
 	FMOVQ 1120(R25), F11
-	FMOVQ 1136(R25), F12
-	FMOVQ 1152(R25), F13
-	FMOVQ 1168(R25), F14
-	FMOVQ 1184(R25), F15
-	FMOVQ 1296(R25), F16
-	FMOVQ 896(R25), F17
-	FMOVQ 1360(R25), F18
-	FMOVQ 880(R25), F19
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -7680,93 +8984,177 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R5), F20
+	FMOVQ 0(R5), F12
 	ADD R2, R5
-	FMOVQ 0(R5), F21
+	FMOVQ 0(R5), F13
 	ADD R2, R5
-	VAND V1.B16, V20.B16, V22.B16
-	VAND V1.B16, V21.B16, V23.B16
-	WORD $0x6ee0e6d8 // fcmgt: v24, v22, v0
-	VBSL V22.B16, V0.B16, V24.B16
-	WORD $0x6ee0e6f6 // fcmgt: v22, v23, v0
-	VBSL V23.B16, V0.B16, V22.B16
-	WORD $0x4e78d718 // fadd: v24, v24, v24
-	WORD $0x4e76d6d6 // fadd: v22, v22, v22
+	FMOVQ 0(R5), F14
+	ADD R2, R5
+	FMOVQ 0(R5), F15
+	ADD R2, R5
+	VAND V1.B16, V12.B16, V16.B16
+	VAND V1.B16, V13.B16, V17.B16
+	VAND V1.B16, V14.B16, V18.B16
+	VAND V1.B16, V15.B16, V19.B16
+	WORD $0x6ee0e614 // fcmgt: v20, v16, v0
+	VBSL V16.B16, V0.B16, V20.B16
+	WORD $0x6ee0e630 // fcmgt: v16, v17, v0
+	VBSL V17.B16, V0.B16, V16.B16
+	WORD $0x6ee0e651 // fcmgt: v17, v18, v0
+	VBSL V18.B16, V0.B16, V17.B16
+	WORD $0x6ee0e672 // fcmgt: v18, v19, v0
+	VBSL V19.B16, V0.B16, V18.B16
+	WORD $0x4e74d694 // fadd: v20, v20, v20
+	WORD $0x4e70d610 // fadd: v16, v16, v16
+	WORD $0x4e71d631 // fadd: v17, v17, v17
+	WORD $0x4e72d652 // fadd: v18, v18, v18
+	VMOV V2.B16, V19.B16
+	WORD $0x4e63ce93 // fmla: v19, v20, v3
+	VMOV V2.B16, V21.B16
+	WORD $0x4e63ce15 // fmla: v21, v16, v3
+	VMOV V2.B16, V22.B16
+	WORD $0x4e63ce36 // fmla: v22, v17, v3
 	VMOV V2.B16, V23.B16
-	WORD $0x4e63cf17 // fmla: v23, v24, v3
-	VMOV V2.B16, V25.B16
-	WORD $0x4e63ced9 // fmla: v25, v22, v3
+	WORD $0x4e63ce57 // fmla: v23, v18, v3
+	WORD $0x4ee2d673 // fsub: v19, v19, v2
+	WORD $0x4ee2d6b5 // fsub: v21, v21, v2
+	WORD $0x4ee2d6d6 // fsub: v22, v22, v2
 	WORD $0x4ee2d6f7 // fsub: v23, v23, v2
-	WORD $0x4ee2d739 // fsub: v25, v25, v2
-	WORD $0x4ee4cef8 // fmls: v24, v23, v4
-	WORD $0x4ee4cf36 // fmls: v22, v25, v4
-	WORD $0x4ee5cef8 // fmls: v24, v23, v5
-	WORD $0x4ee5cf36 // fmls: v22, v25, v5
+	WORD $0x4ee4ce74 // fmls: v20, v19, v4
+	WORD $0x4ee4ceb0 // fmls: v16, v21, v4
+	WORD $0x4ee4ced1 // fmls: v17, v22, v4
+	WORD $0x4ee4cef2 // fmls: v18, v23, v4
+	WORD $0x4ee5ce74 // fmls: v20, v19, v5
+	WORD $0x4ee5ceb0 // fmls: v16, v21, v5
+	WORD $0x4ee5ced1 // fmls: v17, v22, v5
+	WORD $0x4ee5cef2 // fmls: v18, v23, v5
+	VMOV V7.B16, V24.B16
+	WORD $0x4e74ccd8 // fmla: v24, v6, v20
+	VMOV V7.B16, V25.B16
+	WORD $0x4e70ccd9 // fmla: v25, v6, v16
 	VMOV V7.B16, V26.B16
-	WORD $0x4e78ccda // fmla: v26, v6, v24
+	WORD $0x4e71ccda // fmla: v26, v6, v17
 	VMOV V7.B16, V27.B16
-	WORD $0x4e76ccdb // fmla: v27, v6, v22
+	WORD $0x4e72ccdb // fmla: v27, v6, v18
 	VMOV V8.B16, V28.B16
-	WORD $0x4e78cf5c // fmla: v28, v26, v24
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V8.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V8.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
 	VMOV V8.B16, V26.B16
-	WORD $0x4e76cf7a // fmla: v26, v27, v22
+	WORD $0x4e72cf7a // fmla: v26, v27, v18
 	VMOV V9.B16, V27.B16
-	WORD $0x4e78cf9b // fmla: v27, v28, v24
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
 	VMOV V9.B16, V28.B16
-	WORD $0x4e76cf5c // fmla: v28, v26, v22
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	VMOV V9.B16, V24.B16
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V9.B16, V25.B16
+	WORD $0x4e72cf59 // fmla: v25, v26, v18
 	VMOV V10.B16, V26.B16
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
 	VMOV V10.B16, V27.B16
-	WORD $0x4e76cf9b // fmla: v27, v28, v22
-	VMOV V11.B16, V28.B16
-	WORD $0x4e78cf5c // fmla: v28, v26, v24
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V10.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V10.B16, V24.B16
+	WORD $0x4e72cf38 // fmla: v24, v25, v18
+	VMOV V11.B16, V25.B16
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
 	VMOV V11.B16, V26.B16
-	WORD $0x4e76cf7a // fmla: v26, v27, v22
-	VMOV V12.B16, V27.B16
-	WORD $0x4e78cf9b // fmla: v27, v28, v24
-	VMOV V12.B16, V28.B16
-	WORD $0x4e76cf5c // fmla: v28, v26, v22
-	VMOV V13.B16, V26.B16
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	VMOV V13.B16, V27.B16
-	WORD $0x4e76cf9b // fmla: v27, v28, v22
-	VMOV V14.B16, V28.B16
-	WORD $0x4e78cf5c // fmla: v28, v26, v24
-	VMOV V14.B16, V26.B16
-	WORD $0x4e76cf7a // fmla: v26, v27, v22
-	VMOV V15.B16, V27.B16
-	WORD $0x4e78cf9b // fmla: v27, v28, v24
-	VMOV V15.B16, V28.B16
-	WORD $0x4e76cf5c // fmla: v28, v26, v22
-	WORD $0x6e78df1a // fmul: v26, v24, v24
-	WORD $0x6e76dedd // fmul: v29, v22, v22
-	WORD $0x4e7acf78 // fmla: v24, v27, v26
-	WORD $0x4e7dcf96 // fmla: v22, v28, v29
-	WORD $0x4e70d6f7 // fadd: v23, v23, v16
-	WORD $0x4e70d739 // fadd: v25, v25, v16
+	WORD $0x4e70cf7a // fmla: v26, v27, v16
+	VMOV V11.B16, V27.B16
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	VMOV V11.B16, V28.B16
+	WORD $0x4e72cf1c // fmla: v28, v24, v18
+	FMOVQ 1136(R25), F24
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	FMOVQ 1136(R25), F25
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	FMOVQ 1136(R25), F26
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	FMOVQ 1136(R25), F27
+	WORD $0x4e72cf9b // fmla: v27, v28, v18
+	FMOVQ 1152(R25), F28
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	FMOVQ 1152(R25), F24
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	FMOVQ 1152(R25), F25
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	FMOVQ 1152(R25), F26
+	WORD $0x4e72cf7a // fmla: v26, v27, v18
+	FMOVQ 1168(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1168(R25), F28
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	FMOVQ 1168(R25), F24
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	FMOVQ 1168(R25), F25
+	WORD $0x4e72cf59 // fmla: v25, v26, v18
+	FMOVQ 1184(R25), F26
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	FMOVQ 1184(R25), F27
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	FMOVQ 1184(R25), F28
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	FMOVQ 1184(R25), F24
+	WORD $0x4e72cf38 // fmla: v24, v25, v18
+	WORD $0x6e74de99 // fmul: v25, v20, v20
+	WORD $0x6e70de1d // fmul: v29, v16, v16
+	WORD $0x6e71de3e // fmul: v30, v17, v17
+	WORD $0x6e72de5f // fmul: v31, v18, v18
+	WORD $0x4e79cf54 // fmla: v20, v26, v25
+	WORD $0x4e7dcf70 // fmla: v16, v27, v29
+	WORD $0x4e7ecf91 // fmla: v17, v28, v30
+	WORD $0x4e7fcf12 // fmla: v18, v24, v31
+	FMOVQ 1296(R25), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+	WORD $0x4e78d6b5 // fadd: v21, v21, v24
+	WORD $0x4e78d6d6 // fadd: v22, v22, v24
+	WORD $0x4e78d6f7 // fadd: v23, v23, v24
+	VSHL $52, V19.D2, V19.D2
+	VSHL $52, V21.D2, V21.D2
+	VSHL $52, V22.D2, V22.D2
 	VSHL $52, V23.D2, V23.D2
-	VSHL $52, V25.D2, V25.D2
-	WORD $0x4ef1d6fa // fsub: v26, v23, v17
-	WORD $0x4ef1d73b // fsub: v27, v25, v17
-	WORD $0x4e77cf1a // fmla: v26, v24, v23
-	WORD $0x4e79cedb // fmla: v27, v22, v25
-	WORD $0x4e72d756 // fadd: v22, v26, v18
-	WORD $0x4e72d777 // fadd: v23, v27, v18
-	WORD $0x6e76ff5a // fdiv: v26, v26, v22
-	WORD $0x6e77ff7b // fdiv: v27, v27, v23
-	VAND V19.B16, V20.B16, V20.B16
-	VAND V19.B16, V21.B16, V21.B16
-	VORR V20.B16, V26.B16, V20.B16
-	VORR V21.B16, V27.B16, V21.B16
-	FMOVQ F20, 0(R4)
-	FMOVQ F21, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	FMOVQ 896(R25), F24
+	WORD $0x4ef8d679 // fsub: v25, v19, v24
+	WORD $0x4ef8d6ba // fsub: v26, v21, v24
+	WORD $0x4ef8d6db // fsub: v27, v22, v24
+	WORD $0x4ef8d6f8 // fsub: v24, v23, v24
+	WORD $0x4e73ce99 // fmla: v25, v20, v19
+	WORD $0x4e75ce1a // fmla: v26, v16, v21
+	WORD $0x4e76ce3b // fmla: v27, v17, v22
+	WORD $0x4e77ce58 // fmla: v24, v18, v23
+	FMOVQ 1360(R25), F16
+	WORD $0x4e70d731 // fadd: v17, v25, v16
+	WORD $0x4e70d752 // fadd: v18, v26, v16
+	WORD $0x4e70d773 // fadd: v19, v27, v16
+	WORD $0x4e70d710 // fadd: v16, v24, v16
+	WORD $0x6e71ff39 // fdiv: v25, v25, v17
+	WORD $0x6e72ff5a // fdiv: v26, v26, v18
+	WORD $0x6e73ff7b // fdiv: v27, v27, v19
+	WORD $0x6e70ff18 // fdiv: v24, v24, v16
+	FMOVQ 880(R25), F16
+	VAND V16.B16, V12.B16, V12.B16
+	VAND V16.B16, V13.B16, V13.B16
+	VAND V16.B16, V14.B16, V14.B16
+	VAND V16.B16, V15.B16, V16.B16
+	VORR V12.B16, V25.B16, V12.B16
+	VORR V13.B16, V26.B16, V13.B16
+	VORR V14.B16, V27.B16, V14.B16
+	VORR V16.B16, V24.B16, V16.B16
+	FMOVQ F12, 0(R4)
+	FMOVQ F13, 16(R4)
+	FMOVQ F14, 32(R4)
+	FMOVQ F16, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -7774,46 +9162,50 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F20
+	FMOVQ 0(R5), F12
 	ADD R2, R5
-	VAND V1.B16, V20.B16, V21.B16
-	WORD $0x6ee0e6b6 // fcmgt: v22, v21, v0
-	VBSL V21.B16, V0.B16, V22.B16
-	WORD $0x4e76d6d6 // fadd: v22, v22, v22
-	VMOV V2.B16, V21.B16
-	WORD $0x4e63ced5 // fmla: v21, v22, v3
-	WORD $0x4ee2d6b5 // fsub: v21, v21, v2
-	WORD $0x4ee4ceb6 // fmls: v22, v21, v4
-	WORD $0x4ee5ceb6 // fmls: v22, v21, v5
-	VMOV V7.B16, V23.B16
-	WORD $0x4e76ccd7 // fmla: v23, v6, v22
-	VMOV V8.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V9.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V10.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V11.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V12.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V13.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V14.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V15.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	WORD $0x6e76ded8 // fmul: v24, v22, v22
-	WORD $0x4e78cef6 // fmla: v22, v23, v24
-	WORD $0x4e70d6b5 // fadd: v21, v21, v16
-	VSHL $52, V21.D2, V21.D2
-	WORD $0x4ef1d6b7 // fsub: v23, v21, v17
-	WORD $0x4e75ced7 // fmla: v23, v22, v21
-	WORD $0x4e72d6f5 // fadd: v21, v23, v18
-	WORD $0x6e75fef7 // fdiv: v23, v23, v21
-	VAND V19.B16, V20.B16, V20.B16
-	VORR V20.B16, V23.B16, V20.B16
-	FMOVQ F20, 0(R4)
+	VAND V1.B16, V12.B16, V13.B16
+	WORD $0x6ee0e5ae // fcmgt: v14, v13, v0
+	VBSL V13.B16, V0.B16, V14.B16
+	WORD $0x4e6ed5ce // fadd: v14, v14, v14
+	VMOV V2.B16, V13.B16
+	WORD $0x4e63cdcd // fmla: v13, v14, v3
+	WORD $0x4ee2d5ad // fsub: v13, v13, v2
+	WORD $0x4ee4cdae // fmls: v14, v13, v4
+	WORD $0x4ee5cdae // fmls: v14, v13, v5
+	VMOV V7.B16, V15.B16
+	WORD $0x4e6ecccf // fmla: v15, v6, v14
+	VMOV V8.B16, V16.B16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	VMOV V9.B16, V15.B16
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	VMOV V11.B16, V15.B16
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	FMOVQ 1136(R25), F16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	FMOVQ 1152(R25), F15
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	FMOVQ 1168(R25), F16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	FMOVQ 1184(R25), F15
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	WORD $0x6e6eddd0 // fmul: v16, v14, v14
+	WORD $0x4e70cdee // fmla: v14, v15, v16
+	FMOVQ 1296(R25), F15
+	WORD $0x4e6fd5ad // fadd: v13, v13, v15
+	VSHL $52, V13.D2, V13.D2
+	FMOVQ 896(R25), F15
+	WORD $0x4eefd5af // fsub: v15, v13, v15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 1360(R25), F13
+	WORD $0x4e6dd5ed // fadd: v13, v15, v13
+	WORD $0x6e6dfdef // fdiv: v15, v15, v13
+	FMOVQ 880(R25), F13
+	VAND V13.B16, V12.B16, V13.B16
+	VORR V13.B16, V15.B16, V13.B16
+	FMOVQ F13, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -7822,46 +9214,50 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F20
+	FMOVD 0(R5), F12
 	ADD R2, R5
-	VAND V1.B16, V20.B16, V21.B16
-	WORD $0x6ee0e6b6 // fcmgt: v22, v21, v0
-	VBSL V21.B16, V0.B16, V22.B16
-	WORD $0x4e76d6d6 // fadd: v22, v22, v22
-	VMOV V2.B16, V21.B16
-	WORD $0x4e63ced5 // fmla: v21, v22, v3
-	WORD $0x4ee2d6b5 // fsub: v21, v21, v2
-	WORD $0x4ee4ceb6 // fmls: v22, v21, v4
-	WORD $0x4ee5ceb6 // fmls: v22, v21, v5
-	VMOV V7.B16, V23.B16
-	WORD $0x4e76ccd7 // fmla: v23, v6, v22
-	VMOV V8.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V9.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V10.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V11.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V12.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V13.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	VMOV V14.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V15.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	WORD $0x6e76ded8 // fmul: v24, v22, v22
-	WORD $0x4e78cef6 // fmla: v22, v23, v24
-	WORD $0x4e70d6b5 // fadd: v21, v21, v16
-	VSHL $52, V21.D2, V21.D2
-	WORD $0x4ef1d6b7 // fsub: v23, v21, v17
-	WORD $0x4e75ced7 // fmla: v23, v22, v21
-	WORD $0x4e72d6f5 // fadd: v21, v23, v18
-	WORD $0x6e75fef7 // fdiv: v23, v23, v21
-	VAND V19.B16, V20.B16, V20.B16
-	VORR V20.B16, V23.B16, V20.B16
-	FMOVD F20, 0(R4)
+	VAND V1.B16, V12.B16, V13.B16
+	WORD $0x6ee0e5ae // fcmgt: v14, v13, v0
+	VBSL V13.B16, V0.B16, V14.B16
+	WORD $0x4e6ed5ce // fadd: v14, v14, v14
+	VMOV V2.B16, V13.B16
+	WORD $0x4e63cdcd // fmla: v13, v14, v3
+	WORD $0x4ee2d5ad // fsub: v13, v13, v2
+	WORD $0x4ee4cdae // fmls: v14, v13, v4
+	WORD $0x4ee5cdae // fmls: v14, v13, v5
+	VMOV V7.B16, V15.B16
+	WORD $0x4e6ecccf // fmla: v15, v6, v14
+	VMOV V8.B16, V16.B16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	VMOV V9.B16, V15.B16
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	VMOV V11.B16, V15.B16
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	FMOVQ 1136(R25), F16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	FMOVQ 1152(R25), F15
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	FMOVQ 1168(R25), F16
+	WORD $0x4e6ecdf0 // fmla: v16, v15, v14
+	FMOVQ 1184(R25), F15
+	WORD $0x4e6ece0f // fmla: v15, v16, v14
+	WORD $0x6e6eddd0 // fmul: v16, v14, v14
+	WORD $0x4e70cdee // fmla: v14, v15, v16
+	FMOVQ 1296(R25), F15
+	WORD $0x4e6fd5ad // fadd: v13, v13, v15
+	VSHL $52, V13.D2, V13.D2
+	FMOVQ 896(R25), F15
+	WORD $0x4eefd5af // fsub: v15, v13, v15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 1360(R25), F13
+	WORD $0x4e6dd5ed // fadd: v13, v15, v13
+	WORD $0x6e6dfdef // fdiv: v15, v15, v13
+	FMOVQ 880(R25), F13
+	VAND V13.B16, V12.B16, V13.B16
+	VORR V13.B16, V15.B16, V13.B16
+	FMOVD F13, 0(R4)
 
 skip6:
 	ADD $1, R3
@@ -8043,26 +9439,6 @@ skip6:
 TEXT ·mapPowerFloat64NEON(SB), NOSPLIT, $0-24
 	MOVD $constants<>(SB), R25
 	FMOVQ 912(R25), F0
-	FMOVQ 1216(R25), F1
-	FMOVQ 1232(R25), F2
-	FMOVQ 1248(R25), F3
-	FMOVQ 1264(R25), F4
-	FMOVQ 1280(R25), F5
-	FMOVQ 976(R25), F6
-	FMOVQ 1296(R25), F7
-	FMOVQ 1312(R25), F8
-	FMOVQ 928(R25), F9
-	FMOVQ 32(R25), F10
-	FMOVQ 1328(R25), F11
-	FMOVQ 1344(R25), F12
-	FMOVQ 896(R25), F13
-	FMOVQ 880(R25), F14
-	FMOVQ 1552(R25), F15
-	FMOVQ 1568(R25), F16
-	FMOVQ 1584(R25), F17
-	FMOVQ 1600(R25), F18
-	FMOVQ 1616(R25), F19
-	FMOVQ 1632(R25), F20
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -8085,346 +9461,937 @@ row1:
 	MOVD 48(R1), R8
 	ADD R8, R7
 	MOVD R0, R8
-	CMP $2, R8
+	CMP $6, R8
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R6), F21
+	FMOVQ 0(R6), F1
 	ADD R2, R6
-	FMOVQ 0(R7), F22
+	FMOVQ 0(R6), F2
+	ADD R2, R6
+	FMOVQ 0(R6), F3
+	ADD R2, R6
+	FMOVQ 0(R7), F4
 	ADD R3, R7
-	VAND V0.B16, V21.B16, V23.B16
-	WORD $0x6ef7e438 // fcmgt: v24, v1, v23
-	VAND V0.B16, V23.B16, V25.B16
-	WORD $0x6e62df39 // fmul: v25, v25, v2
-	VBIF V24.B16, V23.B16, V25.B16
-	VADD V3.D2, V25.D2, V25.D2
-	VAND V4.B16, V25.B16, V26.B16
-	VADD V5.D2, V26.D2, V26.D2
-	VUSHR $52, V25.D2, V25.D2
-	VORR V6.B16, V25.B16, V25.B16
-	WORD $0x4ee7d739 // fsub: v25, v25, v7
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x4ef8d739 // fsub: v25, v25, v24
-	WORD $0x6e77e538 // fcmge: v24, v9, v23
-	VBSL V23.B16, V25.B16, V24.B16
-	WORD $0x6e77e559 // fcmge: v25, v10, v23
-	WORD $0x4e6ae6f7 // fcmeq: v23, v23, v10
-	VBSL V12.B16, V11.B16, V23.B16
-	VBSL V24.B16, V23.B16, V25.B16
-	WORD $0x4eedd757 // fsub: v23, v26, v13
-	WORD $0x4e7ad5b8 // fadd: v24, v13, v26
-	WORD $0x4ef8d5bb // fsub: v27, v13, v24
-	WORD $0x4e7ad77b // fadd: v27, v27, v26
-	WORD $0x6e78fdba // fdiv: v26, v13, v24
-	WORD $0x6e7adefc // fmul: v28, v23, v26
-	WORD $0x4ef8cf97 // fmls: v23, v28, v24
-	WORD $0x4efbcf97 // fmls: v23, v28, v27
-	WORD $0x6e7adef7 // fmul: v23, v23, v26
-	WORD $0x6e7cdf98 // fmul: v24, v28, v28
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e7ccf9a // fmla: v26, v28, v28
-	VMOV V24.B16, V27.B16
-	WORD $0x4e78cf1b // fmla: v27, v24, v24
-	VMOV V23.B16, V29.B16
-	WORD $0x4e7bcefd // fmla: v29, v23, v27
-	WORD $0x6e7cdf17 // fmul: v23, v24, v28
-	VEOR V14.B16, V23.B16, V27.B16
-	WORD $0x4e7ccf1b // fmla: v27, v24, v28
-	WORD $0x4e7ccf5b // fmla: v27, v26, v28
-	WORD $0x4e6fcf7d // fmla: v29, v27, v15
-	VMOV V18.B16, V26.B16
-	WORD $0x4e78ce3a // fmla: v26, v17, v24
-	VMOV V19.B16, V27.B16
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	VMOV V20.B16, V26.B16
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	FMOVQ 1648(R25), F27
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	FMOVQ 1664(R25), F26
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	FMOVQ 1680(R25), F27
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	FMOVQ 1696(R25), F26
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	VMOV V16.B16, V27.B16
-	WORD $0x4e7acf1b // fmla: v27, v24, v26
-	WORD $0x4e7bcefd // fmla: v29, v23, v27
-	WORD $0x6e6fdef8 // fmul: v24, v23, v15
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e6fcefa // fmla: v26, v23, v15
-	WORD $0x4e78d797 // fadd: v23, v28, v24
-	WORD $0x4ef7d79c // fsub: v28, v28, v23
-	WORD $0x4e78d79c // fadd: v28, v28, v24
-	WORD $0x4e7cd75a // fadd: v26, v26, v28
-	WORD $0x4e7ad7bd // fadd: v29, v29, v26
-	FMOVQ 1712(R25), F24
-	WORD $0x6e78df38 // fmul: v24, v25, v24
-	WORD $0x4e77d71a // fadd: v26, v24, v23
-	WORD $0x4efad718 // fsub: v24, v24, v26
-	WORD $0x4e77d718 // fadd: v24, v24, v23
-	FMOVQ 1728(R25), F23
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	WORD $0x4e78d7bd // fadd: v29, v29, v24
-	WORD $0x4e7dd757 // fadd: v23, v26, v29
-	WORD $0x4ef7d758 // fsub: v24, v26, v23
-	WORD $0x4e7dd718 // fadd: v24, v24, v29
-	WORD $0x4e76d6d9 // fadd: v25, v22, v22
-	WORD $0x6e77df3b // fmul: v27, v25, v23
-	VEOR V14.B16, V27.B16, V28.B16
-	WORD $0x4e77cf3c // fmla: v28, v25, v23
-	WORD $0x4e78cf3c // fmla: v28, v25, v24
-	VMOV V6.B16, V23.B16
-	FMOVQ 992(R25), F24
-	WORD $0x4e78cf77 // fmla: v23, v27, v24
-	WORD $0x4ee6d6f7 // fsub: v23, v23, v6
-	FMOVQ 1008(R25), F24
-	WORD $0x4ef8cefb // fmls: v27, v23, v24
-	FMOVQ 1024(R25), F24
-	WORD $0x4ef8cefc // fmls: v28, v23, v24
-	WORD $0x4e7cd778 // fadd: v24, v27, v28
-	WORD $0x4ef8d77b // fsub: v27, v27, v24
-	WORD $0x4e7cd77b // fadd: v27, v27, v28
-	WORD $0x4e78d5bc // fadd: v28, v13, v24
-	WORD $0x4efcd5bd // fsub: v29, v13, v28
-	WORD $0x4e78d7bd // fadd: v29, v29, v24
-	WORD $0x4e7bd7bd // fadd: v29, v29, v27
-	WORD $0x6e78df1b // fmul: v27, v24, v24
+	FMOVQ 0(R7), F5
+	ADD R3, R7
+	FMOVQ 0(R7), F6
+	ADD R3, R7
+	VAND V0.B16, V1.B16, V7.B16
+	VAND V0.B16, V2.B16, V8.B16
+	VAND V0.B16, V3.B16, V9.B16
+	FMOVQ 1216(R25), F10
+	WORD $0x6ee7e54b // fcmgt: v11, v10, v7
+	WORD $0x6ee8e54c // fcmgt: v12, v10, v8
+	WORD $0x6ee9e54a // fcmgt: v10, v10, v9
+	VAND V0.B16, V7.B16, V13.B16
+	VAND V0.B16, V8.B16, V14.B16
+	VAND V0.B16, V9.B16, V15.B16
+	FMOVQ 1232(R25), F16
+	WORD $0x6e70ddad // fmul: v13, v13, v16
+	WORD $0x6e70ddce // fmul: v14, v14, v16
+	WORD $0x6e70ddef // fmul: v15, v15, v16
+	VBIF V11.B16, V7.B16, V13.B16
+	VBIF V12.B16, V8.B16, V14.B16
+	VBIF V10.B16, V9.B16, V15.B16
+	FMOVQ 1248(R25), F16
+	VADD V16.D2, V13.D2, V13.D2
+	VADD V16.D2, V14.D2, V14.D2
+	VADD V16.D2, V15.D2, V16.D2
+	FMOVQ 1264(R25), F15
+	VAND V15.B16, V13.B16, V17.B16
+	VAND V15.B16, V14.B16, V18.B16
+	VAND V15.B16, V16.B16, V15.B16
+	FMOVQ 1280(R25), F19
+	VADD V19.D2, V17.D2, V17.D2
+	VADD V19.D2, V18.D2, V18.D2
+	VADD V19.D2, V15.D2, V19.D2
+	VUSHR $52, V13.D2, V13.D2
+	VUSHR $52, V14.D2, V14.D2
+	VUSHR $52, V16.D2, V16.D2
+	FMOVQ 976(R25), F15
+	VORR V15.B16, V13.B16, V13.B16
+	VORR V15.B16, V14.B16, V14.B16
+	VORR V15.B16, V16.B16, V15.B16
+	FMOVQ 1296(R25), F16
+	WORD $0x4ef0d5ad // fsub: v13, v13, v16
+	WORD $0x4ef0d5ce // fsub: v14, v14, v16
+	WORD $0x4ef0d5ef // fsub: v15, v15, v16
+	FMOVQ 1312(R25), F16
+	VAND V16.B16, V11.B16, V11.B16
+	VAND V16.B16, V12.B16, V12.B16
+	VAND V16.B16, V10.B16, V16.B16
+	WORD $0x4eebd5ad // fsub: v13, v13, v11
+	WORD $0x4eecd5ce // fsub: v14, v14, v12
+	WORD $0x4ef0d5ef // fsub: v15, v15, v16
+	FMOVQ 928(R25), F10
+	WORD $0x6e67e54b // fcmge: v11, v10, v7
+	WORD $0x6e68e54c // fcmge: v12, v10, v8
+	WORD $0x6e69e54a // fcmge: v10, v10, v9
+	VBSL V7.B16, V13.B16, V11.B16
+	VBSL V8.B16, V14.B16, V12.B16
+	VBSL V9.B16, V15.B16, V10.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6e67e5ae // fcmge: v14, v13, v7
+	WORD $0x6e68e5af // fcmge: v15, v13, v8
+	WORD $0x6e69e5b0 // fcmge: v16, v13, v9
+	WORD $0x4e6de4e7 // fcmeq: v7, v7, v13
+	WORD $0x4e6de508 // fcmeq: v8, v8, v13
+	WORD $0x4e6de529 // fcmeq: v9, v9, v13
+	FMOVQ 1328(R25), F13
+	FMOVQ 1344(R25), F20
+	VBSL V20.B16, V13.B16, V7.B16
+	VBSL V20.B16, V13.B16, V8.B16
+	VBSL V20.B16, V13.B16, V9.B16
+	VBSL V11.B16, V7.B16, V14.B16
+	VBSL V12.B16, V8.B16, V15.B16
+	VBSL V10.B16, V9.B16, V16.B16
+	FMOVQ 896(R25), F7
+	WORD $0x4ee7d628 // fsub: v8, v17, v7
+	WORD $0x4ee7d649 // fsub: v9, v18, v7
+	WORD $0x4ee7d66a // fsub: v10, v19, v7
+	WORD $0x4e71d4eb // fadd: v11, v7, v17
+	WORD $0x4e72d4ec // fadd: v12, v7, v18
+	WORD $0x4e73d4ed // fadd: v13, v7, v19
+	WORD $0x4eebd4f4 // fsub: v20, v7, v11
+	WORD $0x4eecd4f5 // fsub: v21, v7, v12
+	WORD $0x4eedd4e7 // fsub: v7, v7, v13
+	WORD $0x4e71d694 // fadd: v20, v20, v17
+	WORD $0x4e72d6b5 // fadd: v21, v21, v18
+	WORD $0x4e73d4e7 // fadd: v7, v7, v19
+	FMOVQ 896(R25), F17
+	WORD $0x6e6bfe32 // fdiv: v18, v17, v11
+	WORD $0x6e6cfe33 // fdiv: v19, v17, v12
+	WORD $0x6e6dfe31 // fdiv: v17, v17, v13
+	WORD $0x6e72dd16 // fmul: v22, v8, v18
+	WORD $0x6e73dd37 // fmul: v23, v9, v19
+	WORD $0x6e71dd58 // fmul: v24, v10, v17
+	WORD $0x4eebcec8 // fmls: v8, v22, v11
+	WORD $0x4eeccee9 // fmls: v9, v23, v12
+	WORD $0x4eedcf0a // fmls: v10, v24, v13
+	WORD $0x4ef4cec8 // fmls: v8, v22, v20
+	WORD $0x4ef5cee9 // fmls: v9, v23, v21
+	WORD $0x4ee7cf0a // fmls: v10, v24, v7
+	WORD $0x6e72dd08 // fmul: v8, v8, v18
+	WORD $0x6e73dd29 // fmul: v9, v9, v19
+	WORD $0x6e71dd4a // fmul: v10, v10, v17
+	WORD $0x6e76dec7 // fmul: v7, v22, v22
+	WORD $0x6e77deeb // fmul: v11, v23, v23
+	WORD $0x6e78df0c // fmul: v12, v24, v24
+	FMOVQ 880(R25), F13
+	VEOR V13.B16, V7.B16, V17.B16
+	VEOR V13.B16, V11.B16, V18.B16
+	VEOR V13.B16, V12.B16, V13.B16
+	WORD $0x4e76ced1 // fmla: v17, v22, v22
+	WORD $0x4e77cef2 // fmla: v18, v23, v23
+	WORD $0x4e78cf0d // fmla: v13, v24, v24
+	VMOV V7.B16, V19.B16
+	WORD $0x4e67ccf3 // fmla: v19, v7, v7
+	VMOV V11.B16, V20.B16
+	WORD $0x4e6bcd74 // fmla: v20, v11, v11
+	VMOV V12.B16, V21.B16
+	WORD $0x4e6ccd95 // fmla: v21, v12, v12
+	VMOV V8.B16, V25.B16
+	WORD $0x4e73cd19 // fmla: v25, v8, v19
+	VMOV V9.B16, V8.B16
+	WORD $0x4e74cd28 // fmla: v8, v9, v20
+	VMOV V10.B16, V9.B16
+	WORD $0x4e75cd49 // fmla: v9, v10, v21
+	WORD $0x6e76dcea // fmul: v10, v7, v22
+	WORD $0x6e77dd73 // fmul: v19, v11, v23
+	WORD $0x6e78dd94 // fmul: v20, v12, v24
+	FMOVQ 880(R25), F21
+	VEOR V21.B16, V10.B16, V26.B16
+	VEOR V21.B16, V19.B16, V27.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	WORD $0x4e76ccfa // fmla: v26, v7, v22
+	WORD $0x4e77cd7b // fmla: v27, v11, v23
+	WORD $0x4e78cd95 // fmla: v21, v12, v24
+	WORD $0x4e76ce3a // fmla: v26, v17, v22
+	WORD $0x4e77ce5b // fmla: v27, v18, v23
+	WORD $0x4e78cdb5 // fmla: v21, v13, v24
+	FMOVQ 1552(R25), F13
+	WORD $0x4e6dcf59 // fmla: v25, v26, v13
+	FMOVQ 1552(R25), F13
+	WORD $0x4e6dcf68 // fmla: v8, v27, v13
+	FMOVQ 1552(R25), F13
+	WORD $0x4e6dcea9 // fmla: v9, v21, v13
+	FMOVQ 1600(R25), F13
+	FMOVQ 1584(R25), F17
+	WORD $0x4e67ce2d // fmla: v13, v17, v7
+	FMOVQ 1600(R25), F17
+	FMOVQ 1584(R25), F18
+	WORD $0x4e6bce51 // fmla: v17, v18, v11
+	FMOVQ 1600(R25), F18
+	FMOVQ 1584(R25), F21
+	WORD $0x4e6cceb2 // fmla: v18, v21, v12
+	FMOVQ 1616(R25), F21
+	WORD $0x4e67cdb5 // fmla: v21, v13, v7
+	FMOVQ 1616(R25), F13
+	WORD $0x4e6bce2d // fmla: v13, v17, v11
+	FMOVQ 1616(R25), F17
+	WORD $0x4e6cce51 // fmla: v17, v18, v12
+	FMOVQ 1632(R25), F18
+	WORD $0x4e67ceb2 // fmla: v18, v21, v7
+	FMOVQ 1632(R25), F21
+	WORD $0x4e6bcdb5 // fmla: v21, v13, v11
+	FMOVQ 1632(R25), F13
+	WORD $0x4e6cce2d // fmla: v13, v17, v12
+	FMOVQ 1648(R25), F17
+	WORD $0x4e67ce51 // fmla: v17, v18, v7
+	FMOVQ 1648(R25), F18
+	WORD $0x4e6bceb2 // fmla: v18, v21, v11
+	FMOVQ 1648(R25), F21
+	WORD $0x4e6ccdb5 // fmla: v21, v13, v12
+	FMOVQ 1664(R25), F13
+	WORD $0x4e67ce2d // fmla: v13, v17, v7
+	FMOVQ 1664(R25), F17
+	WORD $0x4e6bce51 // fmla: v17, v18, v11
+	FMOVQ 1664(R25), F18
+	WORD $0x4e6cceb2 // fmla: v18, v21, v12
+	FMOVQ 1680(R25), F21
+	WORD $0x4e67cdb5 // fmla: v21, v13, v7
+	FMOVQ 1680(R25), F13
+	WORD $0x4e6bce2d // fmla: v13, v17, v11
+	FMOVQ 1680(R25), F17
+	WORD $0x4e6cce51 // fmla: v17, v18, v12
+	FMOVQ 1696(R25), F18
+	WORD $0x4e67ceb2 // fmla: v18, v21, v7
+	FMOVQ 1696(R25), F21
+	WORD $0x4e6bcdb5 // fmla: v21, v13, v11
+	FMOVQ 1696(R25), F13
+	WORD $0x4e6cce2d // fmla: v13, v17, v12
+	FMOVQ 1568(R25), F17
+	WORD $0x4e72ccf1 // fmla: v17, v7, v18
+	FMOVQ 1568(R25), F7
+	WORD $0x4e75cd67 // fmla: v7, v11, v21
+	FMOVQ 1568(R25), F11
+	WORD $0x4e6dcd8b // fmla: v11, v12, v13
+	WORD $0x4e71cd59 // fmla: v25, v10, v17
+	WORD $0x4e67ce68 // fmla: v8, v19, v7
+	WORD $0x4e6bce89 // fmla: v9, v20, v11
+	FMOVQ 1552(R25), F7
+	WORD $0x6e67dd4b // fmul: v11, v10, v7
+	WORD $0x6e67de6c // fmul: v12, v19, v7
+	WORD $0x6e67de87 // fmul: v7, v20, v7
+	FMOVQ 880(R25), F13
+	VEOR V13.B16, V11.B16, V17.B16
+	VEOR V13.B16, V12.B16, V18.B16
+	VEOR V13.B16, V7.B16, V13.B16
+	FMOVQ 1552(R25), F21
+	WORD $0x4e75cd51 // fmla: v17, v10, v21
+	FMOVQ 1552(R25), F10
+	WORD $0x4e6ace72 // fmla: v18, v19, v10
+	FMOVQ 1552(R25), F10
+	WORD $0x4e6ace8d // fmla: v13, v20, v10
+	WORD $0x4e6bd6ca // fadd: v10, v22, v11
+	WORD $0x4e6cd6f3 // fadd: v19, v23, v12
+	WORD $0x4e67d714 // fadd: v20, v24, v7
+	WORD $0x4eead6d6 // fsub: v22, v22, v10
+	WORD $0x4ef3d6f7 // fsub: v23, v23, v19
+	WORD $0x4ef4d718 // fsub: v24, v24, v20
+	WORD $0x4e6bd6d6 // fadd: v22, v22, v11
+	WORD $0x4e6cd6f7 // fadd: v23, v23, v12
+	WORD $0x4e67d718 // fadd: v24, v24, v7
+	WORD $0x4e76d631 // fadd: v17, v17, v22
+	WORD $0x4e77d652 // fadd: v18, v18, v23
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	WORD $0x4e71d739 // fadd: v25, v25, v17
+	WORD $0x4e72d508 // fadd: v8, v8, v18
+	WORD $0x4e6dd529 // fadd: v9, v9, v13
+	FMOVQ 1712(R25), F7
+	WORD $0x6e67ddcb // fmul: v11, v14, v7
+	WORD $0x6e67ddec // fmul: v12, v15, v7
+	WORD $0x6e67de07 // fmul: v7, v16, v7
+	WORD $0x4e6ad56d // fadd: v13, v11, v10
+	WORD $0x4e73d591 // fadd: v17, v12, v19
+	WORD $0x4e74d4f2 // fadd: v18, v7, v20
+	WORD $0x4eedd56b // fsub: v11, v11, v13
+	WORD $0x4ef1d58c // fsub: v12, v12, v17
+	WORD $0x4ef2d4e7 // fsub: v7, v7, v18
+	WORD $0x4e6ad56b // fadd: v11, v11, v10
+	WORD $0x4e73d58c // fadd: v12, v12, v19
+	WORD $0x4e74d4e7 // fadd: v7, v7, v20
+	FMOVQ 1728(R25), F10
+	WORD $0x4e6acdcb // fmla: v11, v14, v10
+	FMOVQ 1728(R25), F10
+	WORD $0x4e6acdec // fmla: v12, v15, v10
+	FMOVQ 1728(R25), F10
+	WORD $0x4e6ace07 // fmla: v7, v16, v10
+	WORD $0x4e6bd739 // fadd: v25, v25, v11
+	WORD $0x4e6cd508 // fadd: v8, v8, v12
+	WORD $0x4e67d529 // fadd: v9, v9, v7
+	WORD $0x4e79d5a7 // fadd: v7, v13, v25
+	WORD $0x4e68d62a // fadd: v10, v17, v8
+	WORD $0x4e69d64b // fadd: v11, v18, v9
+	WORD $0x4ee7d5ac // fsub: v12, v13, v7
+	WORD $0x4eead62e // fsub: v14, v17, v10
+	WORD $0x4eebd64f // fsub: v15, v18, v11
+	WORD $0x4e79d58c // fadd: v12, v12, v25
+	WORD $0x4e68d5ce // fadd: v14, v14, v8
+	WORD $0x4e69d5ef // fadd: v15, v15, v9
+	WORD $0x4e64d488 // fadd: v8, v4, v4
+	WORD $0x4e65d4a9 // fadd: v9, v5, v5
+	WORD $0x4e66d4d0 // fadd: v16, v6, v6
+	WORD $0x6e67dd13 // fmul: v19, v8, v7
+	WORD $0x6e6add34 // fmul: v20, v9, v10
+	WORD $0x6e6bde15 // fmul: v21, v16, v11
+	FMOVQ 880(R25), F22
+	VEOR V22.B16, V19.B16, V23.B16
+	VEOR V22.B16, V20.B16, V24.B16
+	VEOR V22.B16, V21.B16, V22.B16
+	WORD $0x4e67cd17 // fmla: v23, v8, v7
+	WORD $0x4e6acd38 // fmla: v24, v9, v10
+	WORD $0x4e6bce16 // fmla: v22, v16, v11
+	WORD $0x4e6ccd17 // fmla: v23, v8, v12
+	WORD $0x4e6ecd38 // fmla: v24, v9, v14
+	WORD $0x4e6fce16 // fmla: v22, v16, v15
+	FMOVQ 976(R25), F7
+	FMOVQ 992(R25), F10
+	WORD $0x4e6ace67 // fmla: v7, v19, v10
+	FMOVQ 976(R25), F10
+	FMOVQ 992(R25), F11
+	WORD $0x4e6bce8a // fmla: v10, v20, v11
+	FMOVQ 976(R25), F11
+	FMOVQ 992(R25), F12
+	WORD $0x4e6cceab // fmla: v11, v21, v12
+	FMOVQ 976(R25), F12
+	WORD $0x4eecd4e7 // fsub: v7, v7, v12
+	WORD $0x4eecd54a // fsub: v10, v10, v12
+	WORD $0x4eecd56b // fsub: v11, v11, v12
+	FMOVQ 1008(R25), F12
+	WORD $0x4eecccf3 // fmls: v19, v7, v12
+	FMOVQ 1008(R25), F12
+	WORD $0x4eeccd54 // fmls: v20, v10, v12
+	FMOVQ 1008(R25), F12
+	WORD $0x4eeccd75 // fmls: v21, v11, v12
+	FMOVQ 1024(R25), F12
+	WORD $0x4eecccf7 // fmls: v23, v7, v12
+	FMOVQ 1024(R25), F12
+	WORD $0x4eeccd58 // fmls: v24, v10, v12
+	FMOVQ 1024(R25), F12
+	WORD $0x4eeccd76 // fmls: v22, v11, v12
+	WORD $0x4e77d66c // fadd: v12, v19, v23
+	WORD $0x4e78d68e // fadd: v14, v20, v24
+	WORD $0x4e76d6af // fadd: v15, v21, v22
+	WORD $0x4eecd673 // fsub: v19, v19, v12
+	WORD $0x4eeed694 // fsub: v20, v20, v14
+	WORD $0x4eefd6b5 // fsub: v21, v21, v15
+	WORD $0x4e77d673 // fadd: v19, v19, v23
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+	WORD $0x4e76d6b5 // fadd: v21, v21, v22
+	FMOVQ 896(R25), F22
+	WORD $0x4e6cd6d7 // fadd: v23, v22, v12
+	WORD $0x4e6ed6d8 // fadd: v24, v22, v14
+	WORD $0x4e6fd6d9 // fadd: v25, v22, v15
+	WORD $0x4ef7d6da // fsub: v26, v22, v23
+	WORD $0x4ef8d6db // fsub: v27, v22, v24
+	WORD $0x4ef9d6d6 // fsub: v22, v22, v25
+	WORD $0x4e6cd75a // fadd: v26, v26, v12
+	WORD $0x4e6ed77b // fadd: v27, v27, v14
+	WORD $0x4e6fd6d6 // fadd: v22, v22, v15
+	WORD $0x4e73d75a // fadd: v26, v26, v19
+	WORD $0x4e74d77b // fadd: v27, v27, v20
+	WORD $0x4e75d6d6 // fadd: v22, v22, v21
+	WORD $0x6e6cdd93 // fmul: v19, v12, v12
+	WORD $0x6e6eddd4 // fmul: v20, v14, v14
+	WORD $0x6e6fddf5 // fmul: v21, v15, v15
+	FMOVQ 1056(R25), F28
+	FMOVQ 1040(R25), F29
+	WORD $0x4e6ccfbc // fmla: v28, v29, v12
+	FMOVQ 1056(R25), F29
+	FMOVQ 1040(R25), F30
+	WORD $0x4e6ecfdd // fmla: v29, v30, v14
 	FMOVQ 1056(R25), F30
 	FMOVQ 1040(R25), F31
-	WORD $0x4e78cffe // fmla: v30, v31, v24
+	WORD $0x4e6fcffe // fmla: v30, v31, v15
 	FMOVQ 1072(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
+	WORD $0x4e6ccf9f // fmla: v31, v28, v12
+	FMOVQ 1072(R25), F28
+	WORD $0x4e6ecfbc // fmla: v28, v29, v14
+	FMOVQ 1072(R25), F29
+	WORD $0x4e6fcfdd // fmla: v29, v30, v15
 	FMOVQ 1088(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
+	WORD $0x4e6ccffe // fmla: v30, v31, v12
+	FMOVQ 1088(R25), F31
+	WORD $0x4e6ecf9f // fmla: v31, v28, v14
+	FMOVQ 1088(R25), F28
+	WORD $0x4e6fcfbc // fmla: v28, v29, v15
+	FMOVQ 1104(R25), F29
+	WORD $0x4e6ccfdd // fmla: v29, v30, v12
+	FMOVQ 1104(R25), F30
+	WORD $0x4e6ecffe // fmla: v30, v31, v14
 	FMOVQ 1104(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
+	WORD $0x4e6fcf9f // fmla: v31, v28, v15
+	FMOVQ 1120(R25), F28
+	WORD $0x4e6ccfbc // fmla: v28, v29, v12
+	FMOVQ 1120(R25), F29
+	WORD $0x4e6ecfdd // fmla: v29, v30, v14
 	FMOVQ 1120(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
+	WORD $0x4e6fcffe // fmla: v30, v31, v15
 	FMOVQ 1136(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
+	WORD $0x4e6ccf9f // fmla: v31, v28, v12
+	FMOVQ 1136(R25), F28
+	WORD $0x4e6ecfbc // fmla: v28, v29, v14
+	FMOVQ 1136(R25), F29
+	WORD $0x4e6fcfdd // fmla: v29, v30, v15
 	FMOVQ 1152(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
+	WORD $0x4e6ccffe // fmla: v30, v31, v12
+	FMOVQ 1152(R25), F31
+	WORD $0x4e6ecf9f // fmla: v31, v28, v14
+	FMOVQ 1152(R25), F28
+	WORD $0x4e6fcfbc // fmla: v28, v29, v15
+	FMOVQ 1168(R25), F29
+	WORD $0x4e6ccfdd // fmla: v29, v30, v12
+	FMOVQ 1168(R25), F30
+	WORD $0x4e6ecffe // fmla: v30, v31, v14
 	FMOVQ 1168(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
-	FMOVQ 1184(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	WORD $0x4e7ecf7d // fmla: v29, v27, v30
-	WORD $0x4e7dd79c // fadd: v28, v28, v29
-	FMOVQ 1200(R25), F24
-	WORD $0x4e78d6f7 // fadd: v23, v23, v24
-	VUSHR $1, V23.D2, V24.D2
-	VSHL $52, V24.D2, V27.D2
-	WORD $0x6e7bdf9c // fmul: v28, v28, v27
-	VSUB V24.D2, V23.D2, V24.D2
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78df9c // fmul: v28, v28, v24
-	WORD $0x6e79df5a // fmul: v26, v26, v25
-	VAND V0.B16, V26.B16, V23.B16
-	FMOVQ 944(R25), F24
-	WORD $0x6ef7e718 // fcmgt: v24, v24, v23
-	FMOVQ 1744(R25), F23
-	WORD $0x6e77df5a // fmul: v26, v26, v23
-	WORD $0x6efae557 // fcmgt: v23, v10, v26
-	VBSL V26.B16, V10.B16, V23.B16
-	VBSL V23.B16, V28.B16, V24.B16
-	WORD $0x4e6ae6d7 // fcmeq: v23, v22, v10
-	VAND V0.B16, V21.B16, V25.B16
-	WORD $0x4e6de739 // fcmeq: v25, v25, v13
-	VORR V25.B16, V23.B16, V25.B16
-	VBSL V24.B16, V13.B16, V25.B16
-	WORD $0x4e618ad7 // frintn: v23, v22
-	FMOVQ 1504(R25), F24
-	WORD $0x6e78ded8 // fmul: v24, v22, v24
-	WORD $0x4e76e6fa // fcmeq: v26, v23, v22
-	WORD $0x4e618b1b // frintn: v27, v24
-	WORD $0x4e78e77b // fcmeq: v27, v27, v24
-	WORD $0x6e205b7b // not: v27, v27
-	VAND V27.B16, V26.B16, V27.B16
-	WORD $0x4e76e6f7 // fcmeq: v23, v23, v22
-	WORD $0x6e205af7 // not: v23, v23
-	WORD $0x6ef5e556 // fcmgt: v22, v10, v21
-	VAND V22.B16, V23.B16, V22.B16
-	WORD $0x6eebe6b7 // fcmgt: v23, v21, v11
-	VAND V23.B16, V22.B16, V23.B16
-	VAND V14.B16, V21.B16, V21.B16
-	VAND V21.B16, V27.B16, V21.B16
-	VORR V21.B16, V25.B16, V21.B16
-	VBSL V21.B16, V12.B16, V23.B16
-	FMOVQ F23, 0(R5)
-	ADD $16, R5
-	SUB $2, R8
-	CMP $2, R8
+	WORD $0x4e6fcf9f // fmla: v31, v28, v15
+	FMOVQ 1184(R25), F28
+	WORD $0x4e6ccfbc // fmla: v28, v29, v12
+	FMOVQ 1184(R25), F12
+	WORD $0x4e6ecfcc // fmla: v12, v30, v14
+	FMOVQ 1184(R25), F14
+	WORD $0x4e6fcfee // fmla: v14, v31, v15
+	WORD $0x4e7cce7a // fmla: v26, v19, v28
+	WORD $0x4e6cce9b // fmla: v27, v20, v12
+	WORD $0x4e6eceb6 // fmla: v22, v21, v14
+	WORD $0x4e7ad6f7 // fadd: v23, v23, v26
+	WORD $0x4e7bd718 // fadd: v24, v24, v27
+	WORD $0x4e76d739 // fadd: v25, v25, v22
+	FMOVQ 1200(R25), F12
+	WORD $0x4e6cd4e7 // fadd: v7, v7, v12
+	WORD $0x4e6cd54a // fadd: v10, v10, v12
+	WORD $0x4e6cd56b // fadd: v11, v11, v12
+	VUSHR $1, V7.D2, V12.D2
+	VUSHR $1, V10.D2, V14.D2
+	VUSHR $1, V11.D2, V15.D2
+	VSHL $52, V12.D2, V19.D2
+	VSHL $52, V14.D2, V20.D2
+	VSHL $52, V15.D2, V21.D2
+	WORD $0x6e73def7 // fmul: v23, v23, v19
+	WORD $0x6e74df18 // fmul: v24, v24, v20
+	WORD $0x6e75df39 // fmul: v25, v25, v21
+	VSUB V12.D2, V7.D2, V12.D2
+	VSUB V14.D2, V10.D2, V14.D2
+	VSUB V15.D2, V11.D2, V15.D2
+	VSHL $52, V12.D2, V12.D2
+	VSHL $52, V14.D2, V14.D2
+	VSHL $52, V15.D2, V15.D2
+	WORD $0x6e6cdef7 // fmul: v23, v23, v12
+	WORD $0x6e6edf18 // fmul: v24, v24, v14
+	WORD $0x6e6fdf39 // fmul: v25, v25, v15
+	WORD $0x6e68ddad // fmul: v13, v13, v8
+	WORD $0x6e69de31 // fmul: v17, v17, v9
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	VAND V0.B16, V13.B16, V7.B16
+	VAND V0.B16, V17.B16, V8.B16
+	VAND V0.B16, V18.B16, V9.B16
+	FMOVQ 944(R25), F10
+	WORD $0x6ee7e547 // fcmgt: v7, v10, v7
+	WORD $0x6ee8e548 // fcmgt: v8, v10, v8
+	WORD $0x6ee9e54a // fcmgt: v10, v10, v9
+	FMOVQ 1744(R25), F9
+	WORD $0x6e69ddad // fmul: v13, v13, v9
+	WORD $0x6e69de31 // fmul: v17, v17, v9
+	WORD $0x6e69de52 // fmul: v18, v18, v9
+	FMOVQ 32(R25), F9
+	WORD $0x6eede52b // fcmgt: v11, v9, v13
+	VBSL V13.B16, V9.B16, V11.B16
+	WORD $0x6ef1e52c // fcmgt: v12, v9, v17
+	VBSL V17.B16, V9.B16, V12.B16
+	WORD $0x6ef2e52d // fcmgt: v13, v9, v18
+	VBSL V18.B16, V9.B16, V13.B16
+	VBSL V11.B16, V23.B16, V7.B16
+	VBSL V12.B16, V24.B16, V8.B16
+	VBSL V13.B16, V25.B16, V10.B16
+	FMOVQ 32(R25), F9
+	WORD $0x4e69e48b // fcmeq: v11, v4, v9
+	WORD $0x4e69e4ac // fcmeq: v12, v5, v9
+	WORD $0x4e69e4c9 // fcmeq: v9, v6, v9
+	VAND V0.B16, V1.B16, V13.B16
+	VAND V0.B16, V2.B16, V14.B16
+	VAND V0.B16, V3.B16, V15.B16
+	FMOVQ 896(R25), F16
+	WORD $0x4e70e5ad // fcmeq: v13, v13, v16
+	WORD $0x4e70e5ce // fcmeq: v14, v14, v16
+	WORD $0x4e70e5ef // fcmeq: v15, v15, v16
+	VORR V13.B16, V11.B16, V13.B16
+	VORR V14.B16, V12.B16, V14.B16
+	VORR V15.B16, V9.B16, V15.B16
+	FMOVQ 896(R25), F9
+	VBSL V7.B16, V9.B16, V13.B16
+	VBSL V8.B16, V9.B16, V14.B16
+	VBSL V10.B16, V9.B16, V15.B16
+	WORD $0x4e618887 // frintn: v7, v4
+	WORD $0x4e6188a8 // frintn: v8, v5
+	WORD $0x4e6188c9 // frintn: v9, v6
+	FMOVQ 1504(R25), F10
+	WORD $0x6e6adc8b // fmul: v11, v4, v10
+	WORD $0x6e6adcac // fmul: v12, v5, v10
+	WORD $0x6e6adcca // fmul: v10, v6, v10
+	WORD $0x4e64e4f0 // fcmeq: v16, v7, v4
+	WORD $0x4e65e511 // fcmeq: v17, v8, v5
+	WORD $0x4e66e532 // fcmeq: v18, v9, v6
+	WORD $0x4e618973 // frintn: v19, v11
+	WORD $0x4e618994 // frintn: v20, v12
+	WORD $0x4e618955 // frintn: v21, v10
+	WORD $0x4e6be673 // fcmeq: v19, v19, v11
+	WORD $0x6e205a73 // not: v19, v19
+	WORD $0x4e6ce694 // fcmeq: v20, v20, v12
+	WORD $0x6e205a94 // not: v20, v20
+	WORD $0x4e6ae6b5 // fcmeq: v21, v21, v10
+	WORD $0x6e205ab5 // not: v21, v21
+	VAND V19.B16, V16.B16, V19.B16
+	VAND V20.B16, V17.B16, V20.B16
+	VAND V21.B16, V18.B16, V21.B16
+	WORD $0x4e64e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	WORD $0x4e65e508 // fcmeq: v8, v8, v5
+	WORD $0x6e205908 // not: v8, v8
+	WORD $0x4e66e529 // fcmeq: v9, v9, v6
+	WORD $0x6e205929 // not: v9, v9
+	FMOVQ 32(R25), F4
+	WORD $0x6ee1e485 // fcmgt: v5, v4, v1
+	WORD $0x6ee2e486 // fcmgt: v6, v4, v2
+	WORD $0x6ee3e484 // fcmgt: v4, v4, v3
+	VAND V5.B16, V7.B16, V5.B16
+	VAND V6.B16, V8.B16, V6.B16
+	VAND V4.B16, V9.B16, V4.B16
+	FMOVQ 1328(R25), F7
+	WORD $0x6ee7e428 // fcmgt: v8, v1, v7
+	WORD $0x6ee7e449 // fcmgt: v9, v2, v7
+	WORD $0x6ee7e467 // fcmgt: v7, v3, v7
+	VAND V8.B16, V5.B16, V8.B16
+	VAND V9.B16, V6.B16, V9.B16
+	VAND V7.B16, V4.B16, V7.B16
+	FMOVQ 880(R25), F4
+	VAND V4.B16, V1.B16, V1.B16
+	VAND V4.B16, V2.B16, V2.B16
+	VAND V4.B16, V3.B16, V4.B16
+	VAND V1.B16, V19.B16, V1.B16
+	VAND V2.B16, V20.B16, V2.B16
+	VAND V4.B16, V21.B16, V4.B16
+	VORR V1.B16, V13.B16, V1.B16
+	VORR V2.B16, V14.B16, V2.B16
+	VORR V4.B16, V15.B16, V4.B16
+	FMOVQ 1344(R25), F3
+	VBSL V1.B16, V3.B16, V8.B16
+	VBSL V2.B16, V3.B16, V9.B16
+	VBSL V4.B16, V3.B16, V7.B16
+	FMOVQ F8, 0(R5)
+	FMOVQ F9, 16(R5)
+	FMOVQ F7, 32(R5)
+	ADD $48, R5
+	SUB $6, R8
+	CMP $6, R8
 	BGE loop3
 
 skip2:
-	CMP $0, R8
-	BEQ skip4
-	FMOVD 0(R6), F21
+	CMP $2, R8
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R6), F1
 	ADD R2, R6
-	FMOVD 0(R7), F22
+	FMOVQ 0(R7), F2
 	ADD R3, R7
-	VAND V0.B16, V21.B16, V23.B16
-	WORD $0x6ef7e438 // fcmgt: v24, v1, v23
-	VAND V0.B16, V23.B16, V25.B16
-	WORD $0x6e62df39 // fmul: v25, v25, v2
-	VBIF V24.B16, V23.B16, V25.B16
-	VADD V3.D2, V25.D2, V25.D2
-	VAND V4.B16, V25.B16, V26.B16
-	VADD V5.D2, V26.D2, V26.D2
-	VUSHR $52, V25.D2, V25.D2
-	VORR V6.B16, V25.B16, V25.B16
-	WORD $0x4ee7d739 // fsub: v25, v25, v7
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x4ef8d739 // fsub: v25, v25, v24
-	WORD $0x6e77e538 // fcmge: v24, v9, v23
-	VBSL V23.B16, V25.B16, V24.B16
-	WORD $0x6e77e559 // fcmge: v25, v10, v23
-	WORD $0x4e6ae6f7 // fcmeq: v23, v23, v10
-	VBSL V12.B16, V11.B16, V23.B16
-	VBSL V24.B16, V23.B16, V25.B16
-	WORD $0x4eedd757 // fsub: v23, v26, v13
-	WORD $0x4e7ad5b8 // fadd: v24, v13, v26
-	WORD $0x4ef8d5bb // fsub: v27, v13, v24
-	WORD $0x4e7ad77b // fadd: v27, v27, v26
-	WORD $0x6e78fdba // fdiv: v26, v13, v24
-	WORD $0x6e7adefc // fmul: v28, v23, v26
-	WORD $0x4ef8cf97 // fmls: v23, v28, v24
-	WORD $0x4efbcf97 // fmls: v23, v28, v27
-	WORD $0x6e7adef7 // fmul: v23, v23, v26
-	WORD $0x6e7cdf98 // fmul: v24, v28, v28
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e7ccf9a // fmla: v26, v28, v28
-	VMOV V24.B16, V27.B16
-	WORD $0x4e78cf1b // fmla: v27, v24, v24
-	VMOV V23.B16, V29.B16
-	WORD $0x4e7bcefd // fmla: v29, v23, v27
-	WORD $0x6e7cdf17 // fmul: v23, v24, v28
-	VEOR V14.B16, V23.B16, V27.B16
-	WORD $0x4e7ccf1b // fmla: v27, v24, v28
-	WORD $0x4e7ccf5b // fmla: v27, v26, v28
-	WORD $0x4e6fcf7d // fmla: v29, v27, v15
-	VMOV V18.B16, V26.B16
-	WORD $0x4e78ce3a // fmla: v26, v17, v24
-	VMOV V19.B16, V27.B16
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	VMOV V20.B16, V26.B16
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	FMOVQ 1648(R25), F27
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	FMOVQ 1664(R25), F26
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	FMOVQ 1680(R25), F27
-	WORD $0x4e78cf5b // fmla: v27, v26, v24
-	FMOVQ 1696(R25), F26
-	WORD $0x4e78cf7a // fmla: v26, v27, v24
-	VMOV V16.B16, V27.B16
-	WORD $0x4e7acf1b // fmla: v27, v24, v26
-	WORD $0x4e7bcefd // fmla: v29, v23, v27
-	WORD $0x6e6fdef8 // fmul: v24, v23, v15
-	VEOR V14.B16, V24.B16, V26.B16
-	WORD $0x4e6fcefa // fmla: v26, v23, v15
-	WORD $0x4e78d797 // fadd: v23, v28, v24
-	WORD $0x4ef7d79c // fsub: v28, v28, v23
-	WORD $0x4e78d79c // fadd: v28, v28, v24
-	WORD $0x4e7cd75a // fadd: v26, v26, v28
-	WORD $0x4e7ad7bd // fadd: v29, v29, v26
-	FMOVQ 1712(R25), F24
-	WORD $0x6e78df38 // fmul: v24, v25, v24
-	WORD $0x4e77d71a // fadd: v26, v24, v23
-	WORD $0x4efad718 // fsub: v24, v24, v26
-	WORD $0x4e77d718 // fadd: v24, v24, v23
-	FMOVQ 1728(R25), F23
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	WORD $0x4e78d7bd // fadd: v29, v29, v24
-	WORD $0x4e7dd757 // fadd: v23, v26, v29
-	WORD $0x4ef7d758 // fsub: v24, v26, v23
-	WORD $0x4e7dd718 // fadd: v24, v24, v29
-	WORD $0x4e76d6d9 // fadd: v25, v22, v22
-	WORD $0x6e77df3b // fmul: v27, v25, v23
-	VEOR V14.B16, V27.B16, V28.B16
-	WORD $0x4e77cf3c // fmla: v28, v25, v23
-	WORD $0x4e78cf3c // fmla: v28, v25, v24
-	VMOV V6.B16, V23.B16
-	FMOVQ 992(R25), F24
-	WORD $0x4e78cf77 // fmla: v23, v27, v24
-	WORD $0x4ee6d6f7 // fsub: v23, v23, v6
-	FMOVQ 1008(R25), F24
-	WORD $0x4ef8cefb // fmls: v27, v23, v24
-	FMOVQ 1024(R25), F24
-	WORD $0x4ef8cefc // fmls: v28, v23, v24
-	WORD $0x4e7cd778 // fadd: v24, v27, v28
-	WORD $0x4ef8d77b // fsub: v27, v27, v24
-	WORD $0x4e7cd77b // fadd: v27, v27, v28
-	WORD $0x4e78d5bc // fadd: v28, v13, v24
-	WORD $0x4efcd5bd // fsub: v29, v13, v28
-	WORD $0x4e78d7bd // fadd: v29, v29, v24
-	WORD $0x4e7bd7bd // fadd: v29, v29, v27
-	WORD $0x6e78df1b // fmul: v27, v24, v24
-	FMOVQ 1056(R25), F30
-	FMOVQ 1040(R25), F31
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	FMOVQ 1072(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
-	FMOVQ 1088(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	FMOVQ 1104(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
-	FMOVQ 1120(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	FMOVQ 1136(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
-	FMOVQ 1152(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	FMOVQ 1168(R25), F31
-	WORD $0x4e78cfdf // fmla: v31, v30, v24
-	FMOVQ 1184(R25), F30
-	WORD $0x4e78cffe // fmla: v30, v31, v24
-	WORD $0x4e7ecf7d // fmla: v29, v27, v30
-	WORD $0x4e7dd79c // fadd: v28, v28, v29
-	FMOVQ 1200(R25), F24
-	WORD $0x4e78d6f7 // fadd: v23, v23, v24
-	VUSHR $1, V23.D2, V24.D2
-	VSHL $52, V24.D2, V27.D2
-	WORD $0x6e7bdf9c // fmul: v28, v28, v27
-	VSUB V24.D2, V23.D2, V24.D2
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78df9c // fmul: v28, v28, v24
-	WORD $0x6e79df5a // fmul: v26, v26, v25
-	VAND V0.B16, V26.B16, V23.B16
-	FMOVQ 944(R25), F24
-	WORD $0x6ef7e718 // fcmgt: v24, v24, v23
-	FMOVQ 1744(R25), F23
-	WORD $0x6e77df5a // fmul: v26, v26, v23
-	WORD $0x6efae557 // fcmgt: v23, v10, v26
-	VBSL V26.B16, V10.B16, V23.B16
-	VBSL V23.B16, V28.B16, V24.B16
-	WORD $0x4e6ae6d7 // fcmeq: v23, v22, v10
-	VAND V0.B16, V21.B16, V25.B16
-	WORD $0x4e6de739 // fcmeq: v25, v25, v13
-	VORR V25.B16, V23.B16, V25.B16
-	VBSL V24.B16, V13.B16, V25.B16
-	WORD $0x4e618ad7 // frintn: v23, v22
-	FMOVQ 1504(R25), F24
-	WORD $0x6e78ded8 // fmul: v24, v22, v24
-	WORD $0x4e76e6fa // fcmeq: v26, v23, v22
-	WORD $0x4e618b1b // frintn: v27, v24
-	WORD $0x4e78e77b // fcmeq: v27, v27, v24
-	WORD $0x6e205b7b // not: v27, v27
-	VAND V27.B16, V26.B16, V27.B16
-	WORD $0x4e76e6f7 // fcmeq: v23, v23, v22
-	WORD $0x6e205af7 // not: v23, v23
-	WORD $0x6ef5e556 // fcmgt: v22, v10, v21
-	VAND V22.B16, V23.B16, V22.B16
-	WORD $0x6eebe6b7 // fcmgt: v23, v21, v11
-	VAND V23.B16, V22.B16, V23.B16
-	VAND V14.B16, V21.B16, V21.B16
-	VAND V21.B16, V27.B16, V21.B16
-	VORR V21.B16, V25.B16, V21.B16
-	VBSL V21.B16, V12.B16, V23.B16
-	FMOVD F23, 0(R5)
+	VAND V0.B16, V1.B16, V3.B16
+	FMOVQ 1216(R25), F4
+	WORD $0x6ee3e484 // fcmgt: v4, v4, v3
+	VAND V0.B16, V3.B16, V5.B16
+	FMOVQ 1232(R25), F6
+	WORD $0x6e66dca5 // fmul: v5, v5, v6
+	VBIF V4.B16, V3.B16, V5.B16
+	FMOVQ 1248(R25), F6
+	VADD V6.D2, V5.D2, V6.D2
+	FMOVQ 1264(R25), F5
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 1280(R25), F7
+	VADD V7.D2, V5.D2, V7.D2
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 976(R25), F5
+	VORR V5.B16, V6.B16, V5.B16
+	FMOVQ 1296(R25), F6
+	WORD $0x4ee6d4a5 // fsub: v5, v5, v6
+	FMOVQ 1312(R25), F6
+	VAND V6.B16, V4.B16, V6.B16
+	WORD $0x4ee6d4a5 // fsub: v5, v5, v6
+	FMOVQ 928(R25), F4
+	WORD $0x6e63e484 // fcmge: v4, v4, v3
+	VBSL V3.B16, V5.B16, V4.B16
+	FMOVQ 32(R25), F5
+	WORD $0x6e63e4a6 // fcmge: v6, v5, v3
+	WORD $0x4e65e463 // fcmeq: v3, v3, v5
+	FMOVQ 1328(R25), F5
+	FMOVQ 1344(R25), F8
+	VBSL V8.B16, V5.B16, V3.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ 896(R25), F3
+	WORD $0x4ee3d4e4 // fsub: v4, v7, v3
+	WORD $0x4e67d465 // fadd: v5, v3, v7
+	WORD $0x4ee5d463 // fsub: v3, v3, v5
+	WORD $0x4e67d463 // fadd: v3, v3, v7
+	FMOVQ 896(R25), F7
+	WORD $0x6e65fce7 // fdiv: v7, v7, v5
+	WORD $0x6e67dc88 // fmul: v8, v4, v7
+	WORD $0x4ee5cd04 // fmls: v4, v8, v5
+	WORD $0x4ee3cd04 // fmls: v4, v8, v3
+	WORD $0x6e67dc84 // fmul: v4, v4, v7
+	WORD $0x6e68dd03 // fmul: v3, v8, v8
+	FMOVQ 880(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	WORD $0x4e68cd05 // fmla: v5, v8, v8
+	VMOV V3.B16, V7.B16
+	WORD $0x4e63cc67 // fmla: v7, v3, v3
+	VMOV V4.B16, V9.B16
+	WORD $0x4e67cc89 // fmla: v9, v4, v7
+	WORD $0x6e68dc64 // fmul: v4, v3, v8
+	FMOVQ 880(R25), F7
+	VEOR V7.B16, V4.B16, V7.B16
+	WORD $0x4e68cc67 // fmla: v7, v3, v8
+	WORD $0x4e68cca7 // fmla: v7, v5, v8
+	FMOVQ 1552(R25), F5
+	WORD $0x4e65cce9 // fmla: v9, v7, v5
+	FMOVQ 1600(R25), F5
+	FMOVQ 1584(R25), F7
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1616(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1632(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1648(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1664(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1680(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1696(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1568(R25), F7
+	WORD $0x4e65cc67 // fmla: v7, v3, v5
+	WORD $0x4e67cc89 // fmla: v9, v4, v7
+	FMOVQ 1552(R25), F3
+	WORD $0x6e63dc83 // fmul: v3, v4, v3
+	FMOVQ 880(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	FMOVQ 1552(R25), F7
+	WORD $0x4e67cc85 // fmla: v5, v4, v7
+	WORD $0x4e63d504 // fadd: v4, v8, v3
+	WORD $0x4ee4d508 // fsub: v8, v8, v4
+	WORD $0x4e63d508 // fadd: v8, v8, v3
+	WORD $0x4e68d4a5 // fadd: v5, v5, v8
+	WORD $0x4e65d529 // fadd: v9, v9, v5
+	FMOVQ 1712(R25), F3
+	WORD $0x6e63dcc3 // fmul: v3, v6, v3
+	WORD $0x4e64d465 // fadd: v5, v3, v4
+	WORD $0x4ee5d463 // fsub: v3, v3, v5
+	WORD $0x4e64d463 // fadd: v3, v3, v4
+	FMOVQ 1728(R25), F4
+	WORD $0x4e64ccc3 // fmla: v3, v6, v4
+	WORD $0x4e63d529 // fadd: v9, v9, v3
+	WORD $0x4e69d4a3 // fadd: v3, v5, v9
+	WORD $0x4ee3d4a4 // fsub: v4, v5, v3
+	WORD $0x4e69d484 // fadd: v4, v4, v9
+	WORD $0x4e62d446 // fadd: v6, v2, v2
+	WORD $0x6e63dcc7 // fmul: v7, v6, v3
+	FMOVQ 880(R25), F8
+	VEOR V8.B16, V7.B16, V8.B16
+	WORD $0x4e63ccc8 // fmla: v8, v6, v3
+	WORD $0x4e64ccc8 // fmla: v8, v6, v4
+	FMOVQ 976(R25), F3
+	FMOVQ 992(R25), F4
+	WORD $0x4e64cce3 // fmla: v3, v7, v4
+	FMOVQ 976(R25), F4
+	WORD $0x4ee4d463 // fsub: v3, v3, v4
+	FMOVQ 1008(R25), F4
+	WORD $0x4ee4cc67 // fmls: v7, v3, v4
+	FMOVQ 1024(R25), F4
+	WORD $0x4ee4cc68 // fmls: v8, v3, v4
+	WORD $0x4e68d4e4 // fadd: v4, v7, v8
+	WORD $0x4ee4d4e7 // fsub: v7, v7, v4
+	WORD $0x4e68d4e7 // fadd: v7, v7, v8
+	FMOVQ 896(R25), F8
+	WORD $0x4e64d509 // fadd: v9, v8, v4
+	WORD $0x4ee9d508 // fsub: v8, v8, v9
+	WORD $0x4e64d508 // fadd: v8, v8, v4
+	WORD $0x4e67d508 // fadd: v8, v8, v7
+	WORD $0x6e64dc87 // fmul: v7, v4, v4
+	FMOVQ 1056(R25), F10
+	FMOVQ 1040(R25), F11
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1072(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1088(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1104(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1120(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1136(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1152(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1168(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1184(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	WORD $0x4e6acce8 // fmla: v8, v7, v10
+	WORD $0x4e68d529 // fadd: v9, v9, v8
+	FMOVQ 1200(R25), F4
+	WORD $0x4e64d463 // fadd: v3, v3, v4
+	VUSHR $1, V3.D2, V4.D2
+	VSHL $52, V4.D2, V7.D2
+	WORD $0x6e67dd29 // fmul: v9, v9, v7
+	VSUB V4.D2, V3.D2, V4.D2
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dd29 // fmul: v9, v9, v4
+	WORD $0x6e66dca5 // fmul: v5, v5, v6
+	VAND V0.B16, V5.B16, V3.B16
+	FMOVQ 944(R25), F4
+	WORD $0x6ee3e484 // fcmgt: v4, v4, v3
+	FMOVQ 1744(R25), F3
+	WORD $0x6e63dca5 // fmul: v5, v5, v3
+	FMOVQ 32(R25), F3
+	WORD $0x6ee5e466 // fcmgt: v6, v3, v5
+	VBSL V5.B16, V3.B16, V6.B16
+	VBSL V6.B16, V9.B16, V4.B16
+	FMOVQ 32(R25), F3
+	WORD $0x4e63e443 // fcmeq: v3, v2, v3
+	VAND V0.B16, V1.B16, V5.B16
+	FMOVQ 896(R25), F6
+	WORD $0x4e66e4a5 // fcmeq: v5, v5, v6
+	VORR V5.B16, V3.B16, V5.B16
+	FMOVQ 896(R25), F3
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4e618843 // frintn: v3, v2
+	FMOVQ 1504(R25), F4
+	WORD $0x6e64dc44 // fmul: v4, v2, v4
+	WORD $0x4e62e466 // fcmeq: v6, v3, v2
+	WORD $0x4e618887 // frintn: v7, v4
+	WORD $0x4e64e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4e62e463 // fcmeq: v3, v3, v2
+	WORD $0x6e205863 // not: v3, v3
+	FMOVQ 32(R25), F2
+	WORD $0x6ee1e442 // fcmgt: v2, v2, v1
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 1328(R25), F3
+	WORD $0x6ee3e423 // fcmgt: v3, v1, v3
+	VAND V3.B16, V2.B16, V3.B16
+	FMOVQ 880(R25), F2
+	VAND V2.B16, V1.B16, V2.B16
+	VAND V2.B16, V7.B16, V2.B16
+	VORR V2.B16, V5.B16, V2.B16
+	FMOVQ 1344(R25), F1
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVQ F3, 0(R5)
+	ADD $16, R5
+	SUB $2, R8
+	CMP $2, R8
+	BGE loop5
 
 skip4:
+	CMP $0, R8
+	BEQ skip6
+	FMOVD 0(R6), F1
+	ADD R2, R6
+	FMOVD 0(R7), F2
+	ADD R3, R7
+	VAND V0.B16, V1.B16, V3.B16
+	FMOVQ 1216(R25), F4
+	WORD $0x6ee3e484 // fcmgt: v4, v4, v3
+	VAND V0.B16, V3.B16, V5.B16
+	FMOVQ 1232(R25), F6
+	WORD $0x6e66dca5 // fmul: v5, v5, v6
+	VBIF V4.B16, V3.B16, V5.B16
+	FMOVQ 1248(R25), F6
+	VADD V6.D2, V5.D2, V6.D2
+	FMOVQ 1264(R25), F5
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 1280(R25), F7
+	VADD V7.D2, V5.D2, V7.D2
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 976(R25), F5
+	VORR V5.B16, V6.B16, V5.B16
+	FMOVQ 1296(R25), F6
+	WORD $0x4ee6d4a5 // fsub: v5, v5, v6
+	FMOVQ 1312(R25), F6
+	VAND V6.B16, V4.B16, V6.B16
+	WORD $0x4ee6d4a5 // fsub: v5, v5, v6
+	FMOVQ 928(R25), F4
+	WORD $0x6e63e484 // fcmge: v4, v4, v3
+	VBSL V3.B16, V5.B16, V4.B16
+	FMOVQ 32(R25), F5
+	WORD $0x6e63e4a6 // fcmge: v6, v5, v3
+	WORD $0x4e65e463 // fcmeq: v3, v3, v5
+	FMOVQ 1328(R25), F5
+	FMOVQ 1344(R25), F8
+	VBSL V8.B16, V5.B16, V3.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ 896(R25), F3
+	WORD $0x4ee3d4e4 // fsub: v4, v7, v3
+	WORD $0x4e67d465 // fadd: v5, v3, v7
+	WORD $0x4ee5d463 // fsub: v3, v3, v5
+	WORD $0x4e67d463 // fadd: v3, v3, v7
+	FMOVQ 896(R25), F7
+	WORD $0x6e65fce7 // fdiv: v7, v7, v5
+	WORD $0x6e67dc88 // fmul: v8, v4, v7
+	WORD $0x4ee5cd04 // fmls: v4, v8, v5
+	WORD $0x4ee3cd04 // fmls: v4, v8, v3
+	WORD $0x6e67dc84 // fmul: v4, v4, v7
+	WORD $0x6e68dd03 // fmul: v3, v8, v8
+	FMOVQ 880(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	WORD $0x4e68cd05 // fmla: v5, v8, v8
+	VMOV V3.B16, V7.B16
+	WORD $0x4e63cc67 // fmla: v7, v3, v3
+	VMOV V4.B16, V9.B16
+	WORD $0x4e67cc89 // fmla: v9, v4, v7
+	WORD $0x6e68dc64 // fmul: v4, v3, v8
+	FMOVQ 880(R25), F7
+	VEOR V7.B16, V4.B16, V7.B16
+	WORD $0x4e68cc67 // fmla: v7, v3, v8
+	WORD $0x4e68cca7 // fmla: v7, v5, v8
+	FMOVQ 1552(R25), F5
+	WORD $0x4e65cce9 // fmla: v9, v7, v5
+	FMOVQ 1600(R25), F5
+	FMOVQ 1584(R25), F7
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1616(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1632(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1648(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1664(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1680(R25), F7
+	WORD $0x4e63cca7 // fmla: v7, v5, v3
+	FMOVQ 1696(R25), F5
+	WORD $0x4e63cce5 // fmla: v5, v7, v3
+	FMOVQ 1568(R25), F7
+	WORD $0x4e65cc67 // fmla: v7, v3, v5
+	WORD $0x4e67cc89 // fmla: v9, v4, v7
+	FMOVQ 1552(R25), F3
+	WORD $0x6e63dc83 // fmul: v3, v4, v3
+	FMOVQ 880(R25), F5
+	VEOR V5.B16, V3.B16, V5.B16
+	FMOVQ 1552(R25), F7
+	WORD $0x4e67cc85 // fmla: v5, v4, v7
+	WORD $0x4e63d504 // fadd: v4, v8, v3
+	WORD $0x4ee4d508 // fsub: v8, v8, v4
+	WORD $0x4e63d508 // fadd: v8, v8, v3
+	WORD $0x4e68d4a5 // fadd: v5, v5, v8
+	WORD $0x4e65d529 // fadd: v9, v9, v5
+	FMOVQ 1712(R25), F3
+	WORD $0x6e63dcc3 // fmul: v3, v6, v3
+	WORD $0x4e64d465 // fadd: v5, v3, v4
+	WORD $0x4ee5d463 // fsub: v3, v3, v5
+	WORD $0x4e64d463 // fadd: v3, v3, v4
+	FMOVQ 1728(R25), F4
+	WORD $0x4e64ccc3 // fmla: v3, v6, v4
+	WORD $0x4e63d529 // fadd: v9, v9, v3
+	WORD $0x4e69d4a3 // fadd: v3, v5, v9
+	WORD $0x4ee3d4a4 // fsub: v4, v5, v3
+	WORD $0x4e69d484 // fadd: v4, v4, v9
+	WORD $0x4e62d446 // fadd: v6, v2, v2
+	WORD $0x6e63dcc7 // fmul: v7, v6, v3
+	FMOVQ 880(R25), F8
+	VEOR V8.B16, V7.B16, V8.B16
+	WORD $0x4e63ccc8 // fmla: v8, v6, v3
+	WORD $0x4e64ccc8 // fmla: v8, v6, v4
+	FMOVQ 976(R25), F3
+	FMOVQ 992(R25), F4
+	WORD $0x4e64cce3 // fmla: v3, v7, v4
+	FMOVQ 976(R25), F4
+	WORD $0x4ee4d463 // fsub: v3, v3, v4
+	FMOVQ 1008(R25), F4
+	WORD $0x4ee4cc67 // fmls: v7, v3, v4
+	FMOVQ 1024(R25), F4
+	WORD $0x4ee4cc68 // fmls: v8, v3, v4
+	WORD $0x4e68d4e4 // fadd: v4, v7, v8
+	WORD $0x4ee4d4e7 // fsub: v7, v7, v4
+	WORD $0x4e68d4e7 // fadd: v7, v7, v8
+	FMOVQ 896(R25), F8
+	WORD $0x4e64d509 // fadd: v9, v8, v4
+	WORD $0x4ee9d508 // fsub: v8, v8, v9
+	WORD $0x4e64d508 // fadd: v8, v8, v4
+	WORD $0x4e67d508 // fadd: v8, v8, v7
+	WORD $0x6e64dc87 // fmul: v7, v4, v4
+	FMOVQ 1056(R25), F10
+	FMOVQ 1040(R25), F11
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1072(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1088(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1104(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1120(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1136(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1152(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	FMOVQ 1168(R25), F11
+	WORD $0x4e64cd4b // fmla: v11, v10, v4
+	FMOVQ 1184(R25), F10
+	WORD $0x4e64cd6a // fmla: v10, v11, v4
+	WORD $0x4e6acce8 // fmla: v8, v7, v10
+	WORD $0x4e68d529 // fadd: v9, v9, v8
+	FMOVQ 1200(R25), F4
+	WORD $0x4e64d463 // fadd: v3, v3, v4
+	VUSHR $1, V3.D2, V4.D2
+	VSHL $52, V4.D2, V7.D2
+	WORD $0x6e67dd29 // fmul: v9, v9, v7
+	VSUB V4.D2, V3.D2, V4.D2
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dd29 // fmul: v9, v9, v4
+	WORD $0x6e66dca5 // fmul: v5, v5, v6
+	VAND V0.B16, V5.B16, V3.B16
+	FMOVQ 944(R25), F4
+	WORD $0x6ee3e484 // fcmgt: v4, v4, v3
+	FMOVQ 1744(R25), F3
+	WORD $0x6e63dca5 // fmul: v5, v5, v3
+	FMOVQ 32(R25), F3
+	WORD $0x6ee5e466 // fcmgt: v6, v3, v5
+	VBSL V5.B16, V3.B16, V6.B16
+	VBSL V6.B16, V9.B16, V4.B16
+	FMOVQ 32(R25), F3
+	WORD $0x4e63e443 // fcmeq: v3, v2, v3
+	VAND V0.B16, V1.B16, V5.B16
+	FMOVQ 896(R25), F6
+	WORD $0x4e66e4a5 // fcmeq: v5, v5, v6
+	VORR V5.B16, V3.B16, V5.B16
+	FMOVQ 896(R25), F3
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4e618843 // frintn: v3, v2
+	FMOVQ 1504(R25), F4
+	WORD $0x6e64dc44 // fmul: v4, v2, v4
+	WORD $0x4e62e466 // fcmeq: v6, v3, v2
+	WORD $0x4e618887 // frintn: v7, v4
+	WORD $0x4e64e4e7 // fcmeq: v7, v7, v4
+	WORD $0x6e2058e7 // not: v7, v7
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4e62e463 // fcmeq: v3, v3, v2
+	WORD $0x6e205863 // not: v3, v3
+	FMOVQ 32(R25), F2
+	WORD $0x6ee1e442 // fcmgt: v2, v2, v1
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 1328(R25), F3
+	WORD $0x6ee3e423 // fcmgt: v3, v1, v3
+	VAND V3.B16, V2.B16, V3.B16
+	FMOVQ 880(R25), F2
+	VAND V2.B16, V1.B16, V2.B16
+	VAND V2.B16, V7.B16, V2.B16
+	VORR V2.B16, V5.B16, V2.B16
+	FMOVQ 1344(R25), F1
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVD F3, 0(R5)
+
+skip6:
 	ADD $1, R4
 	MOVD rows+8(FP), R5
 	CMP R5, R4
@@ -8440,18 +10407,6 @@ TEXT ·mapSinFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1776(R25), F4
 	FMOVQ 1792(R25), F5
 	FMOVQ 1808(R25), F6
-	FMOVQ 1824(R25), F7
-	FMOVQ 1840(R25), F8
-	FMOVQ 1856(R25), F9
-	FMOVQ 1872(R25), F10
-	FMOVQ 1888(R25), F11
-	FMOVQ 1904(R25), F12
-	FMOVQ 1920(R25), F13
-	FMOVQ 896(R25), F14
-	FMOVQ 1936(R25), F15
-	FMOVQ 1952(R25), F16
-	FMOVQ 1968(R25), F17
-	FMOVQ 1984(R25), F18
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -8469,112 +10424,221 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R5), F19
+	FMOVQ 0(R5), F7
 	ADD R2, R5
-	FMOVQ 0(R5), F20
+	FMOVQ 0(R5), F8
 	ADD R2, R5
-	VAND V0.B16, V19.B16, V21.B16
-	VAND V0.B16, V20.B16, V22.B16
-	WORD $0x6ef5e437 // fcmgt: v23, v1, v21
-	WORD $0x6ef6e438 // fcmgt: v24, v1, v22
-	VBSL V2.B16, V21.B16, V23.B16
-	VBSL V2.B16, V22.B16, V24.B16
-	VMOV V3.B16, V21.B16
-	WORD $0x4e64cef5 // fmla: v21, v23, v4
-	VMOV V3.B16, V22.B16
-	WORD $0x4e64cf16 // fmla: v22, v24, v4
-	WORD $0x4ee3d6b9 // fsub: v25, v21, v3
-	WORD $0x4ee3d6da // fsub: v26, v22, v3
-	WORD $0x4ee5cf37 // fmls: v23, v25, v5
-	WORD $0x4ee5cf58 // fmls: v24, v26, v5
-	WORD $0x4ee6cf37 // fmls: v23, v25, v6
-	WORD $0x4ee6cf58 // fmls: v24, v26, v6
-	WORD $0x4ee7cf37 // fmls: v23, v25, v7
-	WORD $0x4ee7cf58 // fmls: v24, v26, v7
-	WORD $0x6e77def9 // fmul: v25, v23, v23
-	WORD $0x6e78df1a // fmul: v26, v24, v24
-	WORD $0x6e79defb // fmul: v27, v23, v25
-	WORD $0x6e7adf1c // fmul: v28, v24, v26
-	VMOV V9.B16, V29.B16
-	WORD $0x4e79cd1d // fmla: v29, v8, v25
-	VMOV V9.B16, V30.B16
-	WORD $0x4e7acd1e // fmla: v30, v8, v26
-	VMOV V10.B16, V31.B16
-	WORD $0x4e79cfbf // fmla: v31, v29, v25
-	VMOV V10.B16, V29.B16
-	WORD $0x4e7acfdd // fmla: v29, v30, v26
-	VMOV V11.B16, V30.B16
-	WORD $0x4e79cffe // fmla: v30, v31, v25
-	VMOV V11.B16, V31.B16
-	WORD $0x4e7acfbf // fmla: v31, v29, v26
-	VMOV V12.B16, V29.B16
-	WORD $0x4e79cfdd // fmla: v29, v30, v25
-	VMOV V12.B16, V30.B16
-	WORD $0x4e7acffe // fmla: v30, v31, v26
-	VMOV V13.B16, V31.B16
-	WORD $0x4e79cfbf // fmla: v31, v29, v25
-	VMOV V13.B16, V29.B16
-	WORD $0x4e7acfdd // fmla: v29, v30, v26
-	WORD $0x4e7fcf77 // fmla: v23, v27, v31
-	WORD $0x4e7dcf98 // fmla: v24, v28, v29
-	VMOV V16.B16, V27.B16
-	WORD $0x4e79cdfb // fmla: v27, v15, v25
-	VMOV V16.B16, V28.B16
-	WORD $0x4e7acdfc // fmla: v28, v15, v26
-	VMOV V17.B16, V29.B16
-	WORD $0x4e79cf7d // fmla: v29, v27, v25
-	VMOV V17.B16, V27.B16
-	WORD $0x4e7acf9b // fmla: v27, v28, v26
-	VMOV V18.B16, V28.B16
-	WORD $0x4e79cfbc // fmla: v28, v29, v25
-	VMOV V18.B16, V29.B16
-	WORD $0x4e7acf7d // fmla: v29, v27, v26
+	FMOVQ 0(R5), F9
+	ADD R2, R5
+	FMOVQ 0(R5), F10
+	ADD R2, R5
+	VAND V0.B16, V7.B16, V11.B16
+	VAND V0.B16, V8.B16, V12.B16
+	VAND V0.B16, V9.B16, V13.B16
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x6eebe42f // fcmgt: v15, v1, v11
+	WORD $0x6eece430 // fcmgt: v16, v1, v12
+	WORD $0x6eede431 // fcmgt: v17, v1, v13
+	WORD $0x6eeee432 // fcmgt: v18, v1, v14
+	VBSL V2.B16, V11.B16, V15.B16
+	VBSL V2.B16, V12.B16, V16.B16
+	VBSL V2.B16, V13.B16, V17.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e64cdeb // fmla: v11, v15, v4
+	VMOV V3.B16, V12.B16
+	WORD $0x4e64ce0c // fmla: v12, v16, v4
+	VMOV V3.B16, V13.B16
+	WORD $0x4e64ce2d // fmla: v13, v17, v4
+	VMOV V3.B16, V14.B16
+	WORD $0x4e64ce4e // fmla: v14, v18, v4
+	WORD $0x4ee3d573 // fsub: v19, v11, v3
+	WORD $0x4ee3d594 // fsub: v20, v12, v3
+	WORD $0x4ee3d5b5 // fsub: v21, v13, v3
+	WORD $0x4ee3d5d6 // fsub: v22, v14, v3
+	WORD $0x4ee5ce6f // fmls: v15, v19, v5
+	WORD $0x4ee5ce90 // fmls: v16, v20, v5
+	WORD $0x4ee5ceb1 // fmls: v17, v21, v5
+	WORD $0x4ee5ced2 // fmls: v18, v22, v5
+	WORD $0x4ee6ce6f // fmls: v15, v19, v6
+	WORD $0x4ee6ce90 // fmls: v16, v20, v6
+	WORD $0x4ee6ceb1 // fmls: v17, v21, v6
+	WORD $0x4ee6ced2 // fmls: v18, v22, v6
+	FMOVQ 1824(R25), F23
+	WORD $0x4ef7ce6f // fmls: v15, v19, v23
+	FMOVQ 1824(R25), F19
+	WORD $0x4ef3ce90 // fmls: v16, v20, v19
+	FMOVQ 1824(R25), F19
+	WORD $0x4ef3ceb1 // fmls: v17, v21, v19
+	FMOVQ 1824(R25), F19
+	WORD $0x4ef3ced2 // fmls: v18, v22, v19
+	WORD $0x6e6fddf3 // fmul: v19, v15, v15
+	WORD $0x6e70de14 // fmul: v20, v16, v16
+	WORD $0x6e71de35 // fmul: v21, v17, v17
+	WORD $0x6e72de56 // fmul: v22, v18, v18
+	WORD $0x6e73ddf7 // fmul: v23, v15, v19
+	WORD $0x6e74de18 // fmul: v24, v16, v20
+	WORD $0x6e75de39 // fmul: v25, v17, v21
+	WORD $0x6e76de5a // fmul: v26, v18, v22
+	FMOVQ 1856(R25), F27
+	FMOVQ 1840(R25), F28
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	FMOVQ 1856(R25), F28
+	FMOVQ 1840(R25), F29
+	WORD $0x4e74cfbc // fmla: v28, v29, v20
+	FMOVQ 1856(R25), F29
+	FMOVQ 1840(R25), F30
+	WORD $0x4e75cfdd // fmla: v29, v30, v21
+	FMOVQ 1856(R25), F30
+	FMOVQ 1840(R25), F31
+	WORD $0x4e76cffe // fmla: v30, v31, v22
+	FMOVQ 1872(R25), F31
+	WORD $0x4e73cf7f // fmla: v31, v27, v19
+	FMOVQ 1872(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1872(R25), F28
+	WORD $0x4e75cfbc // fmla: v28, v29, v21
+	FMOVQ 1872(R25), F29
+	WORD $0x4e76cfdd // fmla: v29, v30, v22
+	FMOVQ 1888(R25), F30
+	WORD $0x4e73cffe // fmla: v30, v31, v19
+	FMOVQ 1888(R25), F31
+	WORD $0x4e74cf7f // fmla: v31, v27, v20
+	FMOVQ 1888(R25), F27
+	WORD $0x4e75cf9b // fmla: v27, v28, v21
+	FMOVQ 1888(R25), F28
+	WORD $0x4e76cfbc // fmla: v28, v29, v22
+	FMOVQ 1904(R25), F29
+	WORD $0x4e73cfdd // fmla: v29, v30, v19
+	FMOVQ 1904(R25), F30
+	WORD $0x4e74cffe // fmla: v30, v31, v20
+	FMOVQ 1904(R25), F31
+	WORD $0x4e75cf7f // fmla: v31, v27, v21
+	FMOVQ 1904(R25), F27
+	WORD $0x4e76cf9b // fmla: v27, v28, v22
+	FMOVQ 1920(R25), F28
+	WORD $0x4e73cfbc // fmla: v28, v29, v19
+	FMOVQ 1920(R25), F29
+	WORD $0x4e74cfdd // fmla: v29, v30, v20
+	FMOVQ 1920(R25), F30
+	WORD $0x4e75cffe // fmla: v30, v31, v21
+	FMOVQ 1920(R25), F31
+	WORD $0x4e76cf7f // fmla: v31, v27, v22
+	WORD $0x4e7cceef // fmla: v15, v23, v28
+	WORD $0x4e7dcf10 // fmla: v16, v24, v29
+	WORD $0x4e7ecf31 // fmla: v17, v25, v30
+	WORD $0x4e7fcf52 // fmla: v18, v26, v31
+	FMOVQ 1952(R25), F23
+	FMOVQ 1936(R25), F24
+	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	FMOVQ 1952(R25), F24
+	FMOVQ 1936(R25), F25
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	FMOVQ 1952(R25), F25
+	FMOVQ 1936(R25), F26
+	WORD $0x4e75cf59 // fmla: v25, v26, v21
+	FMOVQ 1952(R25), F26
+	FMOVQ 1936(R25), F27
+	WORD $0x4e76cf7a // fmla: v26, v27, v22
+	FMOVQ 1968(R25), F27
+	WORD $0x4e73cefb // fmla: v27, v23, v19
+	FMOVQ 1968(R25), F23
+	WORD $0x4e74cf17 // fmla: v23, v24, v20
+	FMOVQ 1968(R25), F24
+	WORD $0x4e75cf38 // fmla: v24, v25, v21
+	FMOVQ 1968(R25), F25
+	WORD $0x4e76cf59 // fmla: v25, v26, v22
+	FMOVQ 1984(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1984(R25), F27
+	WORD $0x4e74cefb // fmla: v27, v23, v20
+	FMOVQ 1984(R25), F23
+	WORD $0x4e75cf17 // fmla: v23, v24, v21
+	FMOVQ 1984(R25), F24
+	WORD $0x4e76cf38 // fmla: v24, v25, v22
+	FMOVQ 2000(R25), F25
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	FMOVQ 2000(R25), F26
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
 	FMOVQ 2000(R25), F27
-	WORD $0x4e79cf9b // fmla: v27, v28, v25
-	FMOVQ 2000(R25), F28
-	WORD $0x4e7acfbc // fmla: v28, v29, v26
-	FMOVQ 2016(R25), F29
-	WORD $0x4e79cf7d // fmla: v29, v27, v25
+	WORD $0x4e75cefb // fmla: v27, v23, v21
+	FMOVQ 2000(R25), F23
+	WORD $0x4e76cf17 // fmla: v23, v24, v22
+	FMOVQ 2016(R25), F24
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	FMOVQ 2016(R25), F25
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	FMOVQ 2016(R25), F26
+	WORD $0x4e75cf7a // fmla: v26, v27, v21
 	FMOVQ 2016(R25), F27
-	WORD $0x4e7acf9b // fmla: v27, v28, v26
-	FMOVQ 2032(R25), F28
-	WORD $0x4e79cfbc // fmla: v28, v29, v25
-	FMOVQ 2032(R25), F29
-	WORD $0x4e7acf7d // fmla: v29, v27, v26
-	VMOV V14.B16, V27.B16
-	WORD $0x4e7ccf3b // fmla: v27, v25, v28
-	VMOV V14.B16, V25.B16
-	WORD $0x4e7dcf59 // fmla: v25, v26, v29
-	VSHL $63, V21.D2, V26.D2
-	VSHL $63, V22.D2, V28.D2
-	VORR V14.B16, V26.B16, V26.B16
-	VORR V14.B16, V28.B16, V28.B16
-	FMOVQ 32(R25), F29
-	WORD $0x6efae7ba // fcmgt: v26, v29, v26
-	WORD $0x6efce7bd // fcmgt: v29, v29, v28
-	VBSL V23.B16, V27.B16, V26.B16
-	VBSL V24.B16, V25.B16, V29.B16
-	VSHL $62, V21.D2, V21.D2
-	VSHL $62, V22.D2, V22.D2
-	FMOVQ 880(R25), F23
-	VAND V23.B16, V21.B16, V21.B16
-	VAND V23.B16, V22.B16, V23.B16
-	VEOR V21.B16, V26.B16, V21.B16
-	VEOR V23.B16, V29.B16, V23.B16
-	FMOVQ 880(R25), F22
-	VAND V22.B16, V19.B16, V19.B16
-	VAND V22.B16, V20.B16, V22.B16
-	VEOR V19.B16, V21.B16, V19.B16
-	VEOR V22.B16, V23.B16, V22.B16
-	FMOVQ F19, 0(R4)
-	FMOVQ F22, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	WORD $0x4e76cefb // fmla: v27, v23, v22
+	FMOVQ 2032(R25), F23
+	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	FMOVQ 2032(R25), F24
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	FMOVQ 2032(R25), F25
+	WORD $0x4e75cf59 // fmla: v25, v26, v21
+	FMOVQ 2032(R25), F26
+	WORD $0x4e76cf7a // fmla: v26, v27, v22
+	FMOVQ 896(R25), F27
+	WORD $0x4e77ce7b // fmla: v27, v19, v23
+	FMOVQ 896(R25), F19
+	WORD $0x4e78ce93 // fmla: v19, v20, v24
+	FMOVQ 896(R25), F20
+	WORD $0x4e79ceb4 // fmla: v20, v21, v25
+	FMOVQ 896(R25), F21
+	WORD $0x4e7aced5 // fmla: v21, v22, v26
+	VSHL $63, V11.D2, V22.D2
+	VSHL $63, V12.D2, V23.D2
+	VSHL $63, V13.D2, V24.D2
+	VSHL $63, V14.D2, V25.D2
+	FMOVQ 896(R25), F26
+	VORR V26.B16, V22.B16, V22.B16
+	VORR V26.B16, V23.B16, V23.B16
+	VORR V26.B16, V24.B16, V24.B16
+	VORR V26.B16, V25.B16, V26.B16
+	FMOVQ 32(R25), F25
+	WORD $0x6ef6e736 // fcmgt: v22, v25, v22
+	WORD $0x6ef7e737 // fcmgt: v23, v25, v23
+	WORD $0x6ef8e738 // fcmgt: v24, v25, v24
+	WORD $0x6efae739 // fcmgt: v25, v25, v26
+	VBSL V15.B16, V27.B16, V22.B16
+	VBSL V16.B16, V19.B16, V23.B16
+	VBSL V17.B16, V20.B16, V24.B16
+	VBSL V18.B16, V21.B16, V25.B16
+	VSHL $62, V11.D2, V11.D2
+	VSHL $62, V12.D2, V12.D2
+	VSHL $62, V13.D2, V13.D2
+	VSHL $62, V14.D2, V14.D2
+	FMOVQ 880(R25), F15
+	VAND V15.B16, V11.B16, V11.B16
+	VAND V15.B16, V12.B16, V12.B16
+	VAND V15.B16, V13.B16, V13.B16
+	VAND V15.B16, V14.B16, V15.B16
+	VEOR V11.B16, V22.B16, V11.B16
+	VEOR V12.B16, V23.B16, V12.B16
+	VEOR V13.B16, V24.B16, V13.B16
+	VEOR V15.B16, V25.B16, V15.B16
+	FMOVQ 880(R25), F14
+	VAND V14.B16, V7.B16, V7.B16
+	VAND V14.B16, V8.B16, V8.B16
+	VAND V14.B16, V9.B16, V9.B16
+	VAND V14.B16, V10.B16, V14.B16
+	VEOR V7.B16, V11.B16, V7.B16
+	VEOR V8.B16, V12.B16, V8.B16
+	VEOR V9.B16, V13.B16, V9.B16
+	VEOR V14.B16, V15.B16, V14.B16
+	FMOVQ F7, 0(R4)
+	FMOVQ F8, 16(R4)
+	FMOVQ F9, 32(R4)
+	FMOVQ F14, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -8582,57 +10646,61 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F19
+	FMOVQ 0(R5), F7
 	ADD R2, R5
-	VAND V0.B16, V19.B16, V20.B16
-	WORD $0x6ef4e435 // fcmgt: v21, v1, v20
-	VBSL V2.B16, V20.B16, V21.B16
-	VMOV V3.B16, V20.B16
-	WORD $0x4e64ceb4 // fmla: v20, v21, v4
-	WORD $0x4ee3d696 // fsub: v22, v20, v3
-	WORD $0x4ee5ced5 // fmls: v21, v22, v5
-	WORD $0x4ee6ced5 // fmls: v21, v22, v6
-	WORD $0x4ee7ced5 // fmls: v21, v22, v7
-	WORD $0x6e75deb6 // fmul: v22, v21, v21
-	WORD $0x6e76deb7 // fmul: v23, v21, v22
-	VMOV V9.B16, V24.B16
-	WORD $0x4e76cd18 // fmla: v24, v8, v22
-	VMOV V10.B16, V25.B16
-	WORD $0x4e76cf19 // fmla: v25, v24, v22
-	VMOV V11.B16, V24.B16
-	WORD $0x4e76cf38 // fmla: v24, v25, v22
-	VMOV V12.B16, V25.B16
-	WORD $0x4e76cf19 // fmla: v25, v24, v22
-	VMOV V13.B16, V24.B16
-	WORD $0x4e76cf38 // fmla: v24, v25, v22
-	WORD $0x4e78cef5 // fmla: v21, v23, v24
-	VMOV V16.B16, V23.B16
-	WORD $0x4e76cdf7 // fmla: v23, v15, v22
-	VMOV V17.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V18.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	FMOVQ 2000(R25), F24
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	FMOVQ 2016(R25), F23
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	FMOVQ 2032(R25), F24
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V14.B16, V23.B16
-	WORD $0x4e78ced7 // fmla: v23, v22, v24
-	VSHL $63, V20.D2, V22.D2
-	VORR V14.B16, V22.B16, V22.B16
-	FMOVQ 32(R25), F24
-	WORD $0x6ef6e718 // fcmgt: v24, v24, v22
-	VBSL V21.B16, V23.B16, V24.B16
-	VSHL $62, V20.D2, V20.D2
-	FMOVQ 880(R25), F21
-	VAND V21.B16, V20.B16, V21.B16
-	VEOR V21.B16, V24.B16, V21.B16
-	FMOVQ 880(R25), F20
-	VAND V20.B16, V19.B16, V20.B16
-	VEOR V20.B16, V21.B16, V20.B16
-	FMOVQ F20, 0(R4)
+	VAND V0.B16, V7.B16, V8.B16
+	WORD $0x6ee8e429 // fcmgt: v9, v1, v8
+	VBSL V2.B16, V8.B16, V9.B16
+	VMOV V3.B16, V8.B16
+	WORD $0x4e64cd28 // fmla: v8, v9, v4
+	WORD $0x4ee3d50a // fsub: v10, v8, v3
+	WORD $0x4ee5cd49 // fmls: v9, v10, v5
+	WORD $0x4ee6cd49 // fmls: v9, v10, v6
+	FMOVQ 1824(R25), F11
+	WORD $0x4eebcd49 // fmls: v9, v10, v11
+	WORD $0x6e69dd2a // fmul: v10, v9, v9
+	WORD $0x6e6add2b // fmul: v11, v9, v10
+	FMOVQ 1856(R25), F12
+	FMOVQ 1840(R25), F13
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	FMOVQ 1872(R25), F13
+	WORD $0x4e6acd8d // fmla: v13, v12, v10
+	FMOVQ 1888(R25), F12
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	FMOVQ 1904(R25), F13
+	WORD $0x4e6acd8d // fmla: v13, v12, v10
+	FMOVQ 1920(R25), F12
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	WORD $0x4e6ccd69 // fmla: v9, v11, v12
+	FMOVQ 1952(R25), F11
+	FMOVQ 1936(R25), F12
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 1968(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 1984(R25), F11
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 2000(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 2016(R25), F11
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 2032(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 896(R25), F11
+	WORD $0x4e6ccd4b // fmla: v11, v10, v12
+	VSHL $63, V8.D2, V10.D2
+	FMOVQ 896(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6eece54a // fcmgt: v10, v10, v12
+	VBSL V9.B16, V11.B16, V10.B16
+	VSHL $62, V8.D2, V8.D2
+	FMOVQ 880(R25), F9
+	VAND V9.B16, V8.B16, V9.B16
+	VEOR V9.B16, V10.B16, V9.B16
+	FMOVQ 880(R25), F8
+	VAND V8.B16, V7.B16, V8.B16
+	VEOR V8.B16, V9.B16, V8.B16
+	FMOVQ F8, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -8641,57 +10709,61 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F19
+	FMOVD 0(R5), F7
 	ADD R2, R5
-	VAND V0.B16, V19.B16, V20.B16
-	WORD $0x6ef4e435 // fcmgt: v21, v1, v20
-	VBSL V2.B16, V20.B16, V21.B16
-	VMOV V3.B16, V20.B16
-	WORD $0x4e64ceb4 // fmla: v20, v21, v4
-	WORD $0x4ee3d696 // fsub: v22, v20, v3
-	WORD $0x4ee5ced5 // fmls: v21, v22, v5
-	WORD $0x4ee6ced5 // fmls: v21, v22, v6
-	WORD $0x4ee7ced5 // fmls: v21, v22, v7
-	WORD $0x6e75deb6 // fmul: v22, v21, v21
-	WORD $0x6e76deb7 // fmul: v23, v21, v22
-	VMOV V9.B16, V24.B16
-	WORD $0x4e76cd18 // fmla: v24, v8, v22
-	VMOV V10.B16, V25.B16
-	WORD $0x4e76cf19 // fmla: v25, v24, v22
-	VMOV V11.B16, V24.B16
-	WORD $0x4e76cf38 // fmla: v24, v25, v22
-	VMOV V12.B16, V25.B16
-	WORD $0x4e76cf19 // fmla: v25, v24, v22
-	VMOV V13.B16, V24.B16
-	WORD $0x4e76cf38 // fmla: v24, v25, v22
-	WORD $0x4e78cef5 // fmla: v21, v23, v24
-	VMOV V16.B16, V23.B16
-	WORD $0x4e76cdf7 // fmla: v23, v15, v22
-	VMOV V17.B16, V24.B16
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V18.B16, V23.B16
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	FMOVQ 2000(R25), F24
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	FMOVQ 2016(R25), F23
-	WORD $0x4e76cf17 // fmla: v23, v24, v22
-	FMOVQ 2032(R25), F24
-	WORD $0x4e76cef8 // fmla: v24, v23, v22
-	VMOV V14.B16, V23.B16
-	WORD $0x4e78ced7 // fmla: v23, v22, v24
-	VSHL $63, V20.D2, V22.D2
-	VORR V14.B16, V22.B16, V22.B16
-	FMOVQ 32(R25), F24
-	WORD $0x6ef6e718 // fcmgt: v24, v24, v22
-	VBSL V21.B16, V23.B16, V24.B16
-	VSHL $62, V20.D2, V20.D2
-	FMOVQ 880(R25), F21
-	VAND V21.B16, V20.B16, V21.B16
-	VEOR V21.B16, V24.B16, V21.B16
-	FMOVQ 880(R25), F20
-	VAND V20.B16, V19.B16, V20.B16
-	VEOR V20.B16, V21.B16, V20.B16
-	FMOVD F20, 0(R4)
+	VAND V0.B16, V7.B16, V8.B16
+	WORD $0x6ee8e429 // fcmgt: v9, v1, v8
+	VBSL V2.B16, V8.B16, V9.B16
+	VMOV V3.B16, V8.B16
+	WORD $0x4e64cd28 // fmla: v8, v9, v4
+	WORD $0x4ee3d50a // fsub: v10, v8, v3
+	WORD $0x4ee5cd49 // fmls: v9, v10, v5
+	WORD $0x4ee6cd49 // fmls: v9, v10, v6
+	FMOVQ 1824(R25), F11
+	WORD $0x4eebcd49 // fmls: v9, v10, v11
+	WORD $0x6e69dd2a // fmul: v10, v9, v9
+	WORD $0x6e6add2b // fmul: v11, v9, v10
+	FMOVQ 1856(R25), F12
+	FMOVQ 1840(R25), F13
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	FMOVQ 1872(R25), F13
+	WORD $0x4e6acd8d // fmla: v13, v12, v10
+	FMOVQ 1888(R25), F12
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	FMOVQ 1904(R25), F13
+	WORD $0x4e6acd8d // fmla: v13, v12, v10
+	FMOVQ 1920(R25), F12
+	WORD $0x4e6acdac // fmla: v12, v13, v10
+	WORD $0x4e6ccd69 // fmla: v9, v11, v12
+	FMOVQ 1952(R25), F11
+	FMOVQ 1936(R25), F12
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 1968(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 1984(R25), F11
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 2000(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 2016(R25), F11
+	WORD $0x4e6acd8b // fmla: v11, v12, v10
+	FMOVQ 2032(R25), F12
+	WORD $0x4e6acd6c // fmla: v12, v11, v10
+	FMOVQ 896(R25), F11
+	WORD $0x4e6ccd4b // fmla: v11, v10, v12
+	VSHL $63, V8.D2, V10.D2
+	FMOVQ 896(R25), F12
+	VORR V12.B16, V10.B16, V12.B16
+	FMOVQ 32(R25), F10
+	WORD $0x6eece54a // fcmgt: v10, v10, v12
+	VBSL V9.B16, V11.B16, V10.B16
+	VSHL $62, V8.D2, V8.D2
+	FMOVQ 880(R25), F9
+	VAND V9.B16, V8.B16, V9.B16
+	VEOR V9.B16, V10.B16, V9.B16
+	FMOVQ 880(R25), F8
+	VAND V8.B16, V7.B16, V8.B16
+	VEOR V8.B16, V9.B16, V8.B16
+	FMOVD F8, 0(R4)
 
 skip6:
 	ADD $1, R3
@@ -8713,16 +10785,6 @@ TEXT ·mapCosFloat64NEON(SB), NOSPLIT, $0-24
 	FMOVQ 1840(R25), F8
 	FMOVQ 1856(R25), F9
 	FMOVQ 1872(R25), F10
-	FMOVQ 1888(R25), F11
-	FMOVQ 1904(R25), F12
-	FMOVQ 1920(R25), F13
-	FMOVQ 896(R25), F14
-	FMOVQ 1936(R25), F15
-	FMOVQ 1952(R25), F16
-	FMOVQ 1968(R25), F17
-	FMOVQ 1984(R25), F18
-	FMOVQ 2000(R25), F19
-	FMOVQ 2016(R25), F20
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
 	AND $1, R1
@@ -8740,107 +10802,204 @@ row1:
 	MOVD 24(R1), R6
 	ADD R6, R5
 	MOVD R0, R6
-	CMP $4, R6
+	CMP $8, R6
 	BLT skip2
 
 loop3:
-	FMOVQ 0(R5), F21
+	FMOVQ 0(R5), F11
 	ADD R2, R5
-	FMOVQ 0(R5), F22
+	FMOVQ 0(R5), F12
 	ADD R2, R5
-	VAND V0.B16, V21.B16, V21.B16
-	VAND V0.B16, V22.B16, V22.B16
-	WORD $0x6ef5e437 // fcmgt: v23, v1, v21
-	WORD $0x6ef6e438 // fcmgt: v24, v1, v22
-	VBSL V2.B16, V21.B16, V23.B16
-	VBSL V2.B16, V22.B16, V24.B16
-	VMOV V3.B16, V21.B16
-	WORD $0x4e64cef5 // fmla: v21, v23, v4
-	VMOV V3.B16, V22.B16
-	WORD $0x4e64cf16 // fmla: v22, v24, v4
-	WORD $0x4ee3d6b9 // fsub: v25, v21, v3
-	WORD $0x4ee3d6da // fsub: v26, v22, v3
-	WORD $0x4ee5cf37 // fmls: v23, v25, v5
-	WORD $0x4ee5cf58 // fmls: v24, v26, v5
-	WORD $0x4ee6cf37 // fmls: v23, v25, v6
-	WORD $0x4ee6cf58 // fmls: v24, v26, v6
-	WORD $0x4ee7cf37 // fmls: v23, v25, v7
-	WORD $0x4ee7cf58 // fmls: v24, v26, v7
-	WORD $0x6e77def9 // fmul: v25, v23, v23
-	WORD $0x6e78df1a // fmul: v26, v24, v24
-	WORD $0x6e79defb // fmul: v27, v23, v25
-	WORD $0x6e7adf1c // fmul: v28, v24, v26
+	FMOVQ 0(R5), F13
+	ADD R2, R5
+	FMOVQ 0(R5), F14
+	ADD R2, R5
+	VAND V0.B16, V11.B16, V11.B16
+	VAND V0.B16, V12.B16, V12.B16
+	VAND V0.B16, V13.B16, V13.B16
+	VAND V0.B16, V14.B16, V14.B16
+	WORD $0x6eebe42f // fcmgt: v15, v1, v11
+	WORD $0x6eece430 // fcmgt: v16, v1, v12
+	WORD $0x6eede431 // fcmgt: v17, v1, v13
+	WORD $0x6eeee432 // fcmgt: v18, v1, v14
+	VBSL V2.B16, V11.B16, V15.B16
+	VBSL V2.B16, V12.B16, V16.B16
+	VBSL V2.B16, V13.B16, V17.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e64cdeb // fmla: v11, v15, v4
+	VMOV V3.B16, V12.B16
+	WORD $0x4e64ce0c // fmla: v12, v16, v4
+	VMOV V3.B16, V13.B16
+	WORD $0x4e64ce2d // fmla: v13, v17, v4
+	VMOV V3.B16, V14.B16
+	WORD $0x4e64ce4e // fmla: v14, v18, v4
+	WORD $0x4ee3d573 // fsub: v19, v11, v3
+	WORD $0x4ee3d594 // fsub: v20, v12, v3
+	WORD $0x4ee3d5b5 // fsub: v21, v13, v3
+	WORD $0x4ee3d5d6 // fsub: v22, v14, v3
+	WORD $0x4ee5ce6f // fmls: v15, v19, v5
+	WORD $0x4ee5ce90 // fmls: v16, v20, v5
+	WORD $0x4ee5ceb1 // fmls: v17, v21, v5
+	WORD $0x4ee5ced2 // fmls: v18, v22, v5
+	WORD $0x4ee6ce6f // fmls: v15, v19, v6
+	WORD $0x4ee6ce90 // fmls: v16, v20, v6
+	WORD $0x4ee6ceb1 // fmls: v17, v21, v6
+	WORD $0x4ee6ced2 // fmls: v18, v22, v6
+	WORD $0x4ee7ce6f // fmls: v15, v19, v7
+	WORD $0x4ee7ce90 // fmls: v16, v20, v7
+	WORD $0x4ee7ceb1 // fmls: v17, v21, v7
+	WORD $0x4ee7ced2 // fmls: v18, v22, v7
+	WORD $0x6e6fddf3 // fmul: v19, v15, v15
+	WORD $0x6e70de14 // fmul: v20, v16, v16
+	WORD $0x6e71de35 // fmul: v21, v17, v17
+	WORD $0x6e72de56 // fmul: v22, v18, v18
+	WORD $0x6e73ddf7 // fmul: v23, v15, v19
+	WORD $0x6e74de18 // fmul: v24, v16, v20
+	WORD $0x6e75de39 // fmul: v25, v17, v21
+	WORD $0x6e76de5a // fmul: v26, v18, v22
+	VMOV V9.B16, V27.B16
+	WORD $0x4e73cd1b // fmla: v27, v8, v19
+	VMOV V9.B16, V28.B16
+	WORD $0x4e74cd1c // fmla: v28, v8, v20
 	VMOV V9.B16, V29.B16
-	WORD $0x4e79cd1d // fmla: v29, v8, v25
+	WORD $0x4e75cd1d // fmla: v29, v8, v21
 	VMOV V9.B16, V30.B16
-	WORD $0x4e7acd1e // fmla: v30, v8, v26
+	WORD $0x4e76cd1e // fmla: v30, v8, v22
 	VMOV V10.B16, V31.B16
-	WORD $0x4e79cfbf // fmla: v31, v29, v25
+	WORD $0x4e73cf7f // fmla: v31, v27, v19
+	VMOV V10.B16, V27.B16
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	VMOV V10.B16, V28.B16
+	WORD $0x4e75cfbc // fmla: v28, v29, v21
 	VMOV V10.B16, V29.B16
-	WORD $0x4e7acfdd // fmla: v29, v30, v26
-	VMOV V11.B16, V30.B16
-	WORD $0x4e79cffe // fmla: v30, v31, v25
-	VMOV V11.B16, V31.B16
-	WORD $0x4e7acfbf // fmla: v31, v29, v26
-	VMOV V12.B16, V29.B16
-	WORD $0x4e79cfdd // fmla: v29, v30, v25
-	VMOV V12.B16, V30.B16
-	WORD $0x4e7acffe // fmla: v30, v31, v26
-	VMOV V13.B16, V31.B16
-	WORD $0x4e79cfbf // fmla: v31, v29, v25
-	VMOV V13.B16, V29.B16
-	WORD $0x4e7acfdd // fmla: v29, v30, v26
-	WORD $0x4e7fcf77 // fmla: v23, v27, v31
-	WORD $0x4e7dcf98 // fmla: v24, v28, v29
-	VMOV V16.B16, V27.B16
-	WORD $0x4e79cdfb // fmla: v27, v15, v25
-	VMOV V16.B16, V28.B16
-	WORD $0x4e7acdfc // fmla: v28, v15, v26
-	VMOV V17.B16, V29.B16
-	WORD $0x4e79cf7d // fmla: v29, v27, v25
-	VMOV V17.B16, V27.B16
-	WORD $0x4e7acf9b // fmla: v27, v28, v26
-	VMOV V18.B16, V28.B16
-	WORD $0x4e79cfbc // fmla: v28, v29, v25
-	VMOV V18.B16, V29.B16
-	WORD $0x4e7acf7d // fmla: v29, v27, v26
-	VMOV V19.B16, V27.B16
-	WORD $0x4e79cf9b // fmla: v27, v28, v25
-	VMOV V19.B16, V28.B16
-	WORD $0x4e7acfbc // fmla: v28, v29, v26
-	VMOV V20.B16, V29.B16
-	WORD $0x4e79cf7d // fmla: v29, v27, v25
-	VMOV V20.B16, V27.B16
-	WORD $0x4e7acf9b // fmla: v27, v28, v26
-	FMOVQ 2032(R25), F28
-	WORD $0x4e79cfbc // fmla: v28, v29, v25
-	FMOVQ 2032(R25), F29
-	WORD $0x4e7acf7d // fmla: v29, v27, v26
-	VMOV V14.B16, V27.B16
-	WORD $0x4e7ccf3b // fmla: v27, v25, v28
-	VMOV V14.B16, V25.B16
-	WORD $0x4e7dcf59 // fmla: v25, v26, v29
-	VSHL $63, V21.D2, V26.D2
-	VSHL $63, V22.D2, V28.D2
-	VORR V14.B16, V26.B16, V26.B16
-	VORR V14.B16, V28.B16, V28.B16
-	FMOVQ 32(R25), F29
-	WORD $0x6efae7ba // fcmgt: v26, v29, v26
-	WORD $0x6efce7bd // fcmgt: v29, v29, v28
-	VBSL V23.B16, V27.B16, V26.B16
-	VBSL V24.B16, V25.B16, V29.B16
-	VSHL $62, V21.D2, V21.D2
-	VSHL $62, V22.D2, V22.D2
-	FMOVQ 880(R25), F23
-	VAND V23.B16, V21.B16, V21.B16
-	VAND V23.B16, V22.B16, V23.B16
-	VEOR V21.B16, V26.B16, V21.B16
-	VEOR V23.B16, V29.B16, V23.B16
-	FMOVQ F21, 0(R4)
-	FMOVQ F23, 16(R4)
-	ADD $32, R4
-	SUB $4, R6
-	CMP $4, R6
+	WORD $0x4e76cfdd // fmla: v29, v30, v22
+	FMOVQ 1888(R25), F30
+	WORD $0x4e73cffe // fmla: v30, v31, v19
+	FMOVQ 1888(R25), F31
+	WORD $0x4e74cf7f // fmla: v31, v27, v20
+	FMOVQ 1888(R25), F27
+	WORD $0x4e75cf9b // fmla: v27, v28, v21
+	FMOVQ 1888(R25), F28
+	WORD $0x4e76cfbc // fmla: v28, v29, v22
+	FMOVQ 1904(R25), F29
+	WORD $0x4e73cfdd // fmla: v29, v30, v19
+	FMOVQ 1904(R25), F30
+	WORD $0x4e74cffe // fmla: v30, v31, v20
+	FMOVQ 1904(R25), F31
+	WORD $0x4e75cf7f // fmla: v31, v27, v21
+	FMOVQ 1904(R25), F27
+	WORD $0x4e76cf9b // fmla: v27, v28, v22
+	FMOVQ 1920(R25), F28
+	WORD $0x4e73cfbc // fmla: v28, v29, v19
+	FMOVQ 1920(R25), F29
+	WORD $0x4e74cfdd // fmla: v29, v30, v20
+	FMOVQ 1920(R25), F30
+	WORD $0x4e75cffe // fmla: v30, v31, v21
+	FMOVQ 1920(R25), F31
+	WORD $0x4e76cf7f // fmla: v31, v27, v22
+	WORD $0x4e7cceef // fmla: v15, v23, v28
+	WORD $0x4e7dcf10 // fmla: v16, v24, v29
+	WORD $0x4e7ecf31 // fmla: v17, v25, v30
+	WORD $0x4e7fcf52 // fmla: v18, v26, v31
+	FMOVQ 1952(R25), F23
+	FMOVQ 1936(R25), F24
+	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	FMOVQ 1952(R25), F24
+	FMOVQ 1936(R25), F25
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	FMOVQ 1952(R25), F25
+	FMOVQ 1936(R25), F26
+	WORD $0x4e75cf59 // fmla: v25, v26, v21
+	FMOVQ 1952(R25), F26
+	FMOVQ 1936(R25), F27
+	WORD $0x4e76cf7a // fmla: v26, v27, v22
+	FMOVQ 1968(R25), F27
+	WORD $0x4e73cefb // fmla: v27, v23, v19
+	FMOVQ 1968(R25), F23
+	WORD $0x4e74cf17 // fmla: v23, v24, v20
+	FMOVQ 1968(R25), F24
+	WORD $0x4e75cf38 // fmla: v24, v25, v21
+	FMOVQ 1968(R25), F25
+	WORD $0x4e76cf59 // fmla: v25, v26, v22
+	FMOVQ 1984(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1984(R25), F27
+	WORD $0x4e74cefb // fmla: v27, v23, v20
+	FMOVQ 1984(R25), F23
+	WORD $0x4e75cf17 // fmla: v23, v24, v21
+	FMOVQ 1984(R25), F24
+	WORD $0x4e76cf38 // fmla: v24, v25, v22
+	FMOVQ 2000(R25), F25
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	FMOVQ 2000(R25), F26
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	FMOVQ 2000(R25), F27
+	WORD $0x4e75cefb // fmla: v27, v23, v21
+	FMOVQ 2000(R25), F23
+	WORD $0x4e76cf17 // fmla: v23, v24, v22
+	FMOVQ 2016(R25), F24
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	FMOVQ 2016(R25), F25
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	FMOVQ 2016(R25), F26
+	WORD $0x4e75cf7a // fmla: v26, v27, v21
+	FMOVQ 2016(R25), F27
+	WORD $0x4e76cefb // fmla: v27, v23, v22
+	FMOVQ 2032(R25), F23
+	WORD $0x4e73cf17 // fmla: v23, v24, v19
+	FMOVQ 2032(R25), F24
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	FMOVQ 2032(R25), F25
+	WORD $0x4e75cf59 // fmla: v25, v26, v21
+	FMOVQ 2032(R25), F26
+	WORD $0x4e76cf7a // fmla: v26, v27, v22
+	FMOVQ 896(R25), F27
+	WORD $0x4e77ce7b // fmla: v27, v19, v23
+	FMOVQ 896(R25), F19
+	WORD $0x4e78ce93 // fmla: v19, v20, v24
+	FMOVQ 896(R25), F20
+	WORD $0x4e79ceb4 // fmla: v20, v21, v25
+	FMOVQ 896(R25), F21
+	WORD $0x4e7aced5 // fmla: v21, v22, v26
+	VSHL $63, V11.D2, V22.D2
+	VSHL $63, V12.D2, V23.D2
+	VSHL $63, V13.D2, V24.D2
+	VSHL $63, V14.D2, V25.D2
+	FMOVQ 896(R25), F26
+	VORR V26.B16, V22.B16, V22.B16
+	VORR V26.B16, V23.B16, V23.B16
+	VORR V26.B16, V24.B16, V24.B16
+	VORR V26.B16, V25.B16, V26.B16
+	FMOVQ 32(R25), F25
+	WORD $0x6ef6e736 // fcmgt: v22, v25, v22
+	WORD $0x6ef7e737 // fcmgt: v23, v25, v23
+	WORD $0x6ef8e738 // fcmgt: v24, v25, v24
+	WORD $0x6efae739 // fcmgt: v25, v25, v26
+	VBSL V15.B16, V27.B16, V22.B16
+	VBSL V16.B16, V19.B16, V23.B16
+	VBSL V17.B16, V20.B16, V24.B16
+	VBSL V18.B16, V21.B16, V25.B16
+	VSHL $62, V11.D2, V11.D2
+	VSHL $62, V12.D2, V12.D2
+	VSHL $62, V13.D2, V13.D2
+	VSHL $62, V14.D2, V14.D2
+	FMOVQ 880(R25), F15
+	VAND V15.B16, V11.B16, V11.B16
+	VAND V15.B16, V12.B16, V12.B16
+	VAND V15.B16, V13.B16, V13.B16
+	VAND V15.B16, V14.B16, V15.B16
+	VEOR V11.B16, V22.B16, V11.B16
+	VEOR V12.B16, V23.B16, V12.B16
+	VEOR V13.B16, V24.B16, V13.B16
+	VEOR V15.B16, V25.B16, V15.B16
+	FMOVQ F11, 0(R4)
+	FMOVQ F12, 16(R4)
+	FMOVQ F13, 32(R4)
+	FMOVQ F15, 48(R4)
+	ADD $64, R4
+	SUB $8, R6
+	CMP $8, R6
 	BGE loop3
 
 skip2:
@@ -8848,54 +11007,56 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R5), F21
+	FMOVQ 0(R5), F11
 	ADD R2, R5
-	VAND V0.B16, V21.B16, V21.B16
-	WORD $0x6ef5e436 // fcmgt: v22, v1, v21
-	VBSL V2.B16, V21.B16, V22.B16
-	VMOV V3.B16, V21.B16
-	WORD $0x4e64ced5 // fmla: v21, v22, v4
-	WORD $0x4ee3d6b7 // fsub: v23, v21, v3
-	WORD $0x4ee5cef6 // fmls: v22, v23, v5
-	WORD $0x4ee6cef6 // fmls: v22, v23, v6
-	WORD $0x4ee7cef6 // fmls: v22, v23, v7
-	WORD $0x6e76ded7 // fmul: v23, v22, v22
-	WORD $0x6e77ded8 // fmul: v24, v22, v23
-	VMOV V9.B16, V25.B16
-	WORD $0x4e77cd19 // fmla: v25, v8, v23
-	VMOV V10.B16, V26.B16
-	WORD $0x4e77cf3a // fmla: v26, v25, v23
-	VMOV V11.B16, V25.B16
-	WORD $0x4e77cf59 // fmla: v25, v26, v23
-	VMOV V12.B16, V26.B16
-	WORD $0x4e77cf3a // fmla: v26, v25, v23
-	VMOV V13.B16, V25.B16
-	WORD $0x4e77cf59 // fmla: v25, v26, v23
-	WORD $0x4e79cf16 // fmla: v22, v24, v25
-	VMOV V16.B16, V24.B16
-	WORD $0x4e77cdf8 // fmla: v24, v15, v23
-	VMOV V17.B16, V25.B16
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V18.B16, V24.B16
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	VMOV V19.B16, V25.B16
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V20.B16, V24.B16
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 2032(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V14.B16, V24.B16
-	WORD $0x4e79cef8 // fmla: v24, v23, v25
-	VSHL $63, V21.D2, V23.D2
-	VORR V14.B16, V23.B16, V23.B16
-	FMOVQ 32(R25), F25
-	WORD $0x6ef7e739 // fcmgt: v25, v25, v23
-	VBSL V22.B16, V24.B16, V25.B16
-	VSHL $62, V21.D2, V21.D2
-	FMOVQ 880(R25), F22
-	VAND V22.B16, V21.B16, V22.B16
-	VEOR V22.B16, V25.B16, V22.B16
-	FMOVQ F22, 0(R4)
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6eebe42c // fcmgt: v12, v1, v11
+	VBSL V2.B16, V11.B16, V12.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e64cd8b // fmla: v11, v12, v4
+	WORD $0x4ee3d56d // fsub: v13, v11, v3
+	WORD $0x4ee5cdac // fmls: v12, v13, v5
+	WORD $0x4ee6cdac // fmls: v12, v13, v6
+	WORD $0x4ee7cdac // fmls: v12, v13, v7
+	WORD $0x6e6cdd8d // fmul: v13, v12, v12
+	WORD $0x6e6ddd8e // fmul: v14, v12, v13
+	VMOV V9.B16, V15.B16
+	WORD $0x4e6dcd0f // fmla: v15, v8, v13
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6dcdf0 // fmla: v16, v15, v13
+	FMOVQ 1888(R25), F15
+	WORD $0x4e6dce0f // fmla: v15, v16, v13
+	FMOVQ 1904(R25), F16
+	WORD $0x4e6dcdf0 // fmla: v16, v15, v13
+	FMOVQ 1920(R25), F15
+	WORD $0x4e6dce0f // fmla: v15, v16, v13
+	WORD $0x4e6fcdcc // fmla: v12, v14, v15
+	FMOVQ 1952(R25), F14
+	FMOVQ 1936(R25), F15
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 1968(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 1984(R25), F14
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 2000(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 2016(R25), F14
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 2032(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 896(R25), F14
+	WORD $0x4e6fcdae // fmla: v14, v13, v15
+	VSHL $63, V11.D2, V13.D2
+	FMOVQ 896(R25), F15
+	VORR V15.B16, V13.B16, V15.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6eefe5ad // fcmgt: v13, v13, v15
+	VBSL V12.B16, V14.B16, V13.B16
+	VSHL $62, V11.D2, V11.D2
+	FMOVQ 880(R25), F12
+	VAND V12.B16, V11.B16, V12.B16
+	VEOR V12.B16, V13.B16, V12.B16
+	FMOVQ F12, 0(R4)
 	ADD $16, R4
 	SUB $2, R6
 	CMP $2, R6
@@ -8904,54 +11065,56 @@ loop5:
 skip4:
 	CMP $0, R6
 	BEQ skip6
-	FMOVD 0(R5), F21
+	FMOVD 0(R5), F11
 	ADD R2, R5
-	VAND V0.B16, V21.B16, V21.B16
-	WORD $0x6ef5e436 // fcmgt: v22, v1, v21
-	VBSL V2.B16, V21.B16, V22.B16
-	VMOV V3.B16, V21.B16
-	WORD $0x4e64ced5 // fmla: v21, v22, v4
-	WORD $0x4ee3d6b7 // fsub: v23, v21, v3
-	WORD $0x4ee5cef6 // fmls: v22, v23, v5
-	WORD $0x4ee6cef6 // fmls: v22, v23, v6
-	WORD $0x4ee7cef6 // fmls: v22, v23, v7
-	WORD $0x6e76ded7 // fmul: v23, v22, v22
-	WORD $0x6e77ded8 // fmul: v24, v22, v23
-	VMOV V9.B16, V25.B16
-	WORD $0x4e77cd19 // fmla: v25, v8, v23
-	VMOV V10.B16, V26.B16
-	WORD $0x4e77cf3a // fmla: v26, v25, v23
-	VMOV V11.B16, V25.B16
-	WORD $0x4e77cf59 // fmla: v25, v26, v23
-	VMOV V12.B16, V26.B16
-	WORD $0x4e77cf3a // fmla: v26, v25, v23
-	VMOV V13.B16, V25.B16
-	WORD $0x4e77cf59 // fmla: v25, v26, v23
-	WORD $0x4e79cf16 // fmla: v22, v24, v25
-	VMOV V16.B16, V24.B16
-	WORD $0x4e77cdf8 // fmla: v24, v15, v23
-	VMOV V17.B16, V25.B16
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V18.B16, V24.B16
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	VMOV V19.B16, V25.B16
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V20.B16, V24.B16
-	WORD $0x4e77cf38 // fmla: v24, v25, v23
-	FMOVQ 2032(R25), F25
-	WORD $0x4e77cf19 // fmla: v25, v24, v23
-	VMOV V14.B16, V24.B16
-	WORD $0x4e79cef8 // fmla: v24, v23, v25
-	VSHL $63, V21.D2, V23.D2
-	VORR V14.B16, V23.B16, V23.B16
-	FMOVQ 32(R25), F25
-	WORD $0x6ef7e739 // fcmgt: v25, v25, v23
-	VBSL V22.B16, V24.B16, V25.B16
-	VSHL $62, V21.D2, V21.D2
-	FMOVQ 880(R25), F22
-	VAND V22.B16, V21.B16, V22.B16
-	VEOR V22.B16, V25.B16, V22.B16
-	FMOVD F22, 0(R4)
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6eebe42c // fcmgt: v12, v1, v11
+	VBSL V2.B16, V11.B16, V12.B16
+	VMOV V3.B16, V11.B16
+	WORD $0x4e64cd8b // fmla: v11, v12, v4
+	WORD $0x4ee3d56d // fsub: v13, v11, v3
+	WORD $0x4ee5cdac // fmls: v12, v13, v5
+	WORD $0x4ee6cdac // fmls: v12, v13, v6
+	WORD $0x4ee7cdac // fmls: v12, v13, v7
+	WORD $0x6e6cdd8d // fmul: v13, v12, v12
+	WORD $0x6e6ddd8e // fmul: v14, v12, v13
+	VMOV V9.B16, V15.B16
+	WORD $0x4e6dcd0f // fmla: v15, v8, v13
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6dcdf0 // fmla: v16, v15, v13
+	FMOVQ 1888(R25), F15
+	WORD $0x4e6dce0f // fmla: v15, v16, v13
+	FMOVQ 1904(R25), F16
+	WORD $0x4e6dcdf0 // fmla: v16, v15, v13
+	FMOVQ 1920(R25), F15
+	WORD $0x4e6dce0f // fmla: v15, v16, v13
+	WORD $0x4e6fcdcc // fmla: v12, v14, v15
+	FMOVQ 1952(R25), F14
+	FMOVQ 1936(R25), F15
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 1968(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 1984(R25), F14
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 2000(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 2016(R25), F14
+	WORD $0x4e6dcdee // fmla: v14, v15, v13
+	FMOVQ 2032(R25), F15
+	WORD $0x4e6dcdcf // fmla: v15, v14, v13
+	FMOVQ 896(R25), F14
+	WORD $0x4e6fcdae // fmla: v14, v13, v15
+	VSHL $63, V11.D2, V13.D2
+	FMOVQ 896(R25), F15
+	VORR V15.B16, V13.B16, V15.B16
+	FMOVQ 32(R25), F13
+	WORD $0x6eefe5ad // fcmgt: v13, v13, v15
+	VBSL V12.B16, V14.B16, V13.B16
+	VSHL $62, V11.D2, V11.D2
+	FMOVQ 880(R25), F12
+	VAND V12.B16, V11.B16, V12.B16
+	VEOR V12.B16, V13.B16, V12.B16
+	FMOVD F12, 0(R4)
 
 skip6:
 	ADD $1, R3

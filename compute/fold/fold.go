@@ -20,8 +20,8 @@ type Fold interface {
 	// Add takes a Float32 or Float64 tile into the first tile.Cols columns of state.
 	// The tile starts at firstRow of the whole matrix. Tiles may come in any order.
 	Add(state []byte, tile matrix.View, firstRow int)
-	// Drain merges part into whole and empties part. Part may go on ignoring what
-	// whole has no use for, so until it is Reset it must drain into that same whole.
+	// Drain merges part into whole and empties part. Part may remember what whole already
+	// beats, and skip such elements, so until it is Reset it must drain into that same whole.
 	Drain(whole, part []byte)
 	// Result writes each column's result to a Float32 or Float64 dst.
 	Result(dst matrix.View, state []byte)

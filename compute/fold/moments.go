@@ -29,17 +29,20 @@ const (
 type measurement uint8
 
 const (
-	plainSums measurement = iota
-	presentSums
-	centredSquares
-	presentSquares
-	plainSquares
+	plainSums      measurement = iota // sums
+	presentSums                       // sums and counts, of the elements that are not NaN
+	centredSquares                    // sums and squares, of the differences from the centres
+	presentSquares                    // the same with counts, of the elements that are not NaN
+	plainSquares                      // squares
 )
 
-// skipping is the same measurement, of only the elements that are not NaN if nan is set.
+// skipping is k or, if nan is set, the measurement that also leaves out NaN.
 func (k measurement) skipping(nan bool) measurement {
-	if nan {
-		return k + 1
+	switch {
+	case nan && k == plainSums:
+		return presentSums
+	case nan && k == centredSquares:
+		return presentSquares
 	}
 	return k
 }

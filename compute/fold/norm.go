@@ -21,8 +21,8 @@ func (Norm) Add(state []byte, tile matrix.View, _ int) {
 // Result implements Fold.
 func (Norm) Result(dst matrix.View, state []byte) { writeRow(dst, state, length.norm) }
 
-// length is the state of a norm: sums of squares of elements that were scaled up
-// by rescale, left alone, and scaled down.
+// length is the state of a norm: three sums of squares. Tiny elements are multiplied by rescale
+// before they are squared, and huge ones divided by it, so that no square leaves float64's range.
 type length struct{ small, medium, large float64 }
 
 const (

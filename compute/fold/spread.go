@@ -40,9 +40,9 @@ func (f Spread) Result(dst matrix.View, state []byte) {
 	})
 }
 
-// spread is the state of a standard deviation. Its sums are of differences from
-// centre, which follows the mean so that nothing large cancels. Keeping the sum
-// as well preserves the digits of the mean that centre has no room for.
+// spread is the state of a variance: the count, and the sums of the elements' differences from
+// centre and of their squares. Centre is kept near the mean, so that nothing large cancels. It
+// is the mean only to float64's precision, and sum accounts for the rest.
 type spread struct{ count, centre, sum, squares float64 }
 
 func (s *spread) merge(other spread) {
@@ -79,7 +79,8 @@ func (s spread) deviations() float64 {
 	return max(s.squares-s.sum*(s.sum/s.count), 0)
 }
 
-// centre chooses each column's mean so far, or else its first number.
+// centre sets what is subtracted from each column of the block: its mean so far or, at the
+// start, its first element that is not NaN.
 func (m *moments) centre(columns []spread, block matrix.View) {
 	down, across := block.Steps()
 	for c, s := range columns {

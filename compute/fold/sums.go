@@ -6,8 +6,8 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// additive gives a Fold its handling of state, where a column has a T, T's zero value
-// is empty, and two can be merged.
+// additive implements ColumnBytes, Reset and Drain for a Fold whose state is a T for each
+// column, where the zero T is empty and two can be merged.
 type additive[T any, P interface {
 	*T
 	merge(T)
@@ -55,8 +55,8 @@ type Mean struct {
 	SkipNaN bool
 }
 
-// average has in common the value of all its elements, or NaN if they differ. A sum of
-// equal values is rounded, and dividing it does not give the value back.
+// average is the state of a mean. Common is the value of all the elements, or NaN if they
+// differ. It is kept because a sum of equal values is rounded, and dividing it would not give the value back.
 type average struct{ count, sum, common float64 }
 
 func (a *average) merge(other average) {

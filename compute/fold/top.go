@@ -61,11 +61,12 @@ func (f Top) Rows(dst matrix.View, state []byte) {
 	})
 }
 
-// Nearly every element ranks below its column's floor, so the work is to pass
-// over those at the speed of the cache, comparing them with a bar.
+// A column's floor is the worst of the K entries that it keeps. Nearly every element ranks below
+// that, so most of the work is to pass over elements, and it is done by comparing them with a
+// single number, the bar. Only those above the bar are offered to the column's heap.
 
-// barOf is a value that elements from that row on must exceed to rank above floor.
-// It is NaN if there is none: then every element must be offered.
+// barOf is the bar for elements from that row on. An element equal to floor wins the tie if its
+// row is lower, and then the bar is the next number down. It is NaN if every element must be offered.
 func barOf[F matrix.Float](floor entry, row int) F {
 	bar := F(floor.value)
 	switch {
@@ -94,13 +95,14 @@ func addTop[F matrix.Float](f Top, state []byte, tile matrix.View, firstRow int)
 // Estimate is the types in which elements can be estimated.
 type Estimate interface{ float32 | float64 | int32 }
 
-// AddEstimated is Add for a Top whose row-major tile only estimates the elements.
-// Lower turns a bar for column c's elements into one for their estimates; a bar of NaN
-// lets everything pass. Exact gives an element whose estimate has passed, or leaves it
-// out. AddEstimated returns how many were asked for and then did not rank.
+// AddEstimated is Add for a row-major tile that holds only estimates of the elements. Lower
+// turns column c's bar into one that the estimate of any element above it will exceed, or into
+// NaN to let everything pass. For each estimate that passes, exact gives the element, or false to
+// leave it out. AddEstimated returns how many elements were computed and then did not rank.
 //
-// Floats are taken to be right but for rounding. Ties can come in great numbers, so once
-// an element has tied with the last that ranks, only higher estimates pass in that tile.
+// An estimate that is a float is taken to differ from its element only by rounding. Once an
+// element has tied with the floor, the tile's later estimates must be higher than its own was,
+// or data full of ties would have every element computed.
 func AddEstimated[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
 	lower func(c int, bar float64) T, exact func(row, c int) (float64, bool),
 ) (wasted int) {
@@ -167,13 +169,14 @@ func offerRows[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
 	return refused
 }
 
-// sift visits at least each band of a column that has an element above the column's bar.
+// sift calls visit for each band of rows in which column c has an element above its bar.
+// Without a kernel it does so for every band.
 func sift[T Estimate](strip matrix.View, bars *[stripCols]T, visit func(row, height, c int)) {
 	var hits [stripCols/8 + 4]uint32 // each a column<<16, with a bit for it and for each column after it
 	for row := 0; row < strip.Rows; {
 		src, height := strip.Sub(matrix.Rect{Row: row, Rows: strip.Rows - row, Cols: strip.Cols}).Operand(), bandRows
 		step := bandRows * src.Stride
-		if strip.Rows-row < bandRows { // the last rows go singly, each as a band of copies
+		if strip.Rows-row < bandRows { // with a stride of 0, the kernel takes a single row for a band
 			height, step, src.Stride = 1, src.Stride, 0
 		}
 		bands := (strip.Rows - row) / height

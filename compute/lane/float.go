@@ -47,7 +47,10 @@ func (a Value) Abs() Value { return a.And(a.Bits(^a.signBit())) }
 func (a Value) SignBit() Value { return a.And(a.Bits(a.signBit())) }
 
 // IsNaN is set where a is NaN.
-func (a Value) IsNaN() Mask { return a.NotEqual(a) }
+func (a Value) IsNaN() Mask { return Mask(a.apply(NotEqual, a.Ref, 0)) }
+
+// NotNaN is set where a is not NaN.
+func (a Value) NotNaN() Mask { return Mask(a.apply(Equal, a.Ref, 0)) }
 
 // NonZero is set where a is not 0.
 func (a Value) NonZero() Mask { return a.NotEqual(a.Constant(0)) }

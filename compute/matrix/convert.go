@@ -171,6 +171,8 @@ func encodeInteger[S int64 | uint64 | float64](t DType, dst []byte, src []S) {
 		clamp(Elements[int64](dst), src)
 	case Uint64:
 		clamp(Elements[uint64](dst), src)
+	default:
+		panic("matrix: " + t.String() + " is not an integer type")
 	}
 }
 

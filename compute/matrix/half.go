@@ -38,7 +38,8 @@ func toFloat16(x float32) uint16 {
 	case rest > infBits:
 		return sign | 0x7e00 | uint16(rest>>13)&0x3ff
 	case rest < rebias+1<<23:
-		// Beside 0.5, float32 has the spacing of float16's subnormals, so the sum rounds.
+		// Just above 0.5, float32 values are as far apart as float16's subnormals. So adding
+		// 0.5 does the rounding, and leaves the result in the low bits.
 		return sign | uint16(math.Float32bits(math.Float32frombits(rest)+0.5))
 	}
 	return sign | uint16(min(shiftToEven(rest-rebias, 13), 0x7c00))

@@ -78,7 +78,8 @@ func transposeTiles(dst, src View) bool {
 
 type run struct{ start, length int }
 
-// wholeTiles covers a run with tiles of a power of two, and one more that ends where it does.
+// wholeTiles covers a run with tiles whose size is a power of two. The second result is empty,
+// or one more tile that overlaps the others so as to end where the run does.
 func wholeTiles(start, length, tile int) [2]run {
 	rest := length & (tile - 1)
 	return [2]run{{start, length - rest}, {start + length - tile, min(rest, 1) * tile}}

@@ -29,7 +29,7 @@ var (
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Mul(v.Y) },
 	})
 	Divide = define(&Maps, Map{
-		Name: "divide", Symbol: "/", Level: Multiplicative, Operands: two, Type: Fractional,
+		Name: "divide", Symbol: "/", Level: Multiplicative, Operands: two, Type: Fractional, Cost: 1.3,
 		Scalar: func(e Elements) float64 { return e.X / e.Y },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Div(v.Y) },
 	})
@@ -39,12 +39,12 @@ var (
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Neg() },
 	})
 	Sqrt = define(&Maps, Map{
-		Name: "sqrt", Operands: one, Type: Fractional,
+		Name: "sqrt", Operands: one, Type: Fractional, Cost: 1.5,
 		Scalar: func(e Elements) float64 { return math.Sqrt(e.X) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Sqrt() },
 	})
 	Power = define(&Maps, Map{
-		Name: "power", Symbol: "**", Level: Exponent, Operands: two, Type: Whole, Inexact: true,
+		Name: "power", Symbol: "**", Level: Exponent, Operands: two, Type: Whole, Cost: 12, Inexact: true,
 		Scalar: func(e Elements) float64 { return lane.Evaluate(power, e.X, e.Y, 0) }, // math.Pow loses digits
 		Lanes:  power,
 	})
@@ -122,7 +122,7 @@ var (
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.IsNaN().Select(v.X, v.X.Min(v.Y)) },
 	})
 	Where = define(&Maps, Map{
-		Name: "where", Operands: []string{"condition", "A", "B"}, Type: Choosing,
+		Name: "where", Operands: []string{"condition", "A", "B"}, Type: Choosing, Cost: 1.3,
 		Scalar: func(e Elements) float64 { return choose(e.X != 0, e.Y, e.Z) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.NonZero().Select(v.Y, v.Z) },
 	})
@@ -163,32 +163,32 @@ var (
 // Transcendental functions.
 var (
 	_ = define(&Maps, Map{
-		Name: "exp", Operands: one, Type: Fractional, Inexact: true,
+		Name: "exp", Operands: one, Type: Fractional, Cost: 2, Inexact: true,
 		Scalar: scalarExp,
 		Lanes:  exp,
 	})
 	_ = define(&Maps, Map{
-		Name: "log", Operands: one, Type: Fractional, Inexact: true,
+		Name: "log", Operands: one, Type: Fractional, Cost: 2, Inexact: true,
 		Scalar: scalarLog,
 		Lanes:  log,
 	})
 	_ = define(&Maps, Map{
-		Name: "log1p", Operands: one, Type: Fractional, Inexact: true,
+		Name: "log1p", Operands: one, Type: Fractional, Cost: 2.5, Inexact: true,
 		Scalar: func(e Elements) float64 { return math.Log1p(e.X) },
 		Lanes:  log1p,
 	})
 	_ = define(&Maps, Map{
-		Name: "sin", Operands: one, Type: Fractional, Inexact: true, Partial: true,
+		Name: "sin", Operands: one, Type: Fractional, Cost: 5, Inexact: true, Partial: true,
 		Scalar: func(e Elements) float64 { return scalarSine(e.X, 0) },
 		Lanes:  sin,
 	})
 	_ = define(&Maps, Map{
-		Name: "cos", Operands: one, Type: Fractional, Inexact: true, Partial: true,
+		Name: "cos", Operands: one, Type: Fractional, Cost: 5, Inexact: true, Partial: true,
 		Scalar: func(e Elements) float64 { return scalarSine(e.X, 1) },
 		Lanes:  cos,
 	})
 	_ = define(&Maps, Map{
-		Name: "tanh", Operands: one, Type: Fractional, Inexact: true,
+		Name: "tanh", Operands: one, Type: Fractional, Cost: 3, Inexact: true,
 		Scalar: func(e Elements) float64 { return math.Tanh(e.X) },
 		Lanes:  tanh,
 	})
@@ -204,7 +204,7 @@ var (
 			}
 			return max(-e.Largest, min(e.X, e.Largest))
 		},
-		Lanes: func(v lane.Operands) lane.Value { return v.X.Equal(v.X).Keep(v.X.Clamp(-v.X.Largest(), v.X.Largest())) },
+		Lanes: func(v lane.Operands) lane.Value { return v.X.NotNaN().Keep(v.X.Clamp(-v.X.Largest(), v.X.Largest())) },
 	})
 	// Missing is NaN where A equals B, and A elsewhere.
 	Missing = define(&Maps, Map{

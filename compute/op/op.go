@@ -47,7 +47,8 @@ type Map struct {
 	// Operands names the operands, as a call may.
 	Operands []string
 	Type     Rule
-	// Cost is roughly the time for an element, in additions of data in the cache. 0 means 1.
+	// Cost is roughly the time for an element, in additions of data in the cache, as
+	// BenchmarkMaps measures it. 0 means 1.
 	Cost float64
 	// Scalar is the meaning, before rounding to the result's type.
 	Scalar func(Elements) float64

@@ -134,7 +134,7 @@ func (p *panel) reflect(first, count int, c []float64, width int, d direction) {
 	for g := range width / group {
 		p.solve(first, w[g][:count], d)
 	}
-	for row := (length - 1) / chunkRows * chunkRows; row >= 0; row -= chunkRows { // what was read last is nearest
+	for row := (length - 1) / chunkRows * chunkRows; row >= 0; row -= chunkRows { // backwards, since the last rows are still in the cache
 		for g := range width / group {
 			update(w[g][:count], v[row:], c[g*group*p.stride+row:], p.stride, min(chunkRows, length-row))
 		}

@@ -45,9 +45,9 @@ func ApplyQ(dst, a, c matrix.View, work []byte) {
 	}
 }
 
-// seed starts the product with the columns of c that r names, above zeros. It
-// returns the number of rows down to the last that is not zero: later reflections
-// would change nothing.
+// seed sets p.product to the columns of c that r names, with zeros below them. It returns the
+// number of rows down to the last that is not zero. Reflections from that one on touch only
+// the zeros, and can be left out.
 func (p *panel) seed(c matrix.View, r matrix.Rect) (depth int) {
 	clear(p.product)
 	if c.DType == 0 {

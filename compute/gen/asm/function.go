@@ -114,6 +114,12 @@ func (f *Function) Redirect(result, variable *Reg) bool {
 	return true
 }
 
+// Fits reports whether there are enough registers.
+func (f *Function) Fits() bool {
+	_, ok := f.allocate(nil)
+	return ok
+}
+
 // Text is the assembly. It panics if there are too few registers.
 func (f *Function) Text() string {
 	for kept := len(f.constants); kept >= 0; kept-- {

@@ -5,8 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The registers of a measuring kernel. The first four kinds have one for each
-// vector of a turn.
+// The numbers of the registers in which a kernel fills in a kernel.Balance. Each of the
+// first four names starts a row of registers, one for every vector of a turn.
 const (
 	sizes = iota * pairedTurn
 	squares
@@ -36,7 +36,7 @@ func (x *x86) clearMeasures(turn int) {
 	x.zero(bits)
 }
 
-// weigh takes in the loaded vectors.
+// weigh adds the loaded vectors to the sums of magnitudes and of squares.
 func (x *x86) weigh(e element, turn int) {
 	for i := range turn {
 		x.VANDPS(x.vec(loaded+i), x.vec(signless), x.vec(magnitude))
@@ -46,7 +46,7 @@ func (x *x86) weigh(e element, turn int) {
 	x.VORPS(x.vec(loaded), x.vec(bits), x.vec(bits))
 }
 
-// gather adds up a kind of register in the first of them.
+// gather adds the row of registers that starts at kind into its first.
 func (x *x86) gather(e element, kind, turn int) reg.Physical {
 	for i := 1; i < turn; i++ {
 		x.add(e, x.vec(kind+i), x.vec(kind))
@@ -75,7 +75,8 @@ func (x *x86) measure(name string, e element) {
 	x.end()
 }
 
-// measureBytes finds only the corrections and the bits, of which it takes all.
+// measureBytes fills in only Corrections and Bits. Bytes are not scaled, but every one must
+// be small, so Bits is the union of all the words.
 func (x *x86) measureBytes(name string, e element) {
 	x.begin(name)
 	x.clearMeasures(2)
@@ -89,7 +90,7 @@ func (x *x86) measureBytes(name string, e element) {
 		x.multiplyAdd(e, x.vec(loaded+3), x.vec(loaded+4), x.vec(corrections+1))
 		x.ADDQ(op.U32(pairedTurn*x.vector), panel)
 	})
-	x.VPSUBD(x.gather(e, corrections, 2), x.vec(sizes), x.vec(corrections)) // from zero
+	x.VPSUBD(x.gather(e, corrections, 2), x.vec(sizes), x.vec(corrections)) // negates, as sizes is 0
 	x.VMOVUPS(x.vec(corrections), x.field("Balance_Corrections"))
 	x.VMOVUPS(x.vec(bits), x.field("Balance_Bits"))
 	x.end()
@@ -109,11 +110,11 @@ func (x *x86) scale(name string, e element) {
 	x.end()
 }
 
-// rowLoader loads a vector of a turn, which may be shifted on by a word.
+// rowLoader loads a vector of the current turn or, if shift is 1, the vector that starts a word later.
 type rowLoader func(vector, shift int, to op.Op)
 
-// eachRow walks the rows of a Balance. Its functions get the offset of the row's word
-// in each Vector, and that of the turn within the row.
+// eachRow calls start, turn for every turn, and end, for each row of a Balance. Word is the
+// offset of the row's result in a kernel.Vector, and offset is that of the turn in the row.
 func (x *x86) eachRow(e element, start, end func(word reg.Register), turn func(load rowLoader, offset reg.Register)) {
 	masks := [2][rowTurn]reg.Register{{reg.K1, reg.K2, reg.K3}, {reg.K4, reg.K5, reg.K6}}
 	for shift, set := range masks {
@@ -145,8 +146,8 @@ func (x *x86) eachRow(e element, start, end func(word reg.Register), turn func(l
 	x.end()
 }
 
-// measureRows multiplies every word by the next, and in the end keeps the products
-// that are pairs, each with its sign.
+// measureRows needs the products of only some neighbouring words for a row's correction. It is
+// quicker to multiply every word by the next, and in the end to weight the lanes by -1, 0 or 1.
 func (x *x86) measureRows(name string, e element) {
 	lanes := x.vector / e.word
 	table := x.StaticGlobal(name + "Signs")

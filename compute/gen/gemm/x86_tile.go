@@ -77,7 +77,8 @@ func (t x86Tile) ahead() op.Mem {
 	return slot
 }
 
-// takeRuns returns the two runs that this tile prefetches, and moves ahead past them.
+// takeRuns returns where the two stretches of B that this tile prefetches for later tiles
+// begin, as the first and the distance to the second. It moves ahead past them.
 func (t x86Tile) takeRuns(ahead op.Mem) (first, apart reg.Register) {
 	first, apart = t.copyOf(ahead), t.get("Args_AheadCol")
 	t.ADDQ(apart, ahead)
@@ -106,8 +107,8 @@ func (t x86Tile) multiply(aOrigin, bOrigin, cOrigin, ahead op.Mem) {
 	}, step)
 }
 
-// inTurns goes over the steps in turns of that length, and then one by one if there is
-// a step. The turns come in runs: a short one for each column of C, then all the rest.
+// inTurns loops over the steps in turns of that length, and over those left one by one, unless
+// step is nil. It prefetches a column of C every columnTurns turns, until all have been asked for.
 func (t x86Tile) inTurns(length int, cOrigin op.Mem, turn, step func()) {
 	c, cols, turns, rest := t.AllocLocal(8), t.AllocLocal(8), t.AllocLocal(8), t.AllocLocal(8)
 	count, remainder := t.divide(t.field("Args_Steps"), length)

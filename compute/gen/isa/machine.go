@@ -151,6 +151,8 @@ type Machine interface {
 
 	// Len is the number of instructions so far.
 	Len() int
+	// Fits reports whether there are enough registers for them.
+	Fits() bool
 	// Finish returns the function's assembly.
 	Finish() string
 }

@@ -95,7 +95,7 @@ func (k *kernel) narrow(to, from matrix.DType, v lane.Value) lane.Value {
 	case to == matrix.Bool:
 		return k.Truncate(v.NonZero().Keep(v.Bits(1)), 1)
 	case !to.IsFloat():
-		return k.toInteger(to, v.Equal(v).Keep(v))
+		return k.toInteger(to, v.NotNaN().Keep(v))
 	case from == f64 && to == f32:
 		return k.Convert(f32, f64, v)
 	case from == f64: // as matrix.roundToOdd

@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/gemmbatch/gemmbatch/compute/gen/isa"
@@ -28,14 +29,22 @@ var maps = family{
 // The offsets of the fields of an element.stream, and its size.
 const streamData, streamStride, streamStep, streamBytes = 0, 8, 16, 24
 
-// unrolling is how many vectors a map's main loop takes at a time.
+// unrolling is how many vectors a map's main loop takes at a time. The longer its chain of
+// operations, the more it takes to keep the processor busy, as far as there are registers.
 func unrolling(m *op.Map, t matrix.DType, level simd.Level) int {
-	trial := isa.New(level, "", 0, new(isa.Pool))
-	x := trial.Pattern(t.Size(), [16]byte{})
-	if m.Lanes(lane.Operands{X: x, Y: x, Z: x}); trial.Len() > 64 {
-		return 1 // there are too few registers for more
+	trial := func(unroll int) *kernel {
+		k := &kernel{Machine: isa.New(level, "", 0, new(isa.Pool))}
+		k.apply(m, t.Size(), unroll)
+		return k
 	}
-	return 2
+	unroll := 2
+	if trial(1).Len() > 100 {
+		unroll = 4
+	}
+	for unroll > 1 && !trial(unroll).Fits() {
+		unroll--
+	}
+	return unroll
 }
 
 func (k *kernel) apply(m *op.Map, size, unroll int) {
@@ -66,7 +75,7 @@ func (k *kernel) apply(m *op.Map, size, unroll int) {
 		return group.values[m.Lanes(lane.Operands{X: operands[0], Y: operands[1], Z: operands[2]}).Ref]
 	}
 	dst, left := cursors[0], k.integer(isa.R(line.length))
-	for count := unroll; count > 0; count /= 2 {
+	for _, count := range slices.Compact([]int{unroll, 1}) {
 		k.consume(left, count*k.lanes(size), func() {
 			for i, result := range compute(count, line.readWhole) {
 				k.Store(result, isa.At(dst).Plus(i*k.Bytes()), k.Bytes())
@@ -77,41 +86,6 @@ func (k *kernel) apply(m *op.Map, size, unroll int) {
 	k.unless(left, isa.Equal, isa.N(0), func() { k.StoreTail(compute(1, line.readTail)[0], isa.At(dst), line.tail) })
 	k.Change(row, isa.Add, isa.N(1))
 	k.JumpIf(row, isa.Less, isa.R(k.param("rows")), next)
-}
-
-// abreast renders each primitive for several vectors in turn, so that the processor has
-// independent work close at hand.
-type abreast struct {
-	isa.Machine
-	size, count int
-	values      [][]lane.Value // by lane.Ref
-}
-
-// of is a value that stands for the results of count calls.
-func (g *abreast) of(next func() lane.Value) lane.Value {
-	var each []lane.Value
-	for range g.count {
-		each = append(each, next())
-	}
-	g.values = append(g.values, each)
-	return lane.Value{Renderer: g, Size: g.size, Ref: lane.Ref(len(g.values) - 1)}
-}
-
-func (g *abreast) Constant(size int, bits uint64) lane.Ref {
-	return g.of(func() lane.Value { return lane.Value{Renderer: g.Machine, Size: size}.Bits(bits) }).Ref
-}
-
-func (g *abreast) Render(primitive lane.Op, size int, a, b, c lane.Ref) lane.Ref {
-	i := -1
-	return g.of(func() lane.Value {
-		i++
-		v, second := g.values[a][i], b
-		if primitive != lane.ShiftLeft && primitive != lane.ShiftRight {
-			second = g.values[b][i].Ref
-		}
-		v.Ref = g.Machine.Render(primitive, size, v.Ref, second, g.values[c][i].Ref)
-		return v
-	}).Ref
 }
 
 // spreads fill each line of dst with the first element of that line of src. They write whole

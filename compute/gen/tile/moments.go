@@ -72,7 +72,7 @@ func (k tally) add(at isa.Address, n int, centre lane.Value, variables []lane.Va
 	x := k.loadAs(f64, k.t, at, n)
 	var present lane.Mask
 	if k.kind.skipNaN {
-		present = x.Equal(x)
+		present = x.NotNaN()
 	}
 	if k.kind.centred {
 		x = x.Sub(centre)
