@@ -1,5 +1,7 @@
 package matrix
 
+import "github.com/gemmbatch/gemmbatch/compute/simd"
+
 // transposeAndConvert copies a column-major src into a row-major dst of another
 // type. It transposes in the narrower type, through a block that stays in L1.
 func transposeAndConvert(dst, src View) {
@@ -49,7 +51,7 @@ func transpose(dst, src View) {
 // move whole tiles, so at the edges the last tile overlaps the one before.
 func transposeTiles(dst, src View) bool {
 	size, width := dst.DType.Size(), 32
-	if dst.Cols*size < width {
+	if dst.Cols*size < width || simd.Best.Bytes() < width {
 		width = 16
 	}
 	tileRows, tileCols := min(16/size, 8), width/size
@@ -76,7 +78,8 @@ func transposeTiles(dst, src View) bool {
 
 type run struct{ start, length int }
 
-// wholeTiles covers a run with tiles of a power of two, and one more that ends where it does.
+// wholeTiles covers a run with tiles whose size is a power of two. The second result is empty,
+// or one more tile that overlaps the others so as to end where the run does.
 func wholeTiles(start, length, tile int) [2]run {
 	rest := length & (tile - 1)
 	return [2]run{{start, length - rest}, {start + length - tile, min(rest, 1) * tile}}
