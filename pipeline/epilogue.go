@@ -68,8 +68,12 @@ func (t *tiling) emit(ctx context.Context, step tiles.Step, from site, c compute
 			if w.views[tile.ID], err = from.fetch(w, c.Sub(strip), w.own[tile.Offset:]); err != nil {
 				return err
 			}
-			w.totals, w.firstCol = t.pass.totals, at.Col
-			return w.execute(strip.Shift(at.Row, at.Col))
+			strip = strip.Shift(at.Row, at.Col)
+			w.totals, w.firstCol, w.pieces[tile.ID] = t.pass.totals, at.Col, strip
+			if err := w.execute(strip); err != nil {
+				return err
+			}
+			return w.emptySubtotals()
 		})
 	}
 	if t.plan.Triangle && !step.Diagonal {

@@ -36,10 +36,15 @@ func (w *worker) execute(at matrix.Rect) error {
 			if g.Use == program.Kept && w.pieces[g.ID] == piece {
 				continue
 			}
-			if w.pieces[g.ID] = piece; g.Use != program.Borrowed {
+			if w.pieces[g.ID] = piece; piece.Empty() { // another part of a stack is being made
+				continue
+			}
+			if g.Use != program.Borrowed {
 				w.claim(g, piece)
 			}
 			dst = w.views[g.ID]
+		} else if in.A().Piece(at).Empty() {
+			continue
 		}
 		w.sources = w.sources[:0]
 		for _, g := range in.Sources {
@@ -68,7 +73,22 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 	case program.Cross:
 		err = w.cross(in)
 	case program.Generate:
-		generate(in, dst, w.pieces[in.Dst.ID])
+		dst, from := in.Access.Facing(dst, w.pieces[in.Dst.ID])
+		generate(in.Term, dst, from)
+	case program.Insert:
+		insert(in, dst, a, at)
+	case program.Resolve:
+		err = resolve(in.Term, dst, a)
+	case program.Take:
+		var buffer matrix.View
+		if len(in.Sources) > 1 {
+			buffer = w.claim(in.Sources[1], in.Sources[1].Piece(at))
+		}
+		return w.arrange(in, dst, a, buffer)
+	case program.Diagonal:
+		return w.arrange(in, dst, a, a)
+	case program.AddRows:
+		element.AddRows(in.Total.Sums(w.totals).T(), sources[1], a)
 	case program.Convert:
 		matrix.Copy(dst, a)
 	case program.CheckWhole:
@@ -142,13 +162,13 @@ func (w *worker) read(a program.Access, dst matrix.View, piece matrix.Rect) erro
 	return w.reader(a.Value).Read(dst, from.Row, from.Col)
 }
 
-func generate(in *program.Instruction, dst matrix.View, piece matrix.Rect) {
-	if in.Term.Kind == term.Fill {
-		matrix.Fill(dst, in.Term.Value())
-		return
+// generate fills dst with a rectangle of a Fill or a Generate term.
+func generate(t *term.Term, dst matrix.View, from matrix.Rect) {
+	if t.Kind == term.Fill {
+		matrix.Fill(dst, t.Value())
+	} else {
+		t.Generator.Fill(dst, from.Row, from.Col)
 	}
-	dst, from := in.Access.Facing(dst, piece)
-	in.Term.Generator.Fill(dst, from.Row, from.Col)
 }
 
 // checkWhole refuses 64-bit integers that arithmetic would round, as it would ids.

@@ -22,6 +22,11 @@ const (
 
 	Transpose
 	Slice // the rectangle Node.Rect
+	Stack // the arguments, one below the other
+	// Take has the rows of the first argument that the second names, as NumPy's indexing does.
+	// One of the two has a single column, which broadcasts.
+	Take
+	Diagonal // of a square matrix, as a column
 
 	Map  // Node.Map of the arguments, in which a dimension of size 1 broadcasts
 	Cast // the argument as Node.DType, rounded if need be
@@ -41,9 +46,11 @@ type Node struct {
 	// their arguments.
 	DType matrix.DType
 
-	Input     int
-	Value     float64
-	Rect      matrix.Rect
+	Input int
+	Value float64
+	Rect  matrix.Rect
+	// Gaps says that a negative index of a Take stands for no row, and gives NaN.
+	Gaps      bool
 	Generator element.Generator
 	Map       *op.Map
 	Reduction *op.Reduction

@@ -115,13 +115,15 @@ type attempt struct {
 	// longestLight is the most operations in an expression that is computed again wherever
 	// it is used, rather than stored.
 	longestLight int
+	// repeats allows a product to be computed again rather than kept.
+	repeats bool
 }
 
 // attempts get leaner. The last ones store long expressions bit by bit, so that few inputs are read at once.
 var attempts = [...]attempt{
-	{budget.Division{Arena: 1, Values: 0.5}, 48}, {budget.Division{Arena: 1}, 48},
-	{budget.Division{Arena: 0.5}, 48}, {budget.Division{Arena: 0.2}, 48},
-	{budget.Division{Arena: 0.5}, 2}, {budget.Division{Arena: 0.2}, 2},
+	{budget.Division{Arena: 1, Values: 0.5}, 48, true}, {budget.Division{Arena: 1}, 48, true},
+	{budget.Division{Arena: 0.5}, 48, false}, {budget.Division{Arena: 0.2}, 48, false},
+	{budget.Division{Arena: 0.5}, 2, false}, {budget.Division{Arena: 0.2}, 2, false},
 }
 
 // plan tries several divisions of memory between intermediates, tiles and readers.

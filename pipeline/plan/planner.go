@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
@@ -23,12 +22,24 @@ type planner struct {
 	agenda  *draft.Agenda
 	store   *compile.Store
 	setting method.Setting
+	repeats bool
 }
 
 // option is a draft that fits.
 type option struct {
 	code     *compile.Pass
 	proposal *method.Proposal
+	// score is its time, less that which it spares later passes.
+	score float64
+	// hoards is set if it spills a product that is never to be stored.
+	hoards bool
+}
+
+func (o option) beats(other option) bool {
+	if o.hoards != other.hoards {
+		return other.hoards
+	}
+	return o.score < other.score
 }
 
 func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
@@ -36,8 +47,8 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	if !b.Rewrites() {
 		return nil, &noRoom{}
 	}
-	p := &planner{budget: b, machine: cost.Of(b), store: compile.NewStore(b, j.inputs, j.outputs)}
-	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType}
+	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, j.inputs, j.outputs)}
+	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
@@ -77,25 +88,26 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 
 // bestOption is the pass with this seed that leaves the least to do, if any fits.
 func (p *planner) bestOption(seed *term.Term) (best option) {
-	least := math.Inf(1)
 	for _, m := range p.agenda.Ways(seed) {
+		if m.Role == draft.Weighting {
+			continue // it can only follow a tiled product
+		}
 		var tried []*draft.Draft
 		try := func(d *draft.Draft) (fits bool) {
 			if slices.ContainsFunc(tried, d.Same) {
 				return true
 			}
-			o := p.layOut(d, p.budget.Values)
-			if o.proposal == nil && p.budget.Values > 0 {
-				o = p.layOut(d, 0)
+			for _, variant := range p.variants(d) {
+				if o := p.weigh(variant); o.proposal != nil {
+					if fits = true; best.proposal == nil || o.beats(best) {
+						best = o
+					}
+				}
 			}
-			if o.proposal == nil {
-				return false
+			if fits {
+				tried = append(tried, d)
 			}
-			tried = append(tried, d)
-			if score := o.proposal.Seconds - p.saving(d); score < least {
-				best, least = o, score
-			}
-			return true
+			return fits
 		}
 		for scope := range draft.LightConsumer + 1 {
 			d := p.agenda.Gather(m, scope, draft.MostMembers, p.budget.Values)
@@ -111,6 +123,17 @@ func (p *planner) bestOption(seed *term.Term) (best option) {
 	return best
 }
 
+func (p *planner) weigh(d *draft.Draft) option {
+	o := p.layOut(d, p.budget.Values)
+	if o.proposal == nil && p.budget.Values > 0 {
+		o = p.layOut(d, 0)
+	}
+	if o.proposal != nil {
+		o.score, o.hoards = o.proposal.Seconds-p.saving(d)+p.repeating(d), slices.ContainsFunc(o.code.Made, p.hoarded)
+	}
+	return o
+}
+
 // layOut fits a draft to the budget, with that much room for intermediates in memory.
 func (p *planner) layOut(d *draft.Draft, room int) option {
 	const largestFile = 1 << 60
@@ -121,7 +144,7 @@ func (p *planner) layOut(d *draft.Draft, room int) option {
 	if d.Seed().Role == draft.Tiling {
 		propose = tiles.Propose
 	}
-	return option{code, propose(code, p.setting)}
+	return option{code: code, proposal: propose(code, p.setting)}
 }
 
 func (p *planner) multiplying(t *term.Term) (w cost.Work) {
@@ -156,7 +179,9 @@ func (p *planner) commit(o option) *Pass {
 	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made}
 	pass.Flops, pass.Seconds = bounded(o.proposal.Flops), o.proposal.Seconds
 	pass.summarise(o.code.Draft)
-	p.store.Commit(o.code)
+	if p.store.Commit(o.code); o.code.Draft.Repeats {
+		p.setting.Earlier[o.code.Draft.Seed().Ref.Term] = pass.Method
+	}
 	p.agenda.Finish(o.code.Draft, func(t *term.Term) {
 		if v := p.store.Free(t); v != nil {
 			pass.Frees = append(pass.Frees, v)

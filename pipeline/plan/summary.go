@@ -49,32 +49,24 @@ func (p *Pass) summarise(d *draft.Draft) {
 	}
 	slices.SortStableFunc(shown, func(a, b *term.Term) int { return a.ID - b.ID })
 	for _, t := range shown {
-		if r := plainly(t.Ref()); definition(r) != "" && !slices.Contains(p.Computes, definition(r)) {
+		if r := t.Ref().Plainly(); definition(r) != "" && !slices.Contains(p.Computes, definition(r)) {
 			p.Computes, p.Shapes = append(p.Computes, definition(r)), append(p.Shapes, [2]int{r.Rows(), r.Cols()})
 		}
 	}
 	for _, r := range p.Residents {
-		p.Resident = append(p.Resident, plainly(r).String())
+		p.Resident = append(p.Resident, r.Plainly().String())
 	}
 	if len(steps) > 3 {
 		steps = []string{steps[0], "…", steps[len(steps)-1]}
 	}
-	p.Name = cmp.Or(strings.Join(steps, ", "), plainly(d.Seed().Ref).String())
+	p.Name = cmp.Or(strings.Join(steps, ", "), d.Seed().Ref.Plainly().String())
 }
 
 func (p *Pass) describeStores() {
 	p.Stores = []Stored{}
 	for _, v := range p.Makes {
-		p.Stores = append(p.Stores, Stored{Name: plainly(v.Term.Ref()).String(), Place: v.Place, Bytes: v.Span()})
+		p.Stores = append(p.Stores, Stored{Name: v.Term.Ref().Plainly().String(), Place: v.Place, Bytes: v.Span()})
 	}
-}
-
-// plainly is r or its transpose, whichever reads better.
-func plainly(r term.Ref) term.Ref {
-	if len(r.T().String()) < len(r.String()) {
-		return r.T()
-	}
-	return r
 }
 
 // definition is what a pass computes for r, or "" if it only writes another's result.
@@ -82,7 +74,7 @@ func definition(r term.Ref) string {
 	switch t := r.Term; {
 	case t.Kind == term.Unpack:
 		return "decompress " + r.String()
-	case t.Kind == term.Output && !t.A().Term.Kind.Pointwise():
+	case t.Kind == term.Output && !t.A().Term.Kind.Local():
 		return ""
 	case t.Kind == term.Output:
 		return r.Name() + " = " + t.A().Formula()

@@ -39,12 +39,16 @@ func (p *Pass) count(read []float64) {
 	var elementOps, bytesRead, bytesWritten float64
 	for code, times := range p.Method.Programs() {
 		for _, in := range code.Instructions {
+			times := times
+			if in.Dst != nil && in.Dst.AllCols {
+				times *= code.Bands
+			}
 			switch v := in.Access.Value; {
 			case in.Opcode == program.Map:
 				elementOps += times * in.Dst.Elements()
 			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
 				elementOps += times * in.A().Elements()
-			case in.Opcode == program.Load && v.Place.InFile():
+			case v != nil && in.Opcode != program.Store && v.Place.InFile():
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
 					read[v.ID] += times * in.Dst.Elements()
 				}

@@ -47,8 +47,8 @@ func (p *Program) ShareMemory() {
 		settled[g.ID] = true
 		free := slices.IndexFunc(p.buffers, func(users []*Register) bool {
 			last := users[len(users)-1]
-			inPlace := in.Opcode == Map && last.Layout == g.Layout && lastUse[last.ID] == i
-			sameSize := last.Rows == g.Rows && last.Cols == g.Cols && last.DType.Size() == g.DType.Size() && last.Block == g.Block
+			inPlace := in.Opcode == Map && last.Layout == g.Layout && last.Position == g.Position && lastUse[last.ID] == i
+			sameSize := last.Rows == g.Rows && last.Cols == g.Cols && last.DType.Size() == g.DType.Size() && last.Block == g.Block && last.AllCols == g.AllCols
 			return !private(last) && sameSize && (inPlace || lastUse[last.ID] < i)
 		})
 		if free < 0 {
@@ -90,7 +90,7 @@ func (g *Register) Room(piece Piece, align int) matrix.Layout {
 	if g.Windowed() {
 		most.Rows = piece.Window
 	}
-	if most = g.Piece(most); g.Use == Gathers {
+	if most = g.cover(most); g.Use == Gathers {
 		most.Rows += WindowPad
 	}
 	return Aligned(g.DType, most.Rows, most.Cols, g.Order, align)

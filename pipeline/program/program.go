@@ -19,10 +19,15 @@ const (
 	CheckWhole                   // fails unless float64 holds A, which is Term seen through Access
 	Map                          // Dst is Term's map of the sources
 	AddUp                        // Dst, which is float64, gains A, or becomes A if Span starts at 0
+	Insert                       // the part of Dst that starts at Access's row and column is A
+	Resolve                      // Dst is the rows that the index A means to the Take Term
+	Take                         // Dst is the rows A of the table at Access, or else of Term's generator. B is a buffer
+	Diagonal                     // Dst is the diagonal of such a table
 	Upload                       // A goes to the device
 	Download                     // Dst comes from the device
 	Project                      // Dst is columns Span of A times those rows of Resident
 	Cross                        // Total gains Bᵀ·A, by way of Dst, its Subtotal
+	AddRows                      // Total gains each row of B, in the column that A labels it with
 	FoldDown                     // Total takes in the columns of A
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
 	FoldResult                   // Dst is Term, from the states in A
@@ -38,7 +43,9 @@ func (s Span) End() int { return s.Start + s.Len }
 
 // Instruction is one step of a program.
 type Instruction struct {
-	Opcode   Opcode
+	Opcode Opcode
+	// Flip says that the registers of a Take or a Diagonal hold the transposes.
+	Flip     bool
 	Dst      *Register
 	Sources  []*Register
 	Term     *term.Term
@@ -64,8 +71,15 @@ type Register struct {
 	Device Room
 	// Block, if not 0, says that each Block rows of the frame give Cols rows here.
 	Block int
-	// AllRows is set if the rows are not the frame's, so that every piece has them all.
-	AllRows bool
+	Position
+}
+
+// Position is where a register's matrix lies in the frame.
+type Position struct {
+	// Row and Col are not 0 for the later parts of a stack.
+	Row, Col int
+	// AllRows and AllCols are set for a dimension that is not the frame's, so that every piece has all of it.
+	AllRows, AllCols bool
 }
 
 // Use is how a register has its memory on the host.
@@ -76,7 +90,7 @@ const (
 	Passing    Use = iota // other registers have it in turn
 	Borrowed              // it is a view of memory that is someone else's
 	Kept                  // it is its own, and the same piece is not computed again
-	Summing               // it is its own, and holds a subtotal from piece to piece
+	Lasting               // it is its own, and holds a subtotal or a buffer
 	ReadsAhead            // it is its own, and a whole window of rows is loaded at once
 	Gathers               // it is its own, and a whole window of rows is stored at once
 )
@@ -84,16 +98,20 @@ const (
 // Windowed reports whether the register holds a window of rows.
 func (g *Register) Windowed() bool { return g.Use == ReadsAhead || g.Use == Gathers }
 
-// Piece is the part of the register's matrix that goes with r, which may be wider.
-func (g *Register) Piece(r matrix.Rect) matrix.Rect {
-	if g.Block > 0 {
+// Piece is the part of the register's matrix that goes with the rectangle r of the frame. It may be empty.
+func (g *Register) Piece(r matrix.Rect) matrix.Rect { return g.cover(r.Shift(-g.Row, -g.Col)) }
+
+func (g *Register) cover(r matrix.Rect) matrix.Rect {
+	switch {
+	case g.Block > 0:
 		r.Row, r.Rows = r.Row/g.Block*g.Cols, min(r.Rows, g.Cols)
-	}
-	if g.AllRows {
+	case g.AllRows:
 		r.Row, r.Rows = 0, g.Rows
 	}
-	r.Cols = min(r.Cols, g.Cols)
-	return r.Broadcast(g.Rows, g.Cols)
+	if g.AllCols {
+		r.Col, r.Cols = 0, g.Cols
+	}
+	return r.Broadcast(g.Rows, g.Cols).Within(matrix.Rect{Rows: g.Rows, Cols: g.Cols})
 }
 
 // Elements is the size of the whole matrix, which may be past what an int holds.
@@ -111,6 +129,8 @@ type Program struct {
 	External *Register
 	// Piece bounds the rectangles.
 	Piece Piece
+	// Bands is how many times a register with AllCols is computed over.
+	Bands float64
 
 	// buffers has, for each piece of host memory, the registers that use it in turn.
 	buffers [][]*Register

@@ -62,9 +62,13 @@ func (b *builder) fill(value float64, rows, cols int, t matrix.DType) Ref {
 	return b.term(Spec{Kind: Fill, Rows: rows, Cols: cols, DType: t, bits: math.Float64bits(value)})
 }
 
-// apply is m of operands of which the first is as large as the result.
 func (b *builder) apply(m *op.Map, t matrix.DType, operands ...Ref) Ref {
-	return b.term(Spec{Kind: Map, Map: m, Rows: operands[0].Rows(), Cols: operands[0].Cols(), DType: t}, operands...)
+	s := Spec{Kind: Map, Map: m, Rows: 1, Cols: 1, DType: t}
+	for _, r := range operands {
+		s.Rows, _ = matrix.BroadcastSize(s.Rows, r.Rows())
+		s.Cols, _ = matrix.BroadcastSize(s.Cols, r.Cols())
+	}
+	return b.term(s, operands...)
 }
 
 // convert is a Cast or a Widen of r.

@@ -53,8 +53,8 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 			d.rects = []matrix.Rect{whole(n)}
 		}
 		for _, r := range d.rects {
-			for i, arg := range n.Args {
-				demands[arg].add(argRect(n, i, r))
+			for i, rect := range argRects(n, r) {
+				demands[n.Args[i]].add(rect)
 			}
 		}
 	}
@@ -68,8 +68,10 @@ func (d *demand) add(r matrix.Rect) {
 	}
 }
 
-func pointwise(n *graph.Node) bool  { return n.Kind == graph.Map || n.Kind == graph.Cast }
-func rearranges(n *graph.Node) bool { return n.Kind == graph.Transpose || n.Kind == graph.Slice }
+func pointwise(n *graph.Node) bool { return n.Kind == graph.Map || n.Kind == graph.Cast }
+func rearranges(n *graph.Node) bool {
+	return n.Kind == graph.Transpose || n.Kind == graph.Slice || n.Kind == graph.Stack
+}
 
 func (d *demand) divisible(n *graph.Node) bool {
 	if len(n.Args) == 0 || rearranges(n) {
@@ -86,22 +88,30 @@ func (d *demand) divisible(n *graph.Node) bool {
 	return d.elements <= float64(n.Rows)*float64(n.Cols) || pointwise(n) && d.depth <= shallow
 }
 
-// argRect is the part of n's argument i that its rectangle r is computed from.
-func argRect(n *graph.Node, i int, r matrix.Rect) matrix.Rect {
-	arg := n.Args[i]
-	switch n.Kind {
-	case graph.Transpose:
-		return r.T()
-	case graph.Slice:
-		return r.Shift(n.Rect.Row, n.Rect.Col)
-	case graph.Map, graph.Cast:
-		return r.Broadcast(arg.Rows, arg.Cols)
-	case graph.Product, graph.Reduce, graph.Orth:
-		if n.Kind == graph.Product && i == 0 {
-			return matrix.Rect{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}
+// argRects is the part of each of n's arguments that its rectangle r is computed from.
+func argRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
+	rects, row := make([]matrix.Rect, len(n.Args)), 0
+	for i, arg := range n.Args {
+		columns := matrix.Rect{Col: r.Col, Rows: arg.Rows, Cols: r.Cols}
+		switch n.Kind {
+		case graph.Transpose:
+			rects[i] = r.T()
+		case graph.Slice:
+			rects[i] = r.Shift(n.Rect.Row, n.Rect.Col)
+		case graph.Stack:
+			rects[i], row = r.Shift(-row, 0).Within(whole(arg)), row+arg.Rows
+		case graph.Take:
+			rects[i] = [...]matrix.Rect{columns, r}[i].Broadcast(arg.Rows, arg.Cols)
+		case graph.Diagonal:
+			rects[i] = matrix.Rect{Row: r.Row, Col: r.Row, Rows: r.Rows, Cols: r.Rows}
+		case graph.Map, graph.Cast:
+			rects[i] = r.Broadcast(arg.Rows, arg.Cols)
+		case graph.Product:
+			rects[i] = [...]matrix.Rect{{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}, columns}[i]
+		case graph.Reduce, graph.Orth:
+			rects[i] = columns
+		case graph.Input, graph.Fill, graph.Generate: // they have no arguments
 		}
-		return matrix.Rect{Col: r.Col, Rows: arg.Rows, Cols: r.Cols}
-	case graph.Input, graph.Fill, graph.Generate:
 	}
-	panic("term: a node of this kind has no arguments")
+	return rects
 }

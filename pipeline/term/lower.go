@@ -3,6 +3,7 @@ package term
 import (
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
@@ -23,13 +24,15 @@ type Costs interface {
 
 // Lower rewrites a graph whose inputs have these headers.
 func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
-	l := lowering{builder: newBuilder(), inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, divisible: divisible(g)}
+	l := lowering{builder: newBuilder(), inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, moves: map[moved]Ref{}, divisible: divisible(g)}
 	var outputs []*Term
 	for i, out := range g.Outputs {
 		if n := out.Node; n.Rows > 0 && n.Cols > 0 {
-			r := l.term(Spec{Kind: Output, Index: i, Rows: n.Rows, Cols: n.Cols, DType: out.DType}, l.value(n, whole(n)))
-			label(r, out.Name, out.Name)
-			outputs = append(outputs, r.Term)
+			r := l.value(n, whole(n))
+			if out.DType.IsFloat() && r.Term.Strict {
+				r = l.float(r, Cast)
+			}
+			outputs = l.output(outputs, Spec{Kind: Output, Index: i, DType: out.DType}, r, out.Name)
 		}
 	}
 	terms := link(outputs)
@@ -39,11 +42,31 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 	return regroup(outputs, options.Costs)
 }
 
+// output adds the terms that write r. The parts of a stack that have whole rows are written
+// on their own, so that none has to wait for another.
+func (l *lowering) output(outputs []*Term, s Spec, r Ref, name string) []*Term {
+	if r.Term.Kind != Stack || r.Flip && r.Rows() > 1 {
+		s.Rows, s.Cols = r.Rows(), r.Cols()
+		written := l.term(s, r)
+		label(written, name, name)
+		return append(outputs, written.Term)
+	}
+	for _, part := range r.Operands() {
+		if outputs = l.output(outputs, s, part, name); r.Flip {
+			s.Col += part.Cols()
+		} else {
+			s.Row += part.Rows()
+		}
+	}
+	return outputs
+}
+
 type lowering struct {
 	*builder
 	inputs    []matio.Header
 	memory    int
 	parts     map[part]Ref
+	moves     map[moved]Ref
 	divisible map[*graph.Node]bool
 }
 
@@ -93,11 +116,17 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 		s.Kind, s.Row, s.Col = Generate, r.Row, r.Col
 		return l.term(s)
 	case graph.Transpose:
-		return l.arg(n, 0, r).T()
+		return l.arg(n, r).T()
 	case graph.Slice:
-		return l.arg(n, 0, r)
+		return l.arg(n, r)
+	case graph.Stack:
+		return l.stack(n, r)
+	case graph.Take:
+		return l.takeNode(n, r)
+	case graph.Diagonal:
+		return l.diagonal(l.arg(n, r), deepestMove)
 	case graph.Cast:
-		return l.convert(Cast, l.arg(n, 0, r), n.DType)
+		return l.convert(Cast, l.arg(n, r), n.DType)
 	case graph.Map:
 		s.Kind = Map
 		return l.term(s, l.numbers(n, r)...)
@@ -106,30 +135,37 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 			return l.fill(0, r.Rows, r.Cols, n.DType)
 		}
 		factors := l.numbers(n, r)
+		if sums, ok := l.grouped(factors[0].T(), factors[1], n.DType); ok {
+			return sums
+		} else if sums, ok := l.grouped(factors[1], factors[0].T(), n.DType); ok {
+			return sums.T()
+		}
 		return l.product(factors[0], factors[1], n.DType)
 	case graph.Reduce:
 		if s.Kind = Reduce; n.Args[0].Rows == 0 {
 			return l.fill(fold.OfNothing(n.Fold), r.Rows, r.Cols, n.DType)
 		}
-		return l.term(s, l.numbers(n, r)...)
+		operand := l.numbers(n, r)[0]
+		if counts, ok := l.grouped(operand, l.fill(1, operand.Rows(), 1, matrix.Float32), n.DType); ok && n.Reduction == op.Sum {
+			return counts.T()
+		}
+		return l.term(s, operand)
 	case graph.Orth:
 		return l.orth(l.numbers(n, r)[0], n.DType)
 	}
 	panic("term: unknown kind of node")
 }
 
-// arg is what the rectangle r of n needs of its argument i.
-func (l *lowering) arg(n *graph.Node, i int, r matrix.Rect) Ref {
-	return l.value(n.Args[i], argRect(n, i, r))
+// arg is what the rectangle r of n needs of its one argument.
+func (l *lowering) arg(n *graph.Node, r matrix.Rect) Ref {
+	return l.value(n.Args[0], argRects(n, r)[0])
 }
 
-// numbers is all the arguments of a node that does arithmetic.
+// numbers is the same for each argument of a node that does arithmetic.
 func (l *lowering) numbers(n *graph.Node, r matrix.Rect) []Ref {
 	operands := make([]Ref, len(n.Args))
-	for i := range operands {
-		if operands[i] = l.arg(n, i, r); operands[i].Term.DType.IsLong() && operands[i].Term.Kind != Reduce {
-			operands[i] = l.convert(Widen, operands[i], matrix.Float64)
-		}
+	for i, rect := range argRects(n, r) {
+		operands[i] = l.float(l.value(n.Args[i], rect), Widen)
 	}
 	return operands
 }

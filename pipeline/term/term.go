@@ -27,20 +27,30 @@ const (
 	Cast  // A, rounded if need be
 	Widen // the 64-bit integers A, which must not need rounding
 
+	Stack    // the operands, one below the other
+	Take     // the rows of the table A that B names. One of the two has a single column
+	Diagonal // of the table A, as a column
+
 	Product
-	Reduce // Reduction down A's columns
-	PanelR // the R factors of A's panels of Block rows, stacked
-	PanelQ // the Q factor of each panel, times its rows of B if there is a B
-	Output // writes A to output Index
+	GroupSum // for each label from 0, the sum of the rows of B that have it in the column A
+	Reduce   // Reduction down A's columns
+	PanelR   // the R factors of A's panels of Block rows, stacked
+	PanelQ   // the Q factor of each panel, times its rows of B if there is a B
+	Output   // writes A to output Index, at (Row, Col)
 )
 
 // Pointwise reports whether each element depends only on the same element of the operands.
 func (k Kind) Pointwise() bool { return k == Map || k == Cast || k == Widen }
 
+// Local reports whether a piece can be computed from pieces of the operands that are no larger, or from a table.
+func (k Kind) Local() bool { return k.Pointwise() || k == Stack || k == Take || k == Diagonal }
+
 // Spec is what decides a term's value, besides its operands. They are converted to DType.
 type Spec struct {
-	Kind       Kind
-	DType      matrix.DType
+	Kind  Kind
+	DType matrix.DType
+	// Strict makes a negative index of a Take an error.
+	Strict     bool
 	Rows, Cols int
 
 	Index, Row, Col, Block int
@@ -107,6 +117,14 @@ type Ref struct {
 // T is the transpose.
 func (r Ref) T() Ref {
 	r.Flip = !r.Flip && !r.Term.symmetric
+	return r
+}
+
+// Turned is T if flip is set, and otherwise r.
+func (r Ref) Turned(flip bool) Ref {
+	if flip {
+		return r.T()
+	}
 	return r
 }
 

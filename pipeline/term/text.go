@@ -28,6 +28,9 @@ func (r Ref) Name() string {
 	return r.Term.name
 }
 
+// Plainly is r or its transpose, whichever reads better.
+func (r Ref) Plainly() Ref { return r.Turned(len(r.T().String()) < len(r.String())) }
+
 // Element names one of r's elements.
 func (r Ref) Element(row, col int) string {
 	if r.Rows() == 1 {
@@ -74,14 +77,26 @@ func (r Ref) formula(depth int, nested bool) string {
 		return operands[0].text(depth, nested)
 	case Cast, Widen, Unpack, Output:
 		return operands[0].text(depth, nested)
+	case Window:
+		if t.Ref().Elements() == t.A().Elements() {
+			return operands[0].text(depth, nested)
+		}
+		return r.turned(t.A().text(depth-1, true) + sliceText(matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols}, t.A().Rows(), t.A().Cols()))
 	case Reduce:
 		return r.reductionText(depth)
+	case Stack:
+		return map[bool]string{false: "vstack([", true: "hstack(["}[r.Flip] + listText(operands, depth) + "])"
+	case Take:
+		return operands[0].text(depth-1, true) + map[bool]string{false: "[", true: "[:, "}[r.Flip] + shorter(operands[1].text(depth-1, false), operands[1].T().text(depth-1, false)) + "]"
+	case Diagonal:
+		return r.turned(callText("diag", t.Operands, depth))
+	case GroupSum:
+		onehot := callText("onehot", t.Operands[:1], depth, strconv.Itoa(t.Rows))
+		return r.turned("(" + onehot + ".T @ " + t.Operands[1].text(depth-1, true) + ")")
 	case Input:
 		return r.turned("input")
 	case Generate:
 		return r.turned(t.Generator.Text(t.Rows, t.Cols))
-	case Window:
-		return r.turned(t.A().text(depth-1, true) + sliceText(matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols}, t.A().Rows(), t.A().Cols()))
 	case PanelR:
 		return r.turned(callText("qr_r", t.Operands[:1], depth))
 	case PanelQ:
@@ -109,12 +124,23 @@ func operatorText(symbol string, operands []Ref, depth int, nested bool) string 
 	return text
 }
 
-func callText(name string, operands []Ref, depth int, more ...string) string {
-	var words []string
-	for _, r := range operands {
-		words = append(words, r.text(depth-1, false))
+func shorter(a, b string) string {
+	if len(b) < len(a) {
+		return b
 	}
-	return name + "(" + strings.Join(append(words, more...), ", ") + ")"
+	return a
+}
+
+func callText(name string, operands []Ref, depth int, more ...string) string {
+	return name + "(" + strings.Join(append([]string{listText(operands, depth)}, more...), ", ") + ")"
+}
+
+func listText(operands []Ref, depth int) string {
+	words := make([]string, len(operands))
+	for i, r := range operands {
+		words[i] = r.text(depth-1, false)
+	}
+	return strings.Join(words, ", ")
 }
 
 func (r Ref) reductionText(depth int) string {

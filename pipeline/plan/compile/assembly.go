@@ -97,7 +97,14 @@ func (a *assembler) member(m draft.Member) {
 	case draft.Projecting:
 		c.define(m.Ref, a.project(m))
 	case draft.Crossing:
-		a.cross(m)
+		dtype := c.store.FactorType(t)
+		a.cross(m, c.as(m.Panels[0], dtype), c.as(m.Panels[1], dtype))
+	case draft.Weighting:
+		dtype := c.store.FactorType(t)
+		a.cross(m, c.as(m.Panels[0], dtype), c.placed(program.Position{AllCols: true}, m.Whole, dtype))
+	case draft.Grouping:
+		rows := m.Panels[1]
+		c.emit(instruction{Opcode: program.AddRows, Total: a.sums(m)}, c.as(m.Panels[0], matrix.Float64), c.as(rows, rows.Term.DType.Float()))
 	case draft.FoldingDown, draft.FoldingAcross:
 		a.fold(m)
 	case draft.Factoring:
@@ -142,14 +149,18 @@ func (a *assembler) project(m draft.Member) *register {
 	return sum
 }
 
-func (a *assembler) cross(m draft.Member) {
-	c, dtype := a.code, a.code.store.FactorType(m.Ref.Term)
+// sums is the total of a product or a GroupSum.
+func (a *assembler) sums(m draft.Member) *program.Total {
 	total := &program.Total{Form: program.Sums(m.Ref.Cols()), Cols: m.Ref.Rows(), Triangle: m.Ref.Term.Gram()}
-	total.Subtotal = c.register(compute.SumType(dtype), m.Ref.Cols(), m.Ref.Rows(), matrix.ColMajor)
-	total.Subtotal.Use, total.Subtotal.AllRows, total.Subtotal.In[program.Host] = program.Summing, true, true
 	a.deliver(total, m, true)
 	a.Totals = append(a.Totals, total)
-	c.emit(instruction{Opcode: program.Cross, Dst: total.Subtotal, Total: total}, c.as(m.Panels[0], dtype), c.as(m.Panels[1], dtype))
+	return total
+}
+
+func (a *assembler) cross(m draft.Member, left, right *register) {
+	total, g := a.sums(m), a.code.register(compute.SumType(left.DType), m.Ref.Cols(), m.Ref.Rows(), matrix.ColMajor)
+	total.Subtotal, g.Use, g.AllRows, g.In[program.Host] = g, program.Lasting, true, true
+	a.code.emit(instruction{Opcode: program.Cross, Dst: g, Total: total}, left, right)
 }
 
 func (a *assembler) fold(m draft.Member) {

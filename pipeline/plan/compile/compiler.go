@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"slices"
-
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
@@ -20,11 +18,14 @@ type compiler struct {
 	// order suits the results, and is used where the operands suggest none.
 	order     matrix.Order
 	registers map[typedRef]*register
+	// position is that of what is being compiled.
+	position program.Position
 }
 
 type typedRef struct {
 	term.Ref
-	dtype matrix.DType // 0 for the register that the term was computed in
+	position program.Position
+	dtype    matrix.DType // 0 for the register that the term was computed in
 }
 
 func (s *Store) newCompiler(rows, cols int, order matrix.Order) *compiler {
@@ -32,8 +33,8 @@ func (s *Store) newCompiler(rows, cols int, order matrix.Order) *compiler {
 }
 
 func (c *compiler) register(t matrix.DType, rows, cols int, order matrix.Order) *register {
-	g := &register{ID: len(c.program.Registers), Layout: matrix.Dense(t, rows, cols, order)}
-	if rows == 1 && c.program.Rows > 1 {
+	g := &register{ID: len(c.program.Registers), Layout: matrix.Dense(t, rows, cols, order), Position: c.position}
+	if rows == 1 && c.program.Rows > 1 || g.AllCols {
 		g.Use = program.Kept
 	}
 	c.program.Registers = append(c.program.Registers, g)
@@ -71,17 +72,17 @@ func (c *compiler) value(r term.Ref) *register { return c.as(r, r.Term.DType) }
 
 // as is the register of r in type t.
 func (c *compiler) as(r term.Ref, t matrix.DType) *register {
-	g := c.registers[typedRef{r, t}]
+	g := c.registers[typedRef{r, c.position, t}]
 	if g != nil {
 		return g
 	}
 	if t != r.Term.DType {
 		g = c.value(r)
-	} else if g = c.registers[typedRef{Ref: r}]; g == nil {
+	} else if g = c.registers[typedRef{Ref: r, position: c.position}]; g == nil {
 		g = c.compute(r)
 	}
 	g = c.convert(g, t, g.Order)
-	c.registers[typedRef{r, t}] = g
+	c.registers[typedRef{r, c.position, t}] = g
 	return g
 }
 
@@ -102,11 +103,13 @@ func (c *compiler) compute(r term.Ref) *register {
 		}
 		return c.emit(instruction{Opcode: program.Load, Dst: g, Access: a})
 	}
-	switch operands, seen := r.Operands(), (program.Access{Flip: r.Flip, Row: t.Row, Col: t.Col}); t.Kind {
-	case term.Fill:
-		return c.emit(instruction{Opcode: program.Generate, Dst: result(c.order), Term: t})
-	case term.Generate:
-		return c.emit(instruction{Opcode: program.Generate, Dst: result(matrix.RowMajor.Turned(r.Flip)), Term: t, Access: seen})
+	switch operands := r.Operands(); t.Kind {
+	case term.Fill, term.Generate:
+		return c.emit(instruction{Opcode: program.Generate, Dst: result(c.order), Term: t, Access: generated(r)})
+	case term.Stack:
+		return c.stack(r)
+	case term.Take, term.Diagonal:
+		return c.arrange(r)
 	case term.Widen:
 		c.emit(instruction{Opcode: program.CheckWhole, Term: operands[0].Term, Access: program.Access{Flip: operands[0].Flip}}, c.value(operands[0]))
 		return c.as(operands[0], t.DType)
@@ -119,22 +122,39 @@ func (c *compiler) compute(r term.Ref) *register {
 		}
 		return g
 	case term.Map:
-		sources, order := make([]*register, len(operands)), c.order
-		for i, operand := range operands {
-			sources[i] = c.as(operand, t.DType)
-		}
-		if full := slices.IndexFunc(sources, func(g *register) bool { return g.Rows == r.Rows() && g.Cols == r.Cols() }); full >= 0 {
-			order = sources[full].Order
-		}
-		return c.emit(instruction{Opcode: program.Map, Dst: result(order), Term: t}, sources...)
-	case term.Input, term.Window, term.Product, term.Reduce, term.PanelR, term.PanelQ, term.Output:
+		return c.apply(r)
+	case term.Input, term.Window, term.Product, term.GroupSum, term.Reduce, term.PanelR, term.PanelQ, term.Output:
 	}
 	panic("compile: " + r.String() + " is neither stored nor computed by this pass")
 }
 
+// generated is how a program sees a Generate term.
+func generated(r term.Ref) program.Access {
+	return program.Access{Flip: r.Flip, Row: r.Term.Row, Col: r.Term.Col}
+}
+
+// apply compiles a Map. Its first full operand sets the order, and so what can be made in
+// either order is made last.
+func (c *compiler) apply(r term.Ref) *register {
+	defer func(before matrix.Order) { c.order = before }(c.order)
+	sources, ordered := make([]*register, len(r.Operands())), false
+	for _, generators := range [...]bool{false, true} {
+		for i, operand := range r.Operands() {
+			if (operand.Term.Kind == term.Generate) != generators {
+				continue
+			}
+			g := c.as(operand, r.Term.DType)
+			if sources[i] = g; !ordered && g.Rows == r.Rows() && g.Cols == r.Cols() {
+				c.order, ordered = g.Order, true
+			}
+		}
+	}
+	return c.emit(instruction{Opcode: program.Map, Dst: c.register(r.Term.DType, r.Rows(), r.Cols(), c.order), Term: r.Term}, sources...)
+}
+
 // Factor compiles the program that makes r in type t for the device.
 func (p *Pass) Factor(r term.Ref, t matrix.DType) *program.Program {
-	c := p.store.newCompiler(r.Rows(), r.Cols(), matrix.RowMajor)
+	c := p.store.newCompiler(r.Rows(), r.Cols(), matrix.RowMajor.Turned(r.Flip))
 	return c.finish(c.as(r, t))
 }
 

@@ -94,16 +94,18 @@ func (p *Pass) Shelves() program.Shelves {
 func (p *Pass) keep(r term.Ref, order matrix.Order) program.Access {
 	t := r.Term
 	v := &program.Value{Place: program.InScratch, ID: t.ID, Term: t}
-	v.Layout = matrix.Dense(t.DType, t.Rows, t.Cols, order.Turned(r.Flip))
+	v.Layout = matrix.Dense(t.DType, t.Rows, t.Cols, takenOrder(t, order.Turned(r.Flip)))
+	a := program.Access{Value: v, Flip: r.Flip}
 	if t.Kind == term.Output {
 		v.Place, v.ID, v.Layout = program.InOutput, t.Index, matrix.Dense(t.DType, t.Rows, t.Cols, p.store.outputs[t.Index])
+		a.Row, a.Col = t.Row, t.Col
 	} else if r.Bytes() <= float64(p.room) {
 		if offset, ok := p.free.take(v.Span(), p.room); ok {
 			v.Place, v.Offset = program.InMemory, offset
 		}
 	}
 	p.Made = append(p.Made, v)
-	return program.Access{Value: v, Flip: r.Flip}
+	return a
 }
 
 // Order is the order, in the pass's frame, of its first output.

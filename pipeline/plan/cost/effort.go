@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -32,8 +33,15 @@ func (m Machine) Effort(p *program.Program) *Effort {
 				g = in.A()
 			}
 			e.transfer(in, g, m.Shards)
+		case program.Take, program.Diagonal:
+			if in.Access.Value != nil {
+				e.transfer(in, g, m.Shards)
+			}
 		case program.Generate:
-			e.whole[Random] += g.Bytes()
+			switch in.Term.Generator.(type) {
+			case element.Normal, element.Uniform:
+				e.whole[Random] += g.Bytes()
+			}
 		case program.Map:
 			e.whole[Cache] += g.Bytes() * (max(1, in.Term.Map.Cost) - 1)
 		case program.Upload:
@@ -49,9 +57,12 @@ func (m Machine) Effort(p *program.Program) *Effort {
 		case program.PanelR, program.PanelQ:
 			g = in.A()
 			e.whole[Factor] += Factoring(g.Elements(), g.Cols)
-		case program.Cross, program.CheckWhole:
+		case program.AddRows:
+			g = in.Sources[1]
+			e.whole[Cache] += 2 * g.Bytes()
+		case program.Cross, program.CheckWhole, program.Insert:
 			g = in.A()
-		case program.Convert, program.AddUp, program.Project, program.FoldResult:
+		case program.Convert, program.Resolve, program.AddUp, program.Project, program.FoldResult:
 		}
 		e.Moved += g.Bytes()
 	}
@@ -75,7 +86,7 @@ func (e *Effort) transfer(in *program.Instruction, g *program.Register, shards i
 	default:
 		e.whole[Read] += bytes * float64(shards)
 	}
-	if order := in.Access.Order(); g.Rows > 1 && g.Cols > 1 && !g.Windowed() {
+	if order := in.Access.Order().Turned(in.Flip); g.Rows > 1 && g.Cols > 1 && !g.Windowed() {
 		e.eachCut[order][request] += float64(matrix.Dense(g.DType, g.Rows, g.Cols, order).Lines())
 		e.anyCut[order][Scatter] += scatter
 	}

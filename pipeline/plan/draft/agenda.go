@@ -36,7 +36,7 @@ func NewAgenda(terms []*term.Term, longest int) *Agenda {
 	for _, t := range terms {
 		it := &a.items[t.ID]
 		it.unready, it.wanting = int32(len(t.Uses)), int32(len(t.Users))
-		if !t.Kind.Pointwise() && t.Kind != term.Generate {
+		if !t.Kind.Local() && t.Kind != term.Generate {
 			it.heavy = t.Kind != term.Input && t.Kind != term.Fill && t.Kind != term.Window
 			continue
 		}
@@ -72,7 +72,9 @@ func insert(list []*term.Term, t *term.Term, order func(s, t *term.Term) int) []
 }
 
 func (a *Agenda) operandsReady(t *term.Term) {
-	if it := a.items[t.ID]; !it.heavy || it.done {
+	if it := a.items[t.ID]; it.done {
+		return
+	} else if !it.heavy {
 		a.becomeReady(t)
 		return
 	}
@@ -104,16 +106,17 @@ func (a *Agenda) Next() *term.Term {
 
 // Finish notes that the draft's members are done. It calls free for each term that is no longer needed.
 func (a *Agenda) Finish(d *Draft, free func(*term.Term)) {
-	var due []*term.Term
-	for _, m := range d.Members {
-		t := m.Ref.Term
-		if a.items[t.ID].done, a.items[t.ID].ways = true, nil; a.items[t.ID].unready == 0 {
-			due = append(due, t)
-		}
-		a.release(t, free)
+	members := d.Members
+	if seed := d.Seed(); d.Repeats {
+		a.items[seed.Ref.Term.ID].ways, members = []Member{seed}, members[1:]
 	}
-	for _, t := range due {
-		a.becomeReady(t)
+	for _, m := range members {
+		it := &a.items[m.Ref.Term.ID]
+		it.done, it.ways = true, nil
+	}
+	for _, m := range members {
+		a.release(m.Ref.Term, free)
+		a.becomeReady(m.Ref.Term)
 	}
 }
 
@@ -134,7 +137,7 @@ func (a *Agenda) release(t *term.Term, free func(*term.Term)) {
 
 // sources visits the values that r is made of by work that is never stored.
 func (a *Agenda) sources(r term.Ref, visit func(term.Ref)) {
-	if t := r.Term; a.items[t.ID].heavy || !t.Kind.Pointwise() {
+	if t := r.Term; a.items[t.ID].heavy || !t.Kind.Local() {
 		visit(r)
 		return
 	}
@@ -152,9 +155,9 @@ func (a *Agenda) dueUsers(t *term.Term) iter.Seq[*term.Term] {
 	return slices.Values(it.waiting[:min(len(it.waiting), 4*MostMembers)])
 }
 
-// pendingUsers yields the heavy terms, not yet done, that use t directly or
+// PendingUsers yields the heavy terms, not yet done, that use t directly or
 // through light ones.
-func (a *Agenda) pendingUsers(t *term.Term) iter.Seq[*term.Term] {
+func (a *Agenda) PendingUsers(t *term.Term) iter.Seq[*term.Term] {
 	return func(yield func(*term.Term) bool) {
 		seen := map[*term.Term]bool{}
 		var climb func(t *term.Term) bool

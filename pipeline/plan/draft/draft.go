@@ -26,6 +26,8 @@ type Draft struct {
 	Members []Member
 	// Block is the height of panels, if a member dictates it.
 	Block int
+	// Repeats is set if the seed is not kept for the users that remain, but computed again for them.
+	Repeats bool
 
 	agenda *Agenda
 	scope  Scope
@@ -37,11 +39,6 @@ type Draft struct {
 
 // Seed is the member that the others were gathered around.
 func (d *Draft) Seed() Member { return d.Members[0] }
-
-// Has reports whether any member has that role.
-func (d *Draft) Has(role Role) bool {
-	return slices.ContainsFunc(d.Members, func(m Member) bool { return m.Role == role })
-}
 
 // Same reports whether two drafts have the same members.
 func (d *Draft) Same(e *Draft) bool {
@@ -55,7 +52,7 @@ func (a *Agenda) Gather(seed Member, scope Scope, most, room int) *Draft {
 		// A user that is not due is tried when what it waits for joins.
 		users := a.dueUsers
 		if d.joined[queue[0]] {
-			users = a.pendingUsers
+			users = a.PendingUsers
 		}
 		for user := range users(queue[0]) {
 			if len(d.Members) >= most {
@@ -79,7 +76,7 @@ func (d *Draft) add(m Member) (fresh []*term.Term) {
 		d.flowing[m.Ref], fresh = true, append(fresh, m.Ref.Term)
 	}
 	for _, user := range m.Ref.Term.Users {
-		if m.total() && user.Kind == term.Output {
+		if m.Total() && user.Kind == term.Output {
 			d.add(Member{Role: Delivering, Ref: term.Ref{Term: user, Flip: user.A().Flip != m.Ref.Flip}})
 		}
 	}
@@ -136,6 +133,8 @@ func (d *Draft) admits(m Member) bool {
 		return false
 	case d.scope >= LightSharing && t.Kind == term.Product, d.scope == LightConsumer && m.Role != Writing && m.Role != Mapping:
 		return false
+	case m.Role == Weighting:
+		return seed.Role == Tiling && m.Ref.Rows() == seed.Ref.Cols()
 	case seed.Role == Tiling:
 		needsOnlyTheTile := m.Role == Mapping || m.Role == Writing || m.Role == FoldingDown
 		return needsOnlyTheTile && m.Ref.Cols() == seed.Ref.Cols()
@@ -151,7 +150,7 @@ func (d *Draft) prune(room int) {
 			continue
 		}
 		used, reread := false, 0.0
-		for user := range d.agenda.pendingUsers(m.Ref.Term) {
+		for user := range d.agenda.PendingUsers(m.Ref.Term) {
 			used = used || d.joined[user]
 		}
 		d.sources(m, func(r term.Ref) {
@@ -165,12 +164,20 @@ func (d *Draft) prune(room int) {
 	}
 }
 
-// Outlasts reports whether a later pass needs the member's result.
+// Outlasts reports whether the member's result must be kept for a later pass.
 func (d *Draft) Outlasts(m Member) bool {
-	for user := range d.agenda.pendingUsers(m.Ref.Term) {
+	return d.LaterUsers(m, 1) > 0 && !(d.Repeats && m.Ref == d.Seed().Ref)
+}
+
+// LaterUsers counts, up to most, the terms outside the draft that need the member's result.
+func (d *Draft) LaterUsers(m Member, most int) int {
+	seen := map[*term.Term]bool{}
+	for user := range d.agenda.PendingUsers(m.Ref.Term) {
 		if !d.joined[user] {
-			return true
+			if seen[user] = true; len(seen) == most {
+				break
+			}
 		}
 	}
-	return false
+	return len(seen)
 }

@@ -11,6 +11,8 @@ const (
 	Writing                    // an output
 	Projecting                 // a panel times a resident factor
 	Crossing                   // a sum over panels of one's transpose times another
+	Weighting                  // the same, of finished tiles and a Whole factor
+	Grouping                   // a GroupSum
 	FoldingDown
 	FoldingAcross
 	Factoring // PanelR
@@ -32,18 +34,20 @@ type Member struct {
 
 // InPanels reports whether later members of the pass can use the result.
 func (m Member) InPanels() bool {
-	return !m.total() && m.Role != Writing && m.Role != Delivering && m.Role != Factoring
+	return !m.Total() && m.Role != Writing && m.Role != Delivering && m.Role != Factoring
 }
 
-// total reports whether the result is built up over the whole pass.
-func (m Member) total() bool { return m.Role == Crossing || m.Role == FoldingDown }
+// Total reports whether the result is built up over many panels.
+func (m Member) Total() bool {
+	return m.Role == Crossing || m.Role == Weighting || m.Role == Grouping || m.Role == FoldingDown
+}
 
 // StandingBytes is the memory that the member takes throughout a sweep.
 func (m Member) StandingBytes() float64 {
 	switch m.Role {
 	case Projecting:
 		return m.Whole.Bytes()
-	case Crossing:
+	case Crossing, Grouping:
 		return m.Ref.Elements() * 8
 	case FoldingDown:
 		return float64(m.Ref.Cols()) * float64(m.Ref.Term.Fold.ColumnBytes())
@@ -77,7 +81,9 @@ func ways(t *term.Term) (all []Member) {
 		return []Member{m}
 	case term.Product:
 		return productWays(t, turns)
-	case term.Unpack, term.Generate, term.Map, term.Cast, term.Widen:
+	case term.GroupSum:
+		return []Member{along(Grouping, self, t.Operands...)}
+	case term.Unpack, term.Generate, term.Map, term.Cast, term.Widen, term.Stack, term.Take, term.Diagonal:
 		for _, r := range turns {
 			all = append(all, Member{Role: Mapping, Ref: r, Length: r.Rows(), Panels: r.Operands()})
 		}
@@ -96,6 +102,9 @@ func productWays(t *term.Term, turns []term.Ref) (all []Member) {
 	all = append(all, along(Crossing, t.Ref(), t.A().T(), t.Operands[1]))
 	for _, r := range turns {
 		all = append(all, Member{Role: Tiling, Ref: r, Length: r.Rows()})
+		if left, right := r.Factors(); !t.Gram() {
+			all = append(all, Member{Role: Weighting, Ref: r, Length: left.Cols(), Panels: []term.Ref{left.T()}, Whole: right})
+		}
 	}
 	return all
 }

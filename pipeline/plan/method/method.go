@@ -57,6 +57,8 @@ type Setting struct {
 	Budget  *budget.Budget
 	Machine cost.Machine
 	Inputs  []matio.Header
+	// Earlier has the method of each product that has been computed, but not kept.
+	Earlier map[*term.Term]Method
 	// FactorType is the type in which the device takes the factors of a product.
 	FactorType func(product *term.Term) matrix.DType
 }

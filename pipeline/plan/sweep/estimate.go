@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -31,7 +32,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		w[cost.Decode] += decodes * s.compressed.Bytes()
 	}
 	for _, t := range s.code.Totals {
-		if t.Subtotal == nil { // each panel updates a fold's state, but of a ranking only the threshold
+		if _, folds := t.Form.(fold.Fold); folds { // each panel updates a fold's state, but of a ranking only the threshold
 			w[cost.Cache] += float64(panels) * float64(t.Cols*min(t.Form.ColumnBytes(), 64))
 		}
 	}

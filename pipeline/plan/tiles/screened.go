@@ -57,7 +57,7 @@ func newScreener(pass *compile.Pass, setting method.Setting, blank Feed, totals 
 		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != blank.product)
 	}
 	if setting.Budget.Site.Space() != program.Host || !setting.Machine.Multiplies(matrix.Int8) || !dtype.IsFloat() || blank.K > compute.MaxRun ||
-		len(totals) != 1 || totals[0].Ranks() == 0 || slices.ContainsFunc(d.Members[1:], other) || d.Outlasts(d.Seed()) {
+		len(totals) != 1 || totals[0].Ranks() == 0 || slices.ContainsFunc(d.Members[1:], other) || d.LaterUsers(d.Seed(), 1) > 0 {
 		return nil
 	}
 	left, right := blank.product.Factors()

@@ -20,31 +20,47 @@ const (
 func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	d, b := pass.Draft, setting.Budget
 	product := d.Seed().Ref
-	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols(), Banded: d.Has(draft.FoldingDown)}
+	// Every pass that computes the same product must do so in the same tiles. The last bits
+	// would otherwise differ, and S >= max(S) could be false everywhere.
+	first, repeated := setting.Earlier[product.Term].(*Tiled)
+	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols()}
+	g.Banded = repeated || d.Repeats || slices.ContainsFunc(d.Members, draft.Member.Total)
 	// Totals need every tile of a band, which a triangle does not have. Yet what is
 	// kept of a symmetric product must come from one, or it would not be symmetric to the bit.
 	keeps := slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Role == draft.Writing || m.InPanels() && d.Outlasts(m) })
-	if g.Triangle = product.Term.Gram() && !g.Banded; product.Term.Gram() && g.Banded && keeps {
+	if g.Triangle = product.Term.Gram() && !g.Banded; product.Term.Gram() && g.Banded && keeps && !repeated {
 		return nil
 	}
 	blank := Feed{Grid: g, Threads: b.Threads, Finishers: b.Crew, Loaders: b.Crew, product: product}
 	whole := newTiler(pass, setting, blank)
-	side := b.Site.Grain().Side
-	best := search(whole, g, side, side)
-	if math.IsInf(best.seconds, 1) {
-		best = search(whole, g, side, 1)
-	}
-	if screener := newScreener(pass, setting, blank, whole.code.Totals); screener != nil {
-		if screened := search(screener, g, side, side); screened.seconds < best.seconds {
-			best = screened
-		}
+	var best finding
+	if repeated {
+		g.Rows, g.Cols, g.Depth = first.Rows, first.Cols, first.Depth
+		best = finding{judge: whole, seconds: math.Inf(1)}
+		best.try(g)
+	} else {
+		whole.leavesRoom = d.Repeats
+		best = bestOfAll(whole, newScreener(pass, setting, blank, whole.code.Totals), g, b.Site.Grain().Side)
 	}
 	if math.IsInf(best.seconds, 1) {
 		return nil
 	}
 	proposal := best.judge.propose(best.grid)
-	proposal.Flops = g.Flops()
+	proposal.Flops = g.Flops() + whole.weighting.flops
 	return proposal
+}
+
+func bestOfAll(whole *tiler, screener *screener, g Grid, side int) finding {
+	best := search(whole, g, side, side)
+	if math.IsInf(best.seconds, 1) {
+		best = search(whole, g, side, 1)
+	}
+	if screener != nil {
+		if screened := search(screener, g, side, side); screened.seconds < best.seconds {
+			return screened
+		}
+	}
+	return best
 }
 
 // judge weighs the grids of one kind of pass.
@@ -62,6 +78,16 @@ type finding struct {
 	seconds float64
 }
 
+// try weighs a grid with each number of slots, and reports whether it is the best so far.
+func (f *finding) try(g Grid) (better bool) {
+	for g.Slots = range g.slotCounts {
+		if seconds := f.judge.seconds(g, f.seconds); seconds < f.seconds {
+			f.grid, f.seconds, better = g, seconds, true
+		}
+	}
+	return better
+}
+
 // search finds a quick grid with no side under shortest, in multiples of side where it can.
 // It looks over every few sizes, and then descends from the best of those.
 func search(j judge, g Grid, side, shortest int) finding {
@@ -75,10 +101,8 @@ func search(j judge, g Grid, side, shortest int) finding {
 		if g.Rows, g.Cols, g.Depth = sizes[0][at[0]], sizes[1][at[1]], sizes[2][at[2]]; g.Triangle {
 			g.Cols = g.Rows
 		}
-		for g.Slots = range g.slotCounts {
-			if seconds := j.seconds(g, best.seconds); seconds < best.seconds {
-				best.grid, best.seconds, bestAt = g, seconds, at
-			}
+		if best.try(g) {
+			bestAt = at
 		}
 	}
 	const coarse = 4

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -47,6 +48,17 @@ type tiler struct {
 	summed bool
 	// cSlots has the numbers of slots for C that are worth trying.
 	cSlots []int
+	// leavesRoom is set if later passes, which may need more memory, will use the same tiles.
+	leavesRoom bool
+	weighting  weighting
+}
+
+// weighting is the products that the epilogue takes of a tile and other factors.
+type weighting struct {
+	// flops is their arithmetic, which takes that much of cost.Multiply.
+	flops, multiply float64
+	// factors is the bytes of the other factors, and sums those of the results.
+	factors, sums float64
 }
 
 func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
@@ -68,6 +80,12 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	}
 	m := setting.Machine
 	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
+	for _, in := range t.code.Program.Instructions {
+		if w := &t.weighting; in.Opcode == program.Cross {
+			flops := 2 * in.A().Elements() * float64(in.Dst.Rows)
+			*w = weighting{w.flops + flops, w.multiply + m.Multiplying(flops, in.A().DType), w.factors + in.Sources[1].Bytes(), w.sums + 8*in.Dst.Elements()}
+		}
+	}
 
 	// Where storing a tile takes the cores that multiply, a second slot hides only the
 	// wait for the disk, and a larger tile may be worth more. Sums serve as a second slot.
@@ -97,7 +115,7 @@ func (t *tiler) best(g Grid, toBeat float64) tiling {
 	for _, slots := range t.cSlots {
 		// Workers' memory is left out at first, because it takes longer to work out.
 		c := t.layOut(g, min(slots, g.Units()))
-		if !b.Fits(c.need) || t.estimate(&c) >= min(toBeat, best.seconds) {
+		if !t.fits(c.need) || t.estimate(&c) >= min(toBeat, best.seconds) {
 			continue
 		}
 		worker := t.code.Program.Measure(t.strips(&c.Tiled))
@@ -106,17 +124,25 @@ func (t *tiler) best(g Grid, toBeat float64) tiling {
 			worker[program.Host] = max(worker[program.Host], program.Shelf(piece.Rows*piece.Cols*c.C.DType.Size()))
 		}
 		t.feeder.placeWorkers(&c.Feed, &c.need.Arenas, worker)
-		if c.seconds = t.estimate(&c); b.Fits(c.need) && c.seconds < best.seconds {
+		if c.seconds = t.estimate(&c); t.fits(c.need) && c.seconds < best.seconds {
 			best = c
 		}
 	}
 	return best
 }
 
+func (t *tiler) fits(n budget.Need) bool {
+	if t.leavesRoom {
+		n.Arenas = program.Shelves{2 * n.Arenas[program.Host], 2 * n.Arenas[program.Device]}
+	}
+	return t.feeder.budget.Fits(n)
+}
+
 func (t *tiler) propose(g Grid) *method.Proposal {
 	c := t.best(g, math.Inf(1))
 	t.feeder.settle(&c.Feed)
 	t.code.Program.Place(t.strips(&c.Tiled))
+	t.code.Program.Bands = t.bands(&c.Tiled)
 	t.code.Totals.Place(g.Cols)
 	return &method.Proposal{Method: &c.Tiled, Totals: t.code.Totals, State: c.state, Need: c.need, Seconds: c.seconds}
 }
@@ -127,6 +153,11 @@ func (t *tiler) strips(c *Tiled) program.Piece {
 		return program.Strips(c.C.Layout, max(t.feeder.budget.Strip(), c.Rows))
 	}
 	return program.Strips(c.C.Layout, t.feeder.budget.Strip())
+}
+
+// bands is how often the other factors of a weighting are made: in each band, by each finisher that gets a strip.
+func (t *tiler) bands(c *Tiled) float64 {
+	return float64(round.DivUp(c.N, c.Cols) * min(c.Finishers, round.DivUp(c.Cols, t.strips(c).Cols)))
 }
 
 // layOut places all but the workers' memory.
@@ -143,6 +174,9 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals),
 		Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true,
 	}
+	if t.weighting.flops > 0 {
+		c.need.Streams = max(c.need.Streams, feed.Finishers)
+	}
 	return c
 }
 
@@ -153,7 +187,7 @@ func (t *tiler) estimate(c *tiling) float64 {
 	edge := grain.Edge * site.Multipliers(float64(c.Threads))
 	slowing := 1 + edge/float64(g.Rows) + edge/float64(g.Cols) + grain.Thin/min(float64(g.Depth), grain.Deepest)
 	w := cost.Work{cost.Multiply: slowing * m.Multiplying(g.Flops(), t.dtype), cost.Wake: 2 * g.steps()}
-	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 {
+	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 || (t.weighting.flops > 0 || t.leavesRoom) && g.Rows > compute.MaxRun {
 		return math.Inf(1)
 	}
 
@@ -163,6 +197,14 @@ func (t *tiler) estimate(c *tiling) float64 {
 	w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
 	if w[cost.Memory] += tile.Bytes() / 2; t.summed {
 		w[cost.Memory] += 2 * float64(g.subtotals()) * tile.Bytes()
+	}
+	if t.weighting.flops > 0 {
+		// Each strip goes over the other factors, and adds to the sums.
+		strips := float64(round.DivUp(g.N, t.strips(&c.Tiled).Cols))
+		w.Add(1, &cost.Work{
+			cost.Multiply: t.weighting.multiply * (1 + grain.Edge*strips/float64(g.N)), cost.Copy: t.weighting.factors * t.bands(&c.Tiled),
+			cost.Cache: t.weighting.factors * strips, cost.Memory: 2 * t.weighting.sums * float64(down),
+		})
 	}
 
 	// What is written last reaches the disk after all else is done.

@@ -1,0 +1,41 @@
+package matrix
+
+// Gather sets row i of dst to row rows[i]-first of src, which has its type and width.
+func Gather(dst, src View, rows []int64, first int) {
+	const longRow = 64 // bytes from which a copy beats a loop
+	size := dst.DType.Size()
+	switch {
+	case dst.Order == RowMajor && src.Order == RowMajor && dst.Cols*size >= longRow:
+		for i, row := range rows {
+			copy(dst.Line(i), src.Line(int(row)-first))
+		}
+	case size == 1:
+		gatherAs[uint8](dst, src, rows, first)
+	case size == 2:
+		gatherAs[uint16](dst, src, rows, first)
+	case size == 4:
+		gatherAs[uint32](dst, src, rows, first)
+	default:
+		gatherAs[uint64](dst, src, rows, first)
+	}
+}
+
+func gatherAs[T Number](dst, src View, rows []int64, first int) {
+	to, from := Elements[T](dst.Data), Elements[T](src.Data)
+	toDown, toAcross := dst.Steps()
+	down, across := src.Steps()
+	if src.Order == RowMajor && src.Cols > 1 {
+		for i, row := range rows {
+			for col := range dst.Cols {
+				to[i*toDown+col*toAcross] = from[(int(row)-first)*down+col]
+			}
+		}
+		return
+	}
+	for col := range dst.Cols {
+		to, from := to[col*toAcross:], from[col*across:]
+		for i, row := range rows {
+			to[i*toDown] = from[(int(row)-first)*down]
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
+)
+
+// A product can be far larger than its factors, as the scores of all pairs of rows are.
+// Computing it again for each pass that needs it may then beat keeping it.
+
+const (
+	// Repeating is weighed for a product of leastRepeated elements, and worthWeighing times its factors'.
+	leastRepeated, worthWeighing = 1 << 12, 2
+	// From neverStored times, one that is on its way to another product is repeated rather
+	// than spilt, whatever that costs: no disk need be so much larger than the job's files.
+	neverStored = 16
+	// mostRepeats bounds the counting of the passes that may follow.
+	mostRepeats = 1000
+)
+
+// swelling is how many times larger than its factors a product is, and 0 for any other term.
+func swelling(t *term.Term) float64 {
+	if t.Kind != term.Product {
+		return 0
+	}
+	return t.Ref().Elements() / (t.A().Elements() + t.Operands[1].Elements())
+}
+
+// variants is the draft and, if that is an option, the same with its seed to be repeated.
+func (p *planner) variants(d *draft.Draft) []*draft.Draft {
+	seed := d.Seed()
+	t := seed.Ref.Term
+	if !p.repeats || seed.Role != draft.Tiling || len(d.Members) == 1 || seed.Ref.Elements() < leastRepeated || swelling(t) < worthWeighing || !d.Outlasts(seed) {
+		return []*draft.Draft{d}
+	}
+	// Repeats are not computed as a triangle, and so would not be written symmetric to the bit.
+	if t.Gram() && p.feeds(t, term.Output) {
+		return []*draft.Draft{d}
+	}
+	repeating := *d
+	repeating.Repeats = true
+	return []*draft.Draft{d, &repeating}
+}
+
+func (p *planner) feeds(t *term.Term, kind term.Kind) bool {
+	for user := range p.agenda.PendingUsers(t) {
+		if user.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// repeating bounds the time that computing the draft's seed again adds to later passes.
+func (p *planner) repeating(d *draft.Draft) float64 {
+	if !d.Repeats {
+		return 0
+	}
+	t := d.Seed().Ref.Term
+	once := p.machine.Seconds(p.multiplying(t), p.machine.Full())
+	if t.Gram() {
+		once *= 2
+	}
+	return once * float64(d.LaterUsers(d.Seed(), mostRepeats))
+}
+
+func (p *planner) hoarded(v *program.Value) bool {
+	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && p.feeds(v.Term, term.Product)
+}
