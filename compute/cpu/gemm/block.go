@@ -15,7 +15,7 @@ type block struct {
 	c                  grid
 	bias               unsafe.Pointer // byte products only
 	steps              int
-	paired             *kernel.Form
+	kernels            [][]func(*kernel.Args) // as Family.Tiles
 	tileRows, tileCols int
 	accumulate         bool
 	triangle           compute.Triangle
@@ -84,11 +84,8 @@ func (b *block) strip(args *kernel.Args, col, cols int) {
 func (b *block) call(args *kernel.Args, row, col, rows, cols int) {
 	whole := (rows - 1) / b.Lanes
 	args.A, args.C, args.Last = b.a.at(row, 0), b.c.at(row, col), (rows-whole*b.Lanes)*b.Word
-	if args.Cols = cols; b.paired != nil {
-		b.paired.Tiles[whole](args)
-	} else {
-		b.Tiles[whole][cols-1](args)
-	}
+	args.Cols = cols
+	b.kernels[whole][cols-1](args)
 }
 
 // aim points the kernel's prefetching at the part of b that comes next.

@@ -21,26 +21,42 @@ type blocked struct {
 
 	p product
 	blocking
+	packing packing
 	threads int
 	shares  int // sweeps for each block of a
 	room    []byte
 
 	term, col int   // where the current block of b starts
 	current   block // all of it but the block of a
-	preparing bool
+	phase     phase
 	chunk     int // columns in a claim
 	tickets   tickets
-	pairs
 }
+
+// packing is how one kind of kernel wants its factors. Threads call packA, packB and
+// accepts at the same time, each with its own seat in the team.
+type packing interface {
+	// steps is the kernel's steps for a block of that many terms.
+	steps(terms int) int
+	// prepacked is what Pack made of the current terms of a factor, from a row on.
+	prepacked(f *factor, row int) panels
+	packA(seat int, dst panels, src grid)
+	packB(seat int, dst panels, src grid)
+	// accepts reports whether to multiply the thread's block of a, which starts at that
+	// row, by the current block of b.
+	accepts(seat, row int) bool
+}
+
+// phase is what the threads do to a block of b.
+type phase bool
+
+const preparingB, multiplying phase = true, false
 
 // heldBlock is the block of a that a worker packed last.
-type heldBlock struct {
-	row, term int
-	digits    digits
-}
+type heldBlock struct{ row, term int }
 
-func (j *blocked) begin(p *product, threads int, b blocking) {
-	j.p, j.threads, j.blocking = *p, threads, b
+func (j *blocked) begin(p *product, threads int, b blocking, kind packing) {
+	j.p, j.threads, j.blocking, j.packing = *p, threads, b, kind
 	j.shares = round.DivUp(threads, round.DivUp(p.c.rows, j.rows))
 	j.room = j.space.take(threads*j.aBytes + j.bBytes + j.biasBytes)
 	for _, w := range j.team.workers[:threads] {
@@ -48,25 +64,12 @@ func (j *blocked) begin(p *product, threads int, b blocking) {
 	}
 }
 
-func (j *blocked) multiply(p *product, threads int) {
-	j.begin(p, threads, newBlocking(p, threads, len(j.space.large)))
-	for j.term = 0; j.term < p.terms(); j.term += j.depth {
-		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
-			j.beginB()
-			if j.bFrom == fromWorkspace || p.ofBytes() {
-				j.run(true)
-			}
-			j.run(false)
-		}
-	}
-}
-
 func (j *blocked) beginB() {
 	p := &j.p
 	b := p.b.grid.sub(j.col, j.term, j.cols, j.depth)
 	j.current = block{
-		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: round.DivUp(b.cols, p.Terms),
-		paired: j.paired, tileRows: j.tileRows, tileCols: j.tileCols,
+		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: j.packing.steps(b.cols),
+		kernels: j.kernels, tileRows: j.tileRows, tileCols: j.tileCols,
 		accumulate: p.accumulate || j.term > 0, triangle: p.triangle, diagonal: j.col,
 	}
 	shared := j.room[j.threads*j.aBytes:]
@@ -74,38 +77,22 @@ func (j *blocked) beginB() {
 	case fromOperand:
 		j.current.b = inPlace(p.Family, b, p.c.cols)
 	case fromPack:
-		j.current.b = j.prepacked(&p.b, j.col)
+		j.current.b = j.packing.prepacked(&p.b, j.col)
 	default:
 		j.current.b = j.bLayout
 		j.current.b.data = start(shared)
-	}
-	if j.paired != nil {
-		j.current.steps = pairedSteps(p.Family, b.cols)
 	}
 	if j.biasBytes > 0 {
 		j.current.bias = start(shared[j.bBytes:])
 	}
 }
 
-// prepacked is what Pack made of the current terms of a factor, from a row on.
-func (j *blocked) prepacked(f *factor, row int) panels {
-	if j.paired != nil {
-		return f.balanced.block(j.p.Family, f.grid, row, j.term)
-	}
-	p := f.packed
-	p.data = p.at(row, j.term)
-	return p
-}
-
-func (j *blocked) run(preparing bool) {
-	j.preparing = preparing
+func (j *blocked) run(phase phase) {
+	j.phase = phase
 	j.tickets.reset()
-	unit, cols := j.tileCols, j.current.c.cols
-	if j.bFrom != fromOperand && !j.inRows(j.p.Family) {
-		unit = j.bLayout.height
-	}
+	unit, cols := j.colUnit, j.current.c.cols
 	switch {
-	case preparing:
+	case phase == preparingB:
 		const runBytes = 2048 // of memory read in one place
 		j.chunk = evenly(cols, min(runBytes/j.p.size(), cols/j.threads), unit)
 	case j.threads == 1:
@@ -117,8 +104,8 @@ func (j *blocked) run(preparing bool) {
 }
 
 func (j *blocked) work(w *worker, seat int) {
-	if j.preparing {
-		j.prepareB(w)
+	if j.phase == preparingB {
+		j.prepareB(w, seat)
 		return
 	}
 	for index := j.tickets.next(); j.row(index) < j.p.c.rows; index = j.tickets.next() {
@@ -133,19 +120,14 @@ func (j *blocked) work(w *worker, seat int) {
 	w.claim.Store(0)
 }
 
-func (j *blocked) prepareB(w *worker) {
+func (j *blocked) prepareB(w *worker, seat int) {
 	cols := j.current.c.cols
 	for col := j.tickets.next() * j.chunk; col < cols; col = j.tickets.next() * j.chunk {
 		end := min(col+j.chunk, cols)
 		if j.bFrom == fromWorkspace {
 			dst := j.current.b
 			dst.data = dst.at(col, 0)
-			src := j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth)
-			if j.paired == nil {
-				w.pack(j.p.Family, dst, src)
-			} else if digits(j.bDigits.Load()) != unfit {
-				j.noteB(w.packBalanced(j.p.Family, dst, src))
-			}
+			j.packing.packB(seat, dst, j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth))
 		}
 		if j.biasBytes > 0 {
 			w.findBias(&j.current, col, end)
@@ -203,7 +185,7 @@ func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int)
 	b.c, b.diagonal = b.c.sub(row, 0, j.rows, b.c.cols), b.diagonal-row
 	b.a = j.prepareA(w, seat, row)
 	_, end := j.columns(index)
-	refused := j.paired != nil && !j.accepts(row, w.held.digits)
+	refused := !j.packing.accepts(seat, row)
 	for {
 		bits := progress.Load()
 		c := decodeClaim(bits)
@@ -223,22 +205,17 @@ func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	case fromOperand:
 		return inPlace(p.Family, src, j.tileRows)
 	case fromPack:
-		return j.prepacked(&p.a, row)
+		return j.packing.prepacked(&p.a, row)
 	case fromB:
 		a := j.current.b
 		a.data = a.at(row, 0)
 		return a
 	}
 	a := j.aLayout
-	if a.data = start(j.room[seat*j.aBytes:]); w.held.row == row && w.held.term == j.term {
-		return a
-	}
-	if w.held = (heldBlock{row: row, term: j.term}); j.paired != nil {
-		w.held.digits = w.packBalanced(p.Family, a, src)
-		return a
-	}
-	if w.pack(p.Family, a, src); p.ofBytes() {
-		flipSigns(j.room[seat*j.aBytes:][:a.bytes(src.rows)])
+	a.data = start(j.room[seat*j.aBytes:])
+	if wanted := (heldBlock{row, j.term}); w.held != wanted {
+		w.held = wanted
+		j.packing.packA(seat, a, src)
 	}
 	return a
 }

@@ -30,11 +30,12 @@ const (
 
 // blocking is how a product is cut. A block is depth terms of rows×cols of c.
 type blocking struct {
-	paired             *kernel.Form // of b, or nil for plain kernels
+	kernels            [][]func(*kernel.Args) // as Family.Tiles
 	aFrom, bFrom       source
 	tileRows, tileCols int
 	aLayout, bLayout   panels // in the workspace
 	rows, cols, depth  int
+	colUnit            int // threads share out the columns of b in multiples of this
 	aBytes, bBytes     int // packed size of a block
 	biasBytes          int
 }
@@ -42,7 +43,7 @@ type blocking struct {
 // newBlocking fits a block of a for each thread, and one of b, into room bytes.
 func newBlocking(p *product, threads, room int) blocking {
 	m, n := p.c.rows, p.c.cols
-	b := blocking{tileRows: tileHeight(p.Family, m)}
+	b := blocking{kernels: p.Tiles, tileRows: tileHeight(p.Family, m)}
 	if p.a.packed.data != nil {
 		b.tileRows = p.a.packed.height
 	}
@@ -74,6 +75,9 @@ func newBlocking(p *product, threads, room int) blocking {
 		b.bLayout = p.b.packed
 	default:
 		b.fitPackedB(p, steps, room-threads*b.aBytes-b.biasBytes, threads)
+	}
+	if b.colUnit = b.bLayout.height; b.bFrom == fromOperand {
+		b.colUnit = b.tileCols
 	}
 	return b
 }

@@ -48,6 +48,7 @@ type Engine struct {
 	kernels  kernel.Set
 	team     *team
 	together blocked
+	inPairs  *paired // drives together
 	apart    slices
 }
 
@@ -73,10 +74,11 @@ func New(kernels kernel.Set, threads int, reserve func(bytes int, hugePages bool
 		w := &worker{mirror: rest[i*mirrorBytes:][:mirrorBytes]}
 		w.alone.space = workspace{all.small[i*smallBytes:][:smallBytes], all.large[i*largeBytes:][:largeBytes]}
 		w.alone.team = newTeam([]*worker{w})
-		workers[i] = w
+		w.inPairs, workers[i] = newPaired(&w.alone), w
 	}
 	e := &Engine{kernels: kernels, team: newTeam(workers)}
 	e.together.team, e.together.space = e.team, all
+	e.inPairs = newPaired(&e.together)
 	e.apart.partials = workspace{rest[threads*mirrorBytes:], all.large[threads*largeBytes:]}
 	return e, nil
 }
@@ -97,7 +99,7 @@ func (e *Engine) Multiply(g compute.Gemm) error {
 	case e.apart.cut(&p, threads):
 		e.apart.multiply(e.team, threads)
 	case p.suitsPairs():
-		for _, rest := range e.together.inPairs(&p, threads) {
+		for _, rest := range e.inPairs.attempt(&p, threads) {
 			e.together.multiply(&rest, threads)
 		}
 	default:

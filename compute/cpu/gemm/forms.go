@@ -20,7 +20,7 @@ func (w *worker) multiply(p *product) {
 		w.plainly(p)
 		return
 	}
-	for _, rest := range w.alone.inPairs(p, 1) {
+	for _, rest := range w.inPairs.attempt(p, 1) {
 		w.plainly(&rest)
 	}
 }

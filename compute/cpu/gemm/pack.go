@@ -73,22 +73,12 @@ func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []
 		return nil
 	}
 	dst.data = start(room)
-	p := new(packer)
-	p.pack(k, dst, src)
-	if k.Pairing != nil && src.cols >= leastPairedSteps {
-		if more, _ := balancedBytes(k, src); bytes+more <= len(room) {
-			p.balanceWhole(k, room[bytes:], src)
-			bytes += more
-		}
-	}
-	return room[:bytes]
+	new(packer).pack(k, dst, src)
+	return room[:bytes+packWholeBalanced(k, room[bytes:], src)]
 }
 
 // packer rearranges operands.
-type packer struct {
-	move    kernel.Move
-	balance kernel.Balance
-}
+type packer struct{ move kernel.Move }
 
 // pack fills packed panels from a factor, and the rest of the last vector with zeros.
 func (p *packer) pack(k *kernel.Family, dst panels, src grid) {

@@ -7,22 +7,46 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
+// Paired kernels (see kernel.Pairing) are faster than plain ones, but as accurate only
+// on some data, and packing a block is what shows whether it is such data. So a paired
+// product is an attempt: it goes block by block for as long as the data allows, and
+// returns what it has not done for the plain kernels to finish.
+
 const (
-	// leastPairedSteps is the shortest block in which normal data is nearly always
-	// evenly spread.
+	// leastPairedSteps is the shortest block in which normal data nearly always
+	// reaches leastSpread.
 	leastPairedSteps = 192
-	// leastPairedUses is how often, on average, a word must be used for balancing it to pay.
+	// leastPairedUses is how many multiplications each packed word must take part in,
+	// on average, to repay the dearer packing.
 	leastPairedUses = 72
 )
 
-// pairs is what a blocked product adds in order to use paired kernels.
-type pairs struct {
-	bDigits atomic.Int32
-	// refused marks the blocks of a that could not be paired with the current block of b.
-	refused []atomic.Bool
-	left    []product
+// paired drives a blocked with paired kernels, and is its packing meanwhile.
+type paired struct {
+	*blocked
+	seats []pairedSeat
+
+	bDigits atomic.Int32  // of the current block of b
+	refused []atomic.Bool // marks the blocks of a that did not pair with it
+	undone  []product
 }
 
+// pairedSeat is one thread's own state.
+type pairedSeat struct {
+	balancer
+	aDigits digits    // of the block of a that it packed last
+	_       [128]byte // keeps threads out of each other's cache lines
+}
+
+func newPaired(b *blocked) *paired {
+	j := &paired{blocked: b, seats: make([]pairedSeat, len(b.team.workers))}
+	for seat, w := range b.team.workers {
+		j.seats[seat].packer = &w.packer
+	}
+	return j
+}
+
+// suitsPairs reports whether an attempt is worth making.
 func (p *product) suitsPairs() bool {
 	if p.Pairing == nil || p.steps() < leastPairedSteps {
 		return false
@@ -38,29 +62,23 @@ func (p *product) suitsPairs() bool {
 	return min(p.c.rows, p.c.cols) >= 2*p.Lanes && p.c.rows*p.c.cols >= leastPairedUses*toBalance
 }
 
-// inPairs multiplies with paired kernels until it meets a block that does not suit
-// them. It returns the products that are left to do, in order.
-func (j *blocked) inPairs(p *product, threads int) []product {
-	j.begin(p, threads, newPairedBlocking(p, threads, len(j.space.large)))
+// attempt multiplies until it meets a block that does not suit pairs. It returns the
+// products that complete p, to be done in order.
+func (j *paired) attempt(p *product, threads int) []product {
+	j.begin(p, threads, newPairedBlocking(p, threads, len(j.space.large)), j)
 	blocks := round.DivUp(p.c.rows, j.rows)
-	j.refused, j.left = append(j.refused[:0], make([]atomic.Bool, blocks)...), j.left[:0]
+	j.refused, j.undone = append(j.refused[:0], make([]atomic.Bool, blocks)...), j.undone[:0]
 	if j.term = 0; j.aFrom == fromWorkspace && !j.firstOfAPairs() {
-		return j.leaveFrom(0)
+		return j.giveUpFrom(0)
 	}
 	for ; j.term < p.terms(); j.term += j.depth {
 		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
-			j.beginB()
-			if j.bFrom == fromPack {
-				j.bDigits.Store(int32(p.b.balanced.digits))
-			} else {
-				j.bDigits.Store(int32(-unfit))
-				j.run(true)
+			if !j.prepareAndJudgeB() {
+				return j.giveUpFrom(j.col)
 			}
-			if !digits(j.bDigits.Load()).pairWith(j.mostADigits(), p.Family) {
-				return j.leaveFrom(j.col)
-			}
-			if j.run(false); j.leaveRefused() {
-				return j.leaveFrom(j.col + j.cols)
+			// The threads skip each block of a that turns out not to pair.
+			if j.run(multiplying); j.leaveRefused() {
+				return j.giveUpFrom(j.col + j.cols)
 			}
 		}
 	}
@@ -68,40 +86,63 @@ func (j *blocked) inPairs(p *product, threads int) []product {
 }
 
 // firstOfAPairs tries one panel of a, before a whole block of b is packed in vain.
-func (j *blocked) firstOfAPairs() bool {
+func (j *paired) firstOfAPairs() bool {
 	p, panel := &j.p, j.aLayout
 	panel.data = start(j.room)
-	return j.team.workers[0].packBalanced(p.Family, panel, p.a.grid.sub(0, 0, p.Lanes, j.depth)).pairWith(precision(p.Family), p.Family)
+	return j.seats[0].packBalanced(p.Family, panel, p.a.grid.sub(0, 0, p.Lanes, j.depth)).pairWith(precision(p.Family), p.Family)
 }
 
-// mostADigits is all that is known of a before its blocks are packed.
-func (j *blocked) mostADigits() digits {
-	switch {
-	case j.p.triangle != compute.Full:
-		return digits(j.bDigits.Load())
-	case j.aFrom == fromPack:
-		return j.p.a.balanced.digits
+// prepareAndJudgeB readies the current block of b, and reports whether any block of a
+// could pair with it.
+func (j *paired) prepareAndJudgeB() bool {
+	j.beginB()
+	if j.bFrom == fromPack {
+		j.bDigits.Store(int32(j.p.b.balanced.digits))
+	} else {
+		j.bDigits.Store(int32(exact)) // packB lowers it
+		j.run(preparingB)
 	}
-	return precision(j.p.Family)
+	b := digits(j.bDigits.Load())
+	switch {
+	case j.p.triangle != compute.Full: // a is b
+		return b.pairWith(b, j.p.Family)
+	case j.aFrom == fromPack:
+		return b.pairWith(j.p.a.balanced.digits, j.p.Family)
+	}
+	return b.pairWith(precision(j.p.Family), j.p.Family) // the best that a can turn out to be
 }
 
-// noteB takes in the digits of a piece of the current block of b.
-func (j *blocked) noteB(d digits) {
-	for old := j.bDigits.Load(); int32(d) < old && !j.bDigits.CompareAndSwap(old, int32(d)); {
+func (j *paired) steps(terms int) int { return pairedSteps(j.p.Family, terms) }
+
+func (j *paired) prepacked(f *factor, row int) panels {
+	return f.balanced.block(j.p.Family, f.grid, row, j.term)
+}
+
+func (j *paired) packA(seat int, dst panels, src grid) {
+	j.seats[seat].aDigits = j.seats[seat].packBalanced(j.p.Family, dst, src)
+}
+
+// packB leaves in bDigits the fewest digits of any thread's piece.
+func (j *paired) packB(seat int, dst panels, src grid) {
+	if digits(j.bDigits.Load()) == unfit {
+		return
+	}
+	d := int32(j.seats[seat].packBalanced(j.p.Family, dst, src))
+	for old := j.bDigits.Load(); d < old && !j.bDigits.CompareAndSwap(old, d); {
 		old = j.bDigits.Load()
 	}
 }
 
-// accepts reports whether the block of a at that row pairs with b, and marks it if not.
-func (j *blocked) accepts(row int, d digits) bool {
-	ok := j.aFrom != fromWorkspace || d.pairWith(digits(j.bDigits.Load()), j.p.Family)
+func (j *paired) accepts(seat, row int) bool {
+	ok := j.aFrom != fromWorkspace || j.seats[seat].aDigits.pairWith(digits(j.bDigits.Load()), j.p.Family)
 	if !ok {
 		j.refused[row/j.rows].Store(true)
 	}
 	return ok
 }
 
-func (j *blocked) leaveRefused() (some bool) {
+// leaveRefused leaves undone each run of refused blocks, and reports whether there was one.
+func (j *paired) leaveRefused() (some bool) {
 	for first := 0; first < len(j.refused); first++ {
 		end := first
 		for end < len(j.refused) && j.refused[end].Load() {
@@ -115,16 +156,16 @@ func (j *blocked) leaveRefused() (some bool) {
 	return some
 }
 
-// leave hands back a rectangle of c, for the current terms.
-func (j *blocked) leave(row, col, rows, cols int) {
+// leave notes that a rectangle of c still lacks the current terms.
+func (j *paired) leave(row, col, rows, cols int) {
 	terms := j.p.over(j.term, j.depth)
 	part := terms.sub(row, col, rows, cols)
 	part.triangle, part.accumulate = compute.Full, j.current.accumulate
-	j.left = append(j.left, part)
+	j.undone = append(j.undone, part)
 }
 
-// leaveFrom hands back the current terms from that column on, and all later terms.
-func (j *blocked) leaveFrom(col int) []product {
+// giveUpFrom leaves undone the current terms from that column on, and all later terms.
+func (j *paired) giveUpFrom(col int) []product {
 	p, term := &j.p, j.term
 	if col > 0 {
 		if term += j.depth; col < p.c.cols {
@@ -134,7 +175,7 @@ func (j *blocked) leaveFrom(col int) []product {
 	if term < p.terms() {
 		rest := p.over(term, p.terms())
 		rest.accumulate = p.accumulate || term > 0
-		j.left = append(j.left, rest)
+		j.undone = append(j.undone, rest)
 	}
-	return j.left
+	return j.undone
 }

@@ -11,7 +11,7 @@ import (
 // newPairedBlocking is newBlocking for paired kernels, which read nothing in place.
 func newPairedBlocking(p *product, threads, room int) blocking {
 	m, n, k := p.c.rows, p.c.cols, p.Pairing
-	b := blocking{paired: &k.Panels, depth: pairedDepth(p.Family, p.terms())}
+	b, form := blocking{depth: pairedDepth(p.Family, p.terms()), colUnit: p.Lanes}, &k.Panels
 	if p.triangle != compute.Full {
 		// Packing once for both factors is worth somewhat shorter blocks.
 		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
@@ -26,13 +26,13 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	case p.b.balanced.data != nil && p.triangle == compute.Full:
 		b.bFrom = fromPack
 	case p.b.colStep == p.Word && !p.ofBytes():
-		b.paired = &k.Rows
+		form = &k.Rows
 	}
 	if p.a.balanced.data != nil && p.triangle == compute.Full {
 		b.aFrom = fromPack
 	}
-	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))
-	b.tileRows, b.tileCols = vectors*p.Lanes, b.paired.Cols[vectors-1]
+	vectors := pairedVectors(form, round.DivUp(m, p.Lanes))
+	b.kernels, b.tileRows, b.tileCols = form.ByWidth, vectors*p.Lanes, form.Cols[vectors-1]
 	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.size()), b.tileRows), n
 	if b.aFrom == fromWorkspace {
 		b.aBytes = b.aLayout.bytes(b.rows)
@@ -44,19 +44,14 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	switch {
 	case b.bFrom == fromPack:
 		return b
-	case b.inRows(p.Family):
+	case form == &k.Rows:
 		b.cols = evenly(n, room/(kernel.PairedRow*p.Word)-kernel.MaxCols, b.tileCols)
-		b.bLayout = pairedRows(p.Family, b.cols)
+		b.bLayout, b.colUnit = pairedRows(p.Family, b.cols), b.tileCols // rows have no panels to keep whole
 	default:
 		b.cols = evenly(n, room/b.bLayout.panelStep*p.Lanes, p.Lanes)
 	}
 	b.bBytes = b.bLayout.bytes(b.cols)
 	return b
-}
-
-// inRows reports whether b is copied to rows, which need not be cut at panels.
-func (b *blocking) inRows(k *kernel.Family) bool {
-	return b.paired != nil && b.paired == &k.Pairing.Rows
 }
 
 // pairedVectors is the height of tile that covers so many vectors in the fewest

@@ -52,11 +52,7 @@ func (f factor) sub(k *kernel.Family, row, term, rows, terms int) factor {
 	} else {
 		f.packed = panels{}
 	}
-	if f.balanced.data != nil && row%k.Lanes == 0 && term == 0 && terms >= f.cols {
-		f.balanced.data = f.balanced.block(k, f.grid, row, 0).data
-	} else {
-		f.balanced = balanced{}
-	}
+	f.balanced = f.balanced.sub(k, f.grid, row, term, terms)
 	f.grid = f.grid.sub(row, term, rows, terms)
 	return f
 }
@@ -136,12 +132,11 @@ func newFactor(k *kernel.Family, t compute.Tile, packed []byte) (factor, error) 
 	}
 	f.packed = wholePanels(k, g)
 	bytes := f.packed.bytes(g.rows)
-	if k.Pairing != nil {
-		if more, _ := balancedBytes(k, g); len(packed) == bytes+more {
-			f.balanced, bytes = balancedIn(k, g, packed[bytes:]), bytes+more
-		}
+	ok := k.Terms == 1 && len(packed) >= bytes
+	if ok {
+		f.balanced, ok = findBalanced(k, g, packed[bytes:])
 	}
-	if k.Terms > 1 || len(packed) != bytes {
+	if !ok {
 		return f, errors.New("an operand was packed for another product")
 	}
 	f.packed.data = start(packed)

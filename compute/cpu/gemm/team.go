@@ -12,9 +12,10 @@ import (
 type worker struct {
 	args kernel.Args
 	packer
-	alone  blocked
-	mirror []byte
-	held   heldBlock
+	alone   blocked
+	inPairs *paired // drives alone
+	mirror  []byte
+	held    heldBlock
 
 	_     [128]byte // keeps claim, which other threads poll, in its own cache line
 	claim atomic.Uint64

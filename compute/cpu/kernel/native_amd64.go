@@ -46,7 +46,14 @@ func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
 	families := map[matrix.DType]*Family{}
 	for dtype, family := range plain {
 		families[dtype] = new(*family)
-		families[dtype].Pairing = pairings[dtype](depth, cache)
+		p := pairings[dtype](depth, cache)
+		for _, form := range [...]*Form{&p.Panels, &p.Rows} {
+			form.ByWidth = make([][]func(*Args), len(form.Tiles))
+			for v := range form.Tiles {
+				form.ByWidth[v] = slices.Repeat(form.Tiles[v:v+1], form.Cols[v])
+			}
+		}
+		families[dtype].Pairing = p
 	}
 	return families
 }

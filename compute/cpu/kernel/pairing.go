@@ -32,6 +32,8 @@ type Form struct {
 	// Tiles[v-1] is the kernel of v vectors and Cols[v-1] columns.
 	Tiles []func(*Args)
 	Cols  []int
+	// ByWidth is Tiles in the shape of Family.Tiles: each kernel serves all its widths.
+	ByWidth [][]func(*Args)
 	// Measure fills in the sums of a Balance, and Scale multiplies each row by its factor.
 	Measure, Scale func(*Balance)
 }

@@ -23,19 +23,19 @@ const (
 	mostSquares = 0x1p100
 )
 
-const (
-	// PairedError bounds the error of a paired block, in bounds of a plain one. It
-	// follows from leastSpread.
-	PairedError = 17
-	// PairedPackExtra is the size of the balanced form that Pack adds, beside the plain one's.
-	PairedPackExtra = 9.0 / 8
-)
+// PairedError bounds the error of a paired block, in bounds of a plain one. It follows
+// from leastSpread.
+const PairedError = 17
 
 // digits is the fewest significant bits that any row of a block is known to use.
 type digits int32
 
-// unfit is the digits of a block that may not be paired with any other.
-const unfit digits = -1 << 16
+const (
+	// unfit is the digits of a block that may not be paired with any other.
+	unfit digits = -1 << 16
+	// exact is the digits of one that may be paired with any but an unfit one.
+	exact = -unfit
+)
 
 // precision is the significant bits in a word.
 func precision(k *kernel.Family) digits {
@@ -64,9 +64,15 @@ func pairedRows(k *kernel.Family, rows int) panels {
 	return panels{height: rows, panelStep: (rows + kernel.MaxCols) * rowStep, rowStep: rowStep, step: k.Word}
 }
 
+// balancer packs for the paired kernels.
+type balancer struct {
+	*packer
+	args kernel.Balance
+}
+
 // packBalanced fills dst, in either paired form, and stops at the first panel that is unfit.
-func (p *packer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
-	b, form := &p.balance, &k.Pairing.Panels
+func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
+	b, form := &p.args, &k.Pairing.Panels
 	inRows, sideBySide := dst.step == k.Word, src.rowStep*k.Terms == k.Word
 	switch turn := kernel.RowTurn * k.Lanes; {
 	case inRows:
@@ -75,7 +81,7 @@ func (p *packer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	case sideBySide: // long runs are read at a time
 		p.pack(k, dst, src)
 	}
-	fewest := -unfit
+	fewest := exact
 	for row := 0; row < src.rows && fewest != unfit; row += k.Lanes {
 		panel, rows := dst, src.sub(row, 0, k.Lanes, src.cols)
 		panel.data = dst.at(row, 0)
@@ -141,45 +147,5 @@ func correctBytes(form *kernel.Form, b *kernel.Balance, panel panels) digits {
 		}
 	}
 	*(*kernel.Vector)(panel.at(0, b.Turns*kernel.PairedTurn)) = b.Corrections
-	return -unfit
-}
-
-// balanced is a whole factor in paired panels, one block of terms after another.
-type balanced struct {
-	data      unsafe.Pointer // nil if there is none
-	blockStep int
-	digits    digits
-}
-
-// pairedDepth is the terms in a block of a paired product.
-func pairedDepth(k *kernel.Family, terms int) int {
-	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, k.Lanes*k.Terms))
-}
-
-// balancedBytes is the size of a factor's balanced form, whose first line has its digits.
-func balancedBytes(k *kernel.Family, g grid) (whole, block int) {
-	depth := pairedDepth(k, g.cols)
-	block = pairedPanels(k, depth).bytes(g.rows)
-	return cacheLine + block*round.DivUp(g.cols, depth), block
-}
-
-func balancedIn(k *kernel.Family, g grid, room []byte) balanced {
-	_, block := balancedBytes(k, g)
-	return balanced{start(room[cacheLine:]), block, *(*digits)(start(room))}
-}
-
-// block is the panels of a block of terms, from a row on.
-func (b balanced) block(k *kernel.Family, g grid, row, term int) panels {
-	depth := pairedDepth(k, g.cols)
-	p := pairedPanels(k, depth)
-	p.data = unsafe.Add(b.data, term/depth*b.blockStep+row/p.height*p.panelStep)
-	return p
-}
-
-func (p *packer) balanceWhole(k *kernel.Family, room []byte, src grid) {
-	whole, depth, fewest := balancedIn(k, src, room), pairedDepth(k, src.cols), -unfit
-	for term := 0; term < src.cols && fewest != unfit; term += depth {
-		fewest = min(fewest, p.packBalanced(k, whole.block(k, src, 0, term), src.sub(0, term, src.rows, depth)))
-	}
-	*(*digits)(start(room)) = fewest
+	return exact
 }
