@@ -67,7 +67,7 @@ func openBLAS(dir string, driverVersion, capability int) (*library, error) {
 			if err == nil {
 				return l, nil
 			}
-			// A library that is there but broken says more than one that is not.
+			// Report a library that was found but would not load, rather than one that is absent.
 			if reason == nil || !strings.HasPrefix(err.Error(), filepath.Join(folder, name)+": cannot open") {
 				reason = err
 			}

@@ -106,7 +106,7 @@ func (d *device) Close() error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := d.driver.setContext(d.context)
-	if err == nil { // otherwise everything goes with the context
+	if err == nil { // without a current context nothing can be freed singly; releasing the context frees it all
 		for _, s := range d.streams {
 			err = cmp.Or(err, d.driver.syncStream(s))
 		}

@@ -18,7 +18,8 @@ type (
 	devicePointer uintptr
 )
 
-// driver is the part of the CUDA driver API that has two bindings. Everything
+// driver is the part of the CUDA driver API that is reached either directly or, with
+// the build tag, through gorgonia.org/cu. Everything
 // after setContext needs a context to be current on the calling thread.
 type driver interface {
 	// direct has the calls that only the run-time binding offers.
@@ -76,7 +77,7 @@ func loadDriver(dir string) (*directDriver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no NVIDIA driver: %w", err)
 	}
-	// Where a _v2 exists, the plain name resolves too, but takes 32-bit sizes.
+	// The _v2 matters: the library also has the plain names, but those take 32-bit sizes.
 	d := &directDriver{
 		cuDeviceGetCount:          l.find("cuDeviceGetCount"),
 		cuDeviceGet:               l.find("cuDeviceGet"),

@@ -92,8 +92,9 @@ func (s *stream) startBLAS() error {
 }
 
 func (s *stream) multiplyFloats(g compute.Gemm) error {
-	// syrk has no narrow operands. It halves the work but not the time unless the
-	// triangle's blocks, one to a processor, keep the whole GPU busy twice over.
+	// syrk computes only one triangle, and takes only float32 and float64. cuBLAS gives each
+	// of the GPU's processors a block of C at a time, so skipping half of the blocks saves
+	// time only if the rest are still enough to keep them all busy, twice over.
 	const kernelBlock = 128
 	blocks := round.DivUp(g.C.Rows, kernelBlock)
 	if g.Triangle != compute.Full && g.A.DType == g.C.DType && blocks*(blocks+1)/2 >= 2*s.device.chip.processors {

@@ -42,7 +42,8 @@ func readChip(drv driver, g gpuHandle) (c chip, err error) {
 	return c, err
 }
 
-// rates estimates the speed of each type that cuBLAS sums widely on this chip.
+// rates estimates the speed of each type that this chip can multiply with sums of
+// at least 32 bits.
 func (c chip) rates() map[matrix.DType]float64 {
 	const efficiency = 0.75
 	lanes := 128.0 // float32 units in a processor
@@ -52,7 +53,7 @@ func (c chip) rates() map[matrix.DType]float64 {
 	single := efficiency * 2 * lanes * float64(c.processors) * float64(c.clockKHz) * 1e3
 	double, narrow := single/float64(max(c.float64Slowdown, 1)), single
 	switch {
-	case c.capability >= 80 && c.float64Slowdown <= 2: // data-centre matrix units, float64 too
+	case c.capability >= 80 && c.float64Slowdown <= 2: // a data-centre GPU, whose matrix units take float64 too
 		double, narrow = single, 8*single
 	case c.capability >= 70:
 		narrow = 2 * single

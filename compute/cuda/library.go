@@ -22,7 +22,7 @@ type library struct {
 }
 
 func openLibrary(path string) (*library, error) {
-	// The loader keeps the reason for a failure per thread.
+	// dlerror must be asked on the thread on which dlopen failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
@@ -66,7 +66,8 @@ func (f function) raw(args ...uintptr) uintptr {
 // memory only if that is on the heap and stays reachable.
 func (f function) call(args ...uintptr) error { return f.check(int32(f.raw(args...))) }
 
-// fill is call for arguments of the form uintptr(unsafe.Pointer(&local)).
+// fill is call for a function that writes to the caller's variables, passed as
+// uintptr(unsafe.Pointer(&local)). The directive moves those to the heap.
 //
 //go:uintptrescapes
 func (f function) fill(args ...uintptr) error { return f.call(args...) }

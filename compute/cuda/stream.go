@@ -7,7 +7,8 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 )
 
-// stream is a CUDA stream. What only products need is made by the first one.
+// stream is a CUDA stream. Its cuBLAS handle and its packer are set up when a product
+// first needs them, since a stream that only copies never does.
 type stream struct {
 	device *device
 	handle streamHandle

@@ -19,7 +19,7 @@ type device struct {
 	hardware
 	info    compute.Info
 	context cl.Context
-	mapper  cl.Queue // maps pinned memory, so that this never waits behind a stream
+	mapper  cl.Queue // only for mapping pinned memory, which on a stream's queue would wait for its work
 	kernels map[matrix.DType]func() (*kernel, error)
 
 	mutex    sync.Mutex

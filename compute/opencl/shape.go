@@ -8,13 +8,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// shape sizes the kernel. All are powers of two, and a staged tile has at least
-// one vector for each work item.
+// shape has the sizes that gemm.cl is built with; its first comment says how they are used.
+// All are powers of two, and the part of an operand that a group copies to local memory
+// has at least one vector for each of its work items.
 type shape struct {
 	width            int // elements in a vector
 	vectors, columns int // the block of C in a work item's registers
 	groupM, groupN   int // work items in a group
-	depth            int // terms staged at a time
+	depth            int // terms copied to local memory at a time
 }
 
 func (s shape) items() int { return s.groupM * s.groupN }
@@ -35,9 +36,9 @@ func (h hardware) shapes(dtype matrix.DType) []shape {
 	size := dtype.Float().Size()
 	var shapes []shape
 	if !h.GPU {
-		// A processor runs work items one after another, so each is a whole
-		// microkernel: 16 of AVX-512's 32 registers hold sums, or 8 of the 16
-		// elsewhere. Deep tiles pay for saving them at each barrier.
+		// A processor runs work items one after another, so each may use all its vector
+		// registers: 16 of AVX-512's 32 hold sums, or 8 of the 16 elsewhere. They are
+		// saved and restored at every barrier, so the more terms between barriers the better.
 		vectorBytes := min(max(4*int(h.VectorWidth), 16), 64)
 		s := shape{width: vectorBytes / size, vectors: 2, columns: 4}
 		if vectorBytes == 64 {

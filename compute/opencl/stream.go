@@ -85,7 +85,7 @@ type event struct {
 
 func (e *event) Sync() error { return e.device.wrap("waiting for work", e.use(cl.Event.Wait)) }
 
-// point replaces the mark.
+// point makes the event stand for another OpenCL event, and releases the last.
 func (e *event) point(mark cl.Event) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
@@ -96,7 +96,8 @@ func (e *event) point(mark cl.Event) error {
 	return mark.Release()
 }
 
-// use passes the mark, if any, to f, which may block while the event is recorded again.
+// use passes the mark, if any, to f. It holds a reference rather than the lock meanwhile,
+// since f may block and another goroutine may record the event again.
 func (e *event) use(f func(cl.Event) error) error {
 	e.mutex.Lock()
 	mark := e.mark

@@ -9,29 +9,30 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// GroupRows is the number of rows of the left factor that share a step.
+// GroupRows is the number of rows of the left factor that are rounded with one step, so
+// that their estimates in a column can all be compared with one threshold.
 const GroupRows = 240
 
 // Factor is a row-major matrix of floats on a shared device, and its rows rounded to bytes.
 type Factor struct {
-	exact, rough compute.Tile
+	exact, rough compute.Tile // the floats and the bytes
 	rows         []row
 }
 
 // row bounds what rounding did to a row.
 type row struct {
-	// step is the value of a byte of 1.
+	// step is what a byte of 1 stands for: an element is about its byte times step.
 	step float64
 	// length and loss are at least the norms of the row and of its rounding error.
 	// The length is NaN if an element is, and infinite if the row is out of range.
-	// Such a row is wild: its bytes are zeros, and its elements are never estimated.
+	// Such a row is unbounded: its bytes are zeros, and all its products are computed in full.
 	length, loss float64
 }
 
-func (r row) wild() bool { return !(r.length <= math.MaxFloat64) }
+func (r row) unbounded() bool { return !(r.length <= math.MaxFloat64) }
 
 func roughLayout(rows, terms int) matrix.Layout {
-	// Whole words can be multiplied where they lie.
+	// Kernels take four bytes at a time, and need not pack rows that are padded to that.
 	return matrix.Layout{DType: matrix.Int8, Rows: rows, Cols: round.Up(terms, 4), Stride: round.Up(terms, 64)}
 }
 
@@ -66,8 +67,9 @@ func (f Factor) Round(group int) {
 	}
 }
 
-// roundGroup takes a row whose largest element is beyond the limit, or its inverse,
-// for wild, since its squares and products might overflow or underflow.
+// roundGroup rounds rows with one step, which makes their largest element 127. A row whose
+// own largest is above limit, or below 1/limit, is left unbounded, since its squares and
+// products might overflow or underflow.
 func roundGroup[F matrix.Float](f Factor, limit F) {
 	const (
 		largestByte = 127
@@ -90,7 +92,7 @@ func roundGroup[F matrix.Float](f Factor, limit F) {
 	step, least := 1/float64(factor), elementSlack*math.Sqrt(float64(exact.Cols))
 	for i := range f.rows {
 		r, bytes := &f.rows[i], rough.Line(i)
-		if r.step, r.loss = step, 0; r.wild() || r.length == 0 {
+		if r.step, r.loss = step, 0; r.unbounded() || r.length == 0 {
 			clear(bytes)
 			continue
 		}
@@ -99,11 +101,11 @@ func roundGroup[F matrix.Float](f Factor, limit F) {
 	}
 }
 
-// widest has the largest length and loss among the rows that are not wild.
+// widest has the largest length and loss among the rows that are bounded.
 func (f Factor) widest() row {
 	w := row{step: f.rows[0].step}
 	for _, r := range f.rows {
-		if !r.wild() {
+		if !r.unbounded() {
 			w.length, w.loss = max(w.length, r.length), max(w.loss, r.loss)
 		}
 	}

@@ -42,7 +42,8 @@ func roundToBytes[F matrix.Float](dst []byte, line []F, factor F) (squares F) {
 	return squares
 }
 
-// dotBlock is the terms that are summed in their own type. Each lane adds few of them.
+// dotBlock is how many terms vector code sums in their own type before the sum moves to
+// float64. Spread over a vector's lanes, they are few enough to lose little.
 const dotBlock = 2048
 
 func dot[F matrix.Float](a, b []F) F {

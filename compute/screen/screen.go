@@ -16,11 +16,12 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// probeRows is how many rows try whether bytes pay.
+// probeRows is how many rows are tried with bytes before a whole group is trusted to them.
 const probeRows = 4
 
-// bytesPay weighs the cycles that bytes saved against those spent on elements that
-// were computed in vain. Where scores lie too close, a product of the floats does better.
+// bytesPay weighs the cycles that estimating in bytes saved against those spent on dot
+// products for elements that then did not rank. Where scores lie closer together than
+// bytes can tell, estimating with a product of the floats does better.
 func bytesPay(elements, wasted, rowBytes int) bool {
 	return elements*rowBytes/180 >= wasted*(150+rowBytes/4)
 }
@@ -50,8 +51,9 @@ func (s *Search) Add(left Factor, firstRow int) error {
 }
 
 func add[F matrix.Float](s *Search, left Factor, firstRow int) error {
-	newPiece[F](s, left, firstRow).offerWild()
-	// After each failure, bytes rest for four times as many groups.
+	newPiece[F](s, left, firstRow).offerUnbounded()
+	// Whenever bytes do not pay, floats take over for some groups: four times as many as
+	// the time before, so that data which never suits bytes is seldom tried.
 	rest, resting, trusted := 1, 0, false
 	for first := 0; first < len(left.rows); first += GroupRows {
 		group, done := left.Sub(first, GroupRows), 0
@@ -79,14 +81,14 @@ func add[F matrix.Float](s *Search, left Factor, firstRow int) error {
 	return nil
 }
 
-// piece is some rows, against all the columns.
+// piece is the product of some rows of the left factor with all of the right one.
 type piece[F matrix.Float] struct {
 	*Search
 	left     Factor
 	firstRow int
 	a, b     []F
-	// rounding bounds the errors of a product of floats and of a dot product
-	// together, relative to the lengths.
+	// rounding, times the lengths of two rows, bounds how far the device's product of
+	// their floats can be from their dot product as computed here.
 	rounding float64
 }
 
@@ -100,13 +102,15 @@ func newPiece[F matrix.Float](s *Search, left Factor, firstRow int) piece[F] {
 	return p
 }
 
+// withBytes estimates in bytes. An element can beat a column's bar only if its estimate
+// is above the bar less the most that rounding to bytes can have lost.
 func (p piece[F]) withBytes() (wasted int, err error) {
 	x := p.left.widest()
 	return sift(&p, p.left.rough, p.Right.rough, func(c int, bar float64) int32 {
 		q := &p.Right.rows[c]
 		margin := (q.length+q.loss)*x.loss + (q.loss+p.rounding*q.length)*x.length
 		switch steps := math.Floor((bar - margin) / (q.step * x.step)); {
-		case q.wild() || steps > math.MaxInt32:
+		case q.unbounded() || steps > math.MaxInt32:
 			return math.MaxInt32
 		case steps > math.MinInt32:
 			return int32(steps)
@@ -115,10 +119,11 @@ func (p piece[F]) withBytes() (wasted int, err error) {
 	})
 }
 
+// withFloats estimates with the device's own product, which differs only by rounding.
 func (p piece[F]) withFloats() error {
 	x := p.left.widest()
 	_, err := sift(&p, p.left.exact, p.Right.exact, func(c int, bar float64) F {
-		if q := &p.Right.rows[c]; !q.wild() {
+		if q := &p.Right.rows[c]; !q.unbounded() {
 			return F(bar - p.rounding*q.length*x.length)
 		}
 		return F(math.Inf(1))
@@ -126,30 +131,33 @@ func (p piece[F]) withFloats() error {
 	return err
 }
 
-// sift estimates the piece as a·bᵀ, and offers the elements whose estimates pass.
+// sift estimates the piece as a·bᵀ, and computes and offers the elements that might rank.
+// A column's bar is the value to beat for a place in it, and lower turns that into the
+// threshold for estimates. It returns how many elements were computed in vain.
 func sift[F matrix.Float, T fold.Estimate](p *piece[F], a, b compute.Tile, lower func(c int, bar float64) T) (wasted int, err error) {
 	c := compute.Tile{Layout: matrix.Dense(compute.SumType(a.DType), a.Rows, b.Rows, matrix.RowMajor), Buffer: a.Buffer, Offset: p.Work}
 	if err := p.Stream.Gemm(compute.Redirect(compute.Gemm{A: compute.Operand{Tile: a}, B: compute.Operand{Tile: b.T()}, C: c})); err != nil {
 		return 0, err
 	}
 	return fold.AddEstimated(p.Fold, p.State, c.View(), p.firstRow, lower, func(row, col int) (float64, bool) {
-		if p.left.rows[row].wild() {
+		if p.left.rows[row].unbounded() {
 			return 0, false
 		}
 		return p.element(row, col), true
 	}), nil
 }
 
-// offerWild offers the elements of wild rows and columns, which are never sifted. Of
-// those that must be NaN, only the first K in a column can rank.
-func (p piece[F]) offerWild() {
+// offerUnbounded offers the elements of unbounded rows and columns, which have no
+// estimates. Of those that must be NaN, only the first K in a column can rank, so the
+// rest are skipped.
+func (p piece[F]) offerUnbounded() {
 	offer := func(row, col int) { p.Fold.Offer(p.State, col, p.firstRow+row, p.element(row, col)) }
 	nans := 0
 	for row, x := range p.left.rows {
 		if math.IsNaN(x.length) {
 			nans++
 		}
-		for col := 0; x.wild() && (nans <= p.Fold.K || !math.IsNaN(x.length)) && col < len(p.Right.rows); col++ {
+		for col := 0; x.unbounded() && (nans <= p.Fold.K || !math.IsNaN(x.length)) && col < len(p.Right.rows); col++ {
 			offer(row, col)
 		}
 	}
@@ -158,8 +166,8 @@ func (p piece[F]) offerWild() {
 		if math.IsNaN(q.length) {
 			rows = rows[:min(len(rows), p.Fold.K)]
 		}
-		for row := 0; q.wild() && row < len(rows); row++ {
-			if !rows[row].wild() {
+		for row := 0; q.unbounded() && row < len(rows); row++ {
+			if !rows[row].unbounded() {
 				offer(row, col)
 			}
 		}

@@ -12,14 +12,14 @@ import (
 // rounding is how far a right element of C can be from the one recomputed here.
 // For integers it is zero.
 type rounding struct {
-	relative  float64 // share of the sum of the terms' magnitudes
-	underflow float64
-	largest   float64 // finite value
+	relative  float64 // as a share of the sum of the terms' magnitudes
+	underflow float64 // in absolute terms, from results too small to hold
+	largest   float64 // that C's type holds
 }
 
 func roundingOf(operand matrix.DType, terms int, device compute.Info) rounding {
-	// A float32 term passes through the additions of its block, then those of
-	// the blocks, which devices keep above 64 terms.
+	// A float32 term is rounded by each addition in its own block, and then by each
+	// addition of one block to another. No device makes blocks of fewer than 64 terms.
 	additions := float64(min(terms, compute.MaxBlock) + terms/64 + 3)
 	roundings, extra := 2*float64(terms+1), float64(device.ExtraError*min(terms, device.BlockDepth))
 	switch operand {
@@ -66,8 +66,9 @@ func (p *probe) judge(row int) error {
 	return nil
 }
 
-// judgeGroup compares elements of the row as one weighted sum, which is all that
-// is left of their earlier values.
+// judgeGroup checks some elements of the row. It compares their weighted sum, since only
+// such a sum was kept of what they held before the product. If the product did not add to
+// C, a group is one element.
 func (p *probe) judgeGroup(before sum, first, end int) error {
 	difference := -before.value
 	var size, errorSum, errorNorm, heaviest float64

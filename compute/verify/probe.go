@@ -10,7 +10,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// maxCells limits what is remembered of a C that is about to be added to.
+// maxCells limits probe.before. A product that adds to C destroys the earlier C, which
+// the check needs and which is too large to copy. So only weighted sums of it are kept,
+// over groups of columns as narrow as this allows.
 const maxCells = 1 << 16
 
 // probeBytes is the most that the slices of a probe hold.
@@ -28,17 +30,17 @@ type probe struct {
 	accumulate bool
 	rounding   rounding
 
-	// x has a weight of random sign for each column, or 0 to leave out one that
-	// NaN or Inf has spoilt.
+	// x has a weight of random sign for each column of c, or 0 to leave out one that
+	// holds NaN or Inf whatever the device does.
 	x       []sum
-	blanked bool
+	blanked bool // some weight is 0
 	// before is the earlier C times x, apart for each group of columns. The row i
 	// of group g is at g×m+i.
 	before       []sum
 	groupColumns int
 
-	inner          []sum // k long
-	expected, seen []sum // m or n long
+	inner          []sum // k long: b·x, or a row of a
+	expected, seen []sum // m or n long: as computed here, and from the device's c
 	terms, values  []float64
 	counts         []int32
 }
@@ -57,7 +59,7 @@ func (p *probe) prepare(g compute.Gemm) {
 	if p.accumulate {
 		p.groupColumns = round.DivUp(p.n, maxCells/p.m)
 		p.before = zeros(p.before, round.DivUp(p.n, p.groupColumns)*p.m)
-		p.sweep(p.c, p.remember)
+		p.scan(p.c, p.remember)
 	}
 }
 
@@ -90,11 +92,12 @@ func (p *probe) drawWeights() {
 	}
 }
 
-// addShares adds each column's share of the magnitude of s to x, or NaN if the
-// column is spoilt. Rows that are spoilt throughout count against no column.
+// addShares adds each column's share of the magnitude of s to x. It puts NaN for a column
+// with more NaN and Inf than the column that has fewest: those that every column has may
+// be whole rows, which are no reason to leave a column out.
 func (p *probe) addShares(s source) {
 	p.values, p.counts = zeros(p.values, p.n), zeros(p.counts, p.n)
-	p.sweep(s.transpose(), func(piece matrix.View, col, _ int) { tally(p.values[col:], p.counts[col:], piece) })
+	p.scan(s.transpose(), func(piece matrix.View, col, _ int) { tally(p.values[col:], p.counts[col:], piece) })
 	spoiltRows, total := slices.Min(p.counts), math.SmallestNonzeroFloat64
 	for _, size := range p.values {
 		total += size
@@ -107,6 +110,7 @@ func (p *probe) addShares(s source) {
 	}
 }
 
+// remember adds a piece of the earlier C to p.before.
 func (p *probe) remember(piece matrix.View, row, col int) {
 	if p.blanked {
 		blank(piece, p.x[col:])
@@ -122,7 +126,7 @@ func (p *probe) remember(piece matrix.View, row, col int) {
 // times returns s·x in the memory of old.
 func (p *probe) times(old []sum, s source, x []sum, blanked bool) []sum {
 	y := zeros(old, s.Rows)
-	p.sweep(s, func(piece matrix.View, row, col int) {
+	p.scan(s, func(piece matrix.View, row, col int) {
 		if blanked {
 			blank(piece, x[col:])
 		}
@@ -149,7 +153,7 @@ func (p *probe) suspect() (row int, found bool) {
 		}
 	}
 
-	worst := 0.5 / float64(p.n) // about what one element at its own bound gives
+	worst := 0.5 / float64(p.n) // one element that is off by its own bound gives about twice this
 	for i, expected := range p.expected {
 		if !finite(expected.size) {
 			continue

@@ -30,7 +30,8 @@ type source struct {
 
 func (s source) transpose() source { return source{s.T(), s.triangle.T()} }
 
-// holds reports whether all of r is stored in its own place.
+// holds reports whether all of r lies in the stored triangle, with none to be read from
+// its mirror image.
 func holds(t compute.Triangle, r matrix.Rect) bool {
 	return t == compute.Full || t == compute.Lower && r.Row >= r.Col+r.Cols-1 || t == compute.Upper && r.Col >= r.Row+r.Rows-1
 }
@@ -50,8 +51,8 @@ type reader struct {
 	err    error // the device's first failure, after which nothing is read
 }
 
-// sweep visits all of s. Pieces visited at the same time share no row.
-func (r *reader) sweep(s source, visit visitor) {
+// scan visits all of s. Pieces visited at the same time share no row.
+func (r *reader) scan(s source, visit visitor) {
 	if r.shared {
 		r.share(s.View(), s.triangle, 0, 0, visit)
 		return
@@ -77,8 +78,8 @@ func (r *reader) sweep(s source, visit visitor) {
 	}
 }
 
-// pieceShape has lines of the given length, or longer if there are too few of
-// them to make up the elements.
+// pieceShape is the size of a piece of l with about that many elements. Its lines have the
+// given length, or are longer if l has too few lines to make up the number.
 func pieceShape(l matrix.Layout, line, elements int) (rows, cols int) {
 	line = min(l.LineLen(), max(line, elements/l.Lines()))
 	if l.Order == matrix.RowMajor {
@@ -158,6 +159,8 @@ func (r *reader) share(v matrix.View, triangle compute.Triangle, top, left int, 
 // room is where a thread keeps its piece.
 type room struct{ piece, mirror []float64 }
 
+// widen copies a rectangle of v to float64, taking from the mirror image whatever lies
+// outside the stored triangle.
 func (r *room) widen(v matrix.View, triangle compute.Triangle, rect matrix.Rect) matrix.View {
 	if r.piece == nil {
 		r.piece, r.mirror = make([]float64, pieceElements), make([]float64, pieceElements)

@@ -24,7 +24,8 @@ func Wrap(d compute.Device) compute.Device {
 
 // Limit adds the memory that checking takes to a device's Info.
 func Limit(info compute.Info) compute.Info {
-	// A stream of one thread has a probe too, and is allowed only ThreadBytes.
+	// There is one probe for each stream, but StreamBytes is not allowed for a stream of
+	// one thread. So it is counted for each thread.
 	info.ThreadBytes += probeBytes + roomBytes
 	if !info.Shared {
 		info.ThreadBytes += slabBytes

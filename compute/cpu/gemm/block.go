@@ -48,7 +48,8 @@ func (b *block) multiply(args *kernel.Args, first, end int) {
 	}
 }
 
-// wholeColumns is how many of the cols columns from col on need every vector of rows.
+// wholeColumns is how many of the cols columns from col on are wanted in every vector of
+// rows. Only a triangle has columns that are not.
 func (b *block) wholeColumns(col, cols int) int {
 	switch {
 	case b.triangle == compute.Lower:
@@ -59,7 +60,8 @@ func (b *block) wholeColumns(col, cols int) int {
 	return cols
 }
 
-// strip runs down a few columns of c.
+// strip covers a few columns of c with tiles from top to bottom, skipping the vectors that
+// lie outside a triangle.
 func (b *block) strip(args *kernel.Args, col, cols int) {
 	row, end := 0, b.c.rows
 	switch b.triangle {
@@ -81,6 +83,7 @@ func (b *block) strip(args *kernel.Args, col, cols int) {
 	}
 }
 
+// call runs the kernel for tiles of that size. Its last vector may be only partly used.
 func (b *block) call(args *kernel.Args, row, col, rows, cols int) {
 	whole := (rows - 1) / b.Lanes
 	args.A, args.C, args.Last = b.a.at(row, 0), b.c.at(row, col), (rows-whole*b.Lanes)*b.Word
@@ -91,9 +94,9 @@ func (b *block) call(args *kernel.Args, row, col, rows, cols int) {
 // aim points the kernel's prefetching at the part of b that comes next.
 func (b *block) aim(args *kernel.Args, col, cols int) {
 	switch b.b.step {
-	case b.Word: // the next few columns
+	case b.Word: // b is in rows: fetch the next few columns
 		args.Ahead, args.AheadCol = cols*b.b.rowStep, b.b.rowStep
-	case b.b.height * b.Word: // this strip's share of the next panel
+	case b.b.height * b.Word: // b is in panels: each strip fetches its share of the next one
 		args.AheadCol = b.steps * b.Word
 		args.Ahead = b.b.panelStep + col%b.b.height*(args.AheadCol-b.Word)
 	}

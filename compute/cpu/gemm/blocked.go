@@ -7,14 +7,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// claimCycles is the work that a thread takes at a time from a shared block.
+// claimCycles is about the work in one chunk of columns: enough to outweigh claiming it.
 const claimCycles = 60_000
 
-// blocked multiplies block by block, in the manner of Goto and van de Geijn. The
-// threads prepare a block of b together. Each then takes a block of a, packs it
-// into its own second-level cache and sweeps it across b, or across a share of b
-// if there are more threads than blocks. A thread that finds no sweep left to
-// start takes over columns of another thread's.
+// blocked multiplies block by block. The threads pack a block of b together. The work
+// on it is then cut into bands: a block of a times the block of b, or times a share of
+// its columns if there are more threads than blocks of a. A thread takes the next band,
+// packs that block of a into its own second-level cache, and claims the band's columns a
+// chunk at a time. With no band left to start, it helps with another thread's.
 type blocked struct {
 	team  *team
 	space workspace
@@ -23,11 +23,11 @@ type blocked struct {
 	blocking
 	packing packing
 	threads int
-	shares  int // sweeps for each block of a
-	room    []byte
+	shares  int    // bands for each block of a
+	room    []byte // each thread's block of a, then the block of b, then its bias
 
 	term, col int   // where the current block of b starts
-	current   block // all of it but the block of a
+	current   block // the product with that block of b; each band adds its own a
 	phase     phase
 	chunk     int // columns in a claim
 	tickets   tickets
@@ -52,18 +52,19 @@ type phase bool
 
 const preparingB, multiplying phase = true, false
 
-// heldBlock is the block of a that a worker packed last.
-type heldBlock struct{ row, term int }
+// blockOfA names a block by where it starts.
+type blockOfA struct{ row, term int }
 
 func (j *blocked) begin(p *product, threads int, b blocking, kind packing) {
 	j.p, j.threads, j.blocking, j.packing = *p, threads, b, kind
 	j.shares = round.DivUp(threads, round.DivUp(p.c.rows, j.rows))
 	j.room = j.space.take(threads*j.aBytes + j.bBytes + j.biasBytes)
 	for _, w := range j.team.workers[:threads] {
-		w.held = heldBlock{row: -1}
+		w.lastA = blockOfA{row: -1}
 	}
 }
 
+// beginB moves on to the block of b at j.term and j.col. It packs nothing.
 func (j *blocked) beginB() {
 	p := &j.p
 	b := p.b.grid.sub(j.col, j.term, j.cols, j.depth)
@@ -87,13 +88,14 @@ func (j *blocked) beginB() {
 	}
 }
 
+// run has the threads go through one phase of the current block of b.
 func (j *blocked) run(phase phase) {
 	j.phase = phase
 	j.tickets.reset()
 	unit, cols := j.colUnit, j.current.c.cols
 	switch {
 	case phase == preparingB:
-		const runBytes = 2048 // of memory read in one place
+		const runBytes = 2048 // long enough for the processor to prefetch
 		j.chunk = evenly(cols, min(runBytes/j.p.size(), cols/j.threads), unit)
 	case j.threads == 1:
 		j.chunk = cols
@@ -111,11 +113,11 @@ func (j *blocked) work(w *worker, seat int) {
 	for index := j.tickets.next(); j.row(index) < j.p.c.rows; index = j.tickets.next() {
 		if first, end := j.columns(index); first < end {
 			w.claim.Store(claim{index, first}.encode())
-			j.sweep(w, seat, &w.claim, index)
+			j.multiplyBand(w, seat, &w.claim, index)
 		}
 	}
 	for other, index := j.slowest(); other != nil; other, index = j.slowest() {
-		j.sweep(w, seat, &other.claim, index)
+		j.multiplyBand(w, seat, &other.claim, index)
 	}
 	w.claim.Store(0)
 }
@@ -135,10 +137,11 @@ func (j *blocked) prepareB(w *worker, seat int) {
 	}
 }
 
-// row is where a sweep's block of a starts.
+// row is where a band's block of a starts.
 func (j *blocked) row(index int) int { return index / j.shares * j.rows }
 
-// columns is the range of the current block of b that a sweep covers.
+// columns is the range of the current block of b that a band covers. In a triangle,
+// that leaves out the columns wholly on the other side of the diagonal.
 func (j *blocked) columns(index int) (first, end int) {
 	end = j.current.c.cols
 	switch diagonal := j.row(index) - j.col; j.p.triangle {
@@ -152,19 +155,20 @@ func (j *blocked) columns(index int) (first, end int) {
 	return first, min(end, first+share)
 }
 
-// claim is the progress of a sweep: its number and the first column not taken.
+// claim is the progress of a band: its number and the first column not taken.
 type claim struct{ index, col int }
 
 const claimColBits = 36
 
-// encode never gives zero, which stands for no sweep.
+// encode packs a claim into one word, for threads to advance atomically. It never gives
+// zero, which stands for no band.
 func (c claim) encode() uint64 { return uint64(c.index+1)<<claimColBits | uint64(c.col) }
 
 func decodeClaim(bits uint64) claim {
 	return claim{int(bits>>claimColBits) - 1, int(bits & (1<<claimColBits - 1))}
 }
 
-// slowest finds the sweep with the most left to do, if helping it is worth
+// slowest finds the band with the most left to do, if helping it is worth
 // packing its block of a again.
 func (j *blocked) slowest() (slowest *worker, index int) {
 	most := j.chunk
@@ -178,8 +182,9 @@ func (j *blocked) slowest() (slowest *worker, index int) {
 	return slowest, index
 }
 
-// sweep takes columns for a block of a for as long as progress has any.
-func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int) {
+// multiplyBand claims chunks from progress, which may be another thread's, until the band
+// has none left. Those of a refused band are claimed too, so that nobody comes to help.
+func (j *blocked) multiplyBand(w *worker, seat int, progress *atomic.Uint64, index int) {
 	row := j.row(index)
 	b := j.current
 	b.c, b.diagonal = b.c.sub(row, 0, j.rows, b.c.cols), b.diagonal-row
@@ -198,6 +203,7 @@ func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int)
 	}
 }
 
+// prepareA returns the block of a at that row, and packs it unless this thread just has.
 func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	p := &j.p
 	src := p.a.grid.sub(row, j.term, j.rows, j.depth)
@@ -213,8 +219,8 @@ func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	}
 	a := j.aLayout
 	a.data = start(j.room[seat*j.aBytes:])
-	if wanted := (heldBlock{row, j.term}); w.held != wanted {
-		w.held = wanted
+	if wanted := (blockOfA{row, j.term}); w.lastA != wanted {
+		w.lastA = wanted
 		j.packing.packA(seat, a, src)
 	}
 	return a

@@ -13,13 +13,14 @@ const (
 	fromWorkspace source = iota // packed block by block
 	fromOperand                 // where it lies
 	fromPack                    // as Pack left it
-	fromB                       // a triangle's a is its packed b
+	fromB                       // for a triangle, where a is b: b's packed block serves for both
 )
 
 const (
-	// fewUses is how many tiles may read a word before packing it pays.
+	// fewUses is the most tiles that may read a word where it lies. For more, packing pays.
 	fewUses = 3
-	// leastDepth keeps a sum of compute.MaxRun terms to compute.MaxBlock blocks.
+	// leastDepth bounds rounding: the sums of the blocks are added to c one after another,
+	// and even compute.MaxRun terms must make no more than compute.MaxBlock of those.
 	leastDepth = compute.MaxRun / compute.MaxBlock
 	// stridedBytes is how far apart the terms in a block of an unpacked factor may
 	// lie before they evict each other and defeat the prefetcher.
@@ -82,6 +83,8 @@ func newBlocking(p *product, threads, room int) blocking {
 	return b
 }
 
+// chooseSources leaves a factor unpacked if kernels can read it at speed where it lies,
+// or if too few tiles read it to repay the copy.
 func (b *blocking) chooseSources(p *product) {
 	m, n, size := p.c.rows, p.c.cols, p.size()
 	switch {
@@ -107,7 +110,8 @@ func (b *blocking) chooseSources(p *product) {
 // that reading a few words of each would wait for memory every time.
 func (g grid) scattered() bool { return g.colStep > 4<<10 && g.colStep*g.cols > 2<<20 }
 
-// readsAInPlace reports whether a is best left unpacked. Only whole vectors can be.
+// readsAInPlace reports whether a is best left unpacked. Kernels load whole vectors of
+// its rows, so the caller must see that the last one stays inside a.
 func readsAInPlace(p *product) bool {
 	return !p.ofBytes() && p.a.packed.data == nil && p.a.rowStep == p.Word && p.c.cols <= fewUses*len(p.Tiles[p.Vectors-1])
 }
@@ -126,6 +130,7 @@ func (b *blocking) chooseDepth(p *product) int {
 	return steps
 }
 
+// fitPackedB sizes the panels and the blocks of b. A panel holds whole vectors and whole tiles.
 func (b *blocking) fitPackedB(p *product, steps, room, threads int) {
 	height := p.Lanes
 	for height%b.tileCols != 0 {
@@ -134,7 +139,8 @@ func (b *blocking) fitPackedB(p *product, steps, room, threads int) {
 	if b.aFrom == fromB {
 		height = b.tileRows
 	} else if threads == 1 && b.rows >= p.c.rows {
-		// With one block of a, each block of b is read only while it is fresh.
+		// With one block of a, each block of b is read once, just after it is packed.
+		// So it should still be in the cache then.
 		room = min(room, p.Cache/2)
 	}
 	b.bLayout = packedPanels(p.Family, height, steps)

@@ -1,11 +1,21 @@
 // Package gemm multiplies matrices in memory with the kernels of package kernel.
 //
-// An Engine shares a product among its threads: a thin one is cut into slices
-// that need nothing from each other (slices.go), and any other is worked on
-// together (blocked.go). A thread that has a product to itself takes the cheapest
-// form of it (forms.go): dot products, or blocks of the product or of its
-// transpose. Which terms are summed together depends on shapes, strides and the
-// number of threads, never on which thread gets there first.
+// It computes c = a·bᵀ, where a and b both have a column for each term, in the manner of
+// Goto and van de Geijn:
+//
+//   - A block is the part of a factor that is worked on while it stays in a cache.
+//   - Packing copies a block into panels, a few rows high, in the order that a kernel
+//     reads them (pack.go).
+//   - A tile is the few rows and columns of c that one kernel call sums in registers.
+//   - A word is an element of c, and a step is one word of each row of a panel: one term
+//     of floats, or four of bytes.
+//
+// An Engine shares a product among its threads. A thin one is cut into slices that need
+// nothing from each other (slices.go), and any other is worked on together (blocked.go).
+// A thread that has a product to itself takes the cheapest form of it (forms.go): dot
+// products, or blocks of the product or of its transpose. Which terms are summed together
+// depends on shapes, strides and the number of threads, never on which thread gets there
+// first.
 package gemm
 
 import (
@@ -20,7 +30,7 @@ const (
 	largeBytes   = 2 << 20   // each thread's
 	mirrorBytes  = 128 << 10 // each thread's piece of a transposed C
 	sharedBytes  = 4 << 20   // a team's, added to its threads' largeBytes
-	partialBytes = 512 << 10 // a team's sums over slices of K, until they need sharedBytes
+	partialBytes = 512 << 10 // a team's partial sums; larger ones go in sharedBytes
 )
 
 // An Engine of one thread takes at most ThreadBytes of memory, and one of n
@@ -33,7 +43,8 @@ const (
 // threadCycles is the least work for which waking another thread pays.
 const threadCycles = 150_000
 
-// workspace is room for packed operands.
+// workspace is room for packed operands, in small pages and in huge ones. A product
+// takes one or the other.
 type workspace struct{ small, large []byte }
 
 func (s workspace) take(bytes int) []byte {
@@ -47,9 +58,9 @@ func (s workspace) take(bytes int) []byte {
 type Engine struct {
 	kernels  kernel.Set
 	team     *team
-	together blocked
+	together blocked // for products that the threads share block by block
 	inPairs  *paired // drives together
-	apart    slices
+	apart    slices  // for those that they cut up and do alone
 }
 
 // New starts an Engine. It gets page-aligned memory from reserve, and never frees it.

@@ -25,8 +25,8 @@ func (w *worker) multiply(p *product) {
 	}
 }
 
-// vectorRows leaves out the last few rows of a short factor, which may be cheaper as dot
-// products than as one more vector.
+// vectorRows is the rows of a factor that are worth putting in vectors. In a short factor,
+// a last vector that is at most half full may cost more than dot products for its rows.
 func vectorRows(k *kernel.Family, g grid) int {
 	if rest := g.rows % k.Lanes; rest < g.rows && rest <= k.Lanes/2 && g.rows <= 2*thin && g.cols >= thin {
 		return g.rows - rest
@@ -48,6 +48,7 @@ func (p *product) wholeRows() int {
 	return whole
 }
 
+// plainly chooses among the forms that the plain kernels offer.
 func (w *worker) plainly(p *product) {
 	if min(p.c.rows, p.c.cols) > thin {
 		w.blocks(p)
@@ -105,8 +106,9 @@ func (p *product) blockCost() int {
 	return cost
 }
 
-// blocks leaves to a product of their own the last terms or rows, if their ragged
-// vectors would keep a from being read in place.
+// blocks does p block by block. If a could be read in place but its rows are not whole
+// vectors, a last vector would reach past the end of a. So the last few terms, or else the
+// last few rows, become a small product of their own, which is packed.
 func (w *worker) blocks(p *product) {
 	m, n, k := p.c.rows, p.c.cols, p.terms()
 	var first product

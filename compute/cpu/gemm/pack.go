@@ -36,7 +36,8 @@ func inPlace(k *kernel.Family, g grid, height int) panels {
 	return panels{g.data, height, height * g.rowStep, g.rowStep, g.colStep * k.Terms}
 }
 
-// packedPanels leaves a cache line between panels, or all would start in one cache set.
+// packedPanels leaves a cache line between panels. Otherwise their starts could be a
+// power of two apart, and evict each other.
 func packedPanels(k *kernel.Family, height, steps int) panels {
 	step := height * k.Word
 	return panels{height: height, panelStep: round.Up(steps*step, cacheLine) + cacheLine, rowStep: k.Word, step: step}
@@ -47,7 +48,7 @@ func wholePanels(k *kernel.Family, g grid) panels {
 	return packedPanels(k, tileHeight(k, vectorRows(k, g)), g.cols)
 }
 
-// tileHeight covers a short factor with one tile.
+// tileHeight is the family's usual one, unless a single tile can cover all the rows.
 func tileHeight(k *kernel.Family, rows int) int {
 	if rows <= len(k.Tiles)*k.Lanes {
 		return round.Up(rows, k.Lanes)
@@ -121,8 +122,8 @@ func packLastWord(dst panels, src grid, step int) {
 	}
 }
 
-// transpose copies a row-major grid of words to column-major dst. The last square
-// of a ragged side overlaps the one before it.
+// transpose copies a row-major grid of words to column-major dst, in squares one vector
+// wide. Where a side is not whole vectors, the last square overlaps the one before it.
 func (p *packer) transpose(k *kernel.Family, dst unsafe.Pointer, dstStep int, src grid) {
 	to := grid{dst, src.rows, src.cols, k.Word, dstStep}
 	if min(src.rows, src.cols) < k.Lanes {

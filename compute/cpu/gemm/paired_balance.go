@@ -10,9 +10,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// The rounding error of a plain sum goes with Σ|aᵢbᵢ|, and that of a paired one with
-// ‖a‖² + ‖b‖². Scaling each row to a norm near 1, by a power of two, makes that ‖a‖‖b‖.
-// The two bounds then differ by a constant factor if both rows are evenly spread.
+// Balancing is what packing does for the paired kernels, beyond moving words.
+//
+// A plain sum of aᵢbᵢ has a rounding error in proportion to Σ|aᵢbᵢ|. A paired one adds
+// elements of a to elements of b, so its error is in proportion to ‖a‖² + ‖b‖², which is
+// far more if one row is much larger than the other. So each row is scaled to a norm
+// near 1, by a power of two, which is exact. The error then goes with ‖a‖‖b‖. That is
+// within a constant of Σ|aᵢbᵢ| if neither row has its weight in a few elements, and a
+// row that has is unfit for pairs.
 const (
 	// leastSpread is the least (Σ|aᵢ|)² ÷ (n·Σaᵢ²), the squared cosine between |a| and
 	// a row of ones. Two such rows have Σ|aᵢbᵢ| ≥ (2·leastSpread − 1)‖a‖‖b‖ = ‖a‖‖b‖/16.
@@ -27,7 +32,8 @@ const (
 // from leastSpread.
 const PairedError = 17
 
-// digits is the fewest significant bits that any row of a block is known to use.
+// digits is how many significant bits the numbers in a block use, in the row that uses
+// the fewest. Small integers stored as floats use few.
 type digits int32
 
 const (
@@ -45,11 +51,11 @@ func precision(k *kernel.Family) digits {
 	return 24
 }
 
-// pairWith reports whether plain sums of the two blocks would be rounded as well.
-// Those of short numbers, such as integers, can be exact, and must stay so.
+// pairWith reports whether two blocks may be multiplied in pairs. They may not if their
+// numbers are so short that a plain sum could be exact: pairs would round it.
 func (d digits) pairWith(other digits, k *kernel.Family) bool { return d+other > precision(k)*5/4 }
 
-// pairedSteps pads terms to whole turns.
+// pairedSteps is the steps for that many terms, padded to a multiple of kernel.PairedTurn.
 func pairedSteps(k *kernel.Family, terms int) int {
 	return round.Up(round.DivUp(terms, k.Terms), kernel.PairedTurn)
 }
@@ -58,7 +64,8 @@ func pairedPanels(k *kernel.Family, terms int) panels {
 	return packedPanels(k, k.Lanes, pairedSteps(k, terms)+kernel.PairedExtra)
 }
 
-// pairedRows is one panel, with room for a last tile to read past its rows.
+// pairedRows is the layout of kernel.Pairing.Rows, as one tall panel. A tile reads all its
+// columns even if it stores fewer, so there is room for that after the last row.
 func pairedRows(k *kernel.Family, rows int) panels {
 	rowStep := kernel.PairedRow * k.Word
 	return panels{height: rows, panelStep: (rows + kernel.MaxCols) * rowStep, rowStep: rowStep, step: k.Word}
@@ -70,7 +77,8 @@ type balancer struct {
 	args kernel.Balance
 }
 
-// packBalanced fills dst, in either paired form, and stops at the first panel that is unfit.
+// packBalanced fills dst, in either paired form, and returns its digits. It goes a vector's
+// worth of rows at a time, and stops at the first that is unfit.
 func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	b, form := &p.args, &k.Pairing.Panels
 	inRows, sideBySide := dst.step == k.Word, src.rowStep*k.Terms == k.Word
@@ -78,7 +86,7 @@ func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	case inRows:
 		form, b.SrcStep, b.Turns = &k.Pairing.Rows, src.rowStep, (src.cols-1)/turn
 		b.Last = 1<<((src.cols-b.Turns*turn)*k.Word/4) - 1
-	case sideBySide: // long runs are read at a time
+	case sideBySide: // each term is one long run in memory, so all panels are best packed at once
 		p.pack(k, dst, src)
 	}
 	fewest := exact
@@ -105,7 +113,8 @@ func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	return fewest
 }
 
-// balance scales the rows of a panel, and adds their corrections and scales to it.
+// balance measures and scales the rows of a panel, and fills in the two extra steps that
+// kernel.Pairing describes.
 func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kernel.Form, b *kernel.Balance, panel panels, terms int) digits {
 	const bias, fraction = 1023, 52 // of a float64
 	lanes := func(v *kernel.Vector) []F { return unsafe.Slice((*F)(unsafe.Pointer(v)), b.Rows) }
@@ -123,6 +132,7 @@ func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kerne
 		if !(square > 1/mostSquares && square < mostSquares && size*size >= leastSpread*float64(terms)*square) {
 			return unfit
 		}
+		// Half the exponent of the squares is that of the norm.
 		exponent := (int(math.Float64bits(square)>>fraction) - bias + 1) >> 1
 		factors[row] = F(math.Float64frombits(uint64(bias-exponent) << fraction))
 		scales[row] = F(math.Float64frombits(uint64(bias+exponent) << fraction))

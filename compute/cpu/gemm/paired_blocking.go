@@ -13,7 +13,8 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	m, n, k := p.c.rows, p.c.cols, p.Pairing
 	b, form := blocking{depth: pairedDepth(p.Family, p.terms()), colUnit: p.Lanes}, &k.Panels
 	if p.triangle != compute.Full {
-		// Packing once for both factors is worth somewhat shorter blocks.
+		// If all of b fits in the room, it serves as a too. That is worth blocks of as
+		// little as half the depth. Two turns allow for padding and the extra steps.
 		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
 			b.depth = min(b.depth, evenly(p.terms(), steps*p.Terms, p.Lanes*p.Terms))
 		}
@@ -38,7 +39,7 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 		b.aBytes = b.aLayout.bytes(b.rows)
 	}
 	if room -= threads * b.aBytes; b.aFrom != fromB && threads == 1 && b.rows >= m {
-		// With one block of a, each block of b is read only while it is fresh.
+		// As in fitPackedB.
 		room = k.Cache / 4
 	}
 	switch {
@@ -54,10 +55,13 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	return b
 }
 
-// pairedVectors is the height of tile that covers so many vectors in the fewest
-// instructions, which is what counts on a core that is shared.
+// pairedVectors chooses the height of a tile, in vectors, that covers a c of that many
+// vectors in the fewest instructions for each column. Those are what limits speed when
+// two threads share a core.
 func pairedVectors(form *kernel.Form, vectors int) (best int) {
-	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v } // a's loads go further
+	// For each column and for each vector, a tile has loads as well as arithmetic. Loads
+	// of a count for more, as they come from a further cache.
+	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v }
 	least := math.Inf(1)
 	for v := 1; v <= min(vectors, len(form.Cols)); v++ {
 		sum := vectors / v * instructions(v)

@@ -10,7 +10,8 @@ import (
 // PairedPackExtra is the size of the balanced form that Pack adds, beside the plain one's.
 const PairedPackExtra = 9.0 / 8
 
-// balanced is a whole factor in paired panels, one block of terms after another.
+// balanced is what Pack makes of a factor for the paired kernels: its digits, in a cache
+// line of their own, and then balanced panels for one block of terms after another.
 type balanced struct {
 	data      unsafe.Pointer // nil if there is none
 	blockStep int
@@ -22,7 +23,7 @@ func pairedDepth(k *kernel.Family, terms int) int {
 	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, k.Lanes*k.Terms))
 }
 
-// balancedBytes is the size of a factor's balanced form, whose first line has its digits.
+// balancedBytes is the size of a factor's balanced form, and of one block of it.
 func balancedBytes(k *kernel.Family, g grid) (whole, block int) {
 	depth := pairedDepth(k, g.cols)
 	block = pairedPanels(k, depth).bytes(g.rows)

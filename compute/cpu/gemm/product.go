@@ -41,11 +41,11 @@ func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b))
 // factor is A, or the transpose of B, so that both have a column for each term.
 type factor struct {
 	grid
-	packed   panels // from Pack, if its data is not nil
-	balanced balanced
+	packed   panels   // from Pack, if its data is not nil
+	balanced balanced // likewise, for the paired kernels
 }
 
-// sub keeps the packed forms if the first row is a multiple of unit.
+// sub is part of the factor. It keeps the packed forms if it starts where a panel does.
 func (f factor) sub(k *kernel.Family, row, term, rows, terms int) factor {
 	if f.packed.data != nil && row%f.packed.height == 0 {
 		f.packed.data = f.packed.at(row, term)
@@ -72,7 +72,7 @@ type product struct {
 	c          grid
 	accumulate bool
 	triangle   compute.Triangle
-	overrun    bool // a vector may be read from anywhere in a
+	overrun    bool // more of a follows, so a vector may be read past its last row
 }
 
 func (p *product) terms() int { return p.a.cols }
@@ -157,8 +157,8 @@ func newGrid(t compute.Tile) (grid, error) {
 	return g, nil
 }
 
-// evenly is the size, a multiple of unit, that cuts n into the fewest and most
-// even pieces of no more than limit, or of one unit if that is more.
+// evenly cuts n into as few pieces as limit allows, all of about one size, and returns
+// that size. It is a multiple of unit, and at least one unit whatever the limit.
 func evenly(n, limit, unit int) int {
 	pieces := round.DivUp(n, max(unit, round.Down(limit, unit)))
 	return round.Up(round.DivUp(n, pieces), unit)

@@ -42,6 +42,7 @@ func (s *slices) cut(p *product, threads int) bool {
 	count := min(slicesPerThread*threads, p.cycles()/threadCycles)
 	var whole, unit int
 	size := partialSize(p)
+	// Slicing the terms needs a c for each slice, so it suits a small c with many terms.
 	switch room := max(len(s.partials.small)/size, min(threads, len(s.partials.large)/size)); {
 	case room >= 2 && min(m, n) <= thin && k >= 2*max(m, n) || room >= count && min(m, n) == 1 && k >= thin*count && p.termsApart():
 		s.axis, whole, unit, count = alongTerms, k, cacheLine, min(count, room)
@@ -58,7 +59,8 @@ func (s *slices) cut(p *product, threads int) bool {
 	return true
 }
 
-// termsApart reports whether the larger factor keeps each term in a line of its own.
+// termsApart reports whether the larger factor is stored term by term, so that a slice of
+// the terms is one stretch of memory.
 func (p *product) termsApart() bool {
 	if p.c.rows >= p.c.cols {
 		return p.a.colStep != p.size()
@@ -66,6 +68,7 @@ func (p *product) termsApart() bool {
 	return p.b.colStep != p.size()
 }
 
+// partialSize is the room for one slice's c, padded so that threads share no cache line.
 func partialSize(p *product) int {
 	return round.Up(p.c.rows*p.c.cols*p.Word, 2*cacheLine)
 }

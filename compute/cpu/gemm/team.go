@@ -15,15 +15,15 @@ type worker struct {
 	alone   blocked
 	inPairs *paired // drives alone
 	mirror  []byte
-	held    heldBlock
+	lastA   blockOfA // what its part of the workspace holds
 
 	_     [128]byte // keeps claim, which other threads poll, in its own cache line
 	claim atomic.Uint64
 	_     [128]byte
 }
 
-// job is work that any number of threads may take part in. The first call of
-// work returns only when nothing is left to start.
+// job is work that any number of threads may take part in, each under its own number, its
+// seat. Helpers may never come, so a call of work returns only when nothing is left to start.
 type job interface {
 	work(w *worker, seat int)
 }
@@ -31,7 +31,8 @@ type job interface {
 // spinTime is how long a thread polls before it sleeps: about what waking it costs.
 const spinTime = 50 * time.Microsecond
 
-// gateOpen is set in team.gate while helpers may join. The rest counts them.
+// gateOpen is a bit of team.gate, set while helpers may join the job. The bits below it
+// count the helpers that are working on it.
 const gateOpen = 1 << 30
 
 // team is the caller's thread and helpers. The caller never waits for a helper
@@ -43,7 +44,7 @@ type team struct {
 
 	job   job
 	seats int
-	round atomic.Uint32
+	round atomic.Uint32 // counts jobs, so that a polling helper sees a new one
 	gate  atomic.Int32
 }
 
@@ -85,6 +86,7 @@ func (t *team) run(j job, threads int) {
 	}
 }
 
+// help is a helper's life. After a job it polls for the next, before it sleeps again.
 func (t *team) help(seat int, wake <-chan struct{}) {
 	var round uint32
 	for range wake {

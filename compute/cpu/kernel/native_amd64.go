@@ -59,7 +59,8 @@ func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
 }
 
 // addsBesideMultiplying reports whether the processor has adders apart from its
-// multiply-add units, and can keep both busy. Only AMD has families this high.
+// multiply-add units, and can keep both busy. That is AMD from Zen 5 on. No other maker
+// has CPUID family numbers this high, so the maker need not be asked.
 var addsBesideMultiplying = sync.OnceValue(func() bool {
 	const zen5 = 0x1a
 	s := signature()
