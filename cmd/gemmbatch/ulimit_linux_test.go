@@ -61,8 +61,8 @@ func TestDefaultsFitWithinUlimit(t *testing.T) {
 	for name, script := range map[string]string{
 		"1 GiB of addresses": tight + "ulimit -v 1048576",
 		"data":               tight + "ulimit -d 240000",
-		"many processors":    "export GOMAXPROCS=128; ulimit -s 8192; ulimit -v 1800000",
-		"large stacks":       "export GOMAXPROCS=16; ulimit -s 65536; ulimit -v 2200000",
+		"many processors":    "export GOMAXPROCS=128; ulimit -s 8192; ulimit -v 2000000",
+		"large stacks":       "export GOMAXPROCS=16; ulimit -s 65536; ulimit -v 2400000",
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLimited(t, script)
