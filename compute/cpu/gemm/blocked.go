@@ -7,66 +7,70 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// claimCycles is the work that a thread takes at a time from a shared block.
+// claimCycles is about the work in one chunk of columns: enough to outweigh claiming it.
 const claimCycles = 60_000
 
-// blocked multiplies block by block, in the manner of Goto and van de Geijn. The
-// threads prepare a block of b together. Each then takes a block of a, packs it
-// into its own second-level cache and sweeps it across b, or across a share of b
-// if there are more threads than blocks. A thread that finds no sweep left to
-// start takes over columns of another thread's.
+// blocked multiplies block by block. The threads pack a block of b together. The work
+// on it is then cut into bands: a block of a times the block of b, or times a share of
+// its columns if there are more threads than blocks of a. A thread takes the next band,
+// packs that block of a into its own second-level cache, and claims the band's columns a
+// chunk at a time. With no band left to start, it helps with another thread's.
 type blocked struct {
 	team  *team
 	space workspace
 
 	p product
 	blocking
+	packing packing
 	threads int
-	shares  int // sweeps for each block of a
-	room    []byte
+	shares  int    // bands for each block of a
+	room    []byte // each thread's block of a, then the block of b, then its bias
 
 	term, col int   // where the current block of b starts
-	current   block // all of it but the block of a
-	preparing bool
+	current   block // the product with that block of b; each band adds its own a
+	phase     phase
 	chunk     int // columns in a claim
 	tickets   tickets
-	pairs
 }
 
-// heldBlock is the block of a that a worker packed last.
-type heldBlock struct {
-	row, term int
-	digits    digits
+// packing is how one kind of kernel wants its factors. Threads call packA, packB and
+// accepts at the same time, each with its own seat in the team.
+type packing interface {
+	// steps is the kernel's steps for a block of that many terms.
+	steps(terms int) int
+	// prepacked is what Pack made of the current terms of a factor, from a row on.
+	prepacked(f *factor, row int) panels
+	packA(seat int, dst panels, src grid)
+	packB(seat int, dst panels, src grid)
+	// accepts reports whether to multiply the thread's block of a, which starts at that
+	// row, by the current block of b.
+	accepts(seat, row int) bool
 }
 
-func (j *blocked) begin(p *product, threads int, b blocking) {
-	j.p, j.threads, j.blocking = *p, threads, b
+// phase is what the threads do to a block of b.
+type phase bool
+
+const preparingB, multiplying phase = true, false
+
+// blockOfA names a block by where it starts.
+type blockOfA struct{ row, term int }
+
+func (j *blocked) begin(p *product, threads int, b blocking, kind packing) {
+	j.p, j.threads, j.blocking, j.packing = *p, threads, b, kind
 	j.shares = round.DivUp(threads, round.DivUp(p.c.rows, j.rows))
 	j.room = j.space.take(threads*j.aBytes + j.bBytes + j.biasBytes)
 	for _, w := range j.team.workers[:threads] {
-		w.held = heldBlock{row: -1}
+		w.lastA = blockOfA{row: -1}
 	}
 }
 
-func (j *blocked) multiply(p *product, threads int) {
-	j.begin(p, threads, newBlocking(p, threads, len(j.space.large)))
-	for j.term = 0; j.term < p.terms(); j.term += j.depth {
-		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
-			j.beginB()
-			if j.bFrom == fromWorkspace || p.ofBytes() {
-				j.run(true)
-			}
-			j.run(false)
-		}
-	}
-}
-
+// beginB moves on to the block of b at j.term and j.col. It packs nothing.
 func (j *blocked) beginB() {
 	p := &j.p
 	b := p.b.grid.sub(j.col, j.term, j.cols, j.depth)
 	j.current = block{
-		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: round.DivUp(b.cols, p.Terms),
-		paired: j.paired, tileRows: j.tileRows, tileCols: j.tileCols,
+		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: j.packing.steps(b.cols),
+		kernels: j.kernels, tileRows: j.tileRows, tileCols: j.tileCols,
 		accumulate: p.accumulate || j.term > 0, triangle: p.triangle, diagonal: j.col,
 	}
 	shared := j.room[j.threads*j.aBytes:]
@@ -74,39 +78,24 @@ func (j *blocked) beginB() {
 	case fromOperand:
 		j.current.b = inPlace(p.Family, b, p.c.cols)
 	case fromPack:
-		j.current.b = j.prepacked(&p.b, j.col)
+		j.current.b = j.packing.prepacked(&p.b, j.col)
 	default:
 		j.current.b = j.bLayout
 		j.current.b.data = start(shared)
-	}
-	if j.paired != nil {
-		j.current.steps = pairedSteps(p.Family, b.cols)
 	}
 	if j.biasBytes > 0 {
 		j.current.bias = start(shared[j.bBytes:])
 	}
 }
 
-// prepacked is what Pack made of the current terms of a factor, from a row on.
-func (j *blocked) prepacked(f *factor, row int) panels {
-	if j.paired != nil {
-		return f.balanced.block(j.p.Family, f.grid, row, j.term)
-	}
-	p := f.packed
-	p.data = p.at(row, j.term)
-	return p
-}
-
-func (j *blocked) run(preparing bool) {
-	j.preparing = preparing
+// run has the threads go through one phase of the current block of b.
+func (j *blocked) run(phase phase) {
+	j.phase = phase
 	j.tickets.reset()
-	unit, cols := j.tileCols, j.current.c.cols
-	if j.bFrom != fromOperand && !j.inRows(j.p.Family) {
-		unit = j.bLayout.height
-	}
+	unit, cols := j.colUnit, j.current.c.cols
 	switch {
-	case preparing:
-		const runBytes = 2048 // of memory read in one place
+	case phase == preparingB:
+		const runBytes = 2048 // long enough for the processor to prefetch
 		j.chunk = evenly(cols, min(runBytes/j.p.size(), cols/j.threads), unit)
 	case j.threads == 1:
 		j.chunk = cols
@@ -117,35 +106,30 @@ func (j *blocked) run(preparing bool) {
 }
 
 func (j *blocked) work(w *worker, seat int) {
-	if j.preparing {
-		j.prepareB(w)
+	if j.phase == preparingB {
+		j.prepareB(w, seat)
 		return
 	}
 	for index := j.tickets.next(); j.row(index) < j.p.c.rows; index = j.tickets.next() {
 		if first, end := j.columns(index); first < end {
 			w.claim.Store(claim{index, first}.encode())
-			j.sweep(w, seat, &w.claim, index)
+			j.multiplyBand(w, seat, &w.claim, index)
 		}
 	}
 	for other, index := j.slowest(); other != nil; other, index = j.slowest() {
-		j.sweep(w, seat, &other.claim, index)
+		j.multiplyBand(w, seat, &other.claim, index)
 	}
 	w.claim.Store(0)
 }
 
-func (j *blocked) prepareB(w *worker) {
+func (j *blocked) prepareB(w *worker, seat int) {
 	cols := j.current.c.cols
 	for col := j.tickets.next() * j.chunk; col < cols; col = j.tickets.next() * j.chunk {
 		end := min(col+j.chunk, cols)
 		if j.bFrom == fromWorkspace {
 			dst := j.current.b
 			dst.data = dst.at(col, 0)
-			src := j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth)
-			if j.paired == nil {
-				w.pack(j.p.Family, dst, src)
-			} else if digits(j.bDigits.Load()) != unfit {
-				j.noteB(w.packBalanced(j.p.Family, dst, src))
-			}
+			j.packing.packB(seat, dst, j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth))
 		}
 		if j.biasBytes > 0 {
 			w.findBias(&j.current, col, end)
@@ -153,10 +137,11 @@ func (j *blocked) prepareB(w *worker) {
 	}
 }
 
-// row is where a sweep's block of a starts.
+// row is where a band's block of a starts.
 func (j *blocked) row(index int) int { return index / j.shares * j.rows }
 
-// columns is the range of the current block of b that a sweep covers.
+// columns is the range of the current block of b that a band covers. In a triangle,
+// that leaves out the columns wholly on the other side of the diagonal.
 func (j *blocked) columns(index int) (first, end int) {
 	end = j.current.c.cols
 	switch diagonal := j.row(index) - j.col; j.p.triangle {
@@ -170,19 +155,20 @@ func (j *blocked) columns(index int) (first, end int) {
 	return first, min(end, first+share)
 }
 
-// claim is the progress of a sweep: its number and the first column not taken.
+// claim is the progress of a band: its number and the first column not taken.
 type claim struct{ index, col int }
 
 const claimColBits = 36
 
-// encode never gives zero, which stands for no sweep.
+// encode packs a claim into one word, for threads to advance atomically. It never gives
+// zero, which stands for no band.
 func (c claim) encode() uint64 { return uint64(c.index+1)<<claimColBits | uint64(c.col) }
 
 func decodeClaim(bits uint64) claim {
 	return claim{int(bits>>claimColBits) - 1, int(bits & (1<<claimColBits - 1))}
 }
 
-// slowest finds the sweep with the most left to do, if helping it is worth
+// slowest finds the band with the most left to do, if helping it is worth
 // packing its block of a again.
 func (j *blocked) slowest() (slowest *worker, index int) {
 	most := j.chunk
@@ -196,14 +182,15 @@ func (j *blocked) slowest() (slowest *worker, index int) {
 	return slowest, index
 }
 
-// sweep takes columns for a block of a for as long as progress has any.
-func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int) {
+// multiplyBand claims chunks from progress, which may be another thread's, until the band
+// has none left. Those of a refused band are claimed too, so that nobody comes to help.
+func (j *blocked) multiplyBand(w *worker, seat int, progress *atomic.Uint64, index int) {
 	row := j.row(index)
 	b := j.current
 	b.c, b.diagonal = b.c.sub(row, 0, j.rows, b.c.cols), b.diagonal-row
 	b.a = j.prepareA(w, seat, row)
 	_, end := j.columns(index)
-	refused := j.paired != nil && !j.accepts(row, w.held.digits)
+	refused := !j.packing.accepts(seat, row)
 	for {
 		bits := progress.Load()
 		c := decodeClaim(bits)
@@ -216,6 +203,7 @@ func (j *blocked) sweep(w *worker, seat int, progress *atomic.Uint64, index int)
 	}
 }
 
+// prepareA returns the block of a at that row, and packs it unless this thread just has.
 func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	p := &j.p
 	src := p.a.grid.sub(row, j.term, j.rows, j.depth)
@@ -223,22 +211,17 @@ func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	case fromOperand:
 		return inPlace(p.Family, src, j.tileRows)
 	case fromPack:
-		return j.prepacked(&p.a, row)
+		return j.packing.prepacked(&p.a, row)
 	case fromB:
 		a := j.current.b
 		a.data = a.at(row, 0)
 		return a
 	}
 	a := j.aLayout
-	if a.data = start(j.room[seat*j.aBytes:]); w.held.row == row && w.held.term == j.term {
-		return a
-	}
-	if w.held = (heldBlock{row: row, term: j.term}); j.paired != nil {
-		w.held.digits = w.packBalanced(p.Family, a, src)
-		return a
-	}
-	if w.pack(p.Family, a, src); p.ofBytes() {
-		flipSigns(j.room[seat*j.aBytes:][:a.bytes(src.rows)])
+	a.data = start(j.room[seat*j.aBytes:])
+	if wanted := (blockOfA{row, j.term}); w.lastA != wanted {
+		w.lastA = wanted
+		j.packing.packA(seat, a, src)
 	}
 	return a
 }

@@ -36,7 +36,8 @@ func inPlace(k *kernel.Family, g grid, height int) panels {
 	return panels{g.data, height, height * g.rowStep, g.rowStep, g.colStep * k.Terms}
 }
 
-// packedPanels leaves a cache line between panels, or all would start in one cache set.
+// packedPanels leaves a cache line between panels. Otherwise their starts could be a
+// power of two apart, and evict each other.
 func packedPanels(k *kernel.Family, height, steps int) panels {
 	step := height * k.Word
 	return panels{height: height, panelStep: round.Up(steps*step, cacheLine) + cacheLine, rowStep: k.Word, step: step}
@@ -47,7 +48,7 @@ func wholePanels(k *kernel.Family, g grid) panels {
 	return packedPanels(k, tileHeight(k, vectorRows(k, g)), g.cols)
 }
 
-// tileHeight covers a short factor with one tile.
+// tileHeight is the family's usual one, unless a single tile can cover all the rows.
 func tileHeight(k *kernel.Family, rows int) int {
 	if rows <= len(k.Tiles)*k.Lanes {
 		return round.Up(rows, k.Lanes)
@@ -73,22 +74,12 @@ func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []
 		return nil
 	}
 	dst.data = start(room)
-	p := new(packer)
-	p.pack(k, dst, src)
-	if k.Pairing != nil && src.cols >= leastPairedSteps {
-		if more, _ := balancedBytes(k, src); bytes+more <= len(room) {
-			p.balanceWhole(k, room[bytes:], src)
-			bytes += more
-		}
-	}
-	return room[:bytes]
+	new(packer).pack(k, dst, src)
+	return room[:bytes+packWholeBalanced(k, room[bytes:], src)]
 }
 
 // packer rearranges operands.
-type packer struct {
-	move    kernel.Move
-	balance kernel.Balance
-}
+type packer struct{ move kernel.Move }
 
 // pack fills packed panels from a factor, and the rest of the last vector with zeros.
 func (p *packer) pack(k *kernel.Family, dst panels, src grid) {
@@ -131,8 +122,8 @@ func packLastWord(dst panels, src grid, step int) {
 	}
 }
 
-// transpose copies a row-major grid of words to column-major dst. The last square
-// of a ragged side overlaps the one before it.
+// transpose copies a row-major grid of words to column-major dst, in squares one vector
+// wide. Where a side is not whole vectors, the last square overlaps the one before it.
 func (p *packer) transpose(k *kernel.Family, dst unsafe.Pointer, dstStep int, src grid) {
 	to := grid{dst, src.rows, src.cols, k.Word, dstStep}
 	if min(src.rows, src.cols) < k.Lanes {

@@ -11,9 +11,10 @@ import (
 // newPairedBlocking is newBlocking for paired kernels, which read nothing in place.
 func newPairedBlocking(p *product, threads, room int) blocking {
 	m, n, k := p.c.rows, p.c.cols, p.Pairing
-	b := blocking{paired: &k.Panels, depth: pairedDepth(p.Family, p.terms())}
+	b, form := blocking{depth: pairedDepth(p.Family, p.terms()), colUnit: p.Lanes}, &k.Panels
 	if p.triangle != compute.Full {
-		// Packing once for both factors is worth somewhat shorter blocks.
+		// If all of b fits in the room, it serves as a too. That is worth blocks of as
+		// little as half the depth. Two turns allow for padding and the extra steps.
 		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
 			b.depth = min(b.depth, evenly(p.terms(), steps*p.Terms, p.Lanes*p.Terms))
 		}
@@ -26,27 +27,27 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	case p.b.balanced.data != nil && p.triangle == compute.Full:
 		b.bFrom = fromPack
 	case p.b.colStep == p.Word && !p.ofBytes():
-		b.paired = &k.Rows
+		form = &k.Rows
 	}
 	if p.a.balanced.data != nil && p.triangle == compute.Full {
 		b.aFrom = fromPack
 	}
-	vectors := pairedVectors(b.paired, round.DivUp(m, p.Lanes))
-	b.tileRows, b.tileCols = vectors*p.Lanes, b.paired.Cols[vectors-1]
+	vectors := pairedVectors(form, round.DivUp(m, p.Lanes))
+	b.kernels, b.tileRows, b.tileCols = form.ByWidth, vectors*p.Lanes, form.Cols[vectors-1]
 	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.size()), b.tileRows), n
 	if b.aFrom == fromWorkspace {
 		b.aBytes = b.aLayout.bytes(b.rows)
 	}
 	if room -= threads * b.aBytes; b.aFrom != fromB && threads == 1 && b.rows >= m {
-		// With one block of a, each block of b is read only while it is fresh.
+		// As in fitPackedB.
 		room = k.Cache / 4
 	}
 	switch {
 	case b.bFrom == fromPack:
 		return b
-	case b.inRows(p.Family):
+	case form == &k.Rows:
 		b.cols = evenly(n, room/(kernel.PairedRow*p.Word)-kernel.MaxCols, b.tileCols)
-		b.bLayout = pairedRows(p.Family, b.cols)
+		b.bLayout, b.colUnit = pairedRows(p.Family, b.cols), b.tileCols // rows have no panels to keep whole
 	default:
 		b.cols = evenly(n, room/b.bLayout.panelStep*p.Lanes, p.Lanes)
 	}
@@ -54,15 +55,13 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	return b
 }
 
-// inRows reports whether b is copied to rows, which need not be cut at panels.
-func (b *blocking) inRows(k *kernel.Family) bool {
-	return b.paired != nil && b.paired == &k.Pairing.Rows
-}
-
-// pairedVectors is the height of tile that covers so many vectors in the fewest
-// instructions, which is what counts on a core that is shared.
+// pairedVectors chooses the height of a tile, in vectors, that covers a c of that many
+// vectors in the fewest instructions for each column. Those are what limits speed when
+// two threads share a core.
 func pairedVectors(form *kernel.Form, vectors int) (best int) {
-	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v } // a's loads go further
+	// For each column and for each vector, a tile has loads as well as arithmetic. Loads
+	// of a count for more, as they come from a further cache.
+	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v }
 	least := math.Inf(1)
 	for v := 1; v <= min(vectors, len(form.Cols)); v++ {
 		sum := vectors / v * instructions(v)

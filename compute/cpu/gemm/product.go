@@ -41,22 +41,18 @@ func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b))
 // factor is A, or the transpose of B, so that both have a column for each term.
 type factor struct {
 	grid
-	packed   panels // from Pack, if its data is not nil
-	balanced balanced
+	packed   panels   // from Pack, if its data is not nil
+	balanced balanced // likewise, for the paired kernels
 }
 
-// sub keeps the packed forms if the first row is a multiple of unit.
+// sub is part of the factor. It keeps the packed forms if it starts where a panel does.
 func (f factor) sub(k *kernel.Family, row, term, rows, terms int) factor {
 	if f.packed.data != nil && row%f.packed.height == 0 {
 		f.packed.data = f.packed.at(row, term)
 	} else {
 		f.packed = panels{}
 	}
-	if f.balanced.data != nil && row%k.Lanes == 0 && term == 0 && terms >= f.cols {
-		f.balanced.data = f.balanced.block(k, f.grid, row, 0).data
-	} else {
-		f.balanced = balanced{}
-	}
+	f.balanced = f.balanced.sub(k, f.grid, row, term, terms)
 	f.grid = f.grid.sub(row, term, rows, terms)
 	return f
 }
@@ -76,7 +72,7 @@ type product struct {
 	c          grid
 	accumulate bool
 	triangle   compute.Triangle
-	overrun    bool // a vector may be read from anywhere in a
+	overrun    bool // more of a follows, so a vector may be read past its last row
 }
 
 func (p *product) terms() int { return p.a.cols }
@@ -136,12 +132,11 @@ func newFactor(k *kernel.Family, t compute.Tile, packed []byte) (factor, error) 
 	}
 	f.packed = wholePanels(k, g)
 	bytes := f.packed.bytes(g.rows)
-	if k.Pairing != nil {
-		if more, _ := balancedBytes(k, g); len(packed) == bytes+more {
-			f.balanced, bytes = balancedIn(k, g, packed[bytes:]), bytes+more
-		}
+	ok := k.Terms == 1 && len(packed) >= bytes
+	if ok {
+		f.balanced, ok = findBalanced(k, g, packed[bytes:])
 	}
-	if k.Terms > 1 || len(packed) != bytes {
+	if !ok {
 		return f, errors.New("an operand was packed for another product")
 	}
 	f.packed.data = start(packed)
@@ -162,8 +157,8 @@ func newGrid(t compute.Tile) (grid, error) {
 	return g, nil
 }
 
-// evenly is the size, a multiple of unit, that cuts n into the fewest and most
-// even pieces of no more than limit, or of one unit if that is more.
+// evenly cuts n into as few pieces as limit allows, all of about one size, and returns
+// that size. It is a multiple of unit, and at least one unit whatever the limit.
 func evenly(n, limit, unit int) int {
 	pieces := round.DivUp(n, max(unit, round.Down(limit, unit)))
 	return round.Up(round.DivUp(n, pieces), unit)

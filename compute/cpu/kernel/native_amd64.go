@@ -46,13 +46,21 @@ func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
 	families := map[matrix.DType]*Family{}
 	for dtype, family := range plain {
 		families[dtype] = new(*family)
-		families[dtype].Pairing = pairings[dtype](depth, cache)
+		p := pairings[dtype](depth, cache)
+		for _, form := range [...]*Form{&p.Panels, &p.Rows} {
+			form.ByWidth = make([][]func(*Args), len(form.Tiles))
+			for v := range form.Tiles {
+				form.ByWidth[v] = slices.Repeat(form.Tiles[v:v+1], form.Cols[v])
+			}
+		}
+		families[dtype].Pairing = p
 	}
 	return families
 }
 
 // addsBesideMultiplying reports whether the processor has adders apart from its
-// multiply-add units, and can keep both busy. Only AMD has families this high.
+// multiply-add units, and can keep both busy. That is AMD from Zen 5 on. No other maker
+// has CPUID family numbers this high, so the maker need not be asked.
 var addsBesideMultiplying = sync.OnceValue(func() bool {
 	const zen5 = 0x1a
 	s := signature()
