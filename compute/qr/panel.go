@@ -63,7 +63,7 @@ func (p *panel) view(data []float64, rows, cols int) matrix.View {
 }
 
 // Columns are scaled until their sums of squares are between 1/safeSquares and
-// safeSquares. If reflections leave a column with less than negligible, it counts as zero.
+// safeSquares. One whose sum the reflections bring below negligible counts as zero.
 const (
 	safeSquares = 0x1p200
 	negligible  = 0x1p-500
