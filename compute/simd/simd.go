@@ -34,6 +34,8 @@ var Best = detect()
 
 func detect() Level {
 	switch x86 := &cpu.X86; {
+	case !hasAssembly:
+		return Portable
 	case runtime.GOARCH == "arm64":
 		return NEON
 	case !x86.HasAVX2 || !x86.HasFMA: // no processor has these without F16C
