@@ -2,6 +2,7 @@ package npy_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -114,6 +115,39 @@ func TestNumPyAgrees(t *testing.T) {
 			if h, got, err := load(format, theirs, sel); err != nil || h.Shape != wantHeader.Shape || !slices.Equal(got, want) {
 				t.Errorf("%+v%s reads as %+v, %v: %v", s, ending, h.Shape, got, err)
 			}
+		}
+	}
+}
+
+// spellings prints each way that NumPy takes to name a type of ours, with the type,
+// and the number 1 in it.
+const spellings = `
+import json, numpy as np, string
+words = [*np.sctypeDict, *string.ascii_letters, "?"] + [kind + pad + size for kind in "biuf" for pad in ("", "0", "+", " ") for size in "1248"]
+found = []
+for descr in [before + word for before in ("", "<", ">", "=", "|", "()", ">()", "()>") for word in words]:
+    try:
+        t = np.dtype(descr)
+    except (TypeError, ValueError):
+        continue
+    if t.kind in "biuf" and t.itemsize <= 8:
+        found.append({"Descr": descr, "Name": t.name, "One": list(np.ones(1, t).tobytes())})
+print(json.dumps(found))
+`
+
+func TestEverySpellingThatNumPyTakes(t *testing.T) {
+	printed, err := exec.CommandContext(t.Context(), need.Python(t, "numpy"), "-c", spellings).Output()
+	var found []struct {
+		Descr, Name string
+		One         []uint8
+	}
+	if err = errors.Join(err, json.Unmarshal(printed, &found)); err != nil || len(found) < 500 {
+		t.Fatalf("%d spellings: %v", len(found), err)
+	}
+	for _, c := range found {
+		h, got, err := load(npy.NPY{}, file(1, header(c.Descr, "(1,)"), c.One), matio.Selection{})
+		if err != nil || h.DType.String() != c.Name || got[0] != 1 {
+			t.Errorf("%q is %s, and reads as %v %v: %v", c.Descr, c.Name, h.DType, got, err)
 		}
 	}
 }
