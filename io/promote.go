@@ -1,11 +1,15 @@
 package matio
 
-import "github.com/gemmbatch/gemmbatch/compute/matrix"
+import (
+	"slices"
 
-// CommonType is the narrowest type that holds the values of all the given ones,
-// which are distinct. As in NumPy, float64 stands in where none does.
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+)
+
+// CommonType is the narrowest type that holds the values of all the given ones.
+// As in NumPy, float64 stands in where none does.
 func CommonType(types []matrix.DType) matrix.DType {
-	if len(types) == 1 {
+	if slices.Min(types) == slices.Max(types) {
 		return types[0]
 	}
 	var (

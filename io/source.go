@@ -2,7 +2,12 @@
 // that are read and written by rectangle.
 package matio
 
-import "github.com/gemmbatch/gemmbatch/compute/matrix"
+import (
+	"fmt"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/number"
+)
 
 // Shape is the size and type of a stored matrix.
 type Shape struct {
@@ -17,9 +22,14 @@ type Shape struct {
 // Header is what is known about a source before any element is read.
 type Header struct {
 	Shape
-	// Nullable is set when an integer or bool source holds nulls, which only a
-	// floating-point view can receive.
+	// Nullable is set when an integer or bool source holds nulls or missing values,
+	// which only a floating-point view can receive.
 	Nullable bool
+	// Converted lists the stored types of a source that applies Selection.Rules
+	// itself. Any other source gives its elements as they are stored.
+	Converted []number.Type
+	// Untyped is set when there are only nulls of no type, so any DType would do.
+	Untyped bool
 	// ColumnNames is set when each column has a name of its own.
 	ColumnNames []string
 
@@ -40,9 +50,27 @@ type Header struct {
 	Format, Chunking string
 	// ColumnsUsed names the stored columns that make up the matrix.
 	ColumnsUsed []string
-	LeftOut     []Omission
+	// ListWidths has the width of each of ColumnsUsed, unless they are ColumnNames.
+	ListWidths []int
+	LeftOut    []Omission
 	// Key names the member of an archive that is the matrix.
 	Key string
+}
+
+// Element says for people where an element of the matrix is in its file.
+func (h Header) Element(row, col int) string {
+	if h.Rank < 2 {
+		return fmt.Sprintf("element %d", col)
+	}
+	if len(h.ColumnNames) > 0 {
+		return fmt.Sprintf("column %q: row %d", h.ColumnNames[col], row)
+	}
+	for i, width := range h.ListWidths {
+		if col -= width; col < 0 {
+			return fmt.Sprintf("column %q: row %d", h.ColumnsUsed[i], row)
+		}
+	}
+	return fmt.Sprintf("element (%d, %d)", row, col)
 }
 
 // Omission is a stored column that is not part of the matrix.
@@ -69,9 +97,16 @@ type Reader interface {
 	Close() error
 }
 
-// Selection picks the matrix out of a file that could mean several.
+// Selection picks the matrix out of a file that could mean several, and says how
+// to read it.
 type Selection struct {
-	Columns, Exclude []string // Arrow
+	Columns, Exclude []string // of a table: names or patterns
 	Key              string   // NPZ
 	BFloat16         bool     // untyped two-byte NPY elements are bfloat16
+	Rules            number.Rules
+
+	// Memory, unless 0, is the most bytes that opening may take; see Afford.
+	Memory int64
+	// Siblings is nil unless the file is one of several shards.
+	Siblings Siblings
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -50,9 +49,14 @@ func (j *Job) Bind(headers []matio.Header) (graph.Graph, []matio.Target, error) 
 
 func (in Input) bind(number int, h matio.Header) (infer.Value, error) {
 	v := infer.Stored(number, in.Name, h)
-	if !math.IsNaN(in.missing) {
+	if marker := in.Selection.Rules.Missing; marker != nil {
 		var err error
-		if v, err = v.Missing(in.missing); err != nil {
+		if len(h.Converted) > 0 { // the source compares it in each stored type
+			err = marker.Check(h.Converted)
+		} else {
+			v, err = v.Missing(marker.Float())
+		}
+		if err != nil {
 			return v, in.missingAt.fault("give the value as it is stored", "no element of %s can be missing: %w", in.Name, err)
 		}
 	}

@@ -1,20 +1,17 @@
 package jobs
 
 import (
-	"math"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 var inputTypes = []matrix.DType{matrix.Float32, matrix.Float64, matrix.BFloat16}
 
-func newInput(name string, at Position) Input {
-	return Input{Name: name, At: at, missing: math.NaN()}
-}
+func newInput(name string, at Position) Input { return Input{Name: name, At: at} }
 
 func (in *Input) addPattern(typed string, at Position) error {
 	path, err := expandHome(typed)
@@ -34,10 +31,10 @@ func (l *loader) readInput(e entry) error {
 	if err := l.eachWord(f["path"], "the path of "+in.Name, in.addPattern); err != nil {
 		return err
 	}
-	if err := l.eachWord(f["columns"], "columns", appendTo(&in.Selection.Columns)); err != nil {
+	if in.Selection.Columns, err = l.columnWords(f["columns"], "columns"); err != nil {
 		return err
 	}
-	if err := l.eachWord(f["exclude"], "exclude", appendTo(&in.Selection.Exclude)); err != nil {
+	if in.Selection.Exclude, err = l.columnWords(f["exclude"], "exclude"); err != nil {
 		return err
 	}
 	if n := f["key"]; n != nil {
@@ -50,9 +47,10 @@ func (l *loader) readInput(e entry) error {
 			return err
 		}
 		in.dtypeAt, in.Selection.BFloat16 = l.doc.at(n), in.dtype == matrix.BFloat16
+		in.Selection.Rules.Round = !in.Selection.BFloat16
 	}
 	if n := f["missing"]; n != nil {
-		if in.missing, err = l.number(n, "missing"); err != nil {
+		if in.Selection.Rules.Missing, err = l.marker(n); err != nil {
 			return err
 		}
 		in.missingAt = l.doc.at(n)
@@ -79,21 +77,30 @@ func (l *loader) eachWord(n *yaml.Node, what string, use func(word string, at Po
 	return err
 }
 
-func appendTo(words *[]string) func(string, Position) error {
-	return func(word string, _ Position) error {
-		*words = append(*words, word)
-		return nil
+// columnWords reads a list of names and patterns, or a single one. n may be nil.
+func (l *loader) columnWords(n *yaml.Node, what string) ([]string, error) {
+	if n == nil {
+		return nil, nil
 	}
+	items, err := l.doc.items(n, what)
+	words := make([]string, len(items))
+	for i := 0; err == nil && i < len(items); i++ {
+		// A column may have no name, as the first of a table that R saved does.
+		if nameless := items[i].Value == "" && items[i].Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0; !nameless {
+			words[i], err = l.word(items[i], what)
+		}
+	}
+	return words, err
 }
 
-func (l *loader) number(n *yaml.Node, what string) (float64, error) {
-	word, err := l.word(n, what)
+func (l *loader) marker(n *yaml.Node) (*number.Marker, error) {
+	word, err := l.word(n, "missing")
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	x, err := strconv.ParseFloat(strings.NewReplacer(".inf", "inf", ".nan", "nan").Replace(strings.ToLower(word)), 64)
+	marker, err := number.ParseMarker(strings.NewReplacer(".inf", "inf", ".nan", "nan").Replace(strings.ToLower(word)))
 	if err != nil {
-		return 0, l.doc.at(n).fault("write it as -1, 255 or -9999.9", "%s must be a number, but is %q", what, word)
+		return nil, l.doc.at(n).fault("write it as -1, 255 or -9999.9", "missing must be a number, but is %q", word)
 	}
-	return x, nil
+	return marker, nil
 }

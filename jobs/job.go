@@ -41,7 +41,6 @@ type Input struct {
 	At Position
 
 	dtype              matrix.DType // zero if not given
-	missing            float64      // NaN if not given
 	dtypeAt, missingAt Position
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 
@@ -28,7 +29,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 	v, w, x := j.Inputs[0], j.Inputs[1], j.Inputs[2]
 	equal(t, "paths", []string{x.Patterns[0].Text, x.Patterns[1].Text}, []string{"data/2027-01-01/part-*.npy", "more.npy"})
 	equal(t, "W", w.Selection, matio.Selection{Columns: []string{"a", "b"}, Exclude: []string{"id", "é"}})
-	equal(t, "V", v.Selection, matio.Selection{Key: "first"})
+	equal(t, "V", v.Selection, matio.Selection{Key: "first", Rules: number.Rules{Missing: v.Selection.Rules.Missing, Round: true}})
+	equal(t, "missing", v.Selection.Rules.Missing.String(), "-1")
 	equal(t, "outputs", []string{j.Outputs[0].Path, j.Outputs[1].Path}, []string{f.path("out/gram.npy"), f.path("out/h.arrow")})
 	equal(t, "options", j.Options, jobs.Options{
 		Device: jobs.Device{Backend: "cuda", Index: 1, Indexed: true},

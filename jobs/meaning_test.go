@@ -47,6 +47,8 @@ func TestMeaningChangesWithWhateverChangesTheOutputs(t *testing.T) {
 		{"dtype: float32", "dtype: float64"},
 		{"dtype: float32", "dtype: bfloat16"},
 		{"missing: -1", "missing: 0"},
+		{"missing: -1", "missing: 9007199254740992"},
+		{"missing: -1", "missing: 9007199254740993"},
 		{"    missing: -1\n", ""},
 		{"H.T @ H", "H @ H.T"},
 		{"H.T @ H", "H.T * H"},

@@ -22,8 +22,8 @@ func infoCommand() *cli.Command {
 		Name: "info", Usage: "show the matrix that a file is read as", ArgsUsage: "FILE... [FLAGS]",
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.StringSliceFlag{Name: "columns", Usage: "use the Arrow column `NAME`; repeat it for more", KeepSpace: true},
-			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the Arrow column `NAME`; repeat it for more", KeepSpace: true},
+			&cli.StringSliceFlag{Name: "columns", Usage: "use the column or pattern `NAME`; repeat it for more", KeepSpace: true},
+			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the column or pattern `NAME`; repeatable", KeepSpace: true},
 			&cli.StringFlag{Name: "key", Usage: "use the member `NAME` of an NPZ file"},
 			&cli.StringFlag{Name: "dtype", Usage: "`TYPE` is bfloat16 if that is what an NPY file's untyped elements are"},
 		},

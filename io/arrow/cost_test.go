@@ -159,11 +159,12 @@ func TestReadsAllocateNothing(t *testing.T) {
 	}
 	elements := noise(rand.New(rand.NewPCG(6, 6)), rows*width)
 	items, column := numbers(matrix.Float32, elements), numbers(matrix.Float32, elements[:rows])
-	for _, batch := range [][]named{{{"fixed", fixedLists(items, width)}}, {{"list", variableLists(items, offsets...)}}, {{"a", column}, {"b", column}}} {
+	for _, batch := range [][]named{{{"fixed", fixedLists(items, width)}}, {{"list", variableLists(items, offsets...)}}, {{"a", column}, {"b", column}},
+		{{"converted", numbers(matrix.Int64, elements[:rows])}}} {
 		for _, codec := range []body.Codec{body.Plain, body.LZ4} {
 			source := mustOpen(t, format{codec: codec}.save(t, batch, batch), matio.Selection{})
 			h, r := source.Header(), source.NewReader()
-			panel := matrix.New(h.DType, 500, h.Cols, h.Order)
+			panel := matrix.New(h.DType.Float(), 500, h.Cols, h.Order)
 			allocations := testing.AllocsPerRun(3, func() {
 				for row := 0; row < h.Rows; row += panel.Rows {
 					expect.NoError(t, r.Read(panel, row, 0))

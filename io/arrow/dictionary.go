@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -14,14 +15,20 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/dense"
 )
 
-// maxEntries bounds a dictionary, which is held in memory while it is in use.
-const maxEntries = 1 << 26
+const (
+	// maxEntries bounds a dictionary, which is held in memory while it is in use.
+	maxEntries = 1 << 26
+	// partBytes is what is kept of each dictionary batch, in lists that grow by copying.
+	partBytes = 2 * int64(unsafe.Sizeof(edition{})+unsafe.Sizeof(message.Array{}))
+)
 
 // dictionary is the numbers that a column's indices stand for.
 type dictionary struct {
-	dtype    matrix.DType
+	numbers  *message.Type
 	nullable bool // some entry or index is null
 	editions []edition
+	// refused is set once an entry has been refused, and +Inf stands in its place.
+	refused atomic.Bool
 
 	// A dictionary that is never replaced is loaded once for all readers.
 	once   sync.Once
@@ -56,24 +63,33 @@ func (d *dictionary) add(b *message.Batch, entries message.Array, stream bool) e
 func (d *dictionary) noteUse(c *column, indices message.Array) error {
 	d.nullable = d.nullable || indices.Nulls > 0
 	if len(d.editions) == 0 && indices.Nulls < indices.Len {
-		return fmt.Errorf("%w: column %q has no dictionary", flat.ErrDamaged, c.Name)
+		return fmt.Errorf("%w: column %q has no dictionary", flat.ErrDamaged, c.field.Name)
 	}
 	return nil
 }
 
 // heldType is the type of the entries in memory.
-func (d *dictionary) heldType() matrix.DType {
-	if d.nullable {
-		return d.dtype.Float()
+func (t *table) heldType(d *dictionary) matrix.DType {
+	stored := d.numbers.Number
+	if d.nullable || t.converters[stored] != nil {
+		return stored.DType().Float()
 	}
-	return d.dtype
+	return stored.DType()
+}
+
+// dictionaryOf is nil unless the column's numbers are dictionary-encoded.
+func (t *table) dictionaryOf(c *column) *dictionary {
+	if c.field.Type.Index == 0 || c.field.Type.Untyped() {
+		return nil
+	}
+	return t.dictionaries[c.field.Type.Dictionary]
 }
 
 // bytes bounds the memory that the source holds, and what each reader adds.
-func (d *dictionary) bytes() (shared, each int64) {
+func (d *dictionary) bytes(held matrix.DType) (shared, each int64) {
 	for _, e := range d.editions {
-		shared += 2 * (int64(unsafe.Sizeof(e)) + int64(len(e.parts))*int64(unsafe.Sizeof(message.Array{})))
-		each = max(each, int64(e.size+1)*int64(d.heldType().Size()))
+		shared += int64(len(e.parts)) * partBytes
+		each = max(each, int64(e.size+1)*int64(held.Size()))
 	}
 	if len(d.editions) <= 1 {
 		return shared + each, 0
@@ -102,11 +118,11 @@ type heldEdition struct {
 
 // prepare points the lookup at an array of the reader's current batch.
 func (l *lookup) prepare(r *reader, c *column, at *cursors, indices *message.Array) error {
-	l.reader, l.indexType, l.indices, l.validity = r, c.Index, &at.items, nil
+	l.reader, l.indexType, l.indices, l.validity = r, c.field.Type.Index, &at.items, nil
 	if indices.Nulls > 0 {
 		l.validity = at.itemValidity.On(r.space, indices.Validity)
 	}
-	d := r.table.dictionaries[c.Dictionary]
+	d := r.table.dictionaryOf(c)
 	if len(d.editions) <= 1 {
 		d.once.Do(func() {
 			var only edition
@@ -126,7 +142,7 @@ func (l *lookup) prepare(r *reader, c *column, at *cursors, indices *message.Arr
 	}
 	held := l.held[d]
 	if held == nil {
-		_, longest := d.bytes()
+		_, longest := d.bytes(r.table.heldType(d))
 		held = &heldEdition{entries: matrix.View{Data: matrix.Bytes(make([]uint64, (longest+7)/8))}}
 		l.held[d] = held
 	}
@@ -145,7 +161,7 @@ func (l *lookup) prepare(r *reader, c *column, at *cursors, indices *message.Arr
 // load reads an edition into memory, which it allocates if that is nil.
 func (l *lookup) load(d *dictionary, e *edition, memory []byte) (matrix.View, error) {
 	r := l.reader
-	entries := matrix.View{Layout: matrix.Dense(d.heldType(), 1, e.size+1, matrix.RowMajor), Data: memory}
+	entries := matrix.View{Layout: matrix.Dense(r.table.heldType(d), 1, e.size+1, matrix.RowMajor), Data: memory}
 	if memory == nil {
 		entries = matrix.New(entries.DType, 1, entries.Cols, entries.Order)
 	}
@@ -156,11 +172,9 @@ func (l *lookup) load(d *dictionary, e *edition, memory []byte) (matrix.View, er
 		if dst.Empty() {
 			continue
 		}
-		var err error
-		if numbers := l.loading[0].On(r.space, part.Data); d.dtype == matrix.Bool {
-			err = r.table.readNumbers(&l.dense, r.bits.on(numbers), d.dtype, dst, 0)
-		} else {
-			err = r.table.readNumbers(&l.dense, numbers, d.dtype, dst, 0)
+		err := r.numbers(d.numbers, l.loading[0].On(r.space, part.Data)).readRow(&l.dense, dst, 0)
+		if r.converting.refused != nil {
+			d.refused.Store(true)
 		}
 		if err == nil && part.Nulls > 0 {
 			err = r.blankNullItems(l.loading[1].On(r.space, part.Validity), dst, 0, dst.Cols)
@@ -199,7 +213,8 @@ func (l *lookup) ReadAt(p []byte, offset int64) (int, error) {
 // readIndices gives indices that all lie within the entries.
 func (l *lookup) readIndices(indices []int64, first int) error {
 	r := l.reader
-	if err := r.table.readNumbers(&l.dense, l.indices, l.indexType, integers(indices), first); err != nil {
+	stored := sequence{from: l.indices, dtype: l.indexType, swapped: r.table.bigEndian}
+	if err := stored.readRow(&l.dense, integers(indices), first); err != nil {
 		return err
 	}
 	var valid []byte

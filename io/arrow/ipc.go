@@ -7,7 +7,6 @@ package arrow
 
 import (
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 )
 
@@ -16,8 +15,8 @@ import (
 type IPC struct{}
 
 var (
-	_ matio.Format  = IPC{}
-	_ matio.Encoder = IPC{}
+	_ matio.TableFormat = IPC{}
+	_ matio.Encoder     = IPC{}
 )
 
 // rankKey, in a schema's metadata, says that its one column is a vector ("1") or
@@ -37,13 +36,21 @@ func (IPC) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
 }
 
 func open(f matio.Input, sel matio.Selection) (matio.Source, error) {
-	pages := flat.NewPages(f, f.Size())
-	contents, err := message.Open(pages)
+	o, err := startOpening(f, sel)
 	if err != nil {
 		return nil, err
 	}
-	if contents.Tensor != nil {
-		return openTensor(f, contents.Tensor), nil
+	if o.contents.Tensor != nil {
+		return openTensor(f, o.contents.Tensor), nil
 	}
-	return openTable(f, pages, contents, sel)
+	return o.table()
+}
+
+// Columns implements matio.TableFormat.
+func (IPC) Columns(f matio.Input, sel matio.Selection, visit func(matio.Column)) error {
+	o, err := startOpening(f, sel)
+	for i := 0; err == nil && o.first.Rows > 0 && i < o.Len(); i++ {
+		visit(o.Column(i))
+	}
+	return matio.InFile(f.Name(), err)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 )
 
-// nullRun stands for the first item of a run of null lists, which have none.
+// nullRun stands for the first item of a run of null or empty lists, which have none.
 const nullRun = -1
 
 type raggedError struct {
@@ -23,8 +23,8 @@ func (e *raggedError) Error() string {
 }
 
 // eachRun checks count variable lists from a row of the current batch on, and
-// divides them into runs that are all null or all packed end to end. The first
-// list that is not null sets an unknown width.
+// divides them into runs that are all null or empty, or all packed end to end.
+// The first list with items sets an unknown width.
 func (r *reader) eachRun(c *column, at *cursors, stored *message.Column, row, count int, visit func(row, count, item int) error) error {
 	runRow, runItem := row, nullRun
 	for end := row + count; row < end; {
@@ -52,14 +52,16 @@ func (r *reader) eachRun(c *column, at *cursors, stored *message.Column, row, co
 				if item < 0 || next < item || next > stored.Items.Len {
 					return fmt.Errorf("%w: a list lies outside its batch", flat.ErrDamaged)
 				}
-				if next-item != c.Width {
-					if c.Width != unknownWidth {
-						return &raggedError{c.Name, r.batchRow + row + i, next - item, c.Width}
-					}
-					c.Width = next - item
+				switch length := next - item; {
+				case length == 0:
+					item = nullRun
+				case c.width == unknownWidth:
+					c.width = length
+				case length != c.width:
+					return &raggedError{c.field.Name, r.batchRow + row + i, length, c.width}
 				}
 			}
-			// Lists that follow one another share an offset, so only nulls end a run.
+			// Lists that follow one another share an offset, so only those without items end a run.
 			if (item == nullRun) != (runItem == nullRun) {
 				if row+i > runRow {
 					if err := visit(runRow, row+i-runRow, runItem); err != nil {
@@ -77,8 +79,9 @@ func (r *reader) eachRun(c *column, at *cursors, stored *message.Column, row, co
 // readOffsets widens 32-bit offsets in place, which is faster than a general conversion.
 func (r *reader) readOffsets(c *column, from *body.Cursor, offsets []int64, first int) error {
 	stored := integers(offsets)
-	stored.DType = c.OffsetType()
-	if err := r.table.readNumbers(&r.dense, from, stored.DType, stored, first); err != nil || stored.DType == matrix.Int64 {
+	stored.DType = c.field.Type.OffsetType()
+	a := sequence{from: from, dtype: stored.DType, swapped: r.table.bigEndian}
+	if err := a.readRow(&r.dense, stored, first); err != nil || stored.DType == matrix.Int64 {
 		return err
 	}
 	for i, offset := range slices.Backward(matrix.Elements[int32](stored.Data)[:len(offsets)]) {

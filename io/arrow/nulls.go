@@ -87,7 +87,7 @@ func (r *reader) blankNullRows(validity *body.Cursor, lists *message.Array, dst 
 
 // blankNullItems sets elements to NaN where their items, placed as in readItems, are null.
 func (r *reader) blankNullItems(validity *body.Cursor, dst matrix.View, first, stride int) error {
-	bitmap := itemMatrix(matrix.Uint8, dst, first, stride)
+	bitmap := sequence{dtype: matrix.Uint8}.matrix(dst, first, stride)
 	cols := min(dst.Cols, len(r.itemMask))
 	for rect := range dst.Blocks(len(r.itemMask)/cols, cols) {
 		block := dst.Sub(rect)

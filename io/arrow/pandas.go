@@ -4,36 +4,37 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"io"
 )
 
-// isUnnamedIndex knows the names that pandas gives to index levels. They outlive
-// the metadata when another library rewrites the file.
-func isUnnamedIndex(name string) bool {
-	return strings.HasPrefix(name, "__index_level_") && strings.HasSuffix(name, "__")
-}
-
-// pandasIndex is the names of the columns that hold a data frame's index.
-func pandasIndex(schema message.Schema) (map[string]bool, error) {
-	text := schema.Metadata("pandas")
+// findIndex notes the columns that hold a data frame's index. With `columns` it only
+// keeps them from matching a pattern, so metadata that cannot be read is no error.
+func (o *opening) findIndex() error {
+	// A decoder holds each value whole, and twice while its buffer grows.
+	const usualBytes, copies = 64 << 10, 4
+	text := o.contents.Schema.Metadata("pandas")
 	if text.Len == 0 {
-		return nil, nil
+		return nil
 	}
-	levels, err := indexLevels(json.NewDecoder(text.Reader()))
-	if err != nil {
-		return nil, fmt.Errorf("its pandas metadata cannot be read, so name the matrix with `columns`: %w", err)
+	levels, err := indexLevels(json.NewDecoder(io.LimitReader(text.Reader(), usualBytes)))
+	if err != nil && text.Len > usualBytes {
+		if err := o.borrow("its pandas metadata", copies*int64(text.Len)); err != nil {
+			return err
+		}
+		levels, err = indexLevels(json.NewDecoder(text.Reader()))
 	}
-	index := map[string]bool{}
+	if err != nil && len(o.sel.Columns) == 0 {
+		return fmt.Errorf("its pandas metadata cannot be read, so name the matrix with `columns`: %w", err)
+	}
+	o.index = map[string]bool{}
 	for _, level := range levels {
 		var name string
 		// A range is an object, and has no column.
 		if json.Unmarshal(level, &name) == nil {
-			index[name] = true
+			o.index[name] = true
 		}
 	}
-	return index, nil
+	return nil
 }
 
 // indexLevels stops at its key, which comes before megabytes about a wide frame's columns.
@@ -56,5 +57,6 @@ func indexLevels(d *json.Decoder) (levels []json.RawMessage, err error) {
 			}
 		}
 	}
-	return nil, nil
+	_, err = d.Token() // More is false at a fault too
+	return nil, err
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 // randomColumn is a way to store some neighbouring columns of a matrix.
@@ -63,6 +65,7 @@ func (c randomColumn) batch(rng *rand.Rand, want matrix.View, shift int) arrow.A
 			matrix.Fill(rowsOf(want, i, 1), math.NaN())
 			if c.kind != message.FixedList {
 				row = row[:rng.IntN(c.width+1)]
+				valid[i] = len(row) == 0 && i%2 == 0 // an empty list reads as a null one
 			}
 		}
 		items = append(items, row...)
@@ -151,8 +154,14 @@ func TestRandomRectanglesOfRandomTables(t *testing.T) {
 	for seed := range uint64(120) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		f, sel, want := randomTable(t, rng)
+		if seed%2 == 1 {
+			sel.Rules.Missing, _ = number.ParseMarker("1")
+		}
 		source := mustOpen(t, f, sel)
 		h := source.Header()
+		if sel.Rules.Missing != nil && len(h.Converted) > 0 {
+			element.Missing(want, want, 1)
+		}
 		if h.Rows != want.Rows || h.Cols != want.Cols {
 			t.Fatalf("seed %d: the shape is %d×%d, want %d×%d", seed, h.Rows, h.Cols, want.Rows, want.Cols)
 		}
@@ -247,7 +256,7 @@ func TestRaggedListsAreRefused(t *testing.T) {
 	}{
 		{"early", 3, 1, true, true},
 		{"late", rows - 5, 1, false, true},
-		{"empty", rows - 5, -2, false, true},
+		{"short", rows - 5, -1, false, true},
 		{"late and compensated", rows - 5, 1, true, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -269,6 +278,20 @@ func TestRaggedListsAreRefused(t *testing.T) {
 	items := numbers(matrix.Float32, make([]float64, 6))
 	_, err := IPC{}.Open(format{}.save(t, []named{{"vec", variableLists(items, 0, 3, 6)}}, []named{{"vec", variableLists(items, 0, 2, 4, 6)}}), matio.Selection{})
 	expect.Error(t, err, "row 2 has length 2")
+}
+
+func TestALateEmptyListMakesIntegersNullable(t *testing.T) {
+	const rows = 2 * checkedRows
+	offsets := make([]int32, rows+1)
+	for i := range offsets {
+		offsets[i] = int32(2 * min(i, rows-1))
+	}
+	f := format{}.save(t, []named{{"v", variableLists(numbers(matrix.Int8, make([]float64, offsets[rows])), offsets...)}})
+	got, err := readAll(f, matio.Selection{})
+	expect.NoError(t, err)
+	if !mustOpen(t, f, matio.Selection{}).Header().Nullable || got.At(rows-2, 1) != 0 || !math.IsNaN(got.At(rows-1, 0)) {
+		t.Errorf("the last rows are %v, or the header does not allow for NaN", values(rowsOf(got, rows-2, 2)))
+	}
 }
 
 func TestCommonType(t *testing.T) {

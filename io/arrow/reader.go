@@ -3,7 +3,6 @@ package arrow
 import (
 	"errors"
 	"fmt"
-	"io"
 	"sort"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -25,6 +24,8 @@ type reader struct {
 	pages *flat.Pages
 	space *body.Workspace
 	dense dense.Reader
+
+	converting converting
 
 	batch    message.Batch
 	batchRow int              // the batch's first row
@@ -112,19 +113,19 @@ func (r *reader) seek(row int) error {
 // readBatch fills dst from the current batch, whose rows it counts from 0.
 func (r *reader) readBatch(dst matrix.View, row, col int) error {
 	columns := r.table.columns
-	i := sort.Search(len(columns), func(i int) bool { return columns[i].start+columns[i].Width > col })
+	i := sort.Search(len(columns), func(i int) bool { return columns[i].start+columns[i].width > col })
 	for done := 0; done < dst.Cols; i++ {
 		c := &columns[i]
 		first := col + done - c.start
-		part := dst.Sub(matrix.Rect{Col: done, Rows: dst.Rows, Cols: min(dst.Cols-done, c.Width-first)})
+		part := dst.Sub(matrix.Rect{Col: done, Rows: dst.Rows, Cols: min(dst.Cols-done, c.width-first)})
 		if part.Empty() {
 			continue
 		}
-		if err := r.readColumn(c, &r.cursors[min(i, len(r.cursors)-1)], part, row, first); err != nil {
+		if err := r.readChecked(c, &r.cursors[min(i, len(r.cursors)-1)], part, row, first); err != nil {
 			if _, named := errors.AsType[*raggedError](err); named {
 				return err
 			}
-			return fmt.Errorf("column %q: %w", c.Name, err)
+			return fmt.Errorf("column %q: %w", c.field.Name, err)
 		}
 		done += part.Cols
 	}
@@ -133,23 +134,26 @@ func (r *reader) readBatch(dst matrix.View, row, col int) error {
 
 // locate finds a column in the current batch, and makes ready to decode it.
 func (r *reader) locate(c *column) (message.Column, error) {
-	stored, err := r.batch.Column(&c.Field)
-	if r.scratch == nil && (c.variable() || c.Index != 0 || c.DType == matrix.Bool || stored.Items.Nulls+stored.Lists.Nulls > 0) {
+	stored, err := r.batch.Column(c.field)
+	if t := c.field.Type; r.scratch == nil && (t.Variable() || t.Index != 0 || t.Bits || stored.Items.Nulls+stored.Lists.Nulls > 0) {
 		r.scratch = new(scratch)
 	}
 	return stored, err
 }
 
 func (r *reader) readColumn(c *column, at *cursors, dst matrix.View, row, col int) error {
+	if c.field.Type.Untyped() {
+		return blank(dst)
+	}
 	stored, err := r.locate(c)
 	if err != nil {
 		return err
 	}
-	switch c.Kind {
+	switch c.field.Type.Kind {
 	case message.Scalar:
 		return r.readItems(c, at, &stored.Items, dst.T(), row, dst.Rows)
 	case message.FixedList:
-		if err := r.readItems(c, at, &stored.Items, dst, row*c.Width+col, c.Width); err != nil {
+		if err := r.readItems(c, at, &stored.Items, dst, row*c.width+col, c.width); err != nil {
 			return err
 		}
 		return r.blankNullRows(&at.listValidity, &stored.Lists, dst, row)
@@ -159,59 +163,35 @@ func (r *reader) readColumn(c *column, at *cursors, dst matrix.View, row, col in
 			if item == nullRun {
 				return blank(run)
 			}
-			return r.readItems(c, at, &stored.Items, run, item+col, c.Width)
+			return r.readItems(c, at, &stored.Items, run, item+col, c.width)
 		})
 	}
 }
 
-// readItems fills dst from an array: its element (i, j) is item first + i*stride + j.
+// readItems fills dst from a column's items, placed as in sequence.matrix.
 func (r *reader) readItems(c *column, at *cursors, items *message.Array, dst matrix.View, first, stride int) error {
-	from, start := at.items.On(r.space, items.Data).Direct()
-	dtype, swapped := c.DType, r.table.bigEndian
-	switch {
-	case c.Index != 0:
+	t, data := c.field.Type, at.items.On(r.space, items.Data)
+	a := r.numbers(t, data)
+	if t.Index != 0 {
 		if err := r.lookup.prepare(r, c, at, items); err != nil {
 			return err
 		}
-		from, start, dtype, swapped = &r.lookup, 0, r.lookup.entries.DType, false
-	case dtype == matrix.Bool:
-		from, start = r.bits.on(&at.items), 0
+		a = sequence{from: &r.lookup, dtype: r.lookup.entries.DType}
 	}
-	m := itemMatrix(dtype, dst, first, stride)
-	m.Offset, m.BigEndian = m.Offset+start, swapped
+	m := a.matrix(dst, first, stride)
 
 	// A transposing read of long rows would go back and forth, and decode them many times.
 	step := dst.Rows
-	if items.Data.Codec != body.Plain && dst.Order != m.Order && 64*stride*dtype.Size() > dense.BufferBytes {
+	if items.Data.Codec != body.Plain && dst.Order != m.Order && 64*stride*a.dtype.Size() > dense.BufferBytes {
 		step = 1
 	}
 	for i := 0; i < dst.Rows; i += step {
-		if err := r.dense.Read(from, m, rowsOf(dst, i, step), i, 0); err != nil {
+		if err := r.dense.Read(a.from, m, rowsOf(dst, i, step), i, 0); err != nil {
 			return err
 		}
 	}
-	if items.Nulls == 0 || c.Index != 0 {
+	if items.Nulls == 0 || t.Index != 0 {
 		return nil
 	}
 	return r.blankNullItems(at.itemValidity.On(r.space, items.Validity), dst, first, stride)
-}
-
-// itemMatrix places dst's elements among an array's items of type t.
-func itemMatrix(t matrix.DType, dst matrix.View, first, stride int) dense.Matrix {
-	return dense.Matrix{
-		Layout: matrix.Layout{DType: t, Rows: dst.Rows, Cols: dst.Cols, Order: matrix.RowMajor, Stride: stride},
-		Offset: int64(first) * int64(t.Size()),
-	}
-}
-
-// readNumbers fills dst, one row, with the numbers of type t from the first on.
-func (t *table) readNumbers(d *dense.Reader, from io.ReaderAt, dtype matrix.DType, dst matrix.View, first int) error {
-	m := itemMatrix(dtype, dst, first, dst.Cols)
-	m.BigEndian = t.bigEndian
-	return d.Read(from, m, dst, 0, 0)
-}
-
-// integers is a view of s as one row.
-func integers(s []int64) matrix.View {
-	return matrix.View{Layout: matrix.Dense(matrix.Int64, 1, len(s), matrix.RowMajor), Data: matrix.Bytes(s)}
 }

@@ -194,6 +194,9 @@ func checkPublicFile(t *testing.T, f *input, expected publicFile) {
 	}
 	for i, field := range expected.Schema.Fields {
 		got, err := readAll(f, matio.Selection{Columns: []string{field.Name}})
+		if err == nil && got.Rows == 0 {
+			continue // such a table may have any types
+		}
 		switch field.Type.Name {
 		case "int", "floatingpoint", "bool", "fixedsizelist":
 			expect.NoError(t, err)

@@ -16,8 +16,11 @@ const checkedRows = 4096
 type findings struct {
 	rows, batches, longest int
 	codec                  body.Codec
-	nulls                  bool
-	sequential             bool // some buffer has to be decoded from its start
+	nulls                  bool // or empty lists
+	// nullLists has the columns whose width was unknown at a null list.
+	nullLists         map[*column]bool
+	dictionaryBatches int64
+	sequential        bool // some buffer has to be decoded from its start
 	// The largest decoded buffers of each kind.
 	itemBytes, offsetBytes, validityBytes, entryBytes int64
 }
@@ -37,20 +40,26 @@ func (f findings) chunking() string {
 	}
 }
 
+func (f findings) dictionaryBytes(o *opening) int64 { return o.held + f.dictionaryBatches*partBytes }
+
+// overdrawn reports whether the dictionary batches take more memory than opening may.
+func (f findings) overdrawn(o *opening) bool { return !o.sel.Allows(f.dictionaryBytes(o)) }
+
 // scan checks every batch's metadata, and builds the index.
-func (t *table) scan(pages *flat.Pages) (findings, error) {
-	var found findings
-	r := t.newReader(pages)
+func (t *table) scan(o *opening) (findings, error) {
+	found, r := findings{nullLists: map[*column]bool{}}, t.newReader(o.pages)
 	for at := t.batches.First; ; {
-		next, more, err := t.batches.Next(pages, at, &r.batch)
+		next, more, err := t.batches.Next(o.pages, at, &r.batch)
 		switch {
 		case err != nil:
+		case !more && found.overdrawn(o):
+			return found, o.sel.Afford(fmt.Sprintf("its %d dictionary batches", found.dictionaryBatches), found.dictionaryBytes(o))
 		case !more:
 			return found, t.survey.Measure(r.space)
 		case r.batch.IsDictionary:
-			err = t.addDictionary(&r.batch, &found)
+			err = t.addDictionary(o, &r.batch, &found)
 		case r.batch.Rows > 0:
-			err = t.addBatch(r, at, &found)
+			err = t.addBatch(o, r, at, &found)
 		}
 		if err != nil {
 			return found, err
@@ -59,7 +68,7 @@ func (t *table) scan(pages *flat.Pages) (findings, error) {
 	}
 }
 
-func (t *table) addBatch(r *reader, at message.Position, found *findings) error {
+func (t *table) addBatch(o *opening, r *reader, at message.Position, found *findings) error {
 	b := &r.batch
 	r.batchRow = found.rows
 	var bytes int64
@@ -77,16 +86,19 @@ func (t *table) addBatch(r *reader, at message.Position, found *findings) error 
 		for _, buffer := range [...]body.Buffer{stored.Items.Data, stored.Lists.Data, stored.Items.Validity, stored.Lists.Validity} {
 			found.sequential = found.sequential || !buffer.Seekable()
 		}
-		found.nulls = found.nulls || stored.Items.Nulls+stored.Lists.Nulls > 0
-		if c.Index != 0 {
-			if err := t.dictionaries[c.Dictionary].noteUse(c, stored.Items); err != nil {
+		found.nulls = found.nulls || stored.Items.Nulls+stored.Lists.Nulls > 0 || c.field.Type.Untyped()
+		if d := t.dictionaryOf(c); d != nil && !found.overdrawn(o) {
+			if err := d.noteUse(c, stored.Items); err != nil {
 				return err
 			}
 		}
-		if c.variable() {
-			if err := t.checkLists(r, c, &stored); err != nil {
+		if c.field.Type.Variable() {
+			if err := t.checkLists(o, r, c, &stored, found); err != nil {
 				return err
 			}
+		}
+		if c.width == unknownWidth && (stored.Lists.Nulls > 0 || c.field.Type.Kind == message.Scalar) {
+			found.nullLists[c] = true
 		}
 	}
 	t.index.add(found.rows, at, bytes)
@@ -103,33 +115,44 @@ func (t *table) note(b body.Buffer, largest *int64) {
 	*largest = max(*largest, b.Size)
 }
 
-// checkLists finds the width of variable lists, and most ragged ones, without
-// reading the offsets of every row.
-func (t *table) checkLists(r *reader, c *column, stored *message.Column) error {
+// checkLists finds the width of variable lists, the empty ones and most ragged ones,
+// without reading the offsets of every row.
+func (t *table) checkLists(o *opening, r *reader, c *column, stored *message.Column, found *findings) error {
 	rows := r.batch.Rows
 	measure := func(count int) error {
 		if err := t.survey.Measure(r.space); err != nil {
 			return err
 		}
-		return r.eachRun(c, &r.cursors[0], stored, 0, count, func(_, _, _ int) error { return nil })
+		decoders := t.survey.WorkspaceBytes() + t.survey.CursorBytes(found.offsetBytes) + t.survey.CursorBytes(found.validityBytes)
+		if err := o.borrow("its compressed lists", decoders); err != nil {
+			return err
+		}
+		return r.eachRun(c, &r.cursors[0], stored, 0, count, func(_, count, item int) error {
+			found.nulls = found.nulls || count > 0 && item == nullRun
+			return nil
+		})
 	}
 	if first := min(rows, checkedRows-r.batchRow); first > 0 {
 		if err := measure(first); err != nil || first == rows {
 			return err
 		}
 	}
-	if c.Width != unknownWidth && stored.Items.Len == (rows-stored.Lists.Nulls)*c.Width {
+	if c.width != unknownWidth && stored.Items.Len == (rows-stored.Lists.Nulls)*c.width {
 		return nil
 	}
 	return measure(rows)
 }
 
-func (t *table) addDictionary(b *message.Batch, found *findings) error {
+func (t *table) addDictionary(o *opening, b *message.Batch, found *findings) error {
 	d := t.dictionaries[b.ID]
 	if d == nil {
 		return nil
 	}
-	entries, err := b.Entries(d.dtype)
+	// Once there are too many they are only counted, to say how much memory would do.
+	if found.dictionaryBatches++; found.overdrawn(o) {
+		return nil
+	}
+	entries, err := b.Entries(d.numbers)
 	if err != nil {
 		return err
 	}

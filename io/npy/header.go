@@ -41,7 +41,7 @@ func (a array) header() matio.Header {
 }
 
 // readHeader reads up to the first element of an NPY file of that size.
-func readHeader(r io.Reader, size int64, bfloat16 bool) (array, error) {
+func readHeader(r io.Reader, size int64, sel matio.Selection) (array, error) {
 	var lead [len(magic) + 2 + 4]byte
 	version, length := lead[len(magic):][:2], lead[len(magic)+2:]
 	if err := readPart(r, lead[:len(magic)+2]); err != nil {
@@ -66,6 +66,9 @@ func readHeader(r io.Reader, size int64, bfloat16 bool) (array, error) {
 	if offset > size {
 		return array{}, errCutHeader
 	}
+	if err := sel.Afford("its header", 2*textBytes); err != nil {
+		return array{}, err
+	}
 	text := make([]byte, textBytes)
 	if err := readPart(r, text); err != nil {
 		return array{}, err
@@ -74,7 +77,12 @@ func readHeader(r io.Reader, size int64, bfloat16 bool) (array, error) {
 	if err != nil {
 		return array{}, err
 	}
-	stored, err := d.matrix(bfloat16)
+	stored, err := d.matrix(sel.BFloat16)
+	if err != nil && len(d.shape) > 0 && d.shape[0] == 0 {
+		// With no rows to go by, a writer gives an array any type, and pickles one of objects.
+		d.descr, size = descrOf(matrix.Float64), offset
+		stored, err = d.matrix(false)
+	}
 	if err != nil {
 		return array{}, err
 	}

@@ -17,7 +17,7 @@ func (NPY) Recognises(start []byte) bool { return bytes.HasPrefix(start, []byte(
 
 // Open reads the header and checks the file's size against it.
 func (NPY) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
-	a, err := readHeader(io.NewSectionReader(f, 0, f.Size()), f.Size(), sel.BFloat16)
+	a, err := readHeader(io.NewSectionReader(f, 0, f.Size()), f.Size(), sel)
 	if err != nil {
 		return nil, matio.InFile(f.Name(), err)
 	}

@@ -76,6 +76,17 @@ func TestHeadersAsAnyWriterSpellsThem(t *testing.T) {
 	}
 }
 
+func TestTypesAsAnyWriterSpellsThem(t *testing.T) {
+	for descr, want := range map[string]matrix.DType{
+		"<l": matrix.Int64, "<L": matrix.Uint64, "double": matrix.Float64, "float": matrix.Float64, "float_": matrix.Float64, "single": matrix.Float32,
+		"half": matrix.Float16, "int": matrix.Int64, "intc": matrix.Int32, "ubyte": matrix.Uint8, "bool8": matrix.Bool, "()<f04": matrix.Float32,
+	} {
+		if h, _, err := load(npy.NPY{}, file(1, header(descr, "(1,)"), make([]byte, want.Size())), matio.Selection{}); err != nil || h.DType != want {
+			t.Errorf("%s reads as %v: %v", descr, h.DType, err)
+		}
+	}
+}
+
 func TestShapes(t *testing.T) {
 	for shape, want := range map[string][3]int{
 		"()": {1, 1, 0}, "(6,)": {1, 6, 1}, "(6)": {1, 6, 1}, "(0,)": {1, 0, 1}, "(0, 5)": {0, 5, 2}, "(5000000000, 0)": {5e9, 0, 2},
@@ -92,12 +103,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		data  []byte
 		cause string
 	}{
-		{file(1, header("<c8", "(0,)"), nil), "complex"},
+		{file(1, header("<c8", "(1,)"), nil), "complex"},
 		{file(1, header("|O", "(4,)"), six), "object"},
-		{file(1, header("<f16", "(0,)"), nil), "long double"},
-		{file(1, header("<U3", "(0,)"), nil), "text"},
-		{file(1, header("<M8[ns]", "(0,)"), nil), "dates"},
-		{file(1, header("", "(0,)"), nil), "unknown type"},
+		{file(1, header("<f16", "(1,)"), nil), "long double"},
+		{file(1, header("<U3", "(1,)"), nil), "text"},
+		{file(1, header("<M8[ns]", "(1,)"), nil), "dates"},
+		{file(1, header("", "(1,)"), nil), "unknown type"},
 		{file(1, header("<V2", "(3,)"), six), "dtype: bfloat16"},
 		{file(1, "{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (0,)}", nil), "structured"},
 		{file(1, header("|u1", "(1, 2, 3)"), six), "3 dimensions"},

@@ -24,7 +24,12 @@ func (NPZ) Recognises(start []byte) bool {
 
 // Open finds the member that sel.Key names, or the only one, and reads its header.
 func (NPZ) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
-	archive, err := zip.NewReader(f, f.Size())
+	directory := &directoryReader{Input: f, sel: sel}
+	archive, err := zip.NewReader(directory, f.Size())
+	if directory.err != nil {
+		return nil, matio.InFile(f.Name(), directory.err)
+	}
+	directory.loaded = true
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is unpacked
 		return nil, matio.InFile(f.Name(), fmt.Errorf("the NPZ archive is truncated or damaged: %w", err))
 	}
@@ -33,8 +38,30 @@ func (NPZ) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
 		return nil, matio.InFile(f.Name(), err)
 	}
 	name := fmt.Sprintf("%s, member %q", f.Name(), keyOf(entry))
-	source, err := openMember(f, name, entry, sel.BFloat16)
+	source, err := openMember(f, name, entry, sel, directory.bytes)
 	return source, matio.InFile(name, err)
+}
+
+// directoryReader stops package zip from loading a directory that is too large. That
+// runs to the end of the file, so the first read of it shows its length.
+type directoryReader struct {
+	matio.Input
+	sel    matio.Selection
+	loaded bool  // later reads are of members
+	bytes  int64 // bounds the memory that the directory takes
+	err    error
+}
+
+func (d *directoryReader) ReadAt(b []byte, offset int64) (int, error) {
+	// An entry of 50 bytes takes about 300 in memory.
+	const growth = 6
+	if !d.loaded {
+		d.bytes = max(d.bytes, growth*(d.Size()-offset))
+		if d.err = d.sel.Afford("its list of members", d.bytes); d.err != nil {
+			return 0, d.err
+		}
+	}
+	return d.Input.ReadAt(b, offset)
 }
 
 func keyOf(entry *zip.File) string { return strings.TrimSuffix(entry.Name, ".npy") }
@@ -72,7 +99,7 @@ func choose(entries []*zip.File, key string) (*zip.File, error) {
 	}
 }
 
-func openMember(f matio.Input, name string, entry *zip.File, bfloat16 bool) (matio.Source, error) {
+func openMember(f matio.Input, name string, entry *zip.File, sel matio.Selection, directoryBytes int64) (matio.Source, error) {
 	const (
 		encrypted = 1    // a flag
 		bestRatio = 1032 // that deflate can reach
@@ -96,12 +123,12 @@ func openMember(f matio.Input, name string, entry *zip.File, bfloat16 bool) (mat
 	if entry.Method == zip.Deflate {
 		content = io.NewSectionReader(&inflater{member: m}, 0, m.size)
 	}
-	a, err := readHeader(content, m.size, bfloat16)
+	a, err := readHeader(content, m.size, sel)
 	if err != nil {
 		return nil, err
 	}
 	h := a.header()
-	h.Format, h.Key = "NPZ of "+h.Format, keyOf(entry)
+	h.Format, h.Key, h.SourceBytes = "NPZ of "+h.Format, keyOf(entry), directoryBytes
 	if entry.Method == zip.Store {
 		h.Chunking = "stored"
 		a.stored.Offset += offset

@@ -26,7 +26,7 @@ type openShard struct {
 	mu     sync.Mutex
 	file   file
 	source matio.Source
-	shape  matio.Shape
+	how    recasting
 }
 
 // prepare gives a pinned shard its descriptor and its source, if it lacks them.
@@ -45,7 +45,7 @@ func (o *openShard) prepare(s *stack) error {
 		if err != nil {
 			return err
 		}
-		o.source, o.shape = source, source.Header().Shape
+		o.source, o.how = source, newRecasting(s.paths[o.index], source.Header(), s.header, s.selection.Rules)
 		o.file.startReading(s.bytes)
 	}
 	return nil

@@ -67,8 +67,8 @@ func openFile(path string) (*file, error) {
 	return nil, errors.Join(matio.InFile(path, err), f.Close())
 }
 
-// decode opens the file in the format that recognises its first bytes.
-func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source, error) {
+// format is the one that recognises the file's first bytes.
+func (f *file) format(formats []matio.Format) (matio.Format, error) {
 	start := make([]byte, 64)
 	n, err := f.ReadAt(start, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -76,8 +76,17 @@ func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source
 	}
 	for _, format := range formats {
 		if n > 0 && format.Recognises(start[:n]) {
-			return format.Open(f, sel)
+			return format, nil
 		}
 	}
 	return nil, matio.InFile(f.Name(), errors.New(foreign(start[:n])))
+}
+
+// decode opens the file in its format.
+func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source, error) {
+	format, err := f.format(formats)
+	if err != nil {
+		return nil, err
+	}
+	return format.Open(f, sel)
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	matio "github.com/gemmbatch/gemmbatch/io"
 )
 
 // bookkeeping is the folder of a run's own files, which no wildcard matches.
@@ -24,7 +26,11 @@ func Expand(pattern string) ([]string, error) { return ExpandIn("", pattern) }
 // that exists as written. Patterns have *, ?, [a-z], [!a-z] and, for any depth
 // of folders, **. Hidden names match only if the dot is spelt out. Finding
 // nothing is an error that wraps fs.ErrNotExist.
-func ExpandIn(base, pattern string) ([]string, error) {
+func ExpandIn(base, pattern string) ([]string, error) { return ExpandWithin(base, pattern, 0) }
+
+// ExpandWithin is ExpandIn, and returns a *matio.MemoryError if the files are too
+// many for an input with that Selection.Memory.
+func ExpandWithin(base, pattern string, memory int64) ([]string, error) {
 	root, parts := split(base, pattern)
 	whole := filepath.Join(root, filepath.Join(parts...))
 	_, err := os.Stat(whole)
@@ -35,22 +41,27 @@ func ExpandIn(base, pattern string) ([]string, error) {
 		return nil, errAbsent(whole, errors.Unwrap(err))
 	}
 	var paths []string
+	files, bytes, allowance := 0, int64(0), matio.Selection{Memory: memory}
 	err = walk(root, parts, func(dir string, parts []string) error {
 		if len(parts) > 1 {
 			return nil
 		}
 		return each(dir, parts[0], func(path string, kind fs.FileMode) error {
 			// A broken link stays, to be refused by name: a shard must not go missing unnoticed.
-			if !isFolder(path, kind) {
+			if isFolder(path, kind) {
+				return nil
+			}
+			// Once there are too many they are only counted, to say how much memory would do.
+			if files, bytes = files+1, bytes+pathBytes(path); allowance.Allows(bytes) {
 				paths = append(paths, path)
 			}
-			if len(paths) > MaxShards {
+			if files > MaxShards {
 				return fmt.Errorf("%s matches too many files: %w", whole, errTooMany)
 			}
 			return nil
 		})
 	})
-	if err != nil {
+	if err := cmp.Or(err, allowance.Afford(namesOf(files), bytes)); err != nil {
 		return nil, err
 	}
 	if len(paths) == 0 {

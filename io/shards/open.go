@@ -34,8 +34,24 @@ func Open(paths []string, sel matio.Selection, formats []matio.Format) (matio.So
 		return nil, errors.Join(matio.InFile(paths[0], err), s.Close())
 	}
 	s.file.startReading(s.file.Size())
-	return s, nil
+	return withRules(s, paths[0], sel.Rules), nil
 }
+
+// ListBytes bounds the memory that an input of these files takes for their number.
+func ListBytes(paths []string) (bytes int64) {
+	for _, path := range paths {
+		bytes += pathBytes(path)
+	}
+	return bytes
+}
+
+func pathBytes(path string) int64 {
+	// A run lists the files again to see if they changed, in a list that grows by copying.
+	const eachShard, eachPath = 24 + 8, 16 + 40
+	return eachShard + eachPath + 2*int64(len(path))*9/8 // as the allocator rounds it
+}
+
+func namesOf(files int) string { return fmt.Sprintf("the names of %d files", files) }
 
 // single is a source that owns its file.
 type single struct {
@@ -62,7 +78,8 @@ func openSingle(path string, sel matio.Selection, formats []matio.Format) (*sing
 type uses struct{ columns, key, bfloat16 bool }
 
 func usesOf(h matio.Header) uses {
-	return uses{columns: len(h.ColumnsUsed) > 0, key: h.Key != "", bfloat16: h.DType == matrix.BFloat16}
+	// A table with no rows may have no columns either.
+	return uses{columns: len(h.ColumnsUsed) > 0 || h.Untyped, key: h.Key != "", bfloat16: h.DType == matrix.BFloat16}
 }
 
 func (u uses) or(v uses) uses {

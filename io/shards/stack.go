@@ -9,9 +9,6 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 )
 
-// widenBytes is the buffer through which a shard's integers reach a wider type.
-const widenBytes = 256 << 10
-
 var errChanged = errors.New("the file changed while the job was running")
 
 // columnOrder says which names put a shard's columns in the stack's order.
@@ -83,10 +80,10 @@ func (s *stack) decode(i int, f *file) (matio.Source, error) {
 
 // stackReader stays on the shard that it read last, so a decoder can carry on.
 type stackReader struct {
-	stack  *stack
-	shard  *openShard
-	reader matio.Reader // of shard, once it has been read
-	buffer []byte
+	stack    *stack
+	shard    *openShard
+	reader   matio.Reader // of shard, once it has been read
+	recaster recaster
 }
 
 func (r *stackReader) Read(dst matrix.View, row, col int) error {
@@ -130,34 +127,7 @@ func (r *stackReader) readShard(i int, dst matrix.View, row, col int) error {
 	if r.reader == nil {
 		r.reader = r.shard.source.NewReader()
 	}
-	if dst.DType.IsFloat() || dst.DType == r.shard.shape.DType {
-		return r.reader.Read(dst, row, col)
-	}
-	return r.widen(dst, row, col)
-}
-
-// widen reads a shard in its own integer type and order, which every format can.
-func (r *stackReader) widen(dst matrix.View, row, col int) error {
-	if r.buffer == nil {
-		r.buffer = make([]byte, widenBytes)
-	}
-	t, order := r.shard.shape.DType, r.shard.shape.Order
-	lines := dst.Layout // with the shard's lines as rows, so that each is read to its end
-	if order == matrix.ColMajor {
-		lines = lines.T()
-	}
-	width := min(lines.Cols, widenBytes/t.Size())
-	for rect := range lines.Blocks(widenBytes/t.Size()/width, width) {
-		if order == matrix.ColMajor {
-			rect = rect.T()
-		}
-		block := matrix.View{Layout: matrix.Dense(t, rect.Rows, rect.Cols, order), Data: r.buffer}
-		if err := r.reader.Read(block, row+rect.Row, col+rect.Col); err != nil {
-			return err
-		}
-		matrix.Copy(dst.Sub(rect), block)
-	}
-	return nil
+	return r.recaster.read(&r.shard.how, r.reader, dst, row, col)
 }
 
 func (r *stackReader) leave() error {
@@ -173,6 +143,6 @@ func (r *stackReader) leave() error {
 }
 
 func (r *stackReader) Close() error {
-	r.buffer = nil
+	r.recaster = recaster{}
 	return r.leave()
 }

@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 )
 
@@ -77,16 +79,32 @@ func TestRectanglesCrossShardsOfMixedTypesAndOrders(t *testing.T) {
 			paths = append(paths, save(t, fmt.Sprintf("%s/%d.npy", dir, len(paths)), part, 2))
 			row += part.Rows
 		}
-		source, err := shards.Open(paths, matio.Selection{}, formats)
+		var sel matio.Selection
+		if round%4 == 3 {
+			sel.Rules.Missing, _ = number.ParseMarker("7")
+		}
+		source, err := shards.Open(paths, sel, formats)
 		expect.NoError(t, err)
-		reader := source.NewReader()
+		h, reader := source.Header(), source.NewReader()
+		if h.Nullable {
+			h.DType = matrix.Float64
+		}
 		for i := range 6 {
 			rect := matrix.Rect{Row: r.IntN(40), Col: r.IntN(cols)}
 			rect.Rows, rect.Cols = r.IntN(41-rect.Row), r.IntN(cols+1-rect.Col)
-			dtype := [...]matrix.DType{source.Header().DType, matrix.Float32, matrix.Float64}[i%3]
+			dtype := [...]matrix.DType{h.DType, matrix.Float32, matrix.Float64}[i%3]
 			got, want := matrix.New(dtype, rect.Rows, rect.Cols, matrix.Order(i%2)), matrix.New(dtype, rect.Rows, rect.Cols, matrix.Order(i%2))
 			matrix.Copy(want, whole.Sub(rect))
-			if expect.NoError(t, reader.Read(got, rect.Row, rect.Col)); !bytes.Equal(got.Data, want.Data) {
+			expect.NoError(t, reader.Read(got, rect.Row, rect.Col))
+			same := bytes.Equal(got.Data, want.Data)
+			if sel.Rules.Missing != nil && len(h.Converted) > 0 {
+				gotWide, wantWide := matrix.New(matrix.Float64, rect.Rows, rect.Cols, matrix.RowMajor), matrix.New(matrix.Float64, rect.Rows, rect.Cols, matrix.RowMajor)
+				matrix.Copy(gotWide, got)
+				matrix.Copy(wantWide, want)
+				element.Missing(wantWide, wantWide, 7)
+				same = slices.Compare(matrix.Elements[float64](gotWide.Data), matrix.Elements[float64](wantWide.Data)) == 0
+			}
+			if !same {
 				t.Fatalf("round %d: %+v as %+v has wrong elements", round, rect, got.Layout)
 			}
 		}

@@ -8,38 +8,28 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 const (
-	// surveyWorkers hides the latency of a cold disk or a network.
-	surveyWorkers = 8
-	// surveyBatch and surveyBytes bound the headers that are held at once.
-	surveyBatch = 256
-	surveyBytes = 2 << 20
-	// shardBytes is what a stack keeps of each shard, beside the text of its path.
-	shardBytes = 72
+	// shardShare is the part of an input's memory, one in so many, for the shard that
+	// is being opened. A run holds one shard's columns and opens another's.
+	shardShare = 2
 )
-
-// sighting is the result of opening a shard.
-type sighting struct {
-	path    string
-	header  matio.Header
-	version version
-	err     error
-}
 
 // survey gathers what a stack must know from the headers of its shards.
 type survey struct {
 	stack             *stack
-	first             *sighting // the first shard with a shape
+	first             *sighting // the first shard with rows
+	empty             *sighting // until there is one, the widest so far
 	table             *sighting // the first with a stored column for each column
 	list              *sighting // the first with its rows in list columns
 	length            int
 	types             []matrix.DType
+	stored            []number.Type
 	plain, compressed [2]float64 // elements in each order
 	shardSourceBytes  int64      // the most of any one shard
 	formats           []string
@@ -48,46 +38,36 @@ type survey struct {
 }
 
 func openStack(paths []string, sel matio.Selection, formats []matio.Format) (matio.Source, error) {
+	listed := ListBytes(paths)
+	if err := sel.Afford(namesOf(len(paths)), listed); err != nil {
+		return nil, err
+	}
+	others := newSiblings(paths, sel, formats)
+	sel.Siblings = others
 	s := &stack{paths: paths, shards: make([]shard, 0, len(paths)), selection: sel, formats: formats, seed: maphash.MakeSeed()}
-	v := survey{stack: s}
-	batch := make([]sighting, 1, min(surveyBatch, len(paths)))
-	var last sighting
-	for rest := paths; len(rest) > 0; {
-		look(batch, rest, sel, formats)
-		for _, last = range batch {
-			if err := v.add(last); err != nil {
-				return nil, err
+	s.selection.Memory = 0 // the plan allows for opening each shard again
+	v := survey{stack: s, header: matio.Header{SourceBytes: listed}}
+	for batch := make([]sighting, 0, min(surveyBatch, len(paths))); len(s.shards) < len(paths); clear(batch) {
+		held, one := listed+8*int64(cap(v.header.ChunkStarts)), sel
+		if sel.Memory > 0 {
+			one.Memory = share(max(sel.Memory-held, 1), shardShare)
+		}
+		batch = lookAhead(batch, paths[len(s.shards):], one, formats)
+		for _, seen := range batch {
+			if ifTooLarge(seen.err) != nil {
+				seen = look(seen.path, one, formats)
+			}
+			if err := v.add(seen); err != nil {
+				return nil, unshare(err, shardShare, held)
 			}
 		}
-		rest = rest[len(batch):]
-		batch = batch[:min(cap(batch), len(rest), 1+int(surveyBytes/(1+v.shardSourceBytes)))]
 	}
 	if err := v.uses.check(sel); err != nil {
 		return nil, matio.InFile(paths[0], err)
 	}
-	if v.first == nil {
-		v.first = &last
-	}
+	v.header.SourceBytes += others.bytes
 	v.finish()
 	return s, nil
-}
-
-// look fills batch from the first paths.
-func look(batch []sighting, paths []string, sel matio.Selection, formats []matio.Format) {
-	var group sync.WaitGroup
-	for worker := range min(surveyWorkers, len(batch)) {
-		group.Go(func() {
-			for i := worker; i < len(batch); i += surveyWorkers {
-				s, err := openSingle(paths[i], sel, formats)
-				batch[i] = sighting{path: paths[i], err: err}
-				if err == nil {
-					batch[i].header, batch[i].version = s.Header(), s.file.version
-					batch[i].err = s.Close()
-				}
-			}
-		})
-	}
-	group.Wait()
 }
 
 // length is a shard's extent in the direction of stacking.
@@ -105,19 +85,19 @@ func (v *survey) add(seen sighting) error {
 	h, entry := seen.header, shard{start: v.length, version: seen.version.digest(v.stack.seed)}
 	v.stack.bytes += seen.version.size
 	v.uses = v.uses.or(usesOf(h))
-	v.header.SourceBytes += shardBytes + int64(len(seen.path))*9/8 // as the allocator rounds it
 	v.shardSourceBytes = max(v.shardSourceBytes, h.SourceBytes)
-	// An empty list is saved with no shape to speak of, and any width will do for it.
-	if shapeless := h.Cols == 0 && length(h.Shape) == 0; !shapeless {
+	// With no rows to go by, a writer gives a shard any types and any width.
+	if length(h.Shape) > 0 {
 		var err error
 		if entry.columns, err = v.fit(&seen); err != nil {
 			return matio.InFile(seen.path, err)
 		}
+		v.count(h)
+		v.empty = nil
+	} else if v.first == nil && (v.empty == nil || h.Cols > v.empty.header.Cols) {
+		v.empty = &seen
 	}
 	v.stack.shards = append(v.stack.shards, entry)
-	if length(h.Shape) > 0 {
-		v.count(h)
-	}
 	return nil
 }
 
@@ -158,7 +138,7 @@ func (v *survey) matchColumns(seen *sighting) (columnOrder, error) {
 	}
 	want := (*model).header.ColumnsUsed
 	if slices.Equal(have, want) {
-		return asStored, nil
+		return asStored, matchWidths(seen, *model)
 	}
 	var faults []string
 	if missing := without(want, have); len(missing) > 0 {
@@ -171,7 +151,26 @@ func (v *survey) matchColumns(seen *sighting) (columnOrder, error) {
 		return 0, fmt.Errorf("columns are matched by name, and beside %s this shard %s: choose the shared ones with `columns`", (*model).path, strings.Join(faults, " and "))
 	}
 	v.stack.columns[order] = want
-	return order, nil
+	return order, matchWidths(seen, *model)
+}
+
+// matchWidths compares lists that lie side by side, whose widths could differ and
+// yet add up to the same.
+func matchWidths(seen, model *sighting) error {
+	have, want := seen.header, model.header
+	if len(have.ListWidths) < 2 {
+		return nil
+	}
+	for i, width := range have.ListWidths {
+		name, at := have.ColumnsUsed[i], i
+		if i >= len(want.ColumnsUsed) || want.ColumnsUsed[i] != name {
+			at = slices.Index(want.ColumnsUsed, name)
+		}
+		if width != want.ListWidths[at] {
+			return fmt.Errorf("column %q has %d numbers in a row in this shard, and %d in %s", name, width, want.ListWidths[at], model.path)
+		}
+	}
+	return nil
 }
 
 // without lists the names that are not among others.
@@ -185,14 +184,11 @@ func without(names, others []string) []string {
 
 // count takes in a shard that has rows.
 func (v *survey) count(h matio.Header) {
-	if !slices.Contains(v.types, h.DType) {
-		v.types = append(v.types, h.DType)
-	}
-	if !slices.Contains(v.formats, h.Format) {
-		v.formats = append(v.formats, h.Format)
+	if v.formats = withNew(v.formats, h.Format); !h.Untyped {
+		v.types, v.stored = withNew(v.types, h.DType), withNew(v.stored, storedTypes(h)...)
 	}
 	all := &v.header
-	all.Nullable = all.Nullable || h.Nullable
+	all.Nullable = all.Nullable || h.Nullable || h.Untyped
 	all.Compressed = all.Compressed || h.Compressed
 	all.ReaderBytes = max(all.ReaderBytes, h.SourceBytes+h.ReaderBytes)
 	elements := &v.plain
@@ -209,17 +205,30 @@ func (v *survey) count(h matio.Header) {
 	v.length += length(h.Shape)
 }
 
+// withNew adds to a list the items that it lacks.
+func withNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
 // finish completes the stack.
 func (v *survey) finish() {
-	h, first := v.header, v.first.header
+	h, first := v.header, cmp.Or(v.first, v.empty).header
 	h.Shape, h.Key = first.Shape, first.Key
 	h.Format, h.Chunking = cmp.Or(strings.Join(v.formats, "; "), first.Format), fmt.Sprintf("%d shards", len(v.stack.shards))
-	if named := cmp.Or(v.table, v.list); named != nil {
+	if named := cmp.Or(v.table, v.list, v.empty); named != nil {
 		h.ColumnNames, h.ColumnsUsed, h.LeftOut = named.header.ColumnNames, named.header.ColumnsUsed, named.header.LeftOut
-		h.SourceBytes += v.shardSourceBytes
+		h.ListWidths, h.SourceBytes = named.header.ListWidths, h.SourceBytes+v.shardSourceBytes
 	}
 	if len(v.types) > 0 {
 		h.DType = matio.CommonType(v.types)
+	}
+	if v.stack.selection.Rules.InSource(v.stored, h.DType, h.Nullable) {
+		h.Converted, h.Nullable = v.stored, true
 	}
 	h.Nullable = h.Nullable && !h.DType.IsFloat()
 	// Reading across the grain costs a compressed shard far more than a plain one.
@@ -240,8 +249,8 @@ func (v *survey) finish() {
 	}
 	h.SourceBytes += int64(8 * cap(h.ChunkStarts))
 	h.ReaderBytes += openShardBytes
-	if len(v.types) > 1 && !h.DType.IsFloat() {
-		h.ReaderBytes += widenBytes
+	if len(v.types) > 1 || len(h.Converted) > 0 {
+		h.ReaderBytes += recastBytes
 	}
 	v.stack.header, v.stack.cache = h, newCache()
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"math"
 	"os"
 	"time"
 
@@ -16,7 +17,9 @@ import (
 func (t *Task) Survey() (err error) {
 	defer t.surveyedSince(time.Now())
 	t.Identity = state.Job{Meaning: t.Job.Meaning(), Verify: t.runner.Verify}
-	t.files, t.Identity.Inputs, err = survey(t.Job)
+	room := t.openingRoom()
+	defer t.limitHeap(room)()
+	t.files, t.Identity.Inputs, err = survey(t.Job, room)
 	return err
 }
 
@@ -24,13 +27,13 @@ func (t *Task) Survey() (err error) {
 // many files they have, looking takes half a percent of the time at most.
 func (t *Task) surveyedSince(start time.Time) { t.nextSurvey = time.Now().Add(200 * time.Since(start)) }
 
-func survey(job *jobs.Job) (files [][]string, prints []state.Input, err error) {
+func survey(job *jobs.Job, room *openingRoom) (files [][]string, prints []state.Input, err error) {
 	files = make([][]string, len(job.Inputs))
 	for i, in := range job.Inputs {
 		if !in.Needed {
 			continue
 		}
-		if files[i], err = expand(job.Dir, in); err != nil {
+		if files[i], err = expand(job.Dir, in, room); err != nil {
 			return nil, nil, err
 		}
 		fingerprint, err := state.Fingerprint(in.Name, files[i])
@@ -42,12 +45,13 @@ func survey(job *jobs.Job) (files [][]string, prints []state.Input, err error) {
 	return files, prints, nil
 }
 
-func expand(dir string, in jobs.Input) (files []string, err error) {
+func expand(dir string, in jobs.Input, room *openingRoom) (files []string, err error) {
 	for _, pattern := range in.Patterns {
-		found, err := shards.ExpandIn(dir, pattern.Text)
+		found, err := shards.ExpandWithin(dir, pattern.Text, room.left())
 		if err != nil {
-			return nil, pattern.At.Errorf("input %s: %w", in.Name, err)
+			return nil, pattern.At.Errorf("input %s: %w", in.Name, room.explain(err))
 		}
+		room.taken += shards.ListBytes(found)
 		files = append(files, found...)
 	}
 	return files, nil
@@ -58,22 +62,26 @@ func (t *Task) Open(ctx context.Context) (err error) {
 	if err := state.Settle(ctx, t.Identity.Inputs); err != nil {
 		return err
 	}
+	room := t.openingRoom()
+	defer t.limitHeap(room)()
 	for i, in := range t.Job.Inputs {
 		if !in.Needed {
-			if t.files[i], err = expand(t.Job.Dir, in); err != nil {
+			if t.files[i], err = expand(t.Job.Dir, in, new(*room)); err != nil {
 				return err
 			}
 		}
 		if err := t.checkNotOutput(in, t.files[i]); err != nil {
 			return err
 		}
+		in.Selection.Memory = room.left()
 		source, err := shards.Open(t.files[i], in.Selection, t.runner.Formats)
 		if err != nil {
-			return in.At.Errorf("input %s: %w", in.Name, err)
+			return in.At.Errorf("input %s: %w", in.Name, room.explain(err))
 		}
 		t.onClose(func() { source.Close() })
 		t.env.Sources = append(t.env.Sources, source)
 		h := source.Header()
+		room.taken += h.SourceBytes
 		t.log.Info("opened", "input", in.Name, "files", len(t.files[i]), "rows", h.Rows, "cols", h.Cols, "dtype", h.DType)
 	}
 	var targets []matio.Target
@@ -111,7 +119,7 @@ func (t *Task) checkNotOutput(in jobs.Input, files []string) error {
 // CheckInputs fails if the inputs are not as Survey found them.
 func (t *Task) CheckInputs() error {
 	defer t.surveyedSince(time.Now())
-	_, now, err := survey(t.Job)
+	_, now, err := survey(t.Job, &openingRoom{limit: math.MaxInt64}) // the plan allows for it
 	if err != nil {
 		return t.spoil("an input changed during the run: %w", err.(*jobs.Error).Err) //nolint:errorlint // made by survey
 	}

@@ -63,7 +63,7 @@ frame.set_axis(pd.MultiIndex.from_product([["p", "q"], [1, 2]]), axis=1).to_feat
 frame.assign(
     day=pd.date_range("2020", periods=9), month=pd.period_range("2020-01", periods=9, freq="M"),
     bin=pd.cut(X[:, 0], 3), tag=pd.Categorical(list("xyzxyzxyz")), none=None,
-).to_feather(case("dates-and-tags", X))
+).to_feather(case("dates-and-tags", np.c_[X, [np.nan] * 9]))
 pd.DataFrame({"x": pd.Categorical([1.5, None, 2.5, 1.5]), "y": pd.array([1, 2, None, 4], "Float32")}).to_feather(
     case("categorical", [[1.5, 1], [np.nan, 2], [2.5, np.nan], [1.5, 4]]))
 pd.DataFrame({"x": pd.array([1, None, 3], "Int64"), "y": pd.array([None, True, False], "boolean")}).to_feather(
@@ -85,8 +85,8 @@ others = pl.DataFrame({
     "kind": pl.Series(list("xyzxyzxyz"), dtype=pl.Categorical), "none": [None] * 9,
     "pair": [{"s": "another string too long for a view", "n": 1}] * 9, "huge": pl.Series(range(9), dtype=pl.Int128),
 })
-others.hstack(polars).write_ipc(case("polars-others", X))
-others.hstack(polars)[3:7].write_ipc_stream(case("polars-sliced-stream", X[3:7]), compression="lz4")
+others.hstack(polars).write_ipc(case("polars-others", np.c_[[np.nan] * 9, range(9), X], exclude=["tags", "pair"]))
+others.hstack(polars)[3:7].write_ipc_stream(case("polars-sliced-stream", np.c_[range(9), X][3:7], columns=["huge", "?"]), compression="lz4")
 pl.DataFrame({"v": [*X[:8].tolist(), None]})[2:].write_ipc(case("polars-list", with_nan(X, 8)[2:]))
 pl.DataFrame({"v": X})[:0].write_ipc(case("polars-no-rows", X[:0]))
 polars.with_row_index().write_ipc(case("polars-row-index", error=["exclude: [index]"]))
@@ -104,8 +104,8 @@ exotic = {
     "lists": pa.array([["a"]] * 9, pa.list_view(pa.string())), "wait": [datetime.timedelta(1)] * 9,
     "coded": words.dictionary_encode(), "bytes": pa.array([b"ab"] * 9, pa.binary(2)), "cube": [[[1.0]]] * 9,
 }
-feather.write_feather(pa.table({**exotic, **plain.to_pydict()}), case("exotic", X))
-stream(case("version-4", X), pa.table({**unions, **plain.to_pydict()}), metadata_version=pa.ipc.MetadataVersion.V4)
+feather.write_feather(pa.table({**exotic, **plain.to_pydict()}), case("exotic", np.c_[[1.5] * 9, X], exclude=[*unions, "map", "lists", "cube"]))
+stream(case("version-4", X, exclude=[*unions]), pa.table({**unions, **plain.to_pydict()}), metadata_version=pa.ipc.MetadataVersion.V4)
 stream(case("old-framing", X), plain, use_legacy_format=True)
 feather.write_feather(plain.rename_columns(list("aabb")), case("repeated-names", X))
 batch = plain.to_batches()[0]

@@ -112,6 +112,18 @@ func (c *Cursor) rewind() error {
 	}
 }
 
+// DecodedSize is the length of a buffer whose Size is not known, with any padding.
+func (w *Workspace) DecodedSize(b Buffer) (int64, error) {
+	if b.Codec == Plain || b.Length == 0 {
+		return b.Length, nil
+	}
+	size, _, err := w.readHead(w.file, b)
+	if size == storedRaw {
+		size = b.Length - prefixBytes
+	}
+	return size, err
+}
+
 // readHead gives a compressed buffer's decoded size, or storedRaw, and the start of its frame.
 func (w *Workspace) readHead(f io.ReaderAt, b Buffer) (size int64, head []byte, err error) {
 	if b.Length < prefixBytes {

@@ -3,6 +3,7 @@ package flat
 import (
 	"encoding/binary"
 	"io"
+	"strings"
 )
 
 // region is the bytes of one FlatBuffer. No offset may lead out of it.
@@ -137,6 +138,15 @@ func (v Vector) Text() string {
 	b := make([]byte, v.Len)
 	_, _ = v.pages.ReadAt(b, v.at) // the pages keep the error
 	return string(b)
+}
+
+// AppendTo adds a string to b.
+func (v Vector) AppendTo(b *strings.Builder) {
+	for done := 0; done < v.Len && v.pages.Err() == nil; {
+		data := v.pages.from(v.at + int64(done))
+		n, _ := b.Write(data[:min(len(data), v.Len-done)])
+		done += n
+	}
 }
 
 // Is reports whether a string equals s, without loading a long one.

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
+	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 // MaxElements is far more than any disk holds, and keeps sizes from overflowing.
@@ -54,17 +54,17 @@ func (b *Batch) read(p *flat.Pages, m envelope, whole place) error {
 		return p.Err()
 	}
 	counts := t.Vector(4, 8)
-	if counts.Len < whole.views {
+	if counts.Len < int(whole.views) {
 		return p.Fail(flat.ErrDamaged)
 	}
-	for i := range whole.views {
+	for i := range int(whole.views) {
 		count := counts.Int(i, 0, 8)
 		if count < 0 || count > int64(b.buffers.Len) {
 			return p.Fail(flat.ErrDamaged)
 		}
 		b.viewBuffers = append(b.viewBuffers, b.viewBuffers[i]+int(count))
 	}
-	if b.nodes.Len != whole.nodes || b.buffers.Len != b.firstBuffer(whole) {
+	if b.nodes.Len != int(whole.nodes) || b.buffers.Len != b.firstBuffer(whole) {
 		return p.Fail(fmt.Errorf("%w: a batch does not have the schema's columns", flat.ErrDamaged))
 	}
 	return p.Err()
@@ -87,9 +87,9 @@ func (b *Batch) readCodec(compression flat.Table, metadata flat.Vector) error {
 }
 
 func (b *Batch) firstBuffer(at place) int {
-	first := at.buffers + b.viewBuffers[at.views]
+	first := int(at.buffers) + b.viewBuffers[at.views]
 	if b.oldUnions {
-		first += at.unions
+		first += int(at.unions)
 	}
 	return first
 }
@@ -109,50 +109,59 @@ type Column struct{ Lists, Items Array }
 // Column finds a field in a record batch, and checks that its buffers are long enough.
 func (b *Batch) Column(f *Field) (Column, error) {
 	var c Column
-	node, buffer := f.place.nodes, b.firstBuffer(f.place)
-	if f.Kind != Scalar {
+	t, node, buffer := f.Type, int(f.place.nodes), b.firstBuffer(f.place)
+	if t.Kind != Scalar {
 		c.Lists = b.array(node, buffer, b.Rows)
 		node, buffer = node+1, buffer+1
-		if f.Kind != FixedList {
-			c.Lists.Data = b.buffer(buffer, int64(b.Rows+1)*int64(f.OffsetType().Size()))
+		if t.Variable() {
+			c.Lists.Data = b.buffer(buffer, int64(b.Rows+1)*int64(t.OffsetType().Size()))
 			buffer++
 		}
 	}
 	items := 0
-	if f.Kind == Scalar || f.Kind == FixedList {
-		if f.Width > 0 && b.Rows > MaxElements/f.Width {
+	if !t.Variable() {
+		if t.Width > 0 && b.Rows > MaxElements/t.Width {
 			return c, b.pages.Fail(flat.ErrDamaged)
 		}
-		items = b.Rows * f.Width
+		items = b.Rows * t.Width
 	}
-	stored := f.DType
-	if f.Index != 0 {
-		stored = f.Index
+	switch {
+	case t.Untyped():
+		length := int(b.nodes.Int(node, 0, 8))
+		if length < items || length > MaxElements {
+			return c, b.pages.Fail(flat.ErrDamaged)
+		}
+		c.Items = Array{Len: length}
+	case t.Index != 0:
+		c.Items = b.numbers(node, buffer, items, &Type{Number: number.Of(t.Index)})
+	default:
+		c.Items = b.numbers(node, buffer, items, t)
 	}
-	c.Items = b.numbers(node, buffer, items, stored)
 	return c, b.pages.Err()
 }
 
-// OffsetType is the type of a List's or a LargeList's offsets.
-func (f *Field) OffsetType() matrix.DType {
-	if f.Kind == List {
-		return matrix.Int32
+// Text finds the buffer that starts with a Text field's first value, or with a
+// TextView's first long one. It is empty if there is none, and its Size is not known.
+func (b *Batch) Text(f *Field) (body.Buffer, error) {
+	const afterValidityAndOffsets = 2
+	if views := f.place.views; f.Type.Index != 0 || f.Type.Kind == TextView && b.viewBuffers[views] == b.viewBuffers[views+1] {
+		return body.Buffer{}, nil
 	}
-	return matrix.Int64
+	return b.buffer(b.firstBuffer(f.place)+afterValidityAndOffsets, 0), b.pages.Err()
 }
 
 // Entries finds the numbers of that type in a dictionary batch.
-func (b *Batch) Entries(t matrix.DType) (Array, error) {
+func (b *Batch) Entries(t *Type) (Array, error) {
 	if b.nodes.Len != 1 || b.buffers.Len != 2 {
 		return Array{}, b.pages.Fail(flat.ErrDamaged)
 	}
 	return b.numbers(0, 0, b.Rows, t), b.pages.Err()
 }
 
-func (b *Batch) numbers(node, buffer, least int, t matrix.DType) Array {
+func (b *Batch) numbers(node, buffer, least int, t *Type) Array {
 	a := b.array(node, buffer, least)
-	size := int64(a.Len) * int64(t.Size())
-	if t == matrix.Bool {
+	size := int64(a.Len) * int64(t.Number.Size())
+	if t.Bits {
 		size = (size + 7) / 8
 	}
 	a.Data = b.buffer(buffer+1, size)

@@ -77,12 +77,12 @@ type Contents struct {
 }
 
 // Open reads a file's schema, or its tensor's description.
-func Open(p *flat.Pages) (Contents, error) {
+func Open(p *flat.Pages, permit Permit) (Contents, error) {
 	if p.Size() < 8 {
 		return Contents{}, errCut
 	}
 	if hasMagic(p, 0) {
-		return openFile(p)
+		return openFile(p, permit)
 	}
 	m, err := readMessage(p, 0)
 	if err != nil {
@@ -90,7 +90,7 @@ func Open(p *flat.Pages) (Contents, error) {
 	}
 	switch m.kind {
 	case schemaMessage:
-		schema, whole, err := readSchema(p, m.header, m.body)
+		schema, whole, err := readSchema(p, m.header, m.body, permit)
 		return Contents{Schema: schema, Batches: Batches{Stream: true, First: Position(m.end()), whole: whole}}, err
 	case tensorMessage:
 		tensor, err := readTensor(p, m)
@@ -109,7 +109,7 @@ func hasMagic(p *flat.Pages, offset int64) bool {
 }
 
 // openFile goes by the footer alone: not every writer puts a valid stream before it.
-func openFile(p *flat.Pages) (Contents, error) {
+func openFile(p *flat.Pages, permit Permit) (Contents, error) {
 	end := p.Size() - 4 - int64(len(fileMagic))
 	if end < 8 || !hasMagic(p, end+4) {
 		return Contents{}, p.Fail(errNoFooter)
@@ -124,7 +124,7 @@ func openFile(p *flat.Pages) (Contents, error) {
 	footer := flat.Root(p, end-length, length)
 	// Each reader brings pages of its own.
 	batches := Batches{dictionaries: footer.Vector(2, BlockBytes).Through(nil), records: footer.Vector(3, BlockBytes).Through(nil)}
-	schema, whole, err := readSchema(p, footer.Table(1), length)
+	schema, whole, err := readSchema(p, footer.Table(1), length, permit)
 	if err != nil {
 		return Contents{}, err
 	}

@@ -3,10 +3,13 @@ package message
 import (
 	"encoding/json"
 	"fmt"
-	"math/bits"
+	"io"
+	"strings"
+	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
+	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 // Keys and values of custom metadata.
@@ -16,85 +19,43 @@ const (
 	TensorExtension      = "arrow.fixed_shape_tensor"
 )
 
-// Kind says how a column holds numbers.
-type Kind uint8
-
-// The kinds of column.
-const (
-	NotNumeric Kind = iota
-	Scalar          // a number in each row
-	FixedList       // Width numbers in each row
-	List            // numbers between 32-bit offsets
-	LargeList       // numbers between 64-bit offsets
-	DeepTensor      // a tensor of two or more dimensions in each row
-	DeepList        // lists of lists of numbers
-	OtherList       // lists of numbers in an encoding that is not read
-	RunEnds         // a number in each row, in run-end encoding, which is not read
-)
-
-// Readable reports whether a column of this kind can be part of a matrix.
-func (k Kind) Readable() bool { return k >= Scalar && k <= LargeList }
-
-// Field is a column of the schema.
+// Field is a column of the schema. It is small, as there may be a million.
 type Field struct {
-	Name string
-	Type string // for people
-	Kind Kind
-	// DType is the numbers' type. If they are dictionary-encoded, Index is the
-	// type of the stored indices and Dictionary is the dictionary's id.
-	DType, Index matrix.DType
-	Dictionary   int64
-	Width        int // of a Scalar or a FixedList
-	place        place
+	Name  string
+	Type  *Type // shared by the fields of one type
+	place place
 }
 
-// place counts what comes before a column in a batch's flat lists.
+// place counts what comes before a column in a batch's flat lists. The limit on a
+// message's length keeps each count in range.
 type place struct {
-	nodes, buffers int
-	views          int // each adds as many buffers as the batch says
-	unions         int // each adds a buffer in version 4
+	nodes, buffers int32
+	views          int32 // each adds as many buffers as the batch says
+	unions         int32 // each adds a buffer in version 4
 }
 
 // Schema describes the columns.
 type Schema struct {
 	Fields    []Field
 	BigEndian bool
-	metadata  flat.Vector
+	// Bytes bounds the memory of the Fields, and of a Batch of them.
+	Bytes    int64
+	metadata flat.Vector
 }
 
 // Metadata is the value of a key in the schema's custom metadata, or empty.
 func (s Schema) Metadata(key string) flat.Vector { return lookUp(s.metadata, key) }
 
-// The type codes that need more than a line of types.
+// Permit is asked, before a schema is loaded, whether it may take that many bytes.
+type Permit func(fields int, bytes int64) error
+
 const (
-	typeInt           = 2
-	typeFloat         = 3
-	typeBool          = 6
-	typeList          = 12
-	typeUnion         = 14
-	typeFixedList     = 16
-	typeLargeList     = 21
-	typeRunEnds       = 22
-	typeBinaryView    = 23
-	typeStringView    = 24
-	typeListView      = 25
-	typeLargeListView = 26
+	maxDepth = 64
+	// leastFieldBytes is the least that a field takes in a message.
+	leastFieldBytes = 24
+	// maxShapeBytes bounds what is read of a tensor's metadata, which is one line of JSON.
+	maxShapeBytes = 64 << 10
 )
-
-var types = [...]struct {
-	name    string
-	buffers int
-}{
-	1: {"null", 0}, typeInt: {"wide integer", 2}, typeFloat: {"float", 2}, 4: {"binary", 3}, 5: {"string", 3},
-	typeBool: {"bool", 2}, 7: {"decimal", 2}, 8: {"date", 2}, 9: {"time", 2}, 10: {"timestamp", 2},
-	11: {"interval", 2}, typeList: {"list", 2}, 13: {"struct", 1}, typeUnion: {"union", 1},
-	15: {"binary", 2}, typeFixedList: {"list", 1}, 17: {"map", 2}, 18: {"duration", 2},
-	19: {"binary", 3}, 20: {"string", 3}, typeLargeList: {"list", 2}, typeRunEnds: {"run-end encoded", 0},
-	typeBinaryView: {"binary", 2}, typeStringView: {"string", 2},
-	typeListView: {"list view", 3}, typeLargeListView: {"list view", 3},
-}
-
-const maxDepth = 64
 
 type schemaParser struct {
 	pages *flat.Pages
@@ -104,17 +65,59 @@ type schemaParser struct {
 	allowance int64
 }
 
-func readSchema(p *flat.Pages, t flat.Table, length int64) (Schema, place, error) {
+func readSchema(p *flat.Pages, t flat.Table, length int64, permit Permit) (Schema, place, error) {
 	if !t.Present() {
 		return Schema{}, place{}, p.Fail(flat.ErrDamaged)
 	}
-	parser := schemaParser{pages: p, allowance: 2 * length}
+	parser := schemaParser{pages: p, allowance: 2 * min(length, maxBytes)}
 	s := Schema{BigEndian: t.Int(0, 2) == 1, metadata: t.Vector(2, 4)}
 	fields := t.Vector(1, 4)
+	var nameBytes int
+	if nameBytes, s.Bytes = parser.measure(fields); p.Err() != nil {
+		return Schema{}, place{}, p.Err()
+	}
+	if err := permit(fields.Len, s.Bytes); err != nil {
+		return Schema{}, place{}, err
+	}
+	var names strings.Builder // one allocation for them all
+	names.Grow(nameBytes)
+	s.Fields = make([]Field, fields.Len)
+	shared, last := map[Type]*Type{}, new(Type)
 	for i := 0; i < fields.Len && p.Err() == nil; i++ {
-		s.Fields = append(s.Fields, parser.field(fields.Table(i), 0))
+		field, start := fields.Table(i), names.Len()
+		field.Vector(0, 1).AppendTo(&names)
+		f := &s.Fields[i]
+		f.Name, f.place = names.String()[start:], parser.next
+		if t := parser.typeOf(field, f.Name, 0); t != *last {
+			if last = shared[t]; last == nil {
+				last = new(t)
+				shared[t] = last
+			}
+		}
+		f.Type = last
 	}
 	return s, parser.next, p.Err()
+}
+
+// measure gives the length of the fields' names, and a bound on the schema's memory.
+func (s *schemaParser) measure(fields flat.Vector) (names int, bytes int64) {
+	// ownTypeBytes covers a Type that no other field shares, and its dictionary.
+	const ownTypeBytes, viewBytes = 768, 16
+	for i := range fields.Len {
+		field := fields.Table(i)
+		length := field.Vector(0, 1).Len
+		if !s.spend(length + 4) {
+			break
+		}
+		names += length
+		switch code := field.Int(2, 1); {
+		case field.Table(4).Present() || field.Vector(5, 4).Len > 0:
+			bytes += ownTypeBytes
+		case code == typeStringView || code == typeBinaryView:
+			bytes += viewBytes
+		}
+	}
+	return names, bytes + int64(names) + int64(fields.Len)*int64(unsafe.Sizeof(Field{}))
 }
 
 func (s *schemaParser) spend(bytes int) bool {
@@ -124,49 +127,44 @@ func (s *schemaParser) spend(bytes int) bool {
 	return s.pages.Err() == nil
 }
 
-func (s *schemaParser) field(t flat.Table, depth int) Field {
-	const leastFieldBytes = 24
-	name, code, metadata := t.Vector(0, 1), t.Int(2, 1), t.Vector(6, 4)
-	if !s.spend(leastFieldBytes + name.Len + 4*metadata.Len) {
-		return Field{}
-	}
-	f := Field{Name: name.Text(), place: s.next}
+// typeOf moves past a field of the named column.
+func (s *schemaParser) typeOf(field flat.Table, column string, depth int) Type {
+	code, metadata, start := field.Int(2, 1), field.Vector(6, 4), s.next
 	switch {
+	case !s.spend(leastFieldBytes + 4*metadata.Len):
+		return Type{}
 	case depth > maxDepth:
 		_ = s.pages.Fail(fmt.Errorf("a column's type is nested more than %d deep", maxDepth))
-		return f
+		return Type{}
 	case code <= 0 || code >= int64(len(types)):
-		_ = s.pages.Fail(fmt.Errorf("column %q has the unknown Arrow type %d", f.Name, code))
-		return f
+		_ = s.pages.Fail(fmt.Errorf("column %q has the unknown Arrow type %d", column, code))
+		return Type{}
 	}
-	details := t.Table(3)
+	details := field.Table(3)
 	s.count(code, details)
-	var item Field
-	children := t.Vector(5, 4)
+	var item Type
+	children := field.Vector(5, 4)
 	for i := 0; i < children.Len && s.pages.Err() == nil; i++ {
-		item = s.field(children.Table(i), depth+1)
+		item = s.typeOf(children.Table(i), column, depth+1)
 	}
 
-	f.Type = types[code].name
+	t := Type{Name: types[code].name, Kind: types[code].kind, Width: 1}
 	switch code {
-	case typeInt, typeFloat, typeBool:
-		if f.DType = numberType(code, details); f.DType != 0 {
-			f.Kind, f.Type, f.Width = Scalar, f.DType.String(), 1
-		}
+	case typeInt, typeFloat, typeBool, typeDecimal:
+		t.becomeNumber(code, details)
 	case typeList, typeLargeList, typeFixedList, typeListView, typeLargeListView:
-		if f.becomeList(code, details, item); children.Len != 1 || f.Width < 0 {
+		if t = listOf(code, details, item); children.Len != 1 || t.Width < 0 {
 			_ = s.pages.Fail(flat.ErrDamaged)
 		}
 	case typeRunEnds: // its last child has the values
-		if item.Kind == Scalar {
-			f.Kind, f.DType, f.Type = RunEnds, item.DType, f.Type+" "+item.Type
-		}
+		t = runsOf(item)
 	}
-	s.applyExtension(&f, metadata)
-	if encoding := t.Table(4); encoding.Present() {
-		s.applyDictionary(&f, encoding)
+	s.applyExtension(&t, column, metadata)
+	if encoding := field.Table(4); encoding.Present() {
+		s.next = start
+		s.applyDictionary(&t, encoding)
 	}
-	return f
+	return t
 }
 
 // count moves past one node and its buffers.
@@ -184,79 +182,45 @@ func (s *schemaParser) count(code int64, details flat.Table) {
 	}
 }
 
-func (f *Field) becomeList(code int64, details flat.Table, item Field) {
-	f.Type += " of " + item.Type
-	f.DType, f.Index, f.Dictionary = item.DType, item.Index, item.Dictionary
-	switch {
-	case item.Kind == NotNumeric:
-	case item.Kind == RunEnds:
-		f.Kind = OtherList
-	case item.Kind != Scalar:
-		f.Kind = DeepList
-	case code == typeList:
-		f.Kind = List
-	case code == typeLargeList:
-		f.Kind = LargeList
-	case code == typeFixedList:
-		f.Kind, f.Width = FixedList, int(details.Int(0, 4))
-	default:
-		f.Kind = OtherList
-	}
-}
-
-func (s *schemaParser) applyExtension(f *Field, metadata flat.Vector) {
+func (s *schemaParser) applyExtension(t *Type, column string, metadata flat.Vector) {
 	switch name := lookUp(metadata, ExtensionNameKey); {
+	case name.Len == 0:
 	case name.Is("pandas.period"): // dates, stored as integers
-		f.Kind, f.Type = NotNumeric, "period"
-	case name.Is(TensorExtension) && f.Kind == FixedList:
+		*t = Type{Name: "period"}
+	case name.Is("pandas.interval"): // the labels that pandas.cut gives, stored as structs
+		*t = Type{Name: "interval"}
+	case name.Is("arrow.uuid"):
+		*t = Type{Name: "uuid"}
+	case name.Is("arrow.bool8") && t.Number == number.Of(matrix.Int8):
+		t.Number, t.Name = number.Of(matrix.Bool), "bool"
+	case name.Is("arrow.variable_shape_tensor"):
+		*t = Type{Name: "variable-shape tensor", Kind: OtherList}
+	case name.Is(TensorExtension) && t.Kind == FixedList:
 		var tensor struct{ Shape []int64 }
 		text := lookUp(metadata, ExtensionMetadataKey)
 		if !s.spend(text.Len) {
 			return
 		}
-		if err := json.NewDecoder(text.Reader()).Decode(&tensor); err != nil {
-			_ = s.pages.Fail(fmt.Errorf("column %q: the tensor's shape cannot be read: %w", f.Name, err))
+		if err := json.NewDecoder(io.LimitReader(text.Reader(), maxShapeBytes)).Decode(&tensor); err != nil {
+			_ = s.pages.Fail(fmt.Errorf("column %q: the tensor's shape cannot be read: %w", column, err))
 		}
 		if len(tensor.Shape) > 1 {
-			f.Kind, f.Type = DeepTensor, fmt.Sprintf("%d-dimensional tensor", len(tensor.Shape))
+			t.Kind, t.Name = DeepTensor, fmt.Sprintf("%d-dimensional tensor", len(tensor.Shape))
 		}
 	}
 }
 
 // applyDictionary leaves the field only its indices: the rest is in dictionary batches.
-func (s *schemaParser) applyDictionary(f *Field, encoding flat.Table) {
-	s.next = f.place
+func (s *schemaParser) applyDictionary(t *Type, encoding flat.Table) {
 	s.count(typeInt, flat.Table{})
-	f.Dictionary, f.Index = encoding.Int(0, 8), matrix.Int32
+	t.Dictionary, t.Index = encoding.Int(0, 8), matrix.Int32
 	if index := encoding.Table(1); index.Present() {
-		f.Index = numberType(typeInt, index)
+		t.Index = elementType(typeInt, index)
 	}
-	if f.Index == 0 {
+	if t.Index == 0 {
 		_ = s.pages.Fail(flat.ErrDamaged)
 	}
-	if f.Kind.Readable() && f.Kind != Scalar {
-		f.Kind, f.Type = OtherList, "dictionary-encoded "+f.Type
+	if t.Kind.Readable() && t.Kind != Scalar {
+		t.Kind, t.Name = OtherList, "dictionary-encoded "+t.Name
 	}
-}
-
-// numberType is the element type for an Arrow type, or 0 if there is none.
-func numberType(code int64, details flat.Table) matrix.DType {
-	switch code {
-	case typeBool:
-		return matrix.Bool
-	case typeFloat:
-		if precision := details.Int(0, 2); precision >= 0 && precision <= 2 {
-			return [...]matrix.DType{matrix.Float16, matrix.Float32, matrix.Float64}[precision]
-		}
-	case typeInt:
-		switch width := details.Int(0, 4); width {
-		case 8, 16, 32, 64:
-			ofSize := [...]matrix.DType{matrix.Uint8, matrix.Uint16, matrix.Uint32, matrix.Uint64}
-			if signed := details.Int(1, 1) != 0; signed {
-				ofSize = [...]matrix.DType{matrix.Int8, matrix.Int16, matrix.Int32, matrix.Int64}
-			}
-			return ofSize[bits.TrailingZeros64(uint64(width/8))]
-		}
-	}
-	return 0
 }

@@ -19,7 +19,7 @@ type Tensor struct {
 
 func readTensor(p *flat.Pages, m envelope) (*Tensor, error) {
 	h := m.header
-	dtype, shape, strides := numberType(h.Int(0, 1), h.Table(1)), h.Vector(2, 4), h.Vector(3, 8)
+	dtype, shape, strides := elementType(h.Int(0, 1), h.Table(1)), h.Vector(2, 4), h.Vector(3, 8)
 	offset, length := h.Pair(4)
 	switch {
 	case p.Err() != nil || offset < 0 || length < 0 || offset > m.bodyLength || strides.Len != 0 && strides.Len != shape.Len:

@@ -1,0 +1,70 @@
+package shards
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	matio "github.com/gemmbatch/gemmbatch/io"
+)
+
+const (
+	// surveyWorkers hides the latency of a cold disk or a network.
+	surveyWorkers = 8
+	// surveyBatch and surveyBytes bound the headers that are held at once, beyond one for each worker.
+	surveyBatch = 256
+	surveyBytes = 2 << 20
+)
+
+// sighting is the result of opening a shard.
+type sighting struct {
+	path    string
+	header  matio.Header
+	version version
+	err     error
+}
+
+func look(path string, sel matio.Selection, formats []matio.Format) sighting {
+	s, err := openSingle(path, sel, formats)
+	if err != nil {
+		return sighting{path: path, err: err}
+	}
+	return sighting{path: path, header: s.Header(), version: s.file.version, err: s.Close()}
+}
+
+// lookAhead looks at some of the first paths, at least one, in the room that batch
+// has. Its workers divide the memory among them, so a large shard may be refused.
+func lookAhead(batch []sighting, paths []string, sel matio.Selection, formats []matio.Format) []sighting {
+	batch, sel.Memory = batch[:min(cap(batch), len(paths))], share(sel.Memory, surveyWorkers)
+	var group sync.WaitGroup
+	var next, held atomic.Int64
+	for range min(surveyWorkers, len(batch)) {
+		group.Go(func() {
+			for held.Load() < surveyBytes {
+				i := int(next.Add(1) - 1)
+				if i >= len(batch) {
+					return
+				}
+				batch[i] = look(paths[i], sel, formats)
+				held.Add(batch[i].header.SourceBytes)
+			}
+		})
+	}
+	group.Wait()
+	return batch[:min(int(next.Load()), len(batch))]
+}
+
+// share is one of so many parts of an allowance, in which 0 means no bound.
+func share(memory, parts int64) int64 { return (memory + parts - 1) / parts }
+
+// unshare makes a *matio.MemoryError for one of so many parts, of what is left after
+// held, into one for the whole allowance.
+func unshare(err error, parts, held int64) error {
+	if tooLarge, ok := errors.AsType[*matio.MemoryError](err); ok {
+		if _, sibling := errors.AsType[*siblingError](err); sibling {
+			parts = siblingShare
+		}
+		tooLarge.Allowance = held + parts*tooLarge.Allowance
+	}
+	return err
+}

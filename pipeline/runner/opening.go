@@ -1,0 +1,56 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	matio "github.com/gemmbatch/gemmbatch/io"
+)
+
+const (
+	// programBytes is what the process takes beside its heap, and heapBytes the heap
+	// that is not an input's.
+	programBytes, heapBytes = 19 << 20, 5 << 20
+	// leastOpening is allowed under any limit, so that the planner can say what a job needs.
+	leastOpening = 4 << 20
+	// workBytes is enough for the tiles of most jobs.
+	workBytes = 40 << 20
+)
+
+// openingRoom is the memory for the inputs' lists of files and metadata, which is
+// taken before there is a plan to bound it.
+type openingRoom struct{ limit, taken int64 }
+
+// openingRoom goes by what is available unless the job sets a limit: a checkpoint, or
+// the machine that submitted the job, may have planned for more than today's default.
+func (t *Task) openingRoom() *openingRoom {
+	if limit := t.Job.Options.Memory; limit > 0 {
+		return &openingRoom{limit: limit}
+	}
+	return &openingRoom{limit: max(t.available(), leastMemory)}
+}
+
+// left is the Selection.Memory of the next input.
+func (r *openingRoom) left() int64 { return max(r.limit-programBytes-heapBytes-r.taken, leastOpening) }
+
+// explain adds to a *matio.MemoryError the limit that would do.
+func (r *openingRoom) explain(err error) error {
+	tooLarge, ok := errors.AsType[*matio.MemoryError](err)
+	if !ok {
+		return err
+	}
+	const granule = 8 << 20
+	need := programBytes + heapBytes + workBytes + r.taken + tooLarge.Allowance*5/4
+	return fmt.Errorf("%w: the job needs --memory %dMiB", err, (need/granule+1)*granule>>20)
+}
+
+// limitHeap makes the collector keep the garbage of opening within the room, until
+// what it returns is called.
+func (t *Task) limitHeap(room *openingRoom) (restore func()) {
+	if t.runner.Guest {
+		return func() {}
+	}
+	before := debug.SetMemoryLimit(heapBytes + room.left())
+	return func() { debug.SetMemoryLimit(before) }
+}
