@@ -23,21 +23,37 @@ func (e *RoundingError) Error() string {
 // CheckRounding returns a *RoundingError for the first element, in storage order,
 // that is an integer above MaxWhole in size. Only Int64 and Uint64 have any.
 func CheckRounding(v View) error {
-	if v.DType != Int64 && v.DType != Uint64 || v.Empty() {
+	at := beforeRounded(v)
+	if at < 0 {
 		return nil
+	}
+	row, col := v.Place(at)
+	return &RoundingError{Row: row, Col: col, Value: v.text(row, col)}
+}
+
+// FitsFloat64 reports whether CheckRounding would pass, and allocates nothing.
+func FitsFloat64(v View) bool { return beforeRounded(v) < 0 }
+
+// beforeRounded counts the elements before the first such integer, or is -1.
+func beforeRounded(v View) int {
+	if v.DType != Int64 && v.DType != Uint64 || v.Empty() {
+		return -1
 	}
 	flat := v.Flat()
 	for i := range flat.Rows {
 		if at := firstAboveWhole(v.DType, Elements[uint64](flat.Line(i))); at >= 0 {
-			at += i * flat.Cols
-			row, col := at/v.LineLen(), at%v.LineLen()
-			if v.Order == ColMajor {
-				row, col = col, row
-			}
-			return &RoundingError{Row: row, Col: col, Value: v.text(row, col)}
+			return i*flat.Cols + at
 		}
 	}
-	return nil
+	return -1
+}
+
+// Place is where the element lies that has n others before it in storage.
+func (l Layout) Place(n int) (row, col int) {
+	if l.Order == ColMajor {
+		return n % l.Rows, n / l.Rows
+	}
+	return n / l.Cols, n % l.Cols
 }
 
 // firstAboveWhole is the index of the first such integer of type t, or -1.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -20,7 +21,9 @@ import (
 func (t *Task) Survey() (err error) {
 	defer t.surveyedSince(time.Now())
 	t.Identity = state.Job{Revision: state.Revision, Meaning: t.Job.Meaning(), Verify: t.runner.Verify}
-	t.files, t.Identity.Inputs, err = t.survey()
+	room := t.openingRoom()
+	defer t.limitHeap(room)()
+	t.files, t.Identity.Inputs, err = t.survey(room)
 	return err
 }
 
@@ -28,7 +31,7 @@ func (t *Task) Survey() (err error) {
 // many files they have, looking takes half a percent of the time at most.
 func (t *Task) surveyedSince(start time.Time) { t.nextSurvey = time.Now().Add(200 * time.Since(start)) }
 
-func (t *Task) survey() (files [][]string, prints []state.Input, err error) {
+func (t *Task) survey(room *openingRoom) (files [][]string, prints []state.Input, err error) {
 	job, depth := t.Job, state.Contents
 	if len(t.Paths) == 0 {
 		depth = state.Times // a result that is only printed cannot go stale
@@ -38,7 +41,7 @@ func (t *Task) survey() (files [][]string, prints []state.Input, err error) {
 		if !in.Needed {
 			continue
 		}
-		if files[i], err = expand(job.Dir, in); err != nil {
+		if files[i], err = expand(job.Dir, in, room); err != nil {
 			return nil, nil, err
 		}
 		fingerprint, err := state.Fingerprint(in.Name, files[i], depth)
@@ -50,16 +53,17 @@ func (t *Task) survey() (files [][]string, prints []state.Input, err error) {
 	return files, prints, nil
 }
 
-func expand(dir string, in jobs.Input) (files []string, err error) {
+func expand(dir string, in jobs.Input, room *openingRoom) (files []string, err error) {
 	for _, pattern := range in.Patterns {
-		found, err := shards.ExpandIn(dir, pattern.Text)
+		found, err := shards.ExpandWithin(dir, pattern.Text, room.left())
 		// Another machine may have made the file since this one found it absent.
 		if errors.Is(err, fs.ErrNotExist) && volume.Refresh(within(dir, pattern.Text)) {
-			found, err = shards.ExpandIn(dir, pattern.Text)
+			found, err = shards.ExpandWithin(dir, pattern.Text, room.left())
 		}
 		if err != nil {
-			return nil, pattern.At.Errorf("input %s: %w", in.Name, err)
+			return nil, pattern.At.Errorf("input %s: %w", in.Name, room.explain(err))
 		}
+		room.taken += shards.ListBytes(found)
 		files = append(files, found...)
 	}
 	return files, nil
@@ -82,22 +86,26 @@ func (t *Task) Open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	room := t.openingRoom()
+	defer t.limitHeap(room)()
 	for i, in := range t.Job.Inputs {
 		if t.files[i] == nil { // Survey lists only what the outputs depend on
-			if t.files[i], err = expand(t.Job.Dir, in); err != nil {
+			if t.files[i], err = expand(t.Job.Dir, in, new(*room)); err != nil {
 				return err
 			}
 		}
 		if err := t.checkNotOutput(in, t.files[i]); err != nil {
 			return err
 		}
+		in.Selection.Memory = room.left()
 		source, err := shards.Open(t.files[i], in.Selection, t.runner.Formats)
 		if err != nil {
-			return in.At.Errorf("input %s: %w", in.Name, err)
+			return in.At.Errorf("input %s: %w", in.Name, room.explain(err))
 		}
 		t.onClose(func() { source.Close() })
 		t.env.Sources = append(t.env.Sources, source)
 		h := source.Header()
+		room.taken += h.SourceBytes
 		t.log.Info("opened", "input", in.Name, "files", len(t.files[i]), "rows", h.Rows, "cols", h.Cols, "dtype", h.DType)
 	}
 	var targets []matio.Target
@@ -135,7 +143,7 @@ func (t *Task) checkNotOutput(in jobs.Input, files []string) error {
 // CheckInputs fails if the inputs are not as Survey found them.
 func (t *Task) CheckInputs() error {
 	defer t.surveyedSince(time.Now())
-	_, now, err := t.survey()
+	_, now, err := t.survey(&openingRoom{limit: math.MaxInt64}) // the plan allows for it
 	if err != nil {
 		return t.spoil("an input changed during the run: %w", err.(*jobs.Error).Err) //nolint:errorlint // made by survey
 	}
