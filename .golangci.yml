@@ -4,6 +4,7 @@ linters:
   enable:
     - copyloopvar
     - errorlint
+    - exhaustive
     - gocritic
     - intrange
     - modernize
@@ -11,6 +12,9 @@ linters:
     - revive
     - unconvert
     - unparam
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
   exclusions:
     presets: [std-error-handling]
 formatters:

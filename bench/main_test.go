@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/bench/report"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 func bench(t *testing.T, args ...string) (string, error) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 func TestShardsAtTinyScale(t *testing.T) {

@@ -38,11 +38,11 @@ type Info struct {
 	// Rates has the operand types that the device multiplies, each with a rough
 	// number of operations per second (per thread when Shared).
 	Rates map[matrix.DType]float64
-	// BlockDepth is about the most float terms that the device takes before it reads
+	// BlockDepth is about the most float summands that the device takes before it reads
 	// and writes C again. It is 0 where that traffic is too cheap to plan for.
 	BlockDepth int
 	// ExtraError is set if the device does not round as a plain sum of products does. A
-	// sum of n float terms may then be off by ExtraError × min(n, BlockDepth) more
+	// sum of n float summands may then be off by ExtraError × min(n, BlockDepth) more
 	// roundings of the sum of their magnitudes.
 	ExtraError int
 	// PackExtra is the room that a Packer can use beyond one padded copy of an operand,

@@ -2,12 +2,12 @@ package compute
 
 import "github.com/gemmbatch/gemmbatch/compute/matrix"
 
-// MaxRun is the most terms that may be summed into one element of a device's C
+// MaxSubtotal is the most summands that may be summed into one element of a device's C
 // before the caller moves the sums to float64. It bounds float32 error, and
 // keeps 32-bit sums of 8-bit products from overflowing.
-const MaxRun = 32768
+const MaxSubtotal = 32768
 
-// MaxBlock is the most float32 terms that a device adds one after another. It
+// MaxBlock is the most float32 summands that a device adds one after another. It
 // sums each block of a longer product apart and then adds it to C.
 const MaxBlock = 1024
 
@@ -57,7 +57,7 @@ func (o Operand) Trans() bool { return o.Order == matrix.RowMajor }
 // Gemm is a product in the form that devices take: C = A·B with C column-major.
 // A is M×K and B is K×N, and none of M, N and K is zero. A and B have one type,
 // a key of Info.Rates, and C has its SumType. Devices keep NaN, Inf and
-// subnormals, and skip no term because a factor is zero.
+// subnormals, and skip no summand because a factor is zero.
 type Gemm struct {
 	A, B Operand
 	C    Tile

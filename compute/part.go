@@ -6,7 +6,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// Parts cuts g into products of at most edge×edge elements and depth terms. Done in
+// Parts cuts g into products of at most edge×edge elements and depth summands. Done in
 // order, they add up to g. Those that lie outside g's Triangle are left out.
 func (g Gemm) Parts(edge, depth int) iter.Seq[Gemm] {
 	return func(yield func(Gemm) bool) {
@@ -17,8 +17,8 @@ func (g Gemm) Parts(edge, depth int) iter.Seq[Gemm] {
 					continue
 				}
 				r := matrix.Rect{Row: row, Col: col, Rows: min(edge, m-row), Cols: min(edge, n-col)}
-				for term := 0; term < k; term += depth {
-					if !yield(g.Part(r, term, min(depth, k-term))) {
+				for summand := 0; summand < k; summand += depth {
+					if !yield(g.Part(r, summand, min(depth, k-summand))) {
 						return
 					}
 				}
@@ -27,11 +27,11 @@ func (g Gemm) Parts(edge, depth int) iter.Seq[Gemm] {
 	}
 }
 
-// Part is the product of some of g's terms for the rectangle r of C. Unless they are
-// the first terms, it adds to what is there.
-func (g Gemm) Part(r matrix.Rect, firstTerm, terms int) Gemm {
-	g.A = g.A.part(matrix.Rect{Row: r.Row, Rows: r.Rows, Col: firstTerm, Cols: terms})
-	g.B = g.B.part(matrix.Rect{Row: firstTerm, Rows: terms, Col: r.Col, Cols: r.Cols})
+// Part is the product of some of g's summands for the rectangle r of C. Unless they are
+// the first summands, it adds to what is there.
+func (g Gemm) Part(r matrix.Rect, firstTerm, summands int) Gemm {
+	g.A = g.A.part(matrix.Rect{Row: r.Row, Rows: r.Rows, Col: firstTerm, Cols: summands})
+	g.B = g.B.part(matrix.Rect{Row: firstTerm, Rows: summands, Col: r.Col, Cols: r.Cols})
 	g.C = g.C.Sub(r)
 	g.Accumulate = g.Accumulate || firstTerm > 0
 	if r != r.T() { // only a square on the diagonal is symmetric

@@ -19,8 +19,8 @@ func multiply(g compute.Gemm) {
 			if g.Accumulate {
 				sum = c.At(row, col)
 			}
-			for term := range a.Cols {
-				sum += a.At(row, term) * b.At(term, col)
+			for summand := range a.Cols {
+				sum += a.At(row, summand) * b.At(summand, col)
 			}
 			if wanted(g.Triangle, row, col) {
 				matrix.Fill(c.Sub(matrix.Rect{Row: row, Col: col, Rows: 1, Cols: 1}), sum)
@@ -38,8 +38,8 @@ func counting(rows, cols int) compute.Tile {
 }
 
 func TestPartsAddUpToTheWhole(t *testing.T) {
-	const side, terms = 7, 5
-	a := counting(side, terms)
+	const side, summands = 7, 5
+	a := counting(side, summands)
 	for i := range 3 * 2 * 8 * 6 {
 		edge, depth := 1+i/6%8, 1+i/48
 		whole := compute.Gemm{
@@ -50,7 +50,7 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 		cut.C = counting(side, side)
 		multiply(whole)
 		for part := range cut.Parts(edge, depth) {
-			if m, n, k := part.Dims(); max(m, n) > edge || k > depth || (part.A.Packed != nil) != (m == side && k == terms) {
+			if m, n, k := part.Dims(); max(m, n) > edge || k > depth || (part.A.Packed != nil) != (m == side && k == summands) {
 				t.Fatalf("cut to %d×%d×%d, a part is %+v", edge, edge, depth, part)
 			}
 			multiply(part)

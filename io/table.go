@@ -1,5 +1,11 @@
 package matio
 
+import (
+	"errors"
+
+	"github.com/gemmbatch/gemmbatch/io/table"
+)
+
 // ColumnKind is what a table's column holds, as far as choosing it goes.
 type ColumnKind uint8
 
@@ -47,3 +53,15 @@ type Siblings interface {
 	// Width is the length of the lists in the column of that name, or 0 if no shard shows it.
 	Width(name string) (int, error)
 }
+
+// CarryingFormat is a Format whose files may have columns that can be carried to an output.
+type CarryingFormat interface {
+	Format
+	// OpenColumn opens the column of exactly that name. Of sel it heeds only Memory. The caller
+	// closes f after the column. An error wraps ErrNotCarried if the column is there, but
+	// is a list or has other parts.
+	OpenColumn(f Input, name string, sel Selection) (table.Column, error)
+}
+
+// ErrNotCarried says that a column does not hold one plain value in each row.
+var ErrNotCarried = errors.New("only a column with one plain value in each row can be carried")

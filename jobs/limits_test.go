@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 // lines formats a line for each i from 1 to n, from i and i-1.

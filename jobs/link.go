@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
 )
 
 // linker follows the names in a job.

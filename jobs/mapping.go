@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
 )
 
 // entry is a key of a mapping, with its value.

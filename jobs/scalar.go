@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
 )
 
 func (d *document) checkScalar(n *yaml.Node, what string) error {

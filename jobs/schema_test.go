@@ -12,7 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
 )
 
 // variable is an entry of vars. It is expanded when first used.

@@ -19,7 +19,7 @@ type Meter struct {
 // Reading is what a Meter has counted in this run.
 type Reading struct {
 	Flops, BytesRead, BytesWritten int64
-	// Fraction is the share of the plan that is done, by this run or an earlier one.
+	// Fraction is the part of the plan that is done, by this run or an earlier one.
 	Fraction float64
 	// Resumed is set if earlier progress was taken over.
 	Resumed bool

@@ -82,9 +82,9 @@ func TestSymmetricProductComputesOneTriangle(t *testing.T) {
 	}
 }
 
-// A device sums at most compute.MaxRun terms, so these go through float64 sums.
+// A device sums at most compute.MaxSubtotal terms, so these go through float64 sums.
 func TestLongInnerDimensions(t *testing.T) {
-	const k = 2*compute.MaxRun + 777
+	const k = 2*compute.MaxSubtotal + 777
 	sim := cudatest.New(t, cudatest.Config{Seed: 1})
 	methods := map[string]bool{}
 	for seed, c := range []struct {
@@ -167,12 +167,12 @@ func TestAnErrorOrASignalStopsEveryStage(t *testing.T) {
 	}
 }
 
-func TestDamagedShardLogIsRefusedAndMended(t *testing.T) {
+func TestDamagedShareLogIsRefusedAndMended(t *testing.T) {
 	g, ctx := largeProduct(), t.Context()
-	a := g.mustPrepare(t, cpu.Backend{}, plan.Limits{Threads: 2, Arena: 60 << 10, Shards: 2})
+	a := g.mustPrepare(t, cpu.Backend{}, plan.Limits{Threads: 2, Arena: 60 << 10, Shares: 2})
 	a.env.CheckpointEvery = time.Nanosecond
 	logs := []string{filepath.Join(t.TempDir(), "0"), filepath.Join(t.TempDir(), "1")}
-	if err := errors.Join(a.advance(ctx, 0, nil), a.runShard(ctx, 0, 0, logs[0]), a.runShard(ctx, 0, 1, logs[1])); err != nil {
+	if err := errors.Join(a.advance(ctx, 0, nil), a.runShare(ctx, 0, 0, logs[0]), a.runShare(ctx, 0, 1, logs[1])); err != nil {
 		t.Fatal(err)
 	}
 	log, err := os.ReadFile(logs[1])
@@ -185,7 +185,7 @@ func TestDamagedShardLogIsRefusedAndMended(t *testing.T) {
 		t.Fatalf("merging a damaged log: %v", err)
 	}
 	a.env.Meter = new(pipeline.Meter)
-	err = a.runShard(ctx, 0, 1, logs[1])
+	err = a.runShare(ctx, 0, 1, logs[1])
 	if again := a.env.Meter.Read(); !again.Resumed || again.Flops == 0 || again.Flops > a.plan.Stages[0].Flops/2 {
 		t.Errorf("did %d of %d operations again", again.Flops, a.plan.Stages[0].Flops)
 	}

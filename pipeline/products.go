@@ -60,7 +60,7 @@ func (w *worker) project(in *program.Instruction) error {
 
 func (w *worker) cross(in *program.Instruction) error {
 	total, a := in.Total, w.factor(in.A())
-	if w.summands[total]+a.Rows > compute.MaxRun {
+	if w.summands[total]+a.Rows > compute.MaxSubtotal {
 		if err := w.emptySubtotal(total); err != nil {
 			return err
 		}

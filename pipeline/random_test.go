@@ -109,12 +109,12 @@ func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes 
 	return crashes
 }
 
-func TestRandomJobsInShards(t *testing.T) {
+func TestRandomJobsInShares(t *testing.T) {
 	stages := 0
 	eachRandomJob(t, 30, func(t *testing.T, g *generator, limits plan.Limits) {
-		limits.Shards = 2 + g.IntN(3)
+		limits.Shares = 2 + g.IntN(3)
 		a := g.mustPrepare(t, cpu.Backend{}, limits)
-		g.mustAgree(t, a, a.runInShards(t.Context(), t.TempDir()))
+		g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
 		stages += len(a.plan.Stages)
 	})
 	if stages < 20 {

@@ -180,29 +180,29 @@ func (a *attempt) runThroughCrashes(ctx context.Context, every int) (crashes int
 	return crashes, err
 }
 
-func (a *attempt) runShard(ctx context.Context, stage, shard int, path string) error {
+func (a *attempt) runShare(ctx context.Context, stage, share int, path string) error {
 	log, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	return a.process(func(env pipeline.Env) error { return pipeline.RunShard(ctx, a.plan, env, stage, shard, log) })
+	return a.process(func(env pipeline.Env) error { return pipeline.RunShare(ctx, a.plan, env, stage, share, log) })
 }
 
 func (a *attempt) advance(ctx context.Context, next int, logs []string) error {
 	return a.process(func(env pipeline.Env) error { return pipeline.Advance(ctx, a.plan, env, next, logs) })
 }
 
-func (a *attempt) runInShards(ctx context.Context, dir string) error {
+func (a *attempt) runInShares(ctx context.Context, dir string) error {
 	var logs []string
 	for stage := 0; ; stage++ {
 		if err := a.advance(ctx, stage, logs); err != nil || stage == len(a.plan.Stages) {
 			return err
 		}
 		logs = nil
-		for shard := range a.plan.Stages[stage].Shards {
-			logs = append(logs, filepath.Join(dir, fmt.Sprint(stage, "-", shard)))
-			if err := a.runShard(ctx, stage, shard, logs[shard]); err != nil {
+		for share := range a.plan.Stages[stage].Shares {
+			logs = append(logs, filepath.Join(dir, fmt.Sprint(stage, "-", share)))
+			if err := a.runShare(ctx, stage, share, logs[share]); err != nil {
 				return err
 			}
 		}

@@ -66,9 +66,9 @@ func TestScreenedProducts(t *testing.T) {
 		g.mustAgree(t, a, err)
 		crashes += n
 
-		limits.Shards = 3
+		limits.Shares = 3
 		a = g.mustPrepare(t, slowFloats{}, limits)
-		g.mustAgree(t, a, a.runInShards(t.Context(), t.TempDir()))
+		g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
 	}
 	if count < jobs*2/3 || crashes <= count {
 		t.Errorf("only %d of %d jobs were screened, with %d crashes", count, jobs, crashes)

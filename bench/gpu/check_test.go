@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 func TestCheckOnTheSimulator(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 // longJob takes minutes on a processor, and has no input.

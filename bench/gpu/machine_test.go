@@ -13,13 +13,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
 	"github.com/gemmbatch/gemmbatch/compute/opencl/cltest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 var kitFlag = flag.String("kit", "", "test this machine's own devices, with the folder that the build script made")

@@ -22,7 +22,7 @@ type Suite struct {
 // All lists the suites. A new one is a function and a line here.
 var All = []Suite{
 	{Name: "table", About: "the headline workloads, against every kind of peer", build: table},
-	{Name: "sweep", About: "many shapes, types, formats and settings, against NumPy", build: sweep, WorstFirst: true},
+	{Name: "variety", About: "many shapes, types, formats and settings, against NumPy", build: variety, WorstFirst: true},
 	{Name: "arrow", About: "Arrow inputs, against NPY and against pyarrow", build: arrow},
 	{Name: "journal", About: "the cost of checkpoints in a long run", build: journal},
 	{Name: "shards", About: "a job in two one-thread shards, against one", build: shards},

@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
+	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
 	"github.com/gemmbatch/gemmbatch/pipeline/batch"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 const module = "github.com/gemmbatch/gemmbatch/"
@@ -13,16 +13,13 @@ const module = "github.com/gemmbatch/gemmbatch/"
 // barred lists what the packages in a folder must not depend on, even indirectly.
 // Go itself refuses cycles.
 var barred = map[string][]string{
-	"compute":       {"io", "jobs", "pipeline", "cmd"},
-	"io":            {"compute/cpu", "compute/cuda", "compute/opencl", "jobs", "pipeline", "cmd"},
+	"compute":       {"io", "jobs", "pipeline", "cmd", "bench"},
+	"io":            {"compute/cpu", "compute/cuda", "compute/opencl", "jobs", "pipeline", "cmd", "bench"},
 	"jobs":          {"compute/cpu", "compute/cuda", "compute/opencl", "io/npy", "io/arrow", "pipeline", "cmd"},
 	"pipeline":      {"compute/cpu", "compute/cuda", "compute/opencl", "io/npy", "io/arrow", "cmd"},
 	"pipeline/plan": {"pipeline/state", "pipeline/runner", "io/shards"},
-	"cmd":           {"bench", "compute/computetest"},
+	"cmd":           {"bench", "compute/computetest", "compute/testkit"},
 }
-
-// Suggesting spellings depends on nothing, and anything may use it.
-const spelling = "jobs/spell"
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
@@ -43,7 +40,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			}
 			seen[folder] = true
 			for _, dependency := range ours[1:] {
-				if dependency != spelling && slices.ContainsFunc(others, func(other string) bool { return within(dependency, other) }) {
+				if slices.ContainsFunc(others, func(other string) bool { return within(dependency, other) }) {
 					t.Errorf("%s depends on %s", ours[0], dependency)
 				}
 			}

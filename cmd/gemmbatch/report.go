@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
@@ -22,11 +23,13 @@ var notReports = []string{".yaml", ".yml", ".npy", ".npz", ".arrow", ".feather"}
 type reporter struct {
 	lines   io.Writer
 	summary bool
+	// warns is set if NaN and Inf in an output are worth a line.
+	warns bool
 }
 
 // withReporter opens --report before any work, and closes it after.
 func withReporter(c *cli.Context, work func(reporter) error) error {
-	r := reporter{lines: io.Discard, summary: attended(c) || c.Bool("verbose") && !c.Bool("quiet")}
+	r := reporter{lines: io.Discard, warns: !c.Bool("quiet"), summary: attended(c) || c.Bool("verbose") && !c.Bool("quiet")}
 	path := c.String("report")
 	switch {
 	case path == "":
@@ -58,8 +61,32 @@ func (r reporter) record(report runner.Report, err error) error {
 	if err == nil && r.summary {
 		printSummary(os.Stderr, report)
 	}
+	for _, output := range report.Outputs {
+		if text := nonFiniteText(output); r.warns && text != "" {
+			fmt.Fprintln(os.Stderr, "gemmbatch: warning:", text)
+		}
+	}
 	if failure := printJSON(r.lines, report); failure != nil {
 		return errors.Join(err, fmt.Errorf("cannot write the report: %w", failure))
 	}
 	return err
+}
+
+// nonFiniteText is empty for an output of ordinary numbers.
+func nonFiniteText(output runner.Output) string {
+	var counts []string
+	if output.NaN > 0 {
+		counts = append(counts, humanize.Comma(output.NaN)+" NaN")
+	}
+	if output.Inf > 0 {
+		counts = append(counts, humanize.Comma(output.Inf)+" Inf")
+	}
+	if counts == nil {
+		return ""
+	}
+	name := "the result"
+	if output.Path != "" {
+		name = pathText(output.Path)
+	}
+	return name + " holds " + strings.Join(counts, " and ")
 }

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 // The cluster has no authentication, so nothing of it may leave its namespaces.

@@ -95,13 +95,13 @@ func (p product) expect() expectation {
 		clear(c.Data)
 	}
 	slack := magnitudes(c)
-	// Dot products, because gonum's other forms skip the terms with a zero factor.
+	// Dot products, because gonum's other forms skip the summands with a zero factor.
 	blas64.Gemm(blas.NoTrans, blas.Trans, 1, a, widen(p.b.view.T()), 1, c)
 	blas64.Gemm(blas.NoTrans, blas.NoTrans, p.relativeError(), magnitudes(a), magnitudes(b), p.relativeError(), slack)
 	return expectation{form: p.form, values: c.Data, slack: slack.Data}
 }
 
-// relativeError bounds the error of a sum as a share of its terms' magnitudes.
+// relativeError bounds the error of a sum as a share of its summands' magnitudes.
 // Each addition may lose a whole last place, as matrix units truncate.
 func (p product) relativeError() float64 {
 	switch {

@@ -26,10 +26,10 @@ func checkNonFinite(r rig) {
 		for i, pair := range pairs {
 			r.randomize(p.a.view)
 			r.randomize(p.b.view)
-			// The last term sits beside any padding.
-			term := (f.k - 1) * (1 - i%2)
-			set(p.a.view, f.m-1, term, pair[0])
-			set(p.b.view, term, f.n/2, pair[1])
+			// The last summand sits beside any padding.
+			summand := (f.k - 1) * (1 - i%2)
+			set(p.a.view, f.m-1, summand, pair[0])
+			set(p.b.view, summand, f.n/2, pair[1])
 			r.check(p)
 		}
 	}
@@ -71,7 +71,7 @@ func checkIdentity(r rig) {
 	}
 }
 
-// checkLongestRun sums MaxRun equal terms: the extremes of an integer type,
+// checkLongestRun sums MaxSubtotal equal summands: the extremes of an integer type,
 // which must neither saturate nor wrap, and 0.1, whose rounding errors add up.
 func checkLongestRun(r rig) {
 	pairs := [][2]float64{{0.1, 0.1}}
@@ -90,13 +90,13 @@ func checkLongestRun(r rig) {
 		{m: 17, n: 9, orders: alongK},
 		{m: 5, n: 5, orders: int(matrix.ColMajor), triangle: compute.Lower},
 	} {
-		f.k = compute.MaxRun
+		f.k = compute.MaxSubtotal
 		p := r.newProduct(f)
 		for _, pair := range pairs {
 			matrix.Fill(p.a.view, pair[0])
 			matrix.Fill(p.b.view, pair[1])
 			r.check(p)
-			got, want := p.c.view.At(f.m-1, 0), compute.MaxRun*p.a.view.At(0, 0)*p.b.view.At(0, 0)
+			got, want := p.c.view.At(f.m-1, 0), compute.MaxSubtotal*p.a.view.At(0, 0)*p.b.view.At(0, 0)
 			if r.dtype == matrix.Float32 && math.Abs(got/want-1) > 2e-5 {
 				r.Fatalf("%+v: the sum is %v, want %v to 2e-5", f, got, want)
 			}

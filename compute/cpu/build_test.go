@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 func runGo(t *testing.T, env []string, args ...string) string {

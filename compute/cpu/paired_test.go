@@ -49,7 +49,7 @@ func (r rig) normal(row []float64, mean, spread float64) {
 }
 
 // eachSum gives some elements of a·b: as if in twice the precision, and the sum of their
-// terms' magnitudes. It reaches every row and every column.
+// summands' magnitudes. It reaches every row and every column.
 func (r rig) eachSum(f form, a, b matrix.View, visit func(i, j int, sum, size float64)) {
 	left, right := widen(a).Data, widen(b.T()).Data
 	for n := range 4 * max(f.m, f.n) {
@@ -61,8 +61,8 @@ func (r rig) eachSum(f form, a, b matrix.View, visit func(i, j int, sum, size fl
 			i, j = j, i
 		}
 		var sum, lost, size float64
-		for term, x := range left[i*f.k:][:f.k] {
-			y := right[j*f.k+term]
+		for summand, x := range left[i*f.k:][:f.k] {
+			y := right[j*f.k+summand]
 			p := float64(x * y)
 			next := sum + p
 			share := next - sum
@@ -87,7 +87,7 @@ func (r rig) pairedForm(dtype matrix.DType, orders string) form {
 	return f
 }
 
-// checkClose demands of each element an error that is small beside its own terms.
+// checkClose demands of each element an error that is small beside its own summands.
 func (r rig) checkClose(f form, stream compute.Stream, draw func(i int, row []float64)) {
 	alloc, free := r.guarded()
 	defer free()

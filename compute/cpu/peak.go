@@ -32,7 +32,7 @@ func Peak(dtype matrix.DType, threads int, inPairs bool) (float64, error) {
 	if inPairs && family.Pairing != nil {
 		spin = family.Pairing.Spin
 	}
-	perSpin := float64(rounds * kernel.SpinVectors * family.Lanes * family.Terms * 2)
+	perSpin := float64(rounds * kernel.SpinVectors * family.Lanes * family.Summands * 2)
 	var best float64
 	for range trials {
 		var spins atomic.Int64

@@ -44,7 +44,7 @@ func (r rig) randomForm(dtype matrix.DType, k *kernel.Family, orders string, lea
 	height := k.Vectors * k.Lanes
 	blocks := []int{
 		k.Lanes, height, len(k.Tiles) * k.Lanes, len(k.Tiles[k.Vectors-1]), 3 * height, 128,
-		k.Depth * k.Terms, k.Cache / (k.Depth * k.Word) / height * height,
+		k.Depth * k.Summands, k.Cache / (k.Depth * k.Word) / height * height,
 	}
 	side := func() int {
 		return pick(r, pick(r, 1, 1, 2, 3, 5, 7, 13, 37, 101, 331, 1031, 4099, 20011), pick(r, blocks...)*pick(r, 1, 1, 2)+pick(r, -1, 0, 1))
@@ -142,7 +142,7 @@ func (r rig) streams() (streams []compute.Stream) {
 }
 
 // threaded is a number of multiply-adds that is worth a few threads.
-func threaded(k *kernel.Family) int { return 1_000_000 * k.Lanes * k.Terms }
+func threaded(k *kernel.Family) int { return 1_000_000 * k.Lanes * k.Summands }
 
 func TestSmallProducts(t *testing.T) {
 	eachFamily(t, func(r rig, dtype matrix.DType, k *kernel.Family) {
@@ -250,7 +250,7 @@ func TestMaxBlock(t *testing.T) {
 				matrix.Fill(a.Sub(matrix.Rect{Rows: f.m, Cols: 1}), 1<<24)
 				r.must(streams[i%2].Gemm(r.gemm(f, a, b, c)))
 				if lost := float64(1<<24+f.k-1) - slices.Min(widen(c).Data); math.Abs(lost) > compute.MaxBlock {
-					t.Errorf("%v lost %v terms", f, lost)
+					t.Errorf("%v lost %v summands", f, lost)
 				}
 			}
 		}

@@ -93,7 +93,7 @@ func (r rig) operands(f form, alloc func(int) []byte, fractions bool) (a, b, c m
 	return a, b, next(compute.SumType(f.dtype), f.m, f.n, f.orders[2])
 }
 
-// randomize fills the gaps too. It repeats a run of prime length, for speed.
+// randomize fills the gaps too. It repeats a stretch of prime length, for speed.
 func (r rig) randomize(v matrix.View, fractions bool) {
 	values := make([]float64, min(4099, len(v.Data)/v.DType.Size()))
 	for i := range values {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 func TestDevicesSaysWhyThereAreNone(t *testing.T) {

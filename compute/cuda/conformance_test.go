@@ -3,12 +3,12 @@ package cuda_test
 import (
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/computetest"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 func conform(t *testing.T, backend compute.Backend, index int) {

@@ -7,10 +7,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 func TestEnvironmentCannotLowerPrecision(t *testing.T) {
@@ -52,8 +52,8 @@ func TestProductsLargerThanOneCall(t *testing.T) {
 		r.multiply(a, b, sums)
 		for at := range c.m * c.n {
 			row, col, want := at%c.m, at/c.m, 0.0
-			for term := range c.k {
-				want += a.view.At(row, term) * b.view.At(term, col)
+			for summand := range c.k {
+				want += a.view.At(row, summand) * b.view.At(summand, col)
 			}
 			if got := sums.view.At(row, col); got != want {
 				t.Fatalf("%+v: C[%d, %d] is %v, want %v", c, row, col, got, want)
@@ -147,8 +147,8 @@ func exercise(backend compute.Backend) (err error) {
 	return nil
 }
 
-// sweep fails the first and the last call of each function that exercise calls.
-func sweep(t *testing.T, run func(*cudatest.Simulator) error) {
+// failEachCall fails the first and the last call of each function that exercise calls.
+func failEachCall(t *testing.T, run func(*cudatest.Simulator) error) {
 	config := cudatest.Config{Processors: 1}
 	clean := cudatest.New(t, config)
 	expect.NoError(t, run(clean))
@@ -162,8 +162,8 @@ func sweep(t *testing.T, run func(*cudatest.Simulator) error) {
 				sim := cudatest.New(t, config)
 				expect.Error(t, run(sim), function+": ", "(CU")
 				report := sim.Report()
-				if function == "cuCtxSetCurrent" && report.Held["context"] == 0 {
-					report.Held = nil // only releasing the context was left to do
+				if function == "cuCtxSetCurrent" && report.Unreleased["context"] == 0 {
+					report.Unreleased = nil // only releasing the context was left to do
 				}
 				expect.NoError(t, report.Err())
 			})
@@ -172,7 +172,7 @@ func sweep(t *testing.T, run func(*cudatest.Simulator) error) {
 }
 
 func TestEveryFailureIsNamedAndLeaksNothing(t *testing.T) {
-	sweep(t, func(sim *cudatest.Simulator) error { return exercise(sim.Backend()) })
+	failEachCall(t, func(sim *cudatest.Simulator) error { return exercise(sim.Backend()) })
 }
 
 func TestFailedKernelSurfacesAtTheNextWait(t *testing.T) {

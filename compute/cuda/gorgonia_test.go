@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute/cuda"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 // A program with the gorgonia tag links the driver, so the simulator has to be
@@ -38,7 +38,7 @@ func TestGorgonia(t *testing.T) {
 		}
 	})
 	t.Run("failures", func(t *testing.T) {
-		sweep(t, func(sim *cudatest.Simulator) error { return child(sim, "TestInstalledGPUTakesEveryCall") })
+		failEachCall(t, func(sim *cudatest.Simulator) error { return child(sim, "TestInstalledGPUTakesEveryCall") })
 	})
 }
 

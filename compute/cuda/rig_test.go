@@ -3,11 +3,11 @@ package cuda_test
 import (
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 // rig is an open simulated GPU with one stream and one event.

@@ -79,7 +79,7 @@ func TestRandIsUniformAndUnlikeRandn(t *testing.T) {
 	u, z := matrix.New(matrix.Float64, edge, edge, matrix.RowMajor), matrix.New(matrix.Float64, edge, edge, matrix.RowMajor)
 	Uniform{Seed: 7}.Fill(u, 0, 0)
 	Normal{Seed: 7}.Fill(z, 0, 0)
-	var scores [3]float64 // each term has a mean of 0 and a variance of 1
+	var scores [3]float64 // each summand has a mean of 0 and a variance of 1
 	for i, x := range matrix.Elements[float64](u.Data) {
 		x, y := (x-0.5)*math.Sqrt(12), matrix.Elements[float64](z.Data)[i]
 		scores = [3]float64{scores[0] + x, scores[1] + (x*x-1)/math.Sqrt(0.8), scores[2] + x*(y*y-1)/math.Sqrt2}
@@ -99,10 +99,10 @@ func TestRandnIsStandardNormal(t *testing.T) {
 		return matrix.Elements[float64](v.Data)
 	}
 	x := sample(0, 0, 0)
-	near := func(name string, want, variance float64, term func(i int) float64) {
+	near := func(name string, want, variance float64, summand func(i int) float64) {
 		sum := 0.0
 		for i := range x {
-			sum += term(i)
+			sum += summand(i)
 		}
 		if z := (sum/(edge*edge) - want) * edge / math.Sqrt(variance); !(math.Abs(z) < 4) {
 			t.Errorf("%s is off by %.1f standard errors", name, z)

@@ -51,9 +51,9 @@ func twoPass(f Fold, values []float64) float64 {
 		values = slices.DeleteFunc(values, math.IsNaN)
 	}
 	n := float64(len(values))
-	sum := func(term func(float64) float64) (sum float64) {
+	sum := func(summand func(float64) float64) (sum float64) {
 		for _, x := range values {
-			sum += term(x)
+			sum += summand(x)
 		}
 		return sum
 	}

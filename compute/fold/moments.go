@@ -9,7 +9,7 @@ import (
 )
 
 // A tile is totalled by blocks, and each block is merged into the state. Their
-// height bounds how many terms are added one after another.
+// height bounds how many summands are added one after another.
 const (
 	blockRows = 1024
 	blockCols = 512

@@ -2,7 +2,7 @@ package matrix
 
 import "iter"
 
-// Order says which elements are neighbours in storage. A line is a run of
+// Order says which elements are neighbours in storage. A line is a stretch of
 // neighbours: a row in RowMajor order, a column in ColMajor order.
 //
 //	matrix    RowMajor, Stride 4    ColMajor, Stride 2

@@ -16,7 +16,7 @@ var logTail = series{
 }
 
 // logNearOne is log(1+f), for f in [-0.25, 0.5). That is 2 atanh(s) with s = f / (2+f).
-// Writing the first term, 2s, as f - s*f leaves the rounding of s to a smaller one.
+// Writing the first summand, 2s, as f - s*f leaves the rounding of s to a smaller one.
 func logNearOne(f lane.Value) lane.Value {
 	s := f.Div(f.Add(f.Constant(2)))
 	square := s.Mul(s)

@@ -67,9 +67,9 @@ func halfLog(x lane.Value) (rough lane.Value, precise sum) {
 	third, restOfThird := k(lane.Pick(x, single, double)), k(lane.Pick(x, 1./3-single, 1./3-double))
 	low = low.PlusProduct(cube.low.PlusProduct(square.low, s), third)
 	low = low.PlusProduct(cube.high, restOfThird.PlusProduct(square.high, atanhTail.at(square.high)))
-	term := exactProduct(cube.high, third)
-	atanh := exactSum(s, term.high)
-	low = low.Add(term.low.Add(atanh.low))
+	summand := exactProduct(cube.high, third)
+	atanh := exactSum(s, summand.high)
+	low = low.Add(summand.low.Add(atanh.low))
 
 	high, rest := ln2(x)
 	total := exactSum(e.Mul(k(high/2)), atanh.high)

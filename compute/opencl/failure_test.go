@@ -10,8 +10,8 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 // provoke makes a device fail in each way that needs no broken hardware.

@@ -1,7 +1,7 @@
 // C = A·B or C += A·B, with C column-major.
 //
-// A work group computes TILE_M×TILE_N elements of C. It stages DEPTH terms of
-// each operand in local memory, term by term, whatever their order in global
+// A work group computes TILE_M×TILE_N elements of C. It stages DEPTH summands of
+// each operand in local memory, summand by summand, whatever their order in global
 // memory. Each work item keeps VECTORS×COLUMNS vectors of sums in registers.
 //
 // The host defines the element type (one of IS_FLOAT16, IS_BFLOAT16, IS_FLOAT32
@@ -10,7 +10,7 @@
 #define TILE_M (GROUP_M * VECTORS * WIDTH)
 #define TILE_N (GROUP_N * COLUMNS)
 
-// One vector of padding puts successive terms in different banks, and keeps
+// One vector of padding puts successive summands in different banks, and keeps
 // them aligned.
 #define PITCH_M (TILE_M + WIDTH)
 #define PITCH_N (TILE_N + WIDTH)
@@ -89,31 +89,31 @@ INLINE reals fetch(__global const STORED *p, int count) {
 // A work item moves this many vectors of a tile with that edge.
 #define SHARE(edge) ((edge) * DEPTH / WIDTH / (GROUP_M * GROUP_N))
 
-// spot is the index along the edge (x) and the term (y) at which a work item's
+// spot is the index along the edge (x) and the summand (y) at which a work item's
 // vector v starts. Neighbouring items take neighbouring vectors of a line.
 INLINE int2 spot(int v, const uint edge, int along_k) {
     const uint at = ((v * GROUP_N + get_local_id(1)) * GROUP_M + get_local_id(0)) * WIDTH;
     return along_k ? (int2)(at / DEPTH, at % DEPTH) : (int2)(at % edge, at / edge);
 }
 
-// gather reads a work item's share of a tile, of which size×terms elements exist.
+// gather reads a work item's share of a tile, of which size×summands elements exist.
 INLINE void gather(lanes *share, const int edge, __global const STORED *p, long stride, int along_k,
-                   int size, int terms) {
+                   int size, int summands) {
     COLD_LOOP for (int v = 0; v < SHARE(edge); v++) {
         const int2 at = spot(v, edge, along_k);
-        if (at.x >= size || at.y >= terms) continue;
+        if (at.x >= size || at.y >= summands) continue;
         share[v].all = fetch(p + (along_k ? at.x * stride + at.y : at.y * stride + at.x),
-                             along_k ? terms - at.y : size - at.x);
+                             along_k ? summands - at.y : size - at.x);
     }
 }
 
-// scatter writes the share to tile[term][index]. What it leaves out only feeds
+// scatter writes the share to tile[summand][index]. What it leaves out only feeds
 // sums that are not stored.
-INLINE void scatter(__local reals *tile, const int edge, const lanes *share, int along_k, int size, int terms) {
+INLINE void scatter(__local reals *tile, const int edge, const lanes *share, int along_k, int size, int summands) {
     const int pitch = edge + WIDTH;
     COLD_LOOP for (int v = 0; v < SHARE(edge); v++) {
         const int2 at = spot(v, edge, along_k);
-        if (at.x >= size || at.y >= terms) continue;
+        if (at.x >= size || at.y >= summands) continue;
         __local real *to = (__local real *)tile + at.y * pitch + at.x;
         if (along_k) {
 #pragma unroll
@@ -144,7 +144,7 @@ void gemm(__global const STORED *a, __global const STORED *b, __global real *c, 
     const uint group = get_group_id(0), groups_down = (args.m - 1) / TILE_M + 1;
     const int top = group % groups_down * TILE_M, left = group / groups_down * TILE_N;
     const int unwanted = (args.skip_upper && top + TILE_M <= left) || (args.skip_lower && left + TILE_N <= top);
-    const int rows = args.m - top, cols = args.n - left, terms = unwanted ? 0 : args.k;
+    const int rows = args.m - top, cols = args.n - left, summands = unwanted ? 0 : args.k;
     a += args.a_offset + top * (args.a_along_k ? args.a_stride : 1);
     b += args.b_offset + left * (args.b_along_k ? args.b_stride : 1);
 
@@ -158,22 +158,22 @@ void gemm(__global const STORED *a, __global const STORED *b, __global real *c, 
 #pragma unroll
         for (int i = 0; i < VECTORS; i++) sums[j][i] = 0;
 
-    // Each turn starts to read the next terms, and multiplies the staged ones
+    // Each turn starts to read the next summands, and multiplies the staged ones
     // while they arrive. The first turn has nothing staged.
     lanes a_share[SHARE(TILE_M)], b_share[SHARE(TILE_N)];
-    for (int next = 0; next < terms + DEPTH; next += DEPTH) {
+    for (int next = 0; next < summands + DEPTH; next += DEPTH) {
         gather(a_share, TILE_M, a + next * (args.a_along_k ? 1 : args.a_stride), args.a_stride, args.a_along_k,
-               rows, terms - next);
+               rows, summands - next);
         gather(b_share, TILE_N, b + next * (args.b_along_k ? 1 : args.b_stride), args.b_stride, args.b_along_k,
-               cols, terms - next);
+               cols, summands - next);
 
-        const int steps = busy && next > 0 ? min(DEPTH, terms + DEPTH - next) : 0;
+        const int steps = busy && next > 0 ? min(DEPTH, summands + DEPTH - next) : 0;
 #pragma unroll 2
-        for (int term = 0; term < steps; term++) {
+        for (int summand = 0; summand < steps; summand++) {
             reals x[VECTORS];
 #pragma unroll
-            for (int i = 0; i < VECTORS; i++) x[i] = a_tile[term * (PITCH_M / WIDTH) + i * GROUP_M + get_local_id(0)];
-            __local const real *y = (__local const real *)(b_tile + term * (PITCH_N / WIDTH)) + col;
+            for (int i = 0; i < VECTORS; i++) x[i] = a_tile[summand * (PITCH_M / WIDTH) + i * GROUP_M + get_local_id(0)];
+            __local const real *y = (__local const real *)(b_tile + summand * (PITCH_N / WIDTH)) + col;
 #pragma unroll
             for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
@@ -181,8 +181,8 @@ void gemm(__global const STORED *a, __global const STORED *b, __global real *c, 
         }
 
         barrier(CLK_LOCAL_MEM_FENCE);
-        scatter(a_tile, TILE_M, a_share, args.a_along_k, rows, terms - next);
-        scatter(b_tile, TILE_N, b_share, args.b_along_k, cols, terms - next);
+        scatter(a_tile, TILE_M, a_share, args.a_along_k, rows, summands - next);
+        scatter(b_tile, TILE_N, b_share, args.b_along_k, cols, summands - next);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 

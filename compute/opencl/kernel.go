@@ -57,7 +57,7 @@ func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
 	return nil, fmt.Errorf("the device is too small for the %s kernel", dtype)
 }
 
-// launch queues the kernel once for each block of terms. That bounds the
+// launch queues the kernel once for each block of summands. That bounds the
 // rounding error, and keeps a launch short of a display driver's watchdog.
 func (k *kernel) launch(queue cl.Queue, g compute.Gemm) error {
 	k.mutex.Lock()

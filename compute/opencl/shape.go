@@ -15,7 +15,7 @@ type shape struct {
 	width            int // elements in a vector
 	vectors, columns int // the block of C in a work item's registers
 	groupM, groupN   int // work items in a group
-	depth            int // terms copied to local memory at a time
+	depth            int // summands copied to local memory at a time
 }
 
 func (s shape) items() int { return s.groupM * s.groupN }
@@ -38,7 +38,7 @@ func (h hardware) shapes(dtype matrix.DType) []shape {
 	if !h.GPU {
 		// A processor runs work items one after another, so each may use all its vector
 		// registers: 16 of AVX-512's 32 hold sums, or 8 of the 16 elsewhere. They are
-		// saved and restored at every barrier, so the more terms between barriers the better.
+		// saved and restored at every barrier, so the more summands between barriers the better.
 		vectorBytes := min(max(4*int(h.VectorWidth), 16), 64)
 		s := shape{width: vectorBytes / size, vectors: 2, columns: 4}
 		if vectorBytes == 64 {

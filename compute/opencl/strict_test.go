@@ -8,10 +8,10 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
-	"github.com/gemmbatch/gemmbatch/bench/need"
 	"github.com/gemmbatch/gemmbatch/compute/opencl/cl"
 	"github.com/gemmbatch/gemmbatch/compute/opencl/cltest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 // errLenient says why the tests run on the driver as it is, if they do.

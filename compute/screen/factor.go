@@ -31,14 +31,14 @@ type row struct {
 
 func (r row) unbounded() bool { return !(r.length <= math.MaxFloat64) }
 
-func roughLayout(rows, terms int) matrix.Layout {
+func roughLayout(rows, summands int) matrix.Layout {
 	// Kernels take four bytes at a time, and need not pack rows that are padded to that.
-	return matrix.Layout{DType: matrix.Int8, Rows: rows, Cols: round.Up(terms, 4), Stride: round.Up(terms, 64)}
+	return matrix.Layout{DType: matrix.Int8, Rows: rows, Cols: round.Up(summands, 4), Stride: round.Up(summands, 64)}
 }
 
 // FactorBytes is the room that NewFactor needs.
-func FactorBytes(rows, terms int) int {
-	return rows * (roughLayout(rows, terms).Stride + int(unsafe.Sizeof(row{})))
+func FactorBytes(rows, summands int) int {
+	return rows * (roughLayout(rows, summands).Stride + int(unsafe.Sizeof(row{})))
 }
 
 // NewFactor lays a factor over the room at that offset of the same buffer. It is

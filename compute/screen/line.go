@@ -42,7 +42,7 @@ func roundToBytes[F matrix.Float](dst []byte, line []F, factor F) (squares F) {
 	return squares
 }
 
-// dotBlock is how many terms vector code sums in their own type before the sum moves to
+// dotBlock is how many summands vector code sums in their own type before the sum moves to
 // float64. Spread over a vector's lanes, they are few enough to lose little.
 const dotBlock = 2048
 

@@ -175,6 +175,6 @@ func (p piece[F]) offerUnbounded() {
 }
 
 func (p *piece[F]) element(row, col int) float64 {
-	terms := p.left.exact.Cols
-	return float64(dot(p.a[row*p.left.exact.Stride:][:terms], p.b[col*p.Right.exact.Stride:][:terms]))
+	summands := p.left.exact.Cols
+	return float64(dot(p.a[row*p.left.exact.Stride:][:summands], p.b[col*p.Right.exact.Stride:][:summands]))
 }

@@ -104,9 +104,9 @@ var kinds = map[string]kind{
 }
 
 type problem struct {
-	dtype          matrix.DType
-	m, n, terms, k int
-	kind           kind
+	dtype             matrix.DType
+	m, n, summands, k int
+	kind              kind
 }
 
 // check searches in two pieces, in either order, and compares with ranking every dot product.
@@ -114,12 +114,12 @@ func check[F matrix.Float](t *testing.T, rng *rand.Rand, stream compute.Stream, 
 	t.Helper()
 	var used int
 	take := func(n int) int { used += round.Up(n, 64); return used - round.Up(n, 64) }
-	size := p.dtype.Size() * p.terms
+	size := p.dtype.Size() * p.summands
 	leftAt, rightAt, work := take(p.m*size), take(p.n*size), take(WorkBytes(p.n, p.dtype))
-	leftRoom, rightRoom := take(FactorBytes(p.m, p.terms)), take(FactorBytes(p.n, p.terms))
+	leftRoom, rightRoom := take(FactorBytes(p.m, p.summands)), take(FactorBytes(p.n, p.summands))
 	memory := compute.HostBuffer(bytes.Repeat([]byte{0x55}, used))
 	draw := func(rows, offset int) compute.Tile {
-		wide := matrix.New(matrix.Float64, rows, p.terms, matrix.RowMajor)
+		wide := matrix.New(matrix.Float64, rows, p.summands, matrix.RowMajor)
 		for i := range rows {
 			row := matrix.Elements[float64](wide.Line(i))
 			for j := range row {
@@ -127,7 +127,7 @@ func check[F matrix.Float](t *testing.T, rng *rand.Rand, stream compute.Stream, 
 			}
 			p.kind(rng, i, offset == rightAt, row)
 		}
-		tile := compute.Tile{Layout: matrix.Dense(p.dtype, rows, p.terms, matrix.RowMajor), Buffer: memory, Offset: offset}
+		tile := compute.Tile{Layout: matrix.Dense(p.dtype, rows, p.summands, matrix.RowMajor), Buffer: memory, Offset: offset}
 		matrix.Copy(tile.View(), wide)
 		return tile
 	}
@@ -140,7 +140,7 @@ func check[F matrix.Float](t *testing.T, rng *rand.Rand, stream compute.Stream, 
 	search.Right.Round(1)
 	cut := 1 + rng.IntN(p.m-1)
 	for _, half := range rng.Perm(2) {
-		piece := []matrix.Rect{{Rows: cut, Cols: p.terms}, {Row: cut, Rows: p.m - cut, Cols: p.terms}}[half]
+		piece := []matrix.Rect{{Rows: cut, Cols: p.summands}, {Row: cut, Rows: p.m - cut, Cols: p.summands}}[half]
 		factor := NewFactor(left.Sub(piece), leftRoom)
 		factor.Round(GroupRows)
 		if err := search.Add(factor, piece.Row); err != nil {
@@ -205,7 +205,7 @@ func TestDot(t *testing.T) {
 				}
 			}
 			if x, y := dot(singles[:n], singles[n:]), dot(doubles[:n], doubles[n:]); float64(x) != want || y != want {
-				t.Errorf("%d terms give %v and %v, want %v", n, x, y, want)
+				t.Errorf("%d summands give %v and %v, want %v", n, x, y, want)
 			}
 		}
 	})

@@ -46,7 +46,7 @@ func detect() Level {
 	return AVX2
 }
 
-// Lines is a kernel's operand: runs of elements, Stride bytes apart.
+// Lines is a kernel's operand: stretches of elements, Stride bytes apart.
 type Lines struct {
 	Data   *byte
 	Stride int

@@ -12,20 +12,20 @@ import (
 // rounding is how far a right element of C can be from the one recomputed here.
 // For integers it is zero.
 type rounding struct {
-	relative  float64 // as a share of the sum of the terms' magnitudes
-	underflow float64 // in absolute terms, from results too small to hold
+	relative  float64 // as a share of the sum of the summands' magnitudes
+	underflow float64 // in absolute summands, from results too small to hold
 	largest   float64 // that C's type holds
 }
 
-func roundingOf(operand matrix.DType, terms int, device compute.Info) rounding {
-	// A float32 term is rounded by each addition in its own block, and then by each
-	// addition of one block to another. No device makes blocks of fewer than 64 terms.
-	additions := float64(min(terms, compute.MaxBlock) + terms/64 + 3)
-	roundings, extra := 2*float64(terms+1), float64(device.ExtraError*min(terms, device.BlockDepth))
+func roundingOf(operand matrix.DType, summands int, device compute.Info) rounding {
+	// A float32 summand is rounded by each addition in its own block, and then by each
+	// addition of one block to another. No device makes blocks of fewer than 64 summands.
+	additions := float64(min(summands, compute.MaxBlock) + summands/64 + 3)
+	roundings, extra := 2*float64(summands+1), float64(device.ExtraError*min(summands, device.BlockDepth))
 	switch operand {
 	case matrix.Float64:
 		// The recomputed element errs as much as the device's.
-		return rounding{float64(terms+3)*0x1p-52 + extra*0x1p-53, roundings * math.SmallestNonzeroFloat64, math.MaxFloat64}
+		return rounding{float64(summands+3)*0x1p-52 + extra*0x1p-53, roundings * math.SmallestNonzeroFloat64, math.MaxFloat64}
 	case matrix.Float32:
 		return rounding{(additions + extra) * 0x1p-24, roundings * math.SmallestNonzeroFloat32, math.MaxFloat32}
 	case matrix.Float16, matrix.BFloat16:
@@ -46,11 +46,11 @@ const deviations = 10
 
 // judge recomputes a row of C and says what is wrong with it, if anything.
 func (p *probe) judge(row int) error {
-	p.terms, p.values = zeros(p.terms, p.k), zeros(p.values, p.n)
-	p.row(p.terms, p.a, row)
+	p.summands, p.values = zeros(p.summands, p.k), zeros(p.values, p.n)
+	p.row(p.summands, p.a, row)
 	p.row(p.values, p.c, row)
-	for i, term := range p.terms {
-		p.inner[i] = single(term)
+	for i, summand := range p.summands {
+		p.inner[i] = single(summand)
 	}
 	p.expected = p.times(p.expected, p.b.transpose(), p.inner, false)
 	for group := range round.DivUp(p.n, p.groupColumns) {

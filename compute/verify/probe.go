@@ -39,10 +39,10 @@ type probe struct {
 	before       []sum
 	groupColumns int
 
-	inner          []sum // k long: b·x, or a row of a
-	expected, seen []sum // m or n long: as computed here, and from the device's c
-	terms, values  []float64
-	counts         []int32
+	inner            []sum // k long: b·x, or a row of a
+	expected, seen   []sum // m or n long: as computed here, and from the device's c
+	summands, values []float64
+	counts           []int32
 }
 
 // prepare does what must precede the product.

@@ -8,7 +8,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// sum is a sum of terms, and the sum of their magnitudes, which bounds its
+// sum is a sum of summands, and the sum of their magnitudes, which bounds its
 // rounding error.
 type sum struct{ value, size float64 }
 

@@ -70,7 +70,7 @@ type stream struct {
 // the memory, and keep every sum over integers exact in float64.
 const (
 	maxEdge  = 1 << 14
-	maxTerms = compute.MaxRun
+	maxTerms = compute.MaxSubtotal
 )
 
 func (s *stream) Gemm(g compute.Gemm) error {

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/computetest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
 )
 
@@ -93,7 +93,7 @@ func drawForm(random *rand.Rand, f *fake) (dtype matrix.DType, m, n, k int, tria
 	case 0:
 		m, n, k = 515+m, 300+n, 1+k%20
 	case 1:
-		m, n, k = 3+m%6, 3+n%6, 1000+random.IntN(compute.MaxRun/4)
+		m, n, k = 3+m%6, 3+n%6, 1000+random.IntN(compute.MaxSubtotal/4)
 	}
 	if triangle = pick(random, compute.Full, compute.Full, compute.Lower, compute.Upper); triangle != compute.Full {
 		n = m
@@ -112,7 +112,7 @@ func awkward(random *rand.Rand, dtype matrix.DType) func(row, col int) float64 {
 		func(_, _ int) float64 { return random.NormFloat64() },
 		func(_, _ int) float64 { return constant }, // errors add up
 		func(_, col int) float64 { return constant * float64(1-col%2*2) },
-		func(_, col int) float64 { return pick(random, 1.0, 0, 0, 0) * math.Ldexp(constant, -min(col, 1)*12) }, // small terms vanish
+		func(_, col int) float64 { return pick(random, 1.0, 0, 0, 0) * math.Ldexp(constant, -min(col, 1)*12) }, // small summands vanish
 		func(row, _ int) float64 { return math.Ldexp(random.Float64(), (row*37%21-10)*span/10) },
 		func(_, _ int) float64 { return math.Ldexp(random.NormFloat64(), random.IntN(2*span)-span) },
 	)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxEntries bounds a dictionary, which is held in memory while it is in use.
+	// maxEntries bounds a dictionary, which is loaded in memory while it is in use.
 	maxEntries = 1 << 26
 	// partBytes is what is kept of each dictionary batch, in lists that grow by copying.
 	partBytes = 2 * int64(unsafe.Sizeof(edition{})+unsafe.Sizeof(message.Array{}))
@@ -86,10 +86,10 @@ func (t *table) dictionaryOf(c *column) *dictionary {
 }
 
 // bytes bounds the memory that the source holds, and what each reader adds.
-func (d *dictionary) bytes(held matrix.DType) (shared, each int64) {
+func (d *dictionary) bytes(loaded matrix.DType) (shared, each int64) {
 	for _, e := range d.editions {
 		shared += int64(len(e.parts)) * partBytes
-		each = max(each, int64(e.size+1)*int64(held.Size()))
+		each = max(each, int64(e.size+1)*int64(loaded.Size()))
 	}
 	if len(d.editions) <= 1 {
 		return shared + each, 0
@@ -105,13 +105,13 @@ type lookup struct {
 	indexType         matrix.DType
 	indices, validity *body.Cursor // validity is nil without nulls
 
-	held    map[*dictionary]*heldEdition
+	loaded  map[*dictionary]*loadedEdition
 	loading [2]body.Cursor
 	dense   dense.Reader
 	piece   [pieceItems]int64
 }
 
-type heldEdition struct {
+type loadedEdition struct {
 	edition *edition
 	entries matrix.View
 }
@@ -137,24 +137,24 @@ func (l *lookup) prepare(r *reader, c *column, at *cursors, indices *message.Arr
 
 	later := sort.Search(len(d.editions), func(i int) bool { return d.editions[i].start > r.batch.Start })
 	current := &d.editions[max(later-1, 0)]
-	if l.held == nil {
-		l.held = map[*dictionary]*heldEdition{}
+	if l.loaded == nil {
+		l.loaded = map[*dictionary]*loadedEdition{}
 	}
-	held := l.held[d]
-	if held == nil {
+	loaded := l.loaded[d]
+	if loaded == nil {
 		_, longest := d.bytes(r.table.heldType(d))
-		held = &heldEdition{entries: matrix.View{Data: matrix.Bytes(make([]uint64, (longest+7)/8))}}
-		l.held[d] = held
+		loaded = &loadedEdition{entries: matrix.View{Data: matrix.Bytes(make([]uint64, (longest+7)/8))}}
+		l.loaded[d] = loaded
 	}
-	if held.edition != current {
-		held.edition = nil
-		entries, err := l.load(d, current, held.entries.Data)
+	if loaded.edition != current {
+		loaded.edition = nil
+		entries, err := l.load(d, current, loaded.entries.Data)
 		if err != nil {
 			return err
 		}
-		held.edition, held.entries = current, entries
+		loaded.edition, loaded.entries = current, entries
 	}
-	l.entries = held.entries
+	l.entries = loaded.entries
 	return nil
 }
 

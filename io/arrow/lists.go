@@ -10,7 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 )
 
-// nullRun stands for the first item of a run of null or empty lists, which have none.
+// nullRun stands for the first item of a stretch of null or empty lists, which have none.
 const nullRun = -1
 
 type raggedError struct {

@@ -13,9 +13,11 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
@@ -160,7 +162,7 @@ func TestRandomRectanglesOfRandomTables(t *testing.T) {
 		source := mustOpen(t, f, sel)
 		h := source.Header()
 		if sel.Rules.Missing != nil && len(h.Converted) > 0 {
-			element.Missing(want, want, 1)
+			element.Apply(op.Missing, want, want, simdtest.Set(matrix.New(want.DType, 1, 1, matrix.RowMajor), func(int, int) float64 { return 1 }))
 		}
 		if h.Rows != want.Rows || h.Cols != want.Cols {
 			t.Fatalf("seed %d: the shape is %d×%d, want %d×%d", seed, h.Rows, h.Cols, want.Rows, want.Cols)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 )
 

@@ -40,7 +40,7 @@ func (f findings) chunking() string {
 	}
 }
 
-func (f findings) dictionaryBytes(o *opening) int64 { return o.held + f.dictionaryBatches*partBytes }
+func (f findings) dictionaryBytes(o *opening) int64 { return o.taken + f.dictionaryBatches*partBytes }
 
 // overdrawn reports whether the dictionary batches take more memory than opening may.
 func (f findings) overdrawn(o *opening) bool { return !o.sel.Allows(f.dictionaryBytes(o)) }

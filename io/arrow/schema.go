@@ -19,16 +19,16 @@ type opening struct {
 	sel      matio.Selection
 	index    map[string]bool // the names of a data frame's index
 	first    message.Batch   // with rows; its Rows is 0 if there is none
-	// held is the memory that the columns take, and passing the most that was
+	// taken is the memory that the columns take, and passing the most that was
 	// taken beside it for a moment.
-	held, passing int64
+	taken, passing int64
 }
 
 func startOpening(f matio.Input, sel matio.Selection) (o *opening, err error) {
 	o = &opening{file: f, pages: flat.NewPages(f, f.Size()), sel: sel}
 	o.contents, err = message.Open(o.pages, func(fields int, bytes int64) error {
-		o.held = tableBytes + bytes + columns.Bytes(fields, sel) + int64(max(fields, len(sel.Columns)))*columnBytes
-		return sel.Afford(fmt.Sprintf("its %d columns", fields), o.held)
+		o.taken = tableBytes + bytes + columns.Bytes(fields, sel) + int64(max(fields, len(sel.Columns)))*columnBytes
+		return sel.Afford(fmt.Sprintf("its %d columns", fields), o.taken)
 	})
 	if err != nil || o.contents.Tensor != nil {
 		return o, err
@@ -51,7 +51,7 @@ func (o *opening) findFirst() error {
 // borrow asks for memory that is needed only for a moment.
 func (o *opening) borrow(what string, bytes int64) error {
 	o.passing = max(o.passing, bytes)
-	return o.sel.Afford(what, o.held+bytes)
+	return o.sel.Afford(what, o.taken+bytes)
 }
 
 func (o *opening) Len() int { return len(o.contents.Schema.Fields) }

@@ -9,7 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/dense"
 )
 
-// sequence is a way to read a run of stored numbers as the elements of a matrix.
+// sequence is a way to read a stretch of stored numbers as the elements of a matrix.
 type sequence struct {
 	from    io.ReaderAt
 	start   int64

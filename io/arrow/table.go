@@ -193,7 +193,7 @@ func (t *table) describe(found findings) {
 
 func (t *table) countMemory(found findings, o *opening) {
 	h := &t.header
-	h.SourceBytes = o.held + t.index.bytes() + 8*int64(cap(h.ListWidths))
+	h.SourceBytes = o.taken + t.index.bytes() + 8*int64(cap(h.ListWidths))
 
 	cursors := t.survey.CursorBytes(found.itemBytes) + t.survey.CursorBytes(found.offsetBytes) + 2*t.survey.CursorBytes(found.validityBytes)
 	if t.separate {

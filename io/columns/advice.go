@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
+	"github.com/gemmbatch/gemmbatch/io/spell"
 )
 
 // obstacle says why a column cannot be read.

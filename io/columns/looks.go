@@ -34,7 +34,7 @@ func namedLikeID(name string) bool {
 
 func namedLikeVector(name string) bool { return slices.Contains(vectorWords, lastOf(wordsOf(name))) }
 
-// wordsOf is a name's runs of letters, in lower case. A capital after a small letter starts one too.
+// wordsOf is a name's stretches of letters, in lower case. A capital after a small letter starts one too.
 func wordsOf(name string) (words []string) {
 	start, previous := 0, ' '
 	for i, r := range name + " " {

@@ -51,7 +51,7 @@ func (r *Reader) Read(f io.ReaderAt, m Matrix, dst matrix.View, row, col int) er
 	verbatim := dst.DType == m.DType && dst.Order == m.Order && m.DType != matrix.Bool
 	switch {
 	case verbatim && m.Contiguous() && dst.Contiguous():
-		return m.readRun(f, dst.Data[:dst.Span()], m.Offset)
+		return m.readExtent(f, dst.Data[:dst.Span()], m.Offset)
 	case verbatim && (m.lineBytes() >= longLineBytes || m.sparse()):
 		return m.readLines(f, dst)
 	default:
@@ -85,7 +85,7 @@ func (r *Reader) readBlocks(f io.ReaderAt, m Matrix, dst matrix.View) error {
 func (r *Reader) fetch(f io.ReaderAt, m Matrix) (matrix.View, error) {
 	if !m.sparse() && m.Span() <= len(r.buffer) {
 		block := matrix.View{Layout: m.Layout, Data: r.buffer[:m.Span()]}
-		return block, m.readRun(f, block.Data, m.Offset)
+		return block, m.readExtent(f, block.Data, m.Offset)
 	}
 	block := matrix.View{Layout: matrix.Dense(m.DType, m.Rows, m.Cols, m.Order), Data: r.buffer}
 	return block, m.readLines(f, block)
@@ -94,7 +94,7 @@ func (r *Reader) fetch(f io.ReaderAt, m Matrix) (matrix.View, error) {
 func (m Matrix) readLines(f io.ReaderAt, dst matrix.View) error {
 	start, before, prefetched := time.Now(), time.Duration(0), 0
 	for i := range m.Rows {
-		if err := m.readRun(f, dst.Line(i), m.lineOffset(i)); err != nil {
+		if err := m.readExtent(f, dst.Line(i), m.lineOffset(i)); err != nil {
 			return err
 		}
 		if i+1 >= prefetched && m.sparse() {
@@ -108,8 +108,8 @@ func (m Matrix) readLines(f io.ReaderAt, dst matrix.View) error {
 	return nil
 }
 
-// readRun fills b with the elements at offset, in the host's byte order.
-func (m Matrix) readRun(f io.ReaderAt, b []byte, offset int64) error {
+// readExtent fills b with the elements at offset, in the host's byte order.
+func (m Matrix) readExtent(f io.ReaderAt, b []byte, offset int64) error {
 	for len(b) > 0 {
 		piece := b[:min(len(b), pieceBytes)]
 		if err := ReadFull(f, piece, offset); err != nil {

@@ -1,4 +1,4 @@
-// Package direct writes long runs of a file past the page cache. Putting them
+// Package direct writes long extents of a file past the page cache. Putting them
 // through it takes a core about a second for each gigabyte, which the
 // arithmetic needs.
 package direct
@@ -19,8 +19,8 @@ const (
 	align = 4096
 
 	leastBuffer, largestBuffer = 512 << 10, 2 << 20
-	// LongRun is the least that is worth a request to the disk of its own.
-	LongRun = 128 << 10
+	// LongExtent is the least that is worth a request to the disk of its own.
+	LongExtent = 128 << 10
 )
 
 // LeastFile is the size below which a file is better left in the page cache.
@@ -53,20 +53,20 @@ type Writer struct {
 	spare            chan *run
 	sending          sync.WaitGroup
 	failure          atomic.Pointer[error]
-	// writing is held by writes together, and by Flush alone.
+	// writing is taken by writes together, and by Flush alone.
 	writing sync.RWMutex
 
 	mu sync.Mutex
-	// open has the runs that may yet go on, oldest first, and ends where the latest short writes ended.
+	// open has the extents that may yet go on, oldest first, and ends where the latest short writes ended.
 	open []*run
 	ends []int64
 }
 
-// run holds the bytes from start to end, in a buffer that stands for the file from base.
+// extent holds the bytes from start to end, in a buffer that stands for the file from base.
 type run struct {
 	base, start, end int64
 	buffer           []byte
-	// long is set if it began with a long write. Its neighbours are then likely to be runs too.
+	// long is set if it began with a long write. Its neighbours are then likely to be extents too.
 	long bool
 }
 
@@ -98,7 +98,7 @@ func (w *Writer) WriteAt(p []byte, offset int64) (int, error) {
 	for rest := p; ; {
 		if r == nil {
 			r = w.newRun(offset + int64(len(p)-len(rest)))
-			r.long = len(p) >= LongRun
+			r.long = len(p) >= LongExtent
 		}
 		n := copy(r.buffer[r.end-r.base:], rest)
 		if r.end, rest = r.end+int64(n), rest[n:]; len(rest) == 0 {
@@ -111,7 +111,7 @@ func (w *Writer) WriteAt(p []byte, offset int64) (int, error) {
 	return len(p), w.err()
 }
 
-// continued takes the open run that ends at offset, if there is one.
+// continued takes the open extent that ends at offset, if there is one.
 func (w *Writer) continued(offset int64, length int) (r *run, worthGathering bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -120,7 +120,7 @@ func (w *Writer) continued(offset int64, length int) (r *run, worthGathering boo
 		w.open = slices.Delete(w.open, i, i+1)
 		return r, true
 	}
-	if length >= LongRun || slices.Contains(w.ends, offset) {
+	if length >= LongExtent || slices.Contains(w.ends, offset) {
 		return nil, true
 	}
 	w.ends = append(slices.Delete(w.ends, 0, 1), offset+int64(length))
@@ -150,7 +150,7 @@ func (w *Writer) send(r *run) {
 		}
 		part := func(start, end int64) []byte { return r.buffer[start-r.base : end-r.base] }
 		first, last := round.Up(r.start, align), round.Down(r.end, align)
-		if last-first < LongRun-2*align {
+		if last-first < LongExtent-2*align {
 			first, last = r.end, r.end
 		} else if _, err := w.uncached.WriteAt(part(first, last), first); err != nil {
 			// Whatever the reason that a disk refuses this way, the page cache will report it if it matters.
@@ -162,7 +162,7 @@ func (w *Writer) send(r *run) {
 	})
 }
 
-// mendEnds moves each end of a run to the edge of a page, where the seams allow.
+// mendEnds moves each end of an extent to the edge of a page, where the seams allow.
 func (w *Writer) mendEnds(r *run) {
 	mend := func(cut, inner, outer int64) int64 {
 		if cut == inner {

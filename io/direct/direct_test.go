@@ -110,7 +110,7 @@ func TestFailures(t *testing.T) {
 
 // TestSeams writes long runs that meet inside pages, in any order and some of them twice.
 func TestSeams(t *testing.T) {
-	const piece = LongRun + 1234
+	const piece = LongExtent + 1234
 	for _, c := range []struct{ pieces, mostCached int }{{60, align}, {700, 700 * align}} {
 		data, rng := noise(c.pieces*piece), rand.New(rand.NewPCG(1, 2))
 		cached, uncached := newDisks(t)

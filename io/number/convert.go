@@ -7,6 +7,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
 // Rules is what an input says about turning its numbers into floats.
@@ -78,7 +79,8 @@ func (c *Converter) together(dst []float64, stored []byte) bool {
 	}
 	matrix.Copy(to, from)
 	if marker := row(c.stored.element, 1, c.marker); c.marker != nil && matrix.FitsFloat64(marker) {
-		element.Missing(to, to, marker.At(0, 0))
+		value := [...]float64{marker.At(0, 0)}
+		element.Apply(op.Missing, to, to, row(matrix.Float64, 1, matrix.Bytes(value[:])))
 	}
 	return true
 }

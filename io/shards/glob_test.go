@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 )
 

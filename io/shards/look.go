@@ -37,16 +37,16 @@ func look(path string, sel matio.Selection, formats []matio.Format) sighting {
 func lookAhead(batch []sighting, paths []string, sel matio.Selection, formats []matio.Format) []sighting {
 	batch, sel.Memory = batch[:min(cap(batch), len(paths))], share(sel.Memory, surveyWorkers)
 	var group sync.WaitGroup
-	var next, held atomic.Int64
+	var next, taken atomic.Int64
 	for range min(surveyWorkers, len(batch)) {
 		group.Go(func() {
-			for held.Load() < surveyBytes {
+			for taken.Load() < surveyBytes {
 				i := int(next.Add(1) - 1)
 				if i >= len(batch) {
 					return
 				}
 				batch[i] = look(paths[i], sel, formats)
-				held.Add(batch[i].header.SourceBytes)
+				taken.Add(batch[i].header.SourceBytes)
 			}
 		})
 	}
@@ -58,13 +58,13 @@ func lookAhead(batch []sighting, paths []string, sel matio.Selection, formats []
 func share(memory, parts int64) int64 { return (memory + parts - 1) / parts }
 
 // unshare makes a *matio.MemoryError for one of so many parts, of what is left after
-// held, into one for the whole allowance.
-func unshare(err error, parts, held int64) error {
+// taken, into one for the whole allowance.
+func unshare(err error, parts, taken int64) error {
 	if tooLarge, ok := errors.AsType[*matio.MemoryError](err); ok {
 		if _, sibling := errors.AsType[*siblingError](err); sibling {
 			parts = siblingShare
 		}
-		tooLarge.Allowance = held + parts*tooLarge.Allowance
+		tooLarge.Allowance = taken + parts*tooLarge.Allowance
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// compareNatural orders paths folder by folder, with runs of digits as numbers.
+// compareNatural orders paths folder by folder, with stretches of digits as numbers.
 func compareNatural(a, b string) int {
 	x, y := a, b
 	for x != "" && y != "" {

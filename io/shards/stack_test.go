@@ -12,9 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
@@ -101,7 +103,7 @@ func TestRectanglesCrossShardsOfMixedTypesAndOrders(t *testing.T) {
 				gotWide, wantWide := matrix.New(matrix.Float64, rect.Rows, rect.Cols, matrix.RowMajor), matrix.New(matrix.Float64, rect.Rows, rect.Cols, matrix.RowMajor)
 				matrix.Copy(gotWide, got)
 				matrix.Copy(wantWide, want)
-				element.Missing(wantWide, wantWide, 7)
+				element.Apply(op.Missing, wantWide, wantWide, simdtest.Set(matrix.New(matrix.Float64, 1, 1, matrix.RowMajor), func(int, int) float64 { return 7 }))
 				same = slices.Compare(matrix.Elements[float64](gotWide.Data), matrix.Elements[float64](wantWide.Data)) == 0
 			}
 			if !same {

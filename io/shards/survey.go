@@ -48,9 +48,9 @@ func openStack(paths []string, sel matio.Selection, formats []matio.Format) (mat
 	s.selection.Memory = 0 // the plan allows for opening each shard again
 	v := survey{stack: s, header: matio.Header{SourceBytes: listed}}
 	for batch := make([]sighting, 0, min(surveyBatch, len(paths))); len(s.shards) < len(paths); clear(batch) {
-		held, one := listed+8*int64(cap(v.header.ChunkStarts)), sel
+		taken, one := listed+8*int64(cap(v.header.ChunkStarts)), sel
 		if sel.Memory > 0 {
-			one.Memory = share(max(sel.Memory-held, 1), shardShare)
+			one.Memory = share(max(sel.Memory-taken, 1), shardShare)
 		}
 		batch = lookAhead(batch, paths[len(s.shards):], one, formats)
 		for _, seen := range batch {
@@ -58,7 +58,7 @@ func openStack(paths []string, sel matio.Selection, formats []matio.Format) (mat
 				seen = look(seen.path, one, formats)
 			}
 			if err := v.add(seen); err != nil {
-				return nil, unshare(err, shardShare, held)
+				return nil, unshare(err, shardShare, taken)
 			}
 		}
 	}

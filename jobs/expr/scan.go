@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -44,6 +45,9 @@ func numberLength(text string) int {
 	return n
 }
 
+// pairs is the symbols of two characters. The last few are from other notations.
+var pairs = []string{"**", "<=", ">=", "==", "!=", "//", ".*", "&&", "||", "<>", "~="}
+
 // scan returns the first token at or after offset.
 func scan(text string, offset int) token {
 	rest := strings.TrimLeftFunc(text[offset:], unicode.IsSpace)
@@ -54,7 +58,7 @@ func scan(text string, offset int) token {
 	case n > 0:
 	case strings.HasPrefix(rest, "..."), strings.HasPrefix(rest, "%*%"):
 		n = 3
-	case strings.HasPrefix(rest, "**"), strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, ".*"):
+	case len(rest) > 1 && slices.Contains(pairs, rest[:2]):
 		n = 2
 	default:
 		_, n = utf8.DecodeRuneInString(rest)
@@ -74,8 +78,16 @@ func CountTokens(text string) int {
 // symbolFix says what to write for a symbol from another notation.
 func symbolFix(symbol string) string {
 	switch symbol {
-	case "**", "^":
-		return "there are no powers: write A * A, A @ A, sqrt(A) or A.T"
+	case "^":
+		return "write ** for a power of each element, or A.T for a transpose"
+	case "&&", "and":
+		return "write (A) & (B)"
+	case "||", "or":
+		return "write (A) | (B)"
+	case "!":
+		return "write ~ for not"
+	case "<>", "~=", "≠":
+		return "write !="
 	case "//":
 		return "divide with /"
 	case "'", "’":

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
+	"github.com/gemmbatch/gemmbatch/io/spell"
 )
 
 // Functions is what an expression may call.

@@ -60,7 +60,7 @@ func (p *Plan) Describe(w io.Writer) error {
 func describeOutline(s method.Outline) string {
 	text := "panels of " + counted(float64(s.Tile[0]), "row", "rows")
 	if len(s.Tile) > 1 {
-		text = fmt.Sprintf("tiles of %d×%d, %d terms at a time", s.Tile[0], s.Tile[1], s.Tile[2])
+		text = fmt.Sprintf("tiles of %d×%d, %d deep", s.Tile[0], s.Tile[1], s.Tile[2])
 	}
 	text += ", " + counted(float64(s.Threads), "thread", "threads")
 	if s.Triangle {

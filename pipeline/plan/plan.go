@@ -31,9 +31,9 @@ type Limits = budget.Limits
 // before any compression, in inputs, outputs and scratch files.
 type Cost struct {
 	Flops        int64   `json:"flops"`
-	ElementOps   int64   `json:"element_operations"` // in maps and reductions
 	BytesRead    int64   `json:"bytes_read"`
 	BytesWritten int64   `json:"bytes_written"`
+	ElementOps   int64   `json:"element_operations"` // in maps and reductions
 	Seconds      float64 `json:"estimated_seconds"` // rough; leaves out the device's start-up
 }
 
@@ -57,7 +57,7 @@ type Plan struct {
 	Operands []matrix.DType `json:"-"`
 	// MultiplySeconds is the least that the products take.
 	MultiplySeconds float64 `json:"-"`
-	// Stages are the passes that are cut into shards.
+	// Stages are the passes that are cut into shares.
 	Stages []Stage `json:"-"`
 }
 

@@ -204,25 +204,25 @@ func TestLongCompressedVectorIsReadInPieces(t *testing.T) {
 	}
 }
 
-func TestShardsCoverEachUnitOnce(t *testing.T) {
+func TestSharesCoverEachUnitOnce(t *testing.T) {
 	inputs := shapes{"A": {3000, 3000}, "X": {1e6, 100}}
 	for _, expression := range []string{"A @ A", "A @ A.T", "X.T @ X", "argtopk(A @ A, 3)"} {
-		for _, shards := range []int{2, 7, 40} {
+		for _, shares := range []int{2, 7, 40} {
 			limits := onCPU(256 << 20)
-			limits.Shards = shards
+			limits.Shares = shares
 			p, text := bind(t, inputs, expression).plan(t, limits)
-			if len(p.Stages) != 1 || p.Stages[0].Shards < shards*3/4 {
-				t.Fatalf("%s in %d shards: %+v\n%s", expression, shards, p.Stages, text)
+			if len(p.Stages) != 1 || p.Stages[0].Shares < shares*3/4 {
+				t.Fatalf("%s in %d shares: %+v\n%s", expression, shares, p.Stages, text)
 			}
 			next := 0
 			for _, units := range p.Stages[0].Units {
 				if units.Start != next || units.Len == 0 {
-					t.Errorf("%s: shard of units %v after unit %d", expression, units, next)
+					t.Errorf("%s: share of units %v after unit %d", expression, units, next)
 				}
 				next = units.End()
 			}
 			if all := p.Passes[p.Stages[0].Pass].Method.Units(); next != all {
-				t.Errorf("%s: shards end at unit %d of %d", expression, next, all)
+				t.Errorf("%s: shares end at unit %d of %d", expression, next, all)
 			}
 		}
 	}

@@ -157,19 +157,19 @@ func (p *planner) multiplying(t *term.Term) (w cost.Work) {
 // saving is roughly what the members other than the seed would take in passes of their own.
 func (p *planner) saving(d *draft.Draft) float64 {
 	var w cost.Work
-	shards := float64(p.machine.Shards)
+	shares := float64(p.machine.Shares)
 	for _, m := range d.Members[1:] {
 		t, product := m.Ref.Term, p.multiplying(m.Ref.Term)
 		w.Add(1.1, &product)
 		w.Add(1, &cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()})
 		for _, panel := range m.Panels {
-			w.Add(panel.Bytes(), &cost.Work{cost.Read: shards, cost.Cache: 3})
+			w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
 		}
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
 		}
 		if t.Kind == term.Output || d.Outlasts(m) {
-			w[cost.Write] += m.Ref.Bytes() * shards
+			w[cost.Write] += m.Ref.Bytes() * shares
 		}
 	}
 	return p.machine.Seconds(w, p.machine.Full())

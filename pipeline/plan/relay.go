@@ -17,7 +17,7 @@ func (p *planner) relay(passes []*Pass) {
 	peak, most := &p.budget.Peak.Arenas[program.Device], p.budget.Arenas[program.Device]
 	floor, unsaved := *peak, 0.0
 	var previous program.Room // which this pass is reading
-	for i := 0; i+1 < len(passes) && p.machine.Shards == 1; i++ {
+	for i := 0; i+1 < len(passes) && p.machine.Shares == 1; i++ {
 		pass, next, occupied := passes[i], passes[i+1], previous
 		if previous = (program.Room{}); occupied.Empty() {
 			unsaved = 0

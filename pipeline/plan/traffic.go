@@ -7,8 +7,10 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
+const mostCounted = 1 << 62
+
 // bounded is a count that may be past what an int64 holds.
-func bounded(count float64) int64 { return int64(min(count, 1<<62)) }
+func bounded(count float64) int64 { return int64(min(count, mostCounted)) }
 
 // addUp works out the exact work and traffic of each pass, and the plan's totals.
 func (p *Plan) addUp(j job, b *budget.Budget) {
@@ -17,10 +19,9 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 	for _, pass := range p.Passes {
 		pass.count(read)
 		pass.After = p.Seconds
-		p.Cost = Cost{
-			bounded(float64(p.Flops) + float64(pass.Flops)), bounded(float64(p.ElementOps) + float64(pass.ElementOps)),
-			bounded(float64(p.BytesRead) + float64(pass.BytesRead)), bounded(float64(p.BytesWritten) + float64(pass.BytesWritten)), p.Seconds + pass.Seconds,
-		}
+		sum := func(a, b int64) int64 { return a + min(b, mostCounted-a) }
+		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+pass.Seconds
+		p.BytesRead, p.BytesWritten = sum(p.BytesRead, pass.BytesRead), sum(p.BytesWritten, pass.BytesWritten)
 		scratch += scratchBytes(pass.Makes)
 		p.ScratchBytes = max(p.ScratchBytes, scratch)
 		scratch -= scratchBytes(pass.Frees)
@@ -31,7 +32,7 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 	}
 	p.Direct, p.HeapBytes, p.MemoryBytes = b.Direct, b.HeapBytes(), b.MemoryBytes()
 	p.ArenaBytes, p.DeviceBytes = int(b.Peak.Arenas[program.Host]), int(b.Peak.Arenas[program.Device])
-	p.cutStages(b.Limits.Shards)
+	p.cutStages(b.Limits.Shares)
 }
 
 // count also adds the elements that the pass reads from each input to read.

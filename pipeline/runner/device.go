@@ -99,41 +99,41 @@ func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 
 // fasterGPU looks for a GPU that would finish before the processor, start-up
 // included. Back ends are ways to the same GPUs, so the first that has one wins.
-func (t *Task) fasterGPU(cpu Setup) (Setup, bool) {
+func (p planner) fasterGPU(cpu *Planned) (*Planned, bool) {
 	// A GPU saves only the time spent multiplying.
 	if cpu.Plan.MultiplySeconds <= gpuStartSeconds {
-		return Setup{}, false
+		return nil, false
 	}
-	for _, backend := range t.runner.Backends {
+	for _, backend := range p.task.runner.Backends {
 		if scout, ok := backend.(Scout); ok && !scout.MayHaveGPU() {
 			continue
 		}
-		best, ok := t.bestGPU(backend, cpu)
+		best, ok := p.bestGPU(backend, cpu)
 		if !ok {
 			continue
 		}
 		// Its libraries take some of the memory that was free.
-		info, err := t.open(best.Info.Backend, best.Info.Index)
+		info, err := p.task.open(best.Info.Backend, best.Info.Index)
 		if err == nil {
-			best, err = t.planOn(info, cpu.Budget)
+			best, err = p.planOn(info, cpu.Budget)
 		}
 		if err == nil {
 			return best, true
 		}
-		t.log.Info("passing over a GPU", "reason", err)
+		p.task.log.Info("passing over a GPU", "reason", err)
 	}
-	return Setup{}, false
+	return nil, false
 }
 
-func (t *Task) bestGPU(backend compute.Backend, cpu Setup) (best Setup, ok bool) {
+func (p planner) bestGPU(backend compute.Backend, cpu *Planned) (best *Planned, ok bool) {
 	toBeat := cpu.Plan.Seconds - gpuStartSeconds
 	infos, _ := backend.Devices() // most machines lack most back ends
 	for _, info := range infos {
 		if !info.GPU {
 			continue
 		}
-		if s, err := t.planOn(info, cpu.Budget); err != nil {
-			t.log.Info("passing over a GPU", "device", DeviceName(info), "reason", err)
+		if s, err := p.planOn(info, cpu.Budget); err != nil {
+			p.task.log.Info("passing over a GPU", "device", DeviceName(info), "reason", err)
 		} else if s.Plan.Seconds < toBeat {
 			best, toBeat, ok = s, s.Plan.Seconds, true
 		}

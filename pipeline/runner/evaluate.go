@@ -31,20 +31,26 @@ type Result struct {
 func (r *Runner) Evaluate(ctx context.Context, job *jobs.Job) (Result, Report, error) {
 	var result Result
 	report, err := r.report(job, func(t *Task) error {
-		if err := t.Survey(); err != nil {
+		survey, err := t.Survey()
+		if err != nil {
 			return err
 		}
-		if err := t.prepare(ctx); err != nil {
+		planned, err := survey.plan(ctx)
+		if err != nil {
+			return err
+		}
+		e, err := planned.start()
+		if err != nil {
 			return err
 		}
 		result = newResult(t.outputs[0].target.Shape)
 		scratch := &state.Temporary{Folder: cmp.Or(job.Options.Scratch, job.Dir)}
 		t.onClose(scratch.Close)
-		t.env.Sinks, t.env.Journal, t.env.CheckpointEvery = []matio.Sink{&corners{result: result}}, scratch, 0
-		if err := t.Execute(ctx, pipeline.Run); err != nil {
+		e.env.Sinks, e.env.Journal, e.env.CheckpointEvery = []matio.Sink{&corners{result: result}}, scratch, 0
+		if err := e.Run(ctx, pipeline.Run); err != nil {
 			return err
 		}
-		return t.CheckInputs()
+		return survey.CheckInputs()
 	})
 	return result, report, err
 }

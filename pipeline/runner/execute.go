@@ -22,52 +22,67 @@ const spareThreads = 2
 // collections that a tight limit would cause.
 const heapSlack = 4 << 20
 
-// Start readies the device, and the Go runtime, for the plan.
-func (t *Task) Start() error {
-	if _, err := t.open(t.Info.Backend, t.Info.Index); err != nil {
-		return t.refuse(err)
+// Execution is a planned job with its device and its files.
+type Execution struct {
+	task   *Task
+	survey *Survey
+	plan   *plan.Plan
+	env    pipeline.Env
+}
+
+// start readies the device, and the Go runtime, for the plan.
+func (p *Planned) start() (*Execution, error) {
+	s, t := p.opened.survey, p.opened.survey.task
+	if _, err := t.open(p.Info.Backend, p.Info.Index); err != nil {
+		return nil, t.refuse(err)
 	}
-	if t.env.Device = t.device; t.runner.Verify {
-		t.env.Device = verify.Wrap(t.device)
+	e := &Execution{t, s, p.Plan, pipeline.Env{Device: t.device, Sources: p.opened.sources, Meter: &t.meter, CheckpointEvery: t.every}}
+	if t.runner.Verify {
+		e.env.Device = verify.Wrap(t.device)
 	}
 	if !t.runner.Guest {
-		slack := min(heapSlack, max(0, cmp.Or(t.Job.Options.Memory, t.Budget.Memory)-t.Plan.MemoryBytes))
-		threads, heap := runtime.GOMAXPROCS(t.Budget.Threads+spareThreads), debug.SetMemoryLimit(t.Plan.HeapBytes+slack)
+		slack := min(heapSlack, max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes))
+		threads, heap := runtime.GOMAXPROCS(p.Budget.Threads+spareThreads), debug.SetMemoryLimit(p.Plan.HeapBytes+slack)
 		t.onClose(func() {
 			runtime.GOMAXPROCS(threads)
 			debug.SetMemoryLimit(heap)
 		})
 	}
-	return nil
+	return e, nil
 }
 
-// Execute calls pipeline.Run, or another function of its kind, on the task's
-// device and files.
-func (t *Task) Execute(ctx context.Context, run func(context.Context, *plan.Plan, pipeline.Env) error) error {
+// Run calls pipeline.Run, or another function of its kind, on the device and the files.
+func (e *Execution) Run(ctx context.Context, run func(context.Context, *plan.Plan, pipeline.Env) error) error {
+	t := e.task
 	if t.runner.Watch != nil {
-		defer t.runner.Watch(t.Plan, t.env.Meter)()
+		defer t.runner.Watch(e.plan, &t.meter)()
 	}
-	t.returnGarbage()
-	err := run(ctx, t.Plan, t.env)
-	for _, step := range t.env.Meter.Read().Steps {
+	e.returnGarbage()
+	err := run(ctx, e.plan, e.env)
+	for _, step := range t.meter.Read().Steps {
 		t.log.Info("pass", "name", step.Name, "seconds", step.Seconds, "read", step.Read, "compute", step.Compute, "write", step.Write)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	// Whatever went wrong, an input that changed underfoot is the likelier cause.
-	if changed := t.CheckInputs(); changed != nil {
+	if changed := e.survey.CheckInputs(); changed != nil {
 		return changed
 	}
-	_, t.spoilt = errors.AsType[*matrix.RangeError](err)
+	e.survey.spoilt = inData(err)
 	return err
+}
+
+// inData reports whether another run would meet the same error.
+func inData(err error) bool {
+	return errors.As(err, new(*matrix.RangeError)) || errors.As(err, new(*matrix.RoundingError)) || errors.As(err, new(*pipeline.IndexError))
 }
 
 // returnGarbage gives back what loading and planning a large job left behind,
 // before the tiles take their share of the memory.
-func (t *Task) returnGarbage() {
+func (e *Execution) returnGarbage() {
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	if metrics.Read(allocated); !t.runner.Guest && int64(allocated[0].Value.Uint64()) > t.Plan.HeapBytes {
+	if metrics.Read(allocated); !e.task.runner.Guest && int64(allocated[0].Value.Uint64()) > e.plan.HeapBytes {
 		debug.FreeOSMemory()
 	}
 }

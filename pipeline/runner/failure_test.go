@@ -126,7 +126,7 @@ func TestAValueThatDoesNotFitLeavesNothing(t *testing.T) {
 	t.Setenv(runner.CheckpointVariable, "1ns")
 	r := newRig(t, 20, 8)
 	r.edit("out/p.arrow", "{path: out/p.arrow, dtype: int32}")
-	_ = r.fail("does not fit in int32")
+	_ = r.fail("has a fraction, and int32 holds only whole numbers")
 	if _, err := os.Lstat(r.path("out")); err == nil {
 		t.Fatalf("left the output folder, with %q", r.books())
 	}

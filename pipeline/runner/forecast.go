@@ -39,38 +39,39 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 		return nil, err
 	}
 	defer t.Close()
-	reason, err := t.openAfter(ctx, foresight)
+	made := standIns{}
+	survey, reason, err := t.surveyAfter(foresight, made)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.Choose(); err != nil {
-		return nil, err
+	p, err := survey.plan(ctx)
+	if err != nil {
+		return nil, made.rename(err)
 	}
 	return &Forecast{
 		Job: job.File, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
-		WouldResume: reason != "" && t.resumes,
-		Device:      DeviceName(t.Info), Model: t.Info.Model, Threads: t.Budget.Threads, MemoryLimit: t.Budget.Memory,
-		Outputs: t.describeOutputs(), Plan: t.Plan, outputs: t.outputs,
+		WouldResume: reason != "" && p.resumes,
+		Device:      DeviceName(p.Info), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
+		Outputs: t.describeOutputs(), Plan: p.Plan, outputs: t.outputs,
 	}, nil
 }
 
-// openAfter opens the inputs as they will be, and says why the job would run, if it would.
-func (t *Task) openAfter(ctx context.Context, foresight Foresight) (reason string, err error) {
+// surveyAfter also says why the job would run, once earlier ones had.
+func (t *Task) surveyAfter(foresight Foresight, made standIns) (s *Survey, reason string, err error) {
 	var files [][]string
-	made := standIns{}
 	if foresight != nil {
 		if files, reason, err = t.foresee(foresight, made); err != nil {
-			return "", err
+			return nil, "", err
 		}
 	}
-	if reason == "" {
-		if err := t.Survey(); err != nil {
-			return "", err
+	if s = (&Survey{task: t}); reason == "" {
+		if s, err = t.Survey(); err != nil {
+			return nil, "", err
 		}
-		reason = t.Stale()
+		reason = s.Stale()
 	}
 	if files != nil {
-		t.files = files
+		s.files = files
 	}
-	return reason, made.rename(t.Open(ctx))
+	return s, reason, nil
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 

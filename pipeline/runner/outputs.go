@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 	"github.com/gemmbatch/gemmbatch/jobs"
+	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
@@ -84,6 +87,21 @@ func (t *Task) layOut(targets []matio.Target) (err error) {
 	return nil
 }
 
+// namedSink says which element of which output its type cannot hold.
+type namedSink struct {
+	matio.Sink
+	output *output
+}
+
+func (s namedSink) Write(src matrix.View, row, col int) error {
+	err := s.Sink.Write(src, row, col)
+	if misfit, ok := errors.AsType[*matrix.RangeError](err); ok {
+		place := [...]string{"", fmt.Sprintf("[%d]", misfit.Col), fmt.Sprintf("[%d, %d]", misfit.Row, misfit.Col)}[s.output.target.Rank]
+		return fmt.Errorf("cannot write %s%s to %s: %w", s.output.Name, place, s.output.Path, misfit)
+	}
+	return err
+}
+
 // Output describes a file that a job writes.
 type Output struct {
 	Name  string       `json:"name"`
@@ -91,6 +109,8 @@ type Output struct {
 	Shape []int        `json:"shape"` // as NumPy gives it
 	DType matrix.DType `json:"dtype"`
 	Bytes int64        `json:"bytes"`
+	// NonFinite is nil until the output has been computed.
+	*pipeline.NonFinite
 }
 
 func (t *Task) describeOutputs() []Output {

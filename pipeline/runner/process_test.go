@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 

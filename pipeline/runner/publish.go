@@ -8,23 +8,35 @@ import (
 )
 
 // Work identifies the job and its plan in a checkpoint.
-func (t *Task) Work() state.Work {
-	work := state.Work{Job: t.Identity, Plan: t.Plan.Digest(), Budget: t.Budget, ScratchBytes: t.Plan.ScratchBytes, Direct: t.Plan.Direct}
-	for _, out := range t.outputs {
+func (p *Planned) Work() state.Work {
+	s := p.opened.survey
+	work := state.Work{Job: s.Identity, Plan: p.Plan.Digest(), Budget: p.Budget, ScratchBytes: p.Plan.ScratchBytes, Direct: p.Plan.Direct}
+	for _, out := range s.task.outputs {
 		work.OutputBytes = append(work.OutputBytes, out.footprint.Bytes)
 	}
 	return work
 }
 
-// Begin checks that there is room, and makes the files that will become the
-// outputs, or reopens those of a checkpoint for the same work.
-func (t *Task) Begin(ctx context.Context) error {
-	tx, err := t.Claim.Begin(ctx, t.Work())
+// Pending is an execution that writes the files which will become the outputs.
+type Pending struct {
+	*Execution
+	transaction *state.Transaction
+}
+
+// Begin checks that there is room, and makes those files, or reopens those of a
+// checkpoint for the same work.
+func (p *Planned) Begin(ctx context.Context, claim *state.Claim) (*Pending, error) {
+	e, err := p.start()
 	if err != nil {
-		return t.refuseIfForbidden(err)
+		return nil, err
 	}
-	t.transaction, t.env.Journal = tx, journal{tx, t}
-	t.onClose(func() { tx.Abandon(!t.spoilt) })
+	t := e.task
+	tx, err := claim.Begin(ctx, p.Work())
+	if err != nil {
+		return nil, t.refuseIfForbidden(err)
+	}
+	e.env.Journal = journal{tx, e.survey}
+	t.onClose(func() { tx.Abandon(!e.survey.spoilt) })
 	if tx.Resumed {
 		t.log.Info("resuming from a checkpoint")
 	} else if tx.Restarted != nil {
@@ -33,37 +45,41 @@ func (t *Task) Begin(ctx context.Context) error {
 	for i, out := range t.outputs {
 		sink, err := out.encoder.Create(tx.Output(i), out.target)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		t.env.Sinks = append(t.env.Sinks, sink)
+		e.env.Sinks = append(e.env.Sinks, namedSink{sink, &t.outputs[i]})
 	}
-	return nil
+	return &Pending{e, tx}, nil
 }
 
-// View gives the task a journal that reads the checkpoint of the process that
-// claimed the outputs. It fails unless that is for the same work.
-func (t *Task) View() error {
-	view, err := state.OpenView(t.Work(), t.Paths)
+// View starts an execution that reads the checkpoint of the process that claimed the
+// outputs, and writes none of them. It fails unless that is for the same work.
+func (p *Planned) View() (*Execution, error) {
+	e, err := p.start()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t.env.Journal = view
-	t.onClose(view.Close)
-	return nil
+	view, err := state.OpenView(p.Work(), e.task.Paths)
+	if err != nil {
+		return nil, err
+	}
+	e.env.Journal = view
+	e.task.onClose(view.Close)
+	return e, nil
 }
 
-// Publish puts the pending outputs in place, provided that the inputs are unchanged.
-func (t *Task) Publish(ctx context.Context) error {
-	if err := t.CheckInputs(); err != nil {
+// Publish puts the outputs in place, provided that the inputs are unchanged.
+func (p *Pending) Publish(ctx context.Context) error {
+	if err := p.survey.CheckInputs(); err != nil {
 		return err
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := t.transaction.Publish(); err != nil {
+	if err := p.transaction.Publish(); err != nil {
 		return err
 	}
-	t.log.Info("published", "outputs", t.Paths)
+	p.task.log.Info("published", "outputs", p.task.Paths)
 	return nil
 }
 
@@ -71,19 +87,19 @@ func (t *Task) Publish(ctx context.Context) error {
 // whose inputs have changed rather than let it finish in vain.
 type journal struct {
 	*state.Transaction
-	task *Task
+	survey *Survey
 }
 
 func (j journal) Commit(parts ...[]byte) error {
-	t, start := j.task, time.Now()
-	if start.After(t.nextSurvey) {
-		if err := t.CheckInputs(); err != nil {
+	t, start := j.survey.task, time.Now()
+	if start.After(j.survey.next) {
+		if err := j.survey.CheckInputs(); err != nil {
 			return err
 		}
 	}
 	if err := j.Transaction.Commit(parts...); err != nil {
 		return err
 	}
-	t.log.Info("saved progress", "percent", int(100*t.env.Meter.Read().Fraction), "took", time.Since(start))
+	t.log.Info("saved progress", "percent", int(100*t.meter.Read().Fraction), "took", time.Since(start))
 	return nil
 }

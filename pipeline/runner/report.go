@@ -42,20 +42,23 @@ func Failure(file string, err error) Report {
 
 // Report describes a task that took that long and ended with err.
 func (t *Task) Report(took time.Duration, err error) Report {
-	counts := t.env.Meter.Read()
+	counts := t.meter.Read()
 	r := Report{
-		Job: t.Job.File, Status: Fresh, Reason: t.Reason, Seconds: took.Seconds(), PeakMemoryBytes: peakMemory(),
+		Job: t.Job.File, Status: Fresh, Reason: t.reason, Seconds: took.Seconds(), PeakMemoryBytes: peakMemory(),
 		Flops: counts.Flops, BytesRead: counts.BytesRead, BytesWritten: counts.BytesWritten, Resumed: counts.Resumed,
 		Steps: append([]pipeline.StepTime{}, counts.Steps...),
 	}
-	if t.Plan != nil {
-		r.Device = DeviceName(t.Info)
+	if t.planned != nil {
+		r.Device = DeviceName(t.planned.Info)
 	}
 	switch {
 	case err != nil:
 		r.Status, r.Error = Failed, err.Error()
-	case t.Plan != nil:
+	case t.planned != nil:
 		r.Status, r.Outputs = Done, t.describeOutputs()
+		for i := range r.Outputs {
+			r.Outputs[i].NonFinite = new(counts.NonFinite[i])
+		}
 	}
 	t.log.Info("finished", "status", r.Status, "seconds", r.Seconds)
 	return r

@@ -50,38 +50,41 @@ func (r *Runner) Run(ctx context.Context, job *jobs.Job) (Report, error) {
 }
 
 func (t *Task) run(ctx context.Context) error {
-	if err := t.Lock(ctx, ""); err != nil {
+	claim, err := t.Lock(ctx, "")
+	if err != nil {
 		return err
 	}
-	if err := t.Survey(); err != nil {
+	survey, err := t.Survey()
+	if err != nil {
 		return err
 	}
-	if t.Reason = t.Stale(); t.Reason == "" {
+	if t.reason = survey.Stale(); t.reason == "" {
 		t.log.Info("up to date")
-		t.Claim.Tidy()
+		claim.Tidy()
 		return nil
 	}
-	t.log.Info("starting", "reason", t.Reason)
-	if err := t.prepare(ctx); err != nil {
+	t.log.Info("starting", "reason", t.reason)
+	planned, err := survey.plan(ctx)
+	if err != nil {
 		return err
 	}
-	if err := t.Begin(ctx); err != nil {
+	pending, err := planned.Begin(ctx, claim)
+	if err != nil {
 		return err
 	}
-	if err := t.Execute(ctx, pipeline.Run); err != nil {
+	if err := pending.Run(ctx, pipeline.Run); err != nil {
 		return err
 	}
-	return t.Publish(ctx)
+	return pending.Publish(ctx)
 }
 
-func (t *Task) prepare(ctx context.Context) error {
-	if err := t.Open(ctx); err != nil {
-		return err
+// plan plans a local run.
+func (s *Survey) plan(ctx context.Context) (*Planned, error) {
+	opened, err := s.Open(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err := t.Choose(); err != nil {
-		return err
-	}
-	return t.Start()
+	return opened.Choose(0)
 }
 
 func (r *Runner) report(job *jobs.Job, do func(*Task) error) (Report, error) {

@@ -37,7 +37,7 @@ func (t *Task) foresee(foresight Foresight, made standIns) (paths [][]string, re
 		for _, pattern := range in.Patterns {
 			files := foresight(pattern)
 			if files == nil {
-				found, err := expand(t.Job.Dir, jobs.Input{Name: in.Name, Patterns: []jobs.Pattern{pattern}})
+				found, err := expand(t.Job.Dir, jobs.Input{Name: in.Name, Patterns: []jobs.Pattern{pattern}}, t.openingRoom())
 				if err != nil {
 					return nil, "", err
 				}

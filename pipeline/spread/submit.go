@@ -58,45 +58,48 @@ func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Subm
 		return nil, err
 	}
 	defer t.Close()
+	var claim *state.Claim
 	if !req.DryRun {
-		if err := t.Lock(ctx, ""); err != nil {
+		if claim, err = t.Lock(ctx, ""); err != nil {
 			return nil, err
 		}
 	}
-	if err := t.Survey(); err != nil {
+	survey, err := t.Survey()
+	if err != nil {
 		return nil, err
 	}
 	w := &workspace{dir: state.WorkspacePath(t.Paths)}
-	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: t.Identity, outputs: t.Paths, claim: t.Claim}
-	if t.Stale() == "" {
+	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: survey.Identity, outputs: t.Paths, claim: claim}
+	if survey.Stale() == "" {
 		if !req.DryRun {
-			t.Claim.Tidy()
+			claim.Tidy()
 		}
 		return s, nil
 	}
-	if err := t.Open(ctx); err != nil {
+	opened, err := survey.Open(ctx)
+	if err != nil {
 		return nil, err
 	}
-	w.manifest = manifest{Version: version, Ticket: req.Ticket, Identity: t.Identity, Asked: req.Shards}
+	w.manifest = manifest{Version: version, Ticket: req.Ticket, Identity: survey.Identity, Asked: req.Shards}
 	if !w.carryOn(t) {
-		if err := w.forecast(t, req.Expected); err != nil {
+		if err := w.forecast(opened, req.Expected.confine(t.Job.Options)); err != nil {
 			return nil, err
 		}
 	}
 	if s.Steps = w.missing(); req.DryRun {
 		return s, queue(s)
 	}
-	if err := w.save(t, req.Given); err != nil {
+	if err := w.save(t.Job, claim, req.Given); err != nil {
 		return nil, err
 	}
 	if req.Ticket != "" {
-		err = t.Claim.Submit(req.Ticket)
+		err = claim.Submit(req.Ticket)
 	}
 	if err == nil {
 		err = queue(s)
 	}
 	if err != nil {
-		t.Claim.Withdraw()
+		claim.Withdraw()
 	}
 	return s, err
 }
@@ -105,10 +108,10 @@ func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Subm
 // same and its checkpoint is still there.
 func (w *workspace) carryOn(t *runner.Task) bool {
 	old, err := openWorkspace(w.path(manifestFile))
-	if err != nil || old.plan == nil || old.Asked != w.Asked || old.Job.Options != t.Job.Options || old.Identity.Change(t.Identity) != "" {
+	if err != nil || old.plan == nil || old.Asked != w.Asked || old.Job.Options != t.Job.Options || old.Identity.Change(w.Identity) != "" {
 		return false
 	}
-	if work, ok := state.Interrupted(t.Identity, t.Paths); !ok || work.Plan != old.plan.Work.Plan {
+	if work, ok := state.Interrupted(w.Identity, t.Paths); !ok || work.Plan != old.plan.Work.Plan {
 		return false
 	}
 	w.plan, w.files, w.Stages, w.Shards = old.plan, old.files, old.Stages, old.Shards
@@ -117,37 +120,35 @@ func (w *workspace) carryOn(t *runner.Task) bool {
 
 // forecast sizes the steps by a plan for this machine's processor, since the
 // machine that submits seldom has the GPU.
-func (w *workspace) forecast(t *runner.Task, expected Allocation) error {
-	o := expected.confine(t.Job.Options)
+func (w *workspace) forecast(opened *runner.Opened, o jobs.Options) error {
 	budget := state.Budget{Backend: cpuDevice, Memory: cmp.Or(o.Memory, usualMemory), Threads: cmp.Or(o.Threads, 1)}
-	t.Shards = w.Asked
-	err := t.Adopt(budget)
+	planned, err := opened.Adopt(w.Asked, budget)
 	if err != nil && o.Memory == 0 {
 		budget.Memory = largestMemory
-		err = t.Adopt(budget)
+		planned, err = opened.Adopt(w.Asked, budget)
 	}
 	if err != nil {
 		return err
 	}
-	w.Stages = len(t.Plan.Stages)
-	for _, stage := range t.Plan.Stages {
-		w.Shards = max(w.Shards, stage.Shards)
+	w.Stages = len(planned.Plan.Stages)
+	for _, stage := range planned.Plan.Stages {
+		w.Shards = max(w.Shards, stage.Shares)
 	}
 	return nil
 }
 
 // save writes the manifest, and checks that a worker would get the same job from it.
-func (w *workspace) save(t *runner.Task, given jobs.Overrides) (err error) {
+func (w *workspace) save(job *jobs.Job, claim *state.Claim, given jobs.Overrides) (err error) {
 	if w.plan == nil {
 		if err := os.RemoveAll(w.dir); err != nil {
 			return err
 		}
 	}
-	if _, err := t.Claim.Workspace(); err != nil {
+	if _, err := claim.Workspace(); err != nil {
 		return err
 	}
 	var text []byte
-	if w.Job, text, err = freeze(t.Job, given); err != nil {
+	if w.Job, text, err = freeze(job, given); err != nil {
 		return err
 	}
 	if err := errors.Join(replace(w.path(jobFile), text), writeJSON(w.path(manifestFile), w.manifest)); err != nil {
@@ -159,7 +160,7 @@ func (w *workspace) save(t *runner.Task, given jobs.Overrides) (err error) {
 	}
 	if _, err := saved.job(); err != nil {
 		return &jobs.Error{
-			Position: jobs.Position{File: t.Job.File}, Err: errors.New("the job cannot be frozen for other machines"),
+			Position: jobs.Position{File: job.File}, Err: errors.New("the job cannot be frozen for other machines"),
 			Fix: "it must be a file that stays as it is while being submitted, with paths and variables in UTF-8",
 		}
 	}

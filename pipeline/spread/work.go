@@ -17,6 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
+	"github.com/gemmbatch/gemmbatch/pipeline/state"
 	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
@@ -30,6 +31,7 @@ type worker struct {
 	Task
 	local      *runner.Task
 	allocation Allocation
+	claim      *state.Claim // in an even step
 }
 
 // Work does one task of the job in a manifest, or the part of it that an earlier
@@ -91,18 +93,23 @@ func (w *worker) work(ctx context.Context) error {
 	case next[0].Number < w.Step:
 		return fmt.Errorf("%s has to succeed first", Task{next[0].Number, next[0].Shards[0]})
 	}
-	if err := w.prepare(ctx); err != nil {
+	survey, err := w.local.Survey()
+	if err != nil {
 		return err
 	}
-	if isCut(w.Step) {
-		return w.computeShard(ctx)
+	planned, err := w.prepare(ctx, survey)
+	switch {
+	case err != nil:
+		return err
+	case isCut(w.Step):
+		return w.computeShard(ctx, survey, planned)
 	}
-	return w.advance(ctx)
+	return w.advance(ctx, planned)
 }
 
 // lock takes the outputs, and catches up with what happened while it waited.
-func (w *worker) lock(ctx context.Context) error {
-	if err := w.local.Lock(ctx, w.Ticket); err != nil {
+func (w *worker) lock(ctx context.Context) (err error) {
+	if w.claim, err = w.local.Lock(ctx, w.Ticket); err != nil {
 		return err
 	}
 	now, err := openWorkspace(w.path(manifestFile))
@@ -117,52 +124,39 @@ func (w *worker) lock(ctx context.Context) error {
 }
 
 // prepare checks the inputs against the manifest, and arrives at the shared plan.
-func (w *worker) prepare(ctx context.Context) error {
-	t := w.local
-	if err := t.Survey(); err != nil {
-		return err
-	}
+func (w *worker) prepare(ctx context.Context, survey *runner.Survey) (*runner.Planned, error) {
 	// Opening may bring a change to light, and a change is the likelier cause of its failure.
-	err := t.Open(ctx)
-	if change := w.Identity.Change(t.Identity); change != "" {
-		return fmt.Errorf("%s since the job was submitted", change)
+	opened, err := survey.Open(ctx)
+	switch change := w.Identity.Change(survey.Identity); {
+	case change != "":
+		return nil, fmt.Errorf("%s since the job was submitted", change)
+	case err != nil:
+		return nil, err
+	case w.plan != nil:
+		return w.followPlan(opened)
 	}
+	p, err := opened.Choose(w.Shards)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t.Shards = w.Shards
-	settle := w.followPlan
-	if w.plan == nil {
-		settle = w.makePlan
-	}
-	if err := settle(); err != nil {
-		return err
-	}
-	return t.Start()
+	keepLongest(p.Plan, w.Stages)
+	w.plan = freezePlan(p)
+	return p, writeJSON(w.path(planFile), w.plan)
 }
 
-func (w *worker) makePlan() error {
-	if err := w.local.Choose(); err != nil {
-		return err
+func (w *worker) followPlan(opened *runner.Opened) (*runner.Planned, error) {
+	p, err := opened.Follow(w.Shards, w.plan.device(), w.plan.Work.Budget)
+	if err != nil {
+		return nil, err
 	}
-	keepLongest(w.local.Plan, w.Stages)
-	w.plan = freezePlan(w.local)
-	return writeJSON(w.path(planFile), w.plan)
-}
-
-func (w *worker) followPlan() error {
-	t := w.local
-	if err := t.Follow(w.plan.device(), w.plan.Work.Budget); err != nil {
-		return err
+	if keepLongest(p.Plan, w.Stages); p.Plan.Digest() != w.plan.Work.Plan {
+		return nil, errors.New("this gemmbatch plans the job differently from the one that ran step 0: use one version, or submit with another --shards to start again")
 	}
-	if keepLongest(t.Plan, w.Stages); t.Plan.Digest() != w.plan.Work.Plan {
-		return errors.New("this gemmbatch plans the job differently from the one that ran step 0: use one version, or submit with another --shards to start again")
+	if room := w.allocation.Memory; room > 0 && p.Plan.MemoryBytes > room {
+		return nil, fmt.Errorf("the plan needs %s of memory and this task has %s: ask for more, or submit with a lower --memory to start again",
+			humanize.IBytes(uint64(p.Plan.MemoryBytes)), humanize.IBytes(uint64(room)))
 	}
-	if room := w.allocation.Memory; room > 0 && t.Plan.MemoryBytes > room {
-		return fmt.Errorf("the plan needs %s of memory and this task has %s: ask for more, or submit with a lower --memory to start again",
-			humanize.IBytes(uint64(t.Plan.MemoryBytes)), humanize.IBytes(uint64(room)))
-	}
-	return nil
+	return p, nil
 }
 
 // keepLongest leaves a plan with at most that many stages.
@@ -172,8 +166,9 @@ func keepLongest(p *plan.Plan, stages int) {
 	slices.SortFunc(p.Stages, func(a, b plan.Stage) int { return cmp.Compare(a.Pass, b.Pass) })
 }
 
-func (w *worker) computeShard(ctx context.Context) error {
-	if err := w.local.View(); err != nil {
+func (w *worker) computeShard(ctx context.Context, survey *runner.Survey, planned *runner.Planned) error {
+	execution, err := planned.View()
+	if err != nil {
 		return err
 	}
 	// The file is renamed while it is locked, and closed only then.
@@ -182,13 +177,13 @@ func (w *worker) computeShard(ctx context.Context) error {
 		return err
 	}
 	defer results.Close()
-	err = w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
-		return pipeline.RunShard(ctx, p, env, w.Step/2, w.Shard, results)
+	err = execution.Run(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+		return pipeline.RunShare(ctx, p, env, w.Step/2, w.Shard, results)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.local.CheckInputs(); err != nil {
+	if err := survey.CheckInputs(); err != nil {
 		return err
 	}
 	return os.Rename(results.Name(), w.done(w.Task))
@@ -225,7 +220,7 @@ func (w *worker) awaitResults(ctx context.Context) (*os.File, error) {
 }
 
 // advance merges the stage before, and goes on to the next or to the end.
-func (w *worker) advance(ctx context.Context) error {
+func (w *worker) advance(ctx context.Context, planned *runner.Planned) error {
 	next := min(w.Step/2, len(w.plan.Shards))
 	var merged []Task
 	var results []string
@@ -236,10 +231,11 @@ func (w *worker) advance(ctx context.Context) error {
 			volume.Refresh(results[shard])
 		}
 	}
-	if err := w.local.Begin(ctx); err != nil {
+	pending, err := planned.Begin(ctx, w.claim)
+	if err != nil {
 		return err
 	}
-	err := w.local.Execute(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
+	err = pending.Run(ctx, func(ctx context.Context, p *plan.Plan, env pipeline.Env) error {
 		return pipeline.Advance(ctx, p, env, next, results)
 	})
 	if errors.Is(err, pipeline.ErrUnfinished) {
@@ -252,7 +248,7 @@ func (w *worker) advance(ctx context.Context) error {
 	case err != nil:
 		return err
 	case w.Step == w.lastStep():
-		return w.local.Publish(ctx)
+		return pending.Publish(ctx)
 	}
 	if err := replace(w.done(w.Task), nil); err != nil {
 		return err

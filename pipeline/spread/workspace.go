@@ -51,14 +51,14 @@ type frozenPlan struct {
 	Shards []int `json:"shards"`
 }
 
-func freezePlan(t *runner.Task) *frozenPlan {
+func freezePlan(t *runner.Planned) *frozenPlan {
 	p := &frozenPlan{Work: t.Work(), Device: t.Info, Rates: map[int]float64{}}
 	p.Device.Rates = nil
 	for dtype, rate := range t.Info.Rates {
 		p.Rates[int(dtype)] = rate
 	}
 	for _, stage := range t.Plan.Stages {
-		p.Shards = append(p.Shards, stage.Shards)
+		p.Shards = append(p.Shards, stage.Shares)
 	}
 	return p
 }

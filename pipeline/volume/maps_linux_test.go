@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gemmbatch/gemmbatch/bench/expect"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
 
 func TestOnlyAFileWithAWriterIsWrittenBack(t *testing.T) {

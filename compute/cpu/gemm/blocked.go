@@ -26,19 +26,19 @@ type blocked struct {
 	shares  int    // bands for each block of a
 	room    []byte // each thread's block of a, then the block of b, then its bias
 
-	term, col int   // where the current block of b starts
-	current   block // the product with that block of b; each band adds its own a
-	phase     phase
-	chunk     int // columns in a claim
-	tickets   tickets
+	summand, col int   // where the current block of b starts
+	current      block // the product with that block of b; each band adds its own a
+	phase        phase
+	chunk        int // columns in a claim
+	tickets      tickets
 }
 
 // packing is how one kind of kernel wants its factors. Threads call packA, packB and
 // accepts at the same time, each with its own seat in the team.
 type packing interface {
-	// steps is the kernel's steps for a block of that many terms.
-	steps(terms int) int
-	// prepacked is what Pack made of the current terms of a factor, from a row on.
+	// steps is the kernel's steps for a block of that many summands.
+	steps(summands int) int
+	// prepacked is what Pack made of the current summands of a factor, from a row on.
 	prepacked(f *factor, row int) panels
 	packA(seat int, dst panels, src grid)
 	packB(seat int, dst panels, src grid)
@@ -53,7 +53,7 @@ type phase bool
 const preparingB, multiplying phase = true, false
 
 // blockOfA names a block by where it starts.
-type blockOfA struct{ row, term int }
+type blockOfA struct{ row, summand int }
 
 func (j *blocked) begin(p *product, threads int, b blocking, kind packing) {
 	j.p, j.threads, j.blocking, j.packing = *p, threads, b, kind
@@ -64,14 +64,14 @@ func (j *blocked) begin(p *product, threads int, b blocking, kind packing) {
 	}
 }
 
-// beginB moves on to the block of b at j.term and j.col. It packs nothing.
+// beginB moves on to the block of b at j.summand and j.col. It packs nothing.
 func (j *blocked) beginB() {
 	p := &j.p
-	b := p.b.grid.sub(j.col, j.term, j.cols, j.depth)
+	b := p.b.grid.sub(j.col, j.summand, j.cols, j.depth)
 	j.current = block{
 		Family: p.Family, c: p.c.sub(0, j.col, p.c.rows, j.cols), steps: j.packing.steps(b.cols),
 		kernels: j.kernels, tileRows: j.tileRows, tileCols: j.tileCols,
-		accumulate: p.accumulate || j.term > 0, triangle: p.triangle, diagonal: j.col,
+		accumulate: p.accumulate || j.summand > 0, triangle: p.triangle, diagonal: j.col,
 	}
 	shared := j.room[j.threads*j.aBytes:]
 	switch j.bFrom {
@@ -129,7 +129,7 @@ func (j *blocked) prepareB(w *worker, seat int) {
 		if j.bFrom == fromWorkspace {
 			dst := j.current.b
 			dst.data = dst.at(col, 0)
-			j.packing.packB(seat, dst, j.p.b.grid.sub(j.col+col, j.term, end-col, j.depth))
+			j.packing.packB(seat, dst, j.p.b.grid.sub(j.col+col, j.summand, end-col, j.depth))
 		}
 		if j.biasBytes > 0 {
 			w.findBias(&j.current, col, end)
@@ -206,7 +206,7 @@ func (j *blocked) multiplyBand(w *worker, seat int, progress *atomic.Uint64, ind
 // prepareA returns the block of a at that row, and packs it unless this thread just has.
 func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	p := &j.p
-	src := p.a.grid.sub(row, j.term, j.rows, j.depth)
+	src := p.a.grid.sub(row, j.summand, j.rows, j.depth)
 	switch j.aFrom {
 	case fromOperand:
 		return inPlace(p.Family, src, j.tileRows)
@@ -219,7 +219,7 @@ func (j *blocked) prepareA(w *worker, seat, row int) panels {
 	}
 	a := j.aLayout
 	a.data = start(j.room[seat*j.aBytes:])
-	if wanted := (blockOfA{row, j.term}); w.lastA != wanted {
+	if wanted := (blockOfA{row, j.summand}); w.lastA != wanted {
 		w.lastA = wanted
 		j.packing.packA(seat, a, src)
 	}

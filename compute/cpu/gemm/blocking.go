@@ -20,16 +20,16 @@ const (
 	// fewUses is the most tiles that may read a word where it lies. For more, packing pays.
 	fewUses = 3
 	// leastDepth bounds rounding: the sums of the blocks are added to c one after another,
-	// and even compute.MaxRun terms must make no more than compute.MaxBlock of those.
-	leastDepth = compute.MaxRun / compute.MaxBlock
-	// stridedBytes is how far apart the terms in a block of an unpacked factor may
+	// and even compute.MaxSubtotal summands must make no more than compute.MaxBlock of those.
+	leastDepth = compute.MaxSubtotal / compute.MaxBlock
+	// stridedBytes is how far apart the summands in a block of an unpacked factor may
 	// lie before they evict each other and defeat the prefetcher.
 	stridedBytes = 256 << 10
 	// biasCols is the most columns in a block of a byte product.
 	biasCols = 16384
 )
 
-// blocking is how a product is cut. A block is depth terms of rows×cols of c.
+// blocking is how a product is cut. A block is depth summands of rows×cols of c.
 type blocking struct {
 	kernels            [][]func(*kernel.Args) // as Family.Tiles
 	aFrom, bFrom       source
@@ -88,7 +88,7 @@ func newBlocking(p *product, threads, room int) blocking {
 func (b *blocking) chooseSources(p *product) {
 	m, n, size := p.c.rows, p.c.cols, p.size()
 	switch {
-	case p.b.rowMajor(size) && p.terms()%p.Terms == 0 && (p.b.colStep == size || !p.ofBytes()):
+	case p.b.rowMajor(size) && p.summands()%p.Summands == 0 && (p.b.colStep == size || !p.ofBytes()):
 		b.bFrom = fromOperand
 	case p.b.packed.data != nil:
 		b.bFrom = fromPack
@@ -101,7 +101,7 @@ func (b *blocking) chooseSources(p *product) {
 		b.aFrom = fromPack
 	case readsAInPlace(p) && (m%p.Lanes == 0 || p.overrun):
 		b.aFrom = fromOperand
-	case p.triangle != compute.Full && b.bFrom == fromWorkspace && n*min(p.terms(), p.Depth)*p.Word <= 3*p.Cache:
+	case p.triangle != compute.Full && b.bFrom == fromWorkspace && n*min(p.summands(), p.Depth)*p.Word <= 3*p.Cache:
 		b.aFrom = fromB
 	}
 }
@@ -126,7 +126,7 @@ func (b *blocking) chooseDepth(p *product) int {
 		limit = min(limit, stridedBytes/p.b.colStep)
 	}
 	steps := min(p.steps(), evenly(p.steps(), max(limit, leastDepth), p.Lanes))
-	b.depth = steps * p.Terms
+	b.depth = steps * p.Summands
 	return steps
 }
 

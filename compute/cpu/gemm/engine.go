@@ -1,19 +1,19 @@
 // Package gemm multiplies matrices in memory with the kernels of package kernel.
 //
-// It computes c = a·bᵀ, where a and b both have a column for each term, in the manner of
+// It computes c = a·bᵀ, where a and b both have a column for each summand, in the manner of
 // Goto and van de Geijn:
 //
 //   - A block is the part of a factor that is worked on while it stays in a cache.
 //   - Packing copies a block into panels, a few rows high, in the order that a kernel
 //     reads them (pack.go).
 //   - A tile is the few rows and columns of c that one kernel call sums in registers.
-//   - A word is an element of c, and a step is one word of each row of a panel: one term
+//   - A word is an element of c, and a step is one word of each row of a panel: one summand
 //     of floats, or four of bytes.
 //
 // An Engine shares a product among its threads. A thin one is cut into slices that need
 // nothing from each other (slices.go), and any other is worked on together (blocked.go).
 // A thread that has a product to itself takes the cheapest form of it (forms.go): dot
-// products, or blocks of the product or of its transpose. Which terms are summed together
+// products, or blocks of the product or of its transpose. Which summands are summed together
 // depends on shapes, strides and the number of threads, never on which thread gets there
 // first.
 package gemm

@@ -107,10 +107,10 @@ func (p *product) blockCost() int {
 }
 
 // blocks does p block by block. If a could be read in place but its rows are not whole
-// vectors, a last vector would reach past the end of a. So the last few terms, or else the
+// vectors, a last vector would reach past the end of a. So the last few summands, or else the
 // last few rows, become a small product of their own, which is packed.
 func (w *worker) blocks(p *product) {
-	m, n, k := p.c.rows, p.c.cols, p.terms()
+	m, n, k := p.c.rows, p.c.cols, p.summands()
 	var first product
 	last := *p
 	switch whole := round.Down(m-1, tileHeight(p.Family, m)); {
@@ -151,10 +151,10 @@ func (w *worker) mirrored(p *product) {
 }
 
 // suitsDots reports whether a's rows are long enough, and b's few enough, that
-// vectors are better filled with terms than with rows.
+// vectors are better filled with summands than with rows.
 func (p *product) suitsDots() bool {
 	const reduction = 8 // adding up a vector, in multiply-adds
-	return !p.ofBytes() && p.a.colStep == p.Word && p.c.cols*(round.DivUp(p.terms(), p.Lanes)+reduction) < p.terms()
+	return !p.ofBytes() && p.a.colStep == p.Word && p.c.cols*(round.DivUp(p.summands(), p.Lanes)+reduction) < p.summands()
 }
 
 // dots computes each element of c as a dot product.
@@ -164,21 +164,21 @@ func (w *worker) dots(p *product) {
 		rowsBytes = 32 << 10 // of a, read again for each few columns
 	)
 	m, n, args := p.c.rows, p.c.cols, &w.args
-	depth := evenly(p.terms(), laneTerms*p.Lanes, p.Lanes)
+	depth := evenly(p.summands(), laneTerms*p.Lanes, p.Lanes)
 	cols := evenly(n, len(p.Dots[0]), 1)
 	height := m
 	if cols < n {
 		height = round.Up(round.DivUp(rowsBytes, depth*p.Word), kernel.DotRows)
 	}
-	for term := 0; term < p.terms(); term += depth {
-		a, b := p.a.grid.sub(0, term, m, depth), p.b.grid.sub(0, term, n, depth)
+	for summand := 0; summand < p.summands(); summand += depth {
+		a, b := p.a.grid.sub(0, summand, m, depth), p.b.grid.sub(0, summand, n, depth)
 		if b.colStep != p.Word {
 			packed := denseGrid(w.alone.space.take(n*depth*p.Word), depth, n, p.Word)
 			w.transpose(p.Family, packed.data, packed.colStep, b.transposed())
 			b = packed.transposed()
 		}
 		*args = kernel.Args{
-			Steps: a.cols / p.Lanes, Last: a.cols % p.Lanes * p.Word, Accumulate: p.accumulate || term > 0,
+			Steps: a.cols / p.Lanes, Last: a.cols % p.Lanes * p.Word, Accumulate: p.accumulate || summand > 0,
 			AStep: a.rowStep, BCol: b.rowStep, CRow: p.c.rowStep, CCol: p.c.colStep,
 		}
 		for row := 0; row < m; row += height {

@@ -33,7 +33,7 @@ func (p panels) bytes(rows int) int { return round.DivUp(rows, p.height) * p.pan
 
 // inPlace presents a factor as panels without moving it.
 func inPlace(k *kernel.Family, g grid, height int) panels {
-	return panels{g.data, height, height * g.rowStep, g.rowStep, g.colStep * k.Terms}
+	return panels{g.data, height, height * g.rowStep, g.rowStep, g.colStep * k.Summands}
 }
 
 // packedPanels leaves a cache line between panels. Otherwise their starts could be a
@@ -65,7 +65,7 @@ func Pack(kernels kernel.Set, g compute.Gemm, side compute.Side, room []byte) []
 	}
 	k := kernels.Families[tile.DType]
 	src, err := newGrid(tile)
-	if k == nil || k.Terms > 1 || err != nil {
+	if k == nil || k.Summands > 1 || err != nil {
 		return nil
 	}
 	dst := wholePanels(k, src)
@@ -83,14 +83,14 @@ type packer struct{ move kernel.Move }
 
 // pack fills packed panels from a factor, and the rest of the last vector with zeros.
 func (p *packer) pack(k *kernel.Family, dst panels, src grid) {
-	steps := src.cols / k.Terms
+	steps := src.cols / k.Summands
 	switch {
 	case steps == 0:
-	case src.rowStep*k.Terms == k.Word:
+	case src.rowStep*k.Summands == k.Word:
 		const linesAhead = 4
 		p.move = kernel.Move{
 			Dst: dst.data, DstStep: dst.step, PanelStep: dst.panelStep, Lines: steps, Len: src.rows * k.Word,
-			Src: src.data, SrcStep: src.colStep, Ahead: linesAhead * k.Terms * src.colStep,
+			Src: src.data, SrcStep: src.colStep, Ahead: linesAhead * k.Summands * src.colStep,
 		}
 		k.Deal(&p.move)
 	default:
@@ -102,7 +102,7 @@ func (p *packer) pack(k *kernel.Family, dst panels, src grid) {
 			p.transpose(k, panel, dst.step, grid{src.at(row, 0), rows, steps, src.rowStep, k.Word})
 		}
 	}
-	if rest := src.cols % k.Terms; rest != 0 {
+	if rest := src.cols % k.Summands; rest != 0 {
 		packLastWord(dst, src.sub(0, src.cols-rest, src.rows, rest), steps)
 	}
 }
@@ -113,8 +113,8 @@ func packLastWord(dst panels, src grid, step int) {
 		words, from := unsafe.Slice((*uint32)(dst.at(first, step)), dst.height), src.at(first, 0)
 		clear(words)
 		words = words[:min(dst.height, src.rows-first)]
-		for term := range src.cols {
-			line, shift := unsafe.Add(from, term*src.colStep), 8*term&31
+		for summand := range src.cols {
+			line, shift := unsafe.Add(from, summand*src.colStep), 8*summand&31
 			for row := range words {
 				words[row] |= uint32(*(*byte)(unsafe.Add(line, row*src.rowStep))) << shift
 			}

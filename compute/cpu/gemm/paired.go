@@ -68,10 +68,10 @@ func (j *paired) attempt(p *product, threads int) []product {
 	j.begin(p, threads, newPairedBlocking(p, threads, len(j.space.large)), j)
 	blocks := round.DivUp(p.c.rows, j.rows)
 	j.refused, j.undone = append(j.refused[:0], make([]atomic.Bool, blocks)...), j.undone[:0]
-	if j.term = 0; j.aFrom == fromWorkspace && !j.firstOfAPairs() {
+	if j.summand = 0; j.aFrom == fromWorkspace && !j.firstOfAPairs() {
 		return j.giveUpFrom(0)
 	}
-	for ; j.term < p.terms(); j.term += j.depth {
+	for ; j.summand < p.summands(); j.summand += j.depth {
 		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
 			if !j.prepareAndJudgeB() {
 				return j.giveUpFrom(j.col)
@@ -112,10 +112,10 @@ func (j *paired) prepareAndJudgeB() bool {
 	return b.pairWith(precision(j.p.Family), j.p.Family) // the best that a can turn out to be
 }
 
-func (j *paired) steps(terms int) int { return pairedSteps(j.p.Family, terms) }
+func (j *paired) steps(summands int) int { return pairedSteps(j.p.Family, summands) }
 
 func (j *paired) prepacked(f *factor, row int) panels {
-	return f.balanced.block(j.p.Family, f.grid, row, j.term)
+	return f.balanced.block(j.p.Family, f.grid, row, j.summand)
 }
 
 func (j *paired) packA(seat int, dst panels, src grid) {
@@ -141,7 +141,7 @@ func (j *paired) accepts(seat, row int) bool {
 	return ok
 }
 
-// leaveRefused leaves undone each run of refused blocks, and reports whether there was one.
+// leaveRefused leaves undone each stretch of refused blocks, and reports whether there was one.
 func (j *paired) leaveRefused() (some bool) {
 	for first := 0; first < len(j.refused); first++ {
 		end := first
@@ -156,25 +156,25 @@ func (j *paired) leaveRefused() (some bool) {
 	return some
 }
 
-// leave notes that a rectangle of c still lacks the current terms.
+// leave notes that a rectangle of c still lacks the current summands.
 func (j *paired) leave(row, col, rows, cols int) {
-	terms := j.p.over(j.term, j.depth)
-	part := terms.sub(row, col, rows, cols)
+	summands := j.p.over(j.summand, j.depth)
+	part := summands.sub(row, col, rows, cols)
 	part.triangle, part.accumulate = compute.Full, j.current.accumulate
 	j.undone = append(j.undone, part)
 }
 
-// giveUpFrom leaves undone the current terms from that column on, and all later terms.
+// giveUpFrom leaves undone the current summands from that column on, and all later summands.
 func (j *paired) giveUpFrom(col int) []product {
-	p, term := &j.p, j.term
+	p, summand := &j.p, j.summand
 	if col > 0 {
-		if term += j.depth; col < p.c.cols {
+		if summand += j.depth; col < p.c.cols {
 			j.leave(0, col, p.c.rows, p.c.cols)
 		}
 	}
-	if term < p.terms() {
-		rest := p.over(term, p.terms())
-		rest.accumulate = p.accumulate || term > 0
+	if summand < p.summands() {
+		rest := p.over(summand, p.summands())
+		rest.accumulate = p.accumulate || summand > 0
 		j.undone = append(j.undone, rest)
 	}
 	return j.undone

@@ -55,13 +55,13 @@ func precision(k *kernel.Family) digits {
 // numbers are so short that a plain sum could be exact: pairs would round it.
 func (d digits) pairWith(other digits, k *kernel.Family) bool { return d+other > precision(k)*5/4 }
 
-// pairedSteps is the steps for that many terms, padded to a multiple of kernel.PairedTurn.
-func pairedSteps(k *kernel.Family, terms int) int {
-	return round.Up(round.DivUp(terms, k.Terms), kernel.PairedTurn)
+// pairedSteps is the steps for that many summands, padded to a multiple of kernel.PairedTurn.
+func pairedSteps(k *kernel.Family, summands int) int {
+	return round.Up(round.DivUp(summands, k.Summands), kernel.PairedTurn)
 }
 
-func pairedPanels(k *kernel.Family, terms int) panels {
-	return packedPanels(k, k.Lanes, pairedSteps(k, terms)+kernel.PairedExtra)
+func pairedPanels(k *kernel.Family, summands int) panels {
+	return packedPanels(k, k.Lanes, pairedSteps(k, summands)+kernel.PairedExtra)
 }
 
 // pairedRows is the layout of kernel.Pairing.Rows, as one tall panel. A tile reads all its
@@ -81,12 +81,12 @@ type balancer struct {
 // worth of rows at a time, and stops at the first that is unfit.
 func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 	b, form := &p.args, &k.Pairing.Panels
-	inRows, sideBySide := dst.step == k.Word, src.rowStep*k.Terms == k.Word
+	inRows, sideBySide := dst.step == k.Word, src.rowStep*k.Summands == k.Word
 	switch turn := kernel.RowTurn * k.Lanes; {
 	case inRows:
 		form, b.SrcStep, b.Turns = &k.Pairing.Rows, src.rowStep, (src.cols-1)/turn
 		b.Last = 1<<((src.cols-b.Turns*turn)*k.Word/4) - 1
-	case sideBySide: // each term is one long run in memory, so all panels are best packed at once
+	case sideBySide: // each summand is one long run in memory, so all panels are best packed at once
 		p.pack(k, dst, src)
 	}
 	fewest := exact
@@ -97,12 +97,12 @@ func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 			if !sideBySide {
 				p.pack(k, panel, rows)
 			}
-			filled, steps := round.DivUp(src.cols, k.Terms), pairedSteps(k, src.cols)
+			filled, steps := round.DivUp(src.cols, k.Summands), pairedSteps(k, src.cols)
 			b.Turns = steps / kernel.PairedTurn
 			clear(unsafe.Slice((*byte)(panel.at(0, filled)), (steps-filled)*panel.step))
 		}
 		switch {
-		case k.Terms > 1:
+		case k.Summands > 1:
 			fewest = min(fewest, correctBytes(form, b, panel))
 		case k.Word == 8:
 			fewest = min(fewest, balance[float64, uint64](k, form, b, panel, src.cols))
@@ -115,7 +115,7 @@ func (p *balancer) packBalanced(k *kernel.Family, dst panels, src grid) digits {
 
 // balance measures and scales the rows of a panel, and fills in the two extra steps that
 // kernel.Pairing describes.
-func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kernel.Form, b *kernel.Balance, panel panels, terms int) digits {
+func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kernel.Form, b *kernel.Balance, panel panels, summands int) digits {
 	const bias, fraction = 1023, 52 // of a float64
 	lanes := func(v *kernel.Vector) []F { return unsafe.Slice((*F)(unsafe.Pointer(v)), b.Rows) }
 	sizes, squares, corrections, factors := lanes(&b.Sizes), lanes(&b.Squares), lanes(&b.Corrections), lanes(&b.Factors)
@@ -129,7 +129,7 @@ func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kerne
 			factors[row] = 0
 			continue
 		}
-		if !(square > 1/mostSquares && square < mostSquares && size*size >= leastSpread*float64(terms)*square) {
+		if !(square > 1/mostSquares && square < mostSquares && size*size >= leastSpread*float64(summands)*square) {
 			return unfit
 		}
 		// Half the exponent of the squares is that of the norm.
@@ -139,7 +139,7 @@ func balance[F matrix.Float, Bits uint32 | uint64](k *kernel.Family, form *kerne
 		unused = max(unused, bits.TrailingZeros64(uint64(used[row])))
 	}
 	form.Scale(b)
-	extra := panel.at(0, pairedSteps(k, terms))
+	extra := panel.at(0, pairedSteps(k, summands))
 	for row, factor := range factors {
 		*(*F)(unsafe.Add(extra, row*panel.rowStep)) = corrections[row] * factor * factor
 		*(*F)(unsafe.Add(extra, row*panel.rowStep+panel.step)) = scales[row]

@@ -11,12 +11,12 @@ import (
 // newPairedBlocking is newBlocking for paired kernels, which read nothing in place.
 func newPairedBlocking(p *product, threads, room int) blocking {
 	m, n, k := p.c.rows, p.c.cols, p.Pairing
-	b, form := blocking{depth: pairedDepth(p.Family, p.terms()), colUnit: p.Lanes}, &k.Panels
+	b, form := blocking{depth: pairedDepth(p.Family, p.summands()), colUnit: p.Lanes}, &k.Panels
 	if p.triangle != compute.Full {
 		// If all of b fits in the room, it serves as a too. That is worth blocks of as
 		// little as half the depth. Two turns allow for padding and the extra steps.
 		if steps := room/(round.Up(n, p.Lanes)*p.Word) - 2*kernel.PairedTurn; steps >= k.Depth/2 {
-			b.depth = min(b.depth, evenly(p.terms(), steps*p.Terms, p.Lanes*p.Terms))
+			b.depth = min(b.depth, evenly(p.summands(), steps*p.Summands, p.Lanes*p.Summands))
 		}
 	}
 	b.aLayout = pairedPanels(p.Family, b.depth)

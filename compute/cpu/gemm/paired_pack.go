@@ -11,16 +11,16 @@ import (
 const PairedPackExtra = 9.0 / 8
 
 // balanced is what Pack makes of a factor for the paired kernels: its digits, in a cache
-// line of their own, and then balanced panels for one block of terms after another.
+// line of their own, and then balanced panels for one block of summands after another.
 type balanced struct {
 	data      unsafe.Pointer // nil if there is none
 	blockStep int
 	digits    digits
 }
 
-// pairedDepth is the terms in a block of a paired product.
-func pairedDepth(k *kernel.Family, terms int) int {
-	return min(terms, evenly(terms, k.Pairing.Depth*k.Terms, k.Lanes*k.Terms))
+// pairedDepth is the summands in a block of a paired product.
+func pairedDepth(k *kernel.Family, summands int) int {
+	return min(summands, evenly(summands, k.Pairing.Depth*k.Summands, k.Lanes*k.Summands))
 }
 
 // balancedBytes is the size of a factor's balanced form, and of one block of it.
@@ -35,18 +35,18 @@ func balancedIn(k *kernel.Family, g grid, room []byte) balanced {
 	return balanced{start(room[cacheLine:]), block, *(*digits)(start(room))}
 }
 
-// block is the panels of a block of terms, from a row on.
-func (b balanced) block(k *kernel.Family, g grid, row, term int) panels {
+// block is the panels of a block of summands, from a row on.
+func (b balanced) block(k *kernel.Family, g grid, row, summand int) panels {
 	depth := pairedDepth(k, g.cols)
 	p := pairedPanels(k, depth)
-	p.data = unsafe.Add(b.data, term/depth*b.blockStep+row/p.height*p.panelStep)
+	p.data = unsafe.Add(b.data, summand/depth*b.blockStep+row/p.height*p.panelStep)
 	return p
 }
 
 // sub is the balanced form of part of the factor g, or none unless the part has all
-// the terms and starts with a panel.
-func (b balanced) sub(k *kernel.Family, g grid, row, term, terms int) balanced {
-	if b.data == nil || row%k.Lanes != 0 || term != 0 || terms < g.cols {
+// the summands and starts with a panel.
+func (b balanced) sub(k *kernel.Family, g grid, row, summand, summands int) balanced {
+	if b.data == nil || row%k.Lanes != 0 || summand != 0 || summands < g.cols {
 		return balanced{}
 	}
 	b.data = b.block(k, g, row, 0).data
@@ -65,8 +65,8 @@ func packWholeBalanced(k *kernel.Family, room []byte, src grid) int {
 	}
 	p := &balancer{packer: new(packer)}
 	whole, depth, fewest := balancedIn(k, src, room), pairedDepth(k, src.cols), exact
-	for term := 0; term < src.cols && fewest != unfit; term += depth {
-		fewest = min(fewest, p.packBalanced(k, whole.block(k, src, 0, term), src.sub(0, term, src.rows, depth)))
+	for summand := 0; summand < src.cols && fewest != unfit; summand += depth {
+		fewest = min(fewest, p.packBalanced(k, whole.block(k, src, 0, summand), src.sub(0, summand, src.rows, depth)))
 	}
 	*(*digits)(start(room)) = fewest
 	return bytes

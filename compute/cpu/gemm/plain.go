@@ -5,7 +5,7 @@ import "github.com/gemmbatch/gemmbatch/compute/round"
 // multiply does all of p with the plain kernels.
 func (j *blocked) multiply(p *product, threads int) {
 	j.begin(p, threads, newBlocking(p, threads, len(j.space.large)), plain{j})
-	for j.term = 0; j.term < p.terms(); j.term += j.depth {
+	for j.summand = 0; j.summand < p.summands(); j.summand += j.depth {
 		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
 			j.beginB()
 			if j.bFrom == fromWorkspace || p.ofBytes() {
@@ -19,11 +19,11 @@ func (j *blocked) multiply(p *product, threads int) {
 // plain is the packing of the plain kernels, which take any data.
 type plain struct{ *blocked }
 
-func (j plain) steps(terms int) int { return round.DivUp(terms, j.p.Terms) }
+func (j plain) steps(summands int) int { return round.DivUp(summands, j.p.Summands) }
 
 func (j plain) prepacked(f *factor, row int) panels {
 	p := f.packed
-	p.data = p.at(row, j.term)
+	p.data = p.at(row, j.summand)
 	return p
 }
 

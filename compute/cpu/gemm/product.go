@@ -38,7 +38,7 @@ func denseGrid(room []byte, rows, cols, word int) grid {
 
 func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
 
-// factor is A, or the transpose of B, so that both have a column for each term.
+// factor is A, or the transpose of B, so that both have a column for each summand.
 type factor struct {
 	grid
 	packed   panels   // from Pack, if its data is not nil
@@ -46,14 +46,14 @@ type factor struct {
 }
 
 // sub is part of the factor. It keeps the packed forms if it starts where a panel does.
-func (f factor) sub(k *kernel.Family, row, term, rows, terms int) factor {
+func (f factor) sub(k *kernel.Family, row, summand, rows, summands int) factor {
 	if f.packed.data != nil && row%f.packed.height == 0 {
-		f.packed.data = f.packed.at(row, term)
+		f.packed.data = f.packed.at(row, summand)
 	} else {
 		f.packed = panels{}
 	}
-	f.balanced = f.balanced.sub(k, f.grid, row, term, terms)
-	f.grid = f.grid.sub(row, term, rows, terms)
+	f.balanced = f.balanced.sub(k, f.grid, row, summand, summands)
+	f.grid = f.grid.sub(row, summand, rows, summands)
 	return f
 }
 
@@ -75,13 +75,13 @@ type product struct {
 	overrun    bool // more of a follows, so a vector may be read past its last row
 }
 
-func (p *product) terms() int { return p.a.cols }
-func (p *product) steps() int { return round.DivUp(p.terms(), p.Terms) }
+func (p *product) summands() int { return p.a.cols }
+func (p *product) steps() int    { return round.DivUp(p.summands(), p.Summands) }
 
 // size is the bytes in an element of a or b.
-func (p *product) size() int { return p.Word / p.Terms }
+func (p *product) size() int { return p.Word / p.Summands }
 
-func (p *product) ofBytes() bool { return p.Terms > 1 }
+func (p *product) ofBytes() bool { return p.Summands > 1 }
 
 func (p *product) transposed() product {
 	return product{Family: p.Family, a: p.b, b: p.a, c: p.c.transposed(), accumulate: p.accumulate, triangle: p.triangle.T()}
@@ -90,14 +90,14 @@ func (p *product) transposed() product {
 // sub is the product that gives a rectangle of c.
 func (p *product) sub(row, col, rows, cols int) product {
 	q := *p
-	q.a, q.b, q.c = p.a.sub(p.Family, row, 0, rows, p.terms()), p.b.sub(p.Family, col, 0, cols, p.terms()), p.c.sub(row, col, rows, cols)
+	q.a, q.b, q.c = p.a.sub(p.Family, row, 0, rows, p.summands()), p.b.sub(p.Family, col, 0, cols, p.summands()), p.c.sub(row, col, rows, cols)
 	return q
 }
 
-// over is the product over a range of terms.
-func (p *product) over(first, terms int) product {
+// over is the product over a range of summands.
+func (p *product) over(first, summands int) product {
 	q := *p
-	q.a, q.b = p.a.sub(p.Family, 0, first, p.a.rows, terms), p.b.sub(p.Family, 0, first, p.b.rows, terms)
+	q.a, q.b = p.a.sub(p.Family, 0, first, p.a.rows, summands), p.b.sub(p.Family, 0, first, p.b.rows, summands)
 	return q
 }
 
@@ -132,7 +132,7 @@ func newFactor(k *kernel.Family, t compute.Tile, packed []byte) (factor, error) 
 	}
 	f.packed = wholePanels(k, g)
 	bytes := f.packed.bytes(g.rows)
-	ok := k.Terms == 1 && len(packed) >= bytes
+	ok := k.Summands == 1 && len(packed) >= bytes
 	if ok {
 		f.balanced, ok = findBalanced(k, g, packed[bytes:])
 	}

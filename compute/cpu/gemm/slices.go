@@ -24,7 +24,7 @@ const (
 )
 
 // slices cuts a thin product along its longest side into products that each
-// thread does alone. Slices of the terms are summed apart, then added in order.
+// thread does alone. Slices of the summands are summed apart, then added in order.
 type slices struct {
 	partials workspace
 
@@ -38,11 +38,11 @@ type slices struct {
 
 // cut reports whether p is best shared out in slices, and if so prepares them.
 func (s *slices) cut(p *product, threads int) bool {
-	m, n, k := p.c.rows, p.c.cols, p.terms()
+	m, n, k := p.c.rows, p.c.cols, p.summands()
 	count := min(slicesPerThread*threads, p.cycles()/threadCycles)
 	var whole, unit int
 	size := partialSize(p)
-	// Slicing the terms needs a c for each slice, so it suits a small c with many terms.
+	// Slicing the summands needs a c for each slice, so it suits a small c with many summands.
 	switch room := max(len(s.partials.small)/size, min(threads, len(s.partials.large)/size)); {
 	case room >= 2 && min(m, n) <= thin && k >= 2*max(m, n) || room >= count && min(m, n) == 1 && k >= thin*count && p.termsApart():
 		s.axis, whole, unit, count = alongTerms, k, cacheLine, min(count, room)
@@ -59,8 +59,8 @@ func (s *slices) cut(p *product, threads int) bool {
 	return true
 }
 
-// termsApart reports whether the larger factor is stored term by term, so that a slice of
-// the terms is one stretch of memory.
+// termsApart reports whether the larger factor is stored summand by summand, so that a slice of
+// the summands is one stretch of memory.
 func (p *product) termsApart() bool {
 	if p.c.rows >= p.c.cols {
 		return p.a.colStep != p.size()

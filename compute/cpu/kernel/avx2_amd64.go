@@ -6,7 +6,7 @@ package kernel
 
 func avx2Float32(blocks Blocks) *Family {
 	return &Family{
-		Word: 4, Terms: 1, Lanes: 8, Blocks: blocks,
+		Word: 4, Summands: 1, Lanes: 8, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx2Float32Tile1x1, avx2Float32Tile1x2, avx2Float32Tile1x3, avx2Float32Tile1x4, avx2Float32Tile1x5, avx2Float32Tile1x6, avx2Float32Tile1x7, avx2Float32Tile1x8, avx2Float32Tile1x9, avx2Float32Tile1x10, avx2Float32Tile1x11, avx2Float32Tile1x12},
 			{avx2Float32Tile2x1, avx2Float32Tile2x2, avx2Float32Tile2x3, avx2Float32Tile2x4, avx2Float32Tile2x5, avx2Float32Tile2x6},
@@ -24,7 +24,7 @@ func avx2Float32(blocks Blocks) *Family {
 
 func avx2Float64(blocks Blocks) *Family {
 	return &Family{
-		Word: 8, Terms: 1, Lanes: 4, Blocks: blocks,
+		Word: 8, Summands: 1, Lanes: 4, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx2Float64Tile1x1, avx2Float64Tile1x2, avx2Float64Tile1x3, avx2Float64Tile1x4, avx2Float64Tile1x5, avx2Float64Tile1x6, avx2Float64Tile1x7, avx2Float64Tile1x8, avx2Float64Tile1x9, avx2Float64Tile1x10, avx2Float64Tile1x11, avx2Float64Tile1x12},
 			{avx2Float64Tile2x1, avx2Float64Tile2x2, avx2Float64Tile2x3, avx2Float64Tile2x4, avx2Float64Tile2x5, avx2Float64Tile2x6},

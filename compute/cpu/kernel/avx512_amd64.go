@@ -6,7 +6,7 @@ package kernel
 
 func avx512Float32(blocks Blocks) *Family {
 	return &Family{
-		Word: 4, Terms: 1, Lanes: 16, Blocks: blocks,
+		Word: 4, Summands: 1, Lanes: 16, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx512Float32Tile1x1, avx512Float32Tile1x2, avx512Float32Tile1x3, avx512Float32Tile1x4, avx512Float32Tile1x5, avx512Float32Tile1x6, avx512Float32Tile1x7, avx512Float32Tile1x8, avx512Float32Tile1x9, avx512Float32Tile1x10, avx512Float32Tile1x11, avx512Float32Tile1x12},
 			{avx512Float32Tile2x1, avx512Float32Tile2x2, avx512Float32Tile2x3, avx512Float32Tile2x4, avx512Float32Tile2x5, avx512Float32Tile2x6, avx512Float32Tile2x7, avx512Float32Tile2x8, avx512Float32Tile2x9, avx512Float32Tile2x10, avx512Float32Tile2x11, avx512Float32Tile2x12},
@@ -44,7 +44,7 @@ func avx512Float32Pairing(depth, cache int) *Pairing {
 
 func avx512Float64(blocks Blocks) *Family {
 	return &Family{
-		Word: 8, Terms: 1, Lanes: 8, Blocks: blocks,
+		Word: 8, Summands: 1, Lanes: 8, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx512Float64Tile1x1, avx512Float64Tile1x2, avx512Float64Tile1x3, avx512Float64Tile1x4, avx512Float64Tile1x5, avx512Float64Tile1x6, avx512Float64Tile1x7, avx512Float64Tile1x8, avx512Float64Tile1x9, avx512Float64Tile1x10, avx512Float64Tile1x11, avx512Float64Tile1x12},
 			{avx512Float64Tile2x1, avx512Float64Tile2x2, avx512Float64Tile2x3, avx512Float64Tile2x4, avx512Float64Tile2x5, avx512Float64Tile2x6, avx512Float64Tile2x7, avx512Float64Tile2x8, avx512Float64Tile2x9, avx512Float64Tile2x10, avx512Float64Tile2x11, avx512Float64Tile2x12},
@@ -82,7 +82,7 @@ func avx512Float64Pairing(depth, cache int) *Pairing {
 
 func avx512Int8(blocks Blocks) *Family {
 	return &Family{
-		Word: 4, Terms: 4, Lanes: 16, Blocks: blocks,
+		Word: 4, Summands: 4, Lanes: 16, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx512Int8Tile1x1, avx512Int8Tile1x2, avx512Int8Tile1x3, avx512Int8Tile1x4, avx512Int8Tile1x5, avx512Int8Tile1x6, avx512Int8Tile1x7, avx512Int8Tile1x8, avx512Int8Tile1x9, avx512Int8Tile1x10, avx512Int8Tile1x11, avx512Int8Tile1x12},
 			{avx512Int8Tile2x1, avx512Int8Tile2x2, avx512Int8Tile2x3, avx512Int8Tile2x4, avx512Int8Tile2x5, avx512Int8Tile2x6, avx512Int8Tile2x7, avx512Int8Tile2x8, avx512Int8Tile2x9, avx512Int8Tile2x10, avx512Int8Tile2x11, avx512Int8Tile2x12},
@@ -97,7 +97,7 @@ func avx512Int8(blocks Blocks) *Family {
 
 func avx512Uint8(blocks Blocks) *Family {
 	return &Family{
-		Word: 4, Terms: 4, Lanes: 16, Blocks: blocks,
+		Word: 4, Summands: 4, Lanes: 16, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{avx512Uint8Tile1x1, avx512Uint8Tile1x2, avx512Uint8Tile1x3, avx512Uint8Tile1x4, avx512Uint8Tile1x5, avx512Uint8Tile1x6, avx512Uint8Tile1x7, avx512Uint8Tile1x8, avx512Uint8Tile1x9, avx512Uint8Tile1x10, avx512Uint8Tile1x11, avx512Uint8Tile1x12},
 			{avx512Uint8Tile2x1, avx512Uint8Tile2x2, avx512Uint8Tile2x3, avx512Uint8Tile2x4, avx512Uint8Tile2x5, avx512Uint8Tile2x6, avx512Uint8Tile2x7, avx512Uint8Tile2x8, avx512Uint8Tile2x9, avx512Uint8Tile2x10, avx512Uint8Tile2x11, avx512Uint8Tile2x12},

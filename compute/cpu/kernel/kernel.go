@@ -3,7 +3,7 @@
 //
 // Steps and offsets are in bytes, and nothing needs more than its element's
 // alignment. A word is an element of C. In a product of floats it is also one
-// element of A or B; in a product of bytes it is four successive terms of them.
+// element of A or B; in a product of bytes it is four successive summands of them.
 package kernel
 
 import (
@@ -22,7 +22,7 @@ import (
 // vector it touches only Last bytes.
 //
 // A dot kernel of m rows and n columns takes rows of A, AStep apart, and columns
-// of B, whose terms are neighbours: Steps whole vectors and then Last bytes.
+// of B, whose summands are neighbours: Steps whole vectors and then Last bytes.
 type Args struct {
 	A, B, C unsafe.Pointer
 
@@ -43,12 +43,12 @@ type Args struct {
 	Bias     unsafe.Pointer
 	BiasNext int
 
-	// Each tile may prefetch two runs of Steps words. The first run starts Ahead
+	// Each tile may prefetch two stretches of Steps words. The first run starts Ahead
 	// of B, and the runs are AheadCol apart.
 	Ahead, AheadCol int
 }
 
-// Move describes a rearrangement of lines, each a run of neighbouring elements.
+// Move describes a rearrangement of lines, each a stretch of neighbouring elements.
 type Move struct {
 	Dst, Src         unsafe.Pointer
 	DstStep, SrcStep int // from one line to the next
@@ -60,9 +60,9 @@ type Move struct {
 
 // Family is the kernels and block sizes for one operand type.
 type Family struct {
-	Word  int // bytes in a word
-	Terms int // terms in a word
-	Lanes int // words in a vector
+	Word     int // bytes in a word
+	Summands int // summands in a word
+	Lanes    int // words in a vector
 
 	// Tiles[v-1][n-1] is the tile kernel of v vectors and n columns.
 	Tiles [][]func(*Args)

@@ -6,7 +6,7 @@ package kernel
 
 func neonFloat32(blocks Blocks) *Family {
 	return &Family{
-		Word: 4, Terms: 1, Lanes: 4, Blocks: blocks,
+		Word: 4, Summands: 1, Lanes: 4, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{neonFloat32Tile1x1, neonFloat32Tile1x2, neonFloat32Tile1x3, neonFloat32Tile1x4, neonFloat32Tile1x5, neonFloat32Tile1x6, neonFloat32Tile1x7, neonFloat32Tile1x8},
 			{neonFloat32Tile2x1, neonFloat32Tile2x2, neonFloat32Tile2x3, neonFloat32Tile2x4, neonFloat32Tile2x5, neonFloat32Tile2x6, neonFloat32Tile2x7, neonFloat32Tile2x8},
@@ -25,7 +25,7 @@ func neonFloat32(blocks Blocks) *Family {
 
 func neonFloat64(blocks Blocks) *Family {
 	return &Family{
-		Word: 8, Terms: 1, Lanes: 2, Blocks: blocks,
+		Word: 8, Summands: 1, Lanes: 2, Blocks: blocks,
 		Tiles: [][]func(*Args){
 			{neonFloat64Tile1x1, neonFloat64Tile1x2, neonFloat64Tile1x3, neonFloat64Tile1x4, neonFloat64Tile1x5, neonFloat64Tile1x6, neonFloat64Tile1x7, neonFloat64Tile1x8},
 			{neonFloat64Tile2x1, neonFloat64Tile2x2, neonFloat64Tile2x3, neonFloat64Tile2x4, neonFloat64Tile2x5, neonFloat64Tile2x6, neonFloat64Tile2x7, neonFloat64Tile2x8},

@@ -2,7 +2,7 @@ package kernel
 
 import "unsafe"
 
-// Pairing is kernels that take two terms with one multiplication, by Winograd's identity
+// Pairing is kernels that take two summands with one multiplication, by Winograd's identity
 //
 //	a₀b₀ + a₁b₁ = (a₀ + b₁)(a₁ + b₀) − a₀a₁ − b₀b₁
 //
@@ -24,7 +24,7 @@ import "unsafe"
 type Pairing struct {
 	// A is in Panels, and B in either form.
 	Panels, Rows Form
-	// Spin is Family.Spin with two terms in three paired.
+	// Spin is Family.Spin with two summands in three paired.
 	Spin func(rounds int)
 	// Depth is the most steps in a block, and Cache as in Blocks.
 	Depth, Cache int
@@ -69,7 +69,7 @@ type Balance struct {
 
 	Dst, Src      unsafe.Pointer
 	Rows, SrcStep int
-	// Turns is the length of a panel, in turns. For Rows it counts runs of RowTurn vectors,
+	// Turns is the length of a panel, in turns. For Rows it counts stretches of RowTurn vectors,
 	// and one more run follows, in which Last masks the row's end with a bit for every four bytes.
 	Turns int
 	Last  uint64

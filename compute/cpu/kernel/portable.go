@@ -12,7 +12,7 @@ const portableLanes = 4
 
 func portable[T float]() *Family {
 	return &Family{
-		Word: sizeOf[T](), Terms: 1, Lanes: portableLanes,
+		Word: sizeOf[T](), Summands: 1, Lanes: portableLanes,
 		Tiles: [][]func(*Args){{
 			func(t *Args) { portableTile[T](t, 1) },
 			func(t *Args) { portableTile[T](t, 2) },
@@ -67,11 +67,11 @@ func outerProducts[T float](t *Args, a, left, right unsafe.Pointer) [2][portable
 }
 
 func portableDot[T float](t *Args, rows int) {
-	terms := t.Steps*portableLanes + t.Last/sizeOf[T]()
+	summands := t.Steps*portableLanes + t.Last/sizeOf[T]()
 	for tile := range t.Count {
-		b := unsafe.Slice(at[T](t.B, tile*t.BNext), terms)
+		b := unsafe.Slice(at[T](t.B, tile*t.BNext), summands)
 		for i := range rows {
-			a := unsafe.Slice(at[T](t.A, tile*t.ANext+i*t.AStep), terms)
+			a := unsafe.Slice(at[T](t.A, tile*t.ANext+i*t.AStep), summands)
 			put(at[T](t.C, tile*t.CNext+i*t.CRow), dot(a, b), t.Accumulate)
 		}
 	}

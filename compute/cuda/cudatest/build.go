@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/bench/need"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
 //go:embed sim

@@ -36,9 +36,9 @@ type Report struct {
 	Calls      map[string]int
 	Operations []Operation // in the order they were queued
 	Faults     []string
-	// Held counts what has not been released: "context", "device", "pinned",
+	// Unreleased counts what has not been released: "context", "device", "pinned",
 	// "stream", "event", "handle" and "module".
-	Held map[string]int
+	Unreleased map[string]int
 
 	PeakDeviceBytes, PeakPinnedBytes int64
 }
@@ -48,7 +48,7 @@ func (s *Simulator) Report() Report {
 	s.t.Helper()
 	log, err := os.ReadFile(filepath.Join(s.dir, "log"))
 	s.must(err)
-	r := Report{Calls: map[string]int{}, Held: map[string]int{}}
+	r := Report{Calls: map[string]int{}, Unreleased: map[string]int{}}
 	bytes := map[string]int64{}
 	for line := range strings.Lines(string(log)) {
 		switch verb, rest, _ := strings.Cut(strings.TrimSpace(line), " "); verb {
@@ -68,14 +68,14 @@ func (s *Simulator) Report() Report {
 			if verb == "drop" {
 				sign = -1
 			}
-			r.Held[resource] += sign
+			r.Unreleased[resource] += sign
 			bytes[resource] += int64(sign) * size
 			r.PeakDeviceBytes = max(r.PeakDeviceBytes, bytes["device"])
 			r.PeakPinnedBytes = max(r.PeakPinnedBytes, bytes["pinned"])
 		}
 		s.must(err)
 	}
-	maps.DeleteFunc(r.Held, func(_ string, count int) bool { return count == 0 })
+	maps.DeleteFunc(r.Unreleased, func(_ string, count int) bool { return count == 0 })
 	return r
 }
 
@@ -86,8 +86,8 @@ func (r Report) Err() error {
 	for _, fault := range slices.Compact(slices.Sorted(slices.Values(r.Faults))) {
 		errs = append(errs, errors.New(fault))
 	}
-	if len(r.Held) > 0 {
-		errs = append(errs, fmt.Errorf("leaked %v", r.Held))
+	if len(r.Unreleased) > 0 {
+		errs = append(errs, fmt.Errorf("leaked %v", r.Unreleased))
 	}
 	return errors.Join(errs...)
 }

@@ -112,7 +112,7 @@ func (s armStore) tile(c, left, word string) {
 	})
 }
 
-// dot loads the last terms one at a time, which clears the other lanes.
+// dot loads the last summands one at a time, which clears the other lanes.
 func (a *arm) dot(name string, e element, rows, cols int) {
 	a.function(name, "args", func() {
 		aStep, bCol, cRows := a.get("Args_AStep"), a.get("Args_BCol"), a.offsets("Args_CRow", rows)

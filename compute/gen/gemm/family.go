@@ -15,8 +15,8 @@ const (
 
 // element is an operand type.
 type element struct {
-	name        string
-	word, terms int
+	name           string
+	word, summands int
 }
 
 var (
@@ -26,7 +26,7 @@ var (
 	uint8s   = element{"Uint8", 4, 4}
 )
 
-func (e element) isByte() bool { return e.terms > 1 }
+func (e element) isByte() bool { return e.summands > 1 }
 
 // target is an instruction set.
 type target struct {
@@ -100,7 +100,7 @@ func emitFamilies(a assembler, t target) string {
 		}
 
 		fmt.Fprintf(&tables, "\nfunc %s(blocks Blocks) *Family {\nreturn &Family{\n", family)
-		fmt.Fprintf(&tables, "Word: %d, Terms: %d, Lanes: %d, Blocks: blocks,\n", e.word, e.terms, t.vector/e.word)
+		fmt.Fprintf(&tables, "Word: %d, Summands: %d, Lanes: %d, Blocks: blocks,\n", e.word, e.summands, t.vector/e.word)
 		tables.WriteString("Tiles: [][]func(*Args){\n")
 		for i, widest := range t.tileCols {
 			row("Tile", a.tile, i+1, widest)

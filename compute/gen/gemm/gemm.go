@@ -1,7 +1,7 @@
 // Package gemm writes the microkernels of compute/cpu/kernel. They use every register,
 // so each instruction set lays out its own.
 //
-// The words are those of package kernel. A step adds one term to every sum of a tile, a turn
+// The words are those of package kernel. A step adds one summand to every sum of a tile, a turn
 // is the steps of one pass through an unrolled loop, and a word is an element of C.
 package gemm
 

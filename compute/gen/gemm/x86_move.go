@@ -11,7 +11,7 @@ func (x *x86) deal(name string, e element) {
 	x.ANDQ(op.Imm(uint64(x.vector-1)), tail)
 	x.setMask(tail)
 	dstLine, srcLine, ahead := x.get("Move_Dst"), x.get("Move_Src"), x.get("Move_Ahead")
-	srcLines := x.spacing("Move_SrcStep", e.terms)
+	srcLines := x.spacing("Move_SrcStep", e.summands)
 	vector := op.Imm(uint64(x.vector))
 
 	x.repeat("line", x.local("Move_Lines"), func() {
@@ -19,9 +19,9 @@ func (x *x86) deal(name string, e element) {
 		move := func(masked bool) {
 			next := x.GP64()
 			x.LEAQ(op.Mem{Base: src, Index: ahead, Scale: 1}, next)
-			for term := range e.terms {
-				x.PREFETCHT0(srcLines.line(next, term))
-				x.loadTerm(e, term, srcLines.line(src, term), masked)
+			for summand := range e.summands {
+				x.PREFETCHT0(srcLines.line(next, summand))
+				x.loadTerm(e, summand, srcLines.line(src, summand), masked)
 			}
 			x.VMOVUPS(x.vec(0), op.Mem{Base: panel, Index: filled, Scale: 1})
 		}
@@ -29,7 +29,7 @@ func (x *x86) deal(name string, e element) {
 		x.SUBQ(vector, left)
 		x.JLT(op.LabelRef("tail"))
 		move(false)
-		x.ADDQ(op.Imm(uint64(x.vector/e.terms)), src)
+		x.ADDQ(op.Imm(uint64(x.vector/e.summands)), src)
 		x.ADDQ(vector, filled)
 		x.CMPQ(filled, x.field("Move_DstStep"))
 		x.JLT(op.LabelRef("vector"))
@@ -41,16 +41,16 @@ func (x *x86) deal(name string, e element) {
 		x.ADDQ(vector, left)
 		x.unlessZero("dealt", left, func() { move(true) })
 		x.ADDQ(x.field("Move_DstStep"), dstLine)
-		for range e.terms {
+		for range e.summands {
 			x.ADDQ(x.field("Move_SrcStep"), srcLine)
 		}
 	})
 	x.end()
 }
 
-// loadTerm puts one term into each word of register 0.
-func (x *x86) loadTerm(e element, term int, m op.Mem, masked bool) {
-	v := x.vec(term)
+// loadTerm puts one summand into each word of register 0.
+func (x *x86) loadTerm(e element, summand int, m op.Mem, masked bool) {
+	v := x.vec(summand)
 	switch {
 	case e.isByte() && masked:
 		x.VPMOVZXBD_Z(m, reg.K1, v)
@@ -61,8 +61,8 @@ func (x *x86) loadTerm(e element, term int, m op.Mem, masked bool) {
 	default:
 		x.VMOVUPS(m, v)
 	}
-	if term > 0 {
-		x.VPSLLD(op.Imm(uint64(8*term)), v, v)
+	if summand > 0 {
+		x.VPSLLD(op.Imm(uint64(8*summand)), v, v)
 		x.VORPS(v, x.vec(0), x.vec(0))
 	}
 }
@@ -97,7 +97,7 @@ func (x *x86) transpose(name string, e element) {
 // within each 16 bytes, then the 16-byte pieces themselves.
 func (x *x86) transposeRegisters(e element, lines []op.Op, spare op.Op) {
 	type shuffle = func(...op.Op)
-	stage := func(distance int, low, high shuffle) {
+	shuffleAt := func(distance int, low, high shuffle) {
 		for i := range lines {
 			if i&distance == 0 {
 				first, second := lines[i], lines[i+distance]
@@ -109,9 +109,9 @@ func (x *x86) transposeRegisters(e element, lines []op.Op, spare op.Op) {
 	}
 	piece := 16 / e.word
 	if e.word == 4 {
-		stage(1, x.VUNPCKLPS, x.VUNPCKHPS)
+		shuffleAt(1, x.VUNPCKLPS, x.VUNPCKHPS)
 	}
-	stage(piece/2, x.VUNPCKLPD, x.VUNPCKHPD)
+	shuffleAt(piece/2, x.VUNPCKLPD, x.VUNPCKHPD)
 	if e.word == 4 {
 		for i := 0; i < len(lines); i += 4 {
 			lines[i+1], lines[i+2] = lines[i+2], lines[i+1]
@@ -127,6 +127,6 @@ func (x *x86) transposeRegisters(e element, lines []op.Op, spare op.Op) {
 		}
 	}
 	for distance := piece; distance < len(lines); distance *= 2 {
-		stage(distance, pieces(0x88, 0x20), pieces(0xdd, 0x31))
+		shuffleAt(distance, pieces(0x88, 0x20), pieces(0xdd, 0x31))
 	}
 }

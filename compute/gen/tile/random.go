@@ -54,8 +54,8 @@ var normals = family{
 		series, c := k.param("series"), k.constant(4, 0).Constant
 		polynomial := func(which int, x lane.Value) lane.Value {
 			square, sum := x.Mul(x), k.Broadcast(4, isa.At(series).Plus(28*which))
-			for term := 1; term < 7; term++ {
-				sum = sum.Mul(square).Add(k.Broadcast(4, isa.At(series).Plus(28*which+4*term)))
+			for summand := 1; summand < 7; summand++ {
+				sum = sum.Mul(square).Add(k.Broadcast(4, isa.At(series).Plus(28*which+4*summand)))
 			}
 			return sum
 		}

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// programBytes is the resident size of the executable and its libraries.
-	programBytes = 19 << 20
-	// runtimeBytes is the heap that the Go runtime takes, with room for garbage.
-	runtimeBytes = 5 << 20
+	// ProgramBytes is the resident size of the executable and its libraries.
+	ProgramBytes = 19 << 20
+	// RuntimeBytes is the heap that the Go runtime takes, with room for garbage.
+	RuntimeBytes = 5 << 20
 	// The job takes nodeBytes for each node of its graph, and rewritingBytes more until it
 	// is planned. The plan takes passBytes for each pass and stepBytes for each instruction.
 	nodeBytes, rewritingBytes, passBytes, stepBytes = 900, 1000, 2500, 400
@@ -39,8 +39,8 @@ type Limits struct {
 	Device       compute.Info
 	DeviceMemory int64 // 0 for most of what is free
 	Reorder      bool
-	// Shards is how many processes share the work; 0 for a local run.
-	Shards int
+	// Shares is how many processes share the work; 0 for a local run.
+	Shares int
 	// Arena, unless 0, further caps the bytes for tiles and intermediates.
 	Arena int
 }
@@ -107,7 +107,7 @@ func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph)
 	for _, h := range inputs {
 		b.lasting += h.SourceBytes
 	}
-	free := limits.Memory - programBytes - runtimeBytes - b.lasting
+	free := limits.Memory - ProgramBytes - RuntimeBytes - b.lasting
 	// Threads get at most half of the memory, or they would starve the tiles.
 	b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
 	largest := 0.0
@@ -196,12 +196,12 @@ func (b *Budget) Fits(n Need) bool {
 
 // HeapBytes is the limit to give the Go runtime.
 func (b *Budget) HeapBytes() int64 {
-	return runtimeBytes + b.lasting + int64(b.Peak.Heap) + untouchedBytes
+	return RuntimeBytes + b.lasting + int64(b.Peak.Heap) + untouchedBytes
 }
 
 // MemoryBytes bounds the resident memory of the process.
 func (b *Budget) MemoryBytes() int64 {
-	return programBytes + b.HeapBytes() - untouchedBytes + b.streamBytes(b.Peak) + int64(int(b.Peak.Arenas[program.Host])+b.Direct.Bytes())
+	return ProgramBytes + b.HeapBytes() - untouchedBytes + b.streamBytes(b.Peak) + int64(int(b.Peak.Arenas[program.Host])+b.Direct.Bytes())
 }
 
 // Strip is the most elements that a worker moves at a time.

@@ -133,12 +133,12 @@ func (a *assembler) project(m draft.Member) *register {
 	panel, resident := c.as(m.Panels[0], dtype), &program.Resident{Program: a.pass.Factor(m.Whole, dtype)}
 	a.Residents = append(a.Residents, resident)
 	var sum *register
-	for start := 0; start < panel.Cols; start += compute.MaxRun {
-		in := instruction{Opcode: program.Project, Resident: resident, Span: program.Span{Start: start, Len: min(compute.MaxRun, panel.Cols-start)}}
+	for start := 0; start < panel.Cols; start += compute.MaxSubtotal {
+		in := instruction{Opcode: program.Project, Resident: resident, Span: program.Span{Start: start, Len: min(compute.MaxSubtotal, panel.Cols-start)}}
 		in.Dst, in.Sources = c.register(compute.SumType(dtype), m.Ref.Rows(), m.Ref.Cols(), c.order), []*register{panel}
 		resident.Sample = in
 		subtotal := c.emit(in, panel)
-		if panel.Cols <= compute.MaxRun {
+		if panel.Cols <= compute.MaxSubtotal {
 			return subtotal
 		}
 		if sum == nil {

@@ -81,12 +81,12 @@ var Alone = Pace{1, 1, 1}
 // Machine is what a budget's threads and device can do.
 type Machine struct {
 	budget *budget.Budget
-	// Shards is how many processes do the work. Estimates are for all of them together.
-	Shards int
+	// Shares is how many processes do the work. Estimates are for all of them together.
+	Shares int
 }
 
 // Of is the machine that the budget is for.
-func Of(b *budget.Budget) Machine { return Machine{b, max(b.Limits.Shards, 1)} }
+func Of(b *budget.Budget) Machine { return Machine{b, max(b.Limits.Shares, 1)} }
 
 // Full is the pace of all threads.
 func (m Machine) Full() Pace { return Pace{float64(m.budget.Threads), float64(m.budget.Threads), 1} }
@@ -119,7 +119,7 @@ func (m Machine) Multiplying(flops float64, t matrix.DType) float64 {
 func (m Machine) Start(workers int, n budget.Need) float64 {
 	// Memory that is paid for still costs a little, so that no pass takes it for nothing.
 	arena, before := float64(n.Arenas[program.Host]), float64(m.budget.Peak.Arenas[program.Host])
-	return m.Seconds(Work{Wake: float64(workers), Touch: float64(m.Shards) * (max(0, arena-before) + arena/16)}, Alone)
+	return m.Seconds(Work{Wake: float64(workers), Touch: float64(m.Shares) * (max(0, arena-before) + arena/16)}, Alone)
 }
 
 // Spill is the time to write that many bytes of an intermediate, or to read them.

@@ -32,10 +32,10 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			if g == nil {
 				g = in.A()
 			}
-			e.transfer(in, g, m.Shards)
+			e.transfer(in, g, m.Shares)
 		case program.Take, program.Diagonal:
 			if in.Access.Value != nil {
-				e.transfer(in, g, m.Shards)
+				e.transfer(in, g, m.Shares)
 			}
 		case program.Generate:
 			switch in.Term.Generator.(type) {
@@ -70,21 +70,21 @@ func (m Machine) Effort(p *program.Program) *Effort {
 	return e
 }
 
-func (e *Effort) transfer(in *program.Instruction, g *program.Register, shards int) {
+func (e *Effort) transfer(in *program.Instruction, g *program.Register, shares int) {
 	v := in.Access.Value
 	if !v.Place.InFile() {
 		return
 	}
-	// Shards share one file server, and its cache is not theirs.
+	// All shares use one file server, and its cache is not theirs.
 	bytes, request, scatter := g.Elements()*float64(v.DType.Size()), ReadRequest, 0.0
 	switch {
 	case in.Opcode == program.Store:
-		e.whole[Write] += bytes * float64(shards)
+		e.whole[Write] += bytes * float64(shares)
 		e.Stored, request, scatter = e.Stored+bytes, WriteRequest, bytes
-	case shards == 1 && v.Span() <= cachedFile:
+	case shares == 1 && v.Span() <= cachedFile:
 		e.whole[Copy] += bytes
 	default:
-		e.whole[Read] += bytes * float64(shards)
+		e.whole[Read] += bytes * float64(shares)
 	}
 	if order := in.Access.Order().Turned(in.Flip); g.Rows > 1 && g.Cols > 1 && !g.Windowed() {
 		e.eachCut[order][request] += float64(matrix.Dense(g.DType, g.Rows, g.Cols, order).Lines())

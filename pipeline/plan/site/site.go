@@ -77,7 +77,7 @@ func (Processor) Overlap(host, _, device, _ float64) float64 { return host + dev
 
 // PackedBytes implements Site.
 func (p Processor) PackedBytes(factor matrix.Layout) int {
-	if factor.Rows > compute.MaxRun || factor.Cols == 1 {
+	if factor.Rows > compute.MaxSubtotal || factor.Cols == 1 {
 		return 0
 	}
 	bytes := round.Up(factor.Rows, 4)*round.Up(factor.Cols+63, 16)*factor.DType.Size() + program.Align
@@ -92,7 +92,7 @@ func (Accelerator) Space() program.Space { return program.Device }
 
 // Grain implements Site.
 func (Accelerator) Grain() Grain {
-	return Grain{LineAlign: compute.TileAlign, Side: 256, Strip: 1 << 20, Block: usualBlock, Edge: 200, Thin: 200, Deepest: compute.MaxRun}
+	return Grain{LineAlign: compute.TileAlign, Side: 256, Strip: 1 << 20, Block: usualBlock, Edge: 200, Thin: 200, Deepest: compute.MaxSubtotal}
 }
 
 // Workers gives several, because copies hide behind products only if workers take turns.

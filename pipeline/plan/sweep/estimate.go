@@ -11,13 +11,13 @@ import (
 
 // seconds estimates the sweep, and one panel of it.
 func (s *search) seconds(c candidate) (whole, panel float64) {
-	panels, shards := round.DivUp(s.length, c.piece.Rows), s.machine.Shards
+	panels, shares := round.DivUp(s.length, c.piece.Rows), s.machine.Shares
 	turns := panels
 	if s.compressed == nil {
 		turns = round.DivUp(s.length, c.piece.Window)
 	}
 	// The last round may leave lanes idle.
-	active := float64(turns) / float64(round.DivUp(turns, c.lanes*shards)*shards)
+	active := float64(turns) / float64(round.DivUp(turns, c.lanes*shares)*shares)
 	threads := min(active, float64(s.budget.Threads))
 
 	w := s.effort.Cut(panels, 1)
@@ -88,7 +88,7 @@ func (s *search) addGathering(w *cost.Work, c candidate) {
 			continue
 		}
 		v, requests := in.Access.Value, float64(windows*in.Dst.Cols)
-		if v.Place == program.InOutput && v.Span() >= direct.LeastFile && c.piece.Window*v.DType.Size() > direct.LongRun {
+		if v.Place == program.InOutput && v.Span() >= direct.LeastFile && c.piece.Window*v.DType.Size() > direct.LongExtent {
 			w[cost.DirectRequest] += requests
 		} else {
 			w.Add(1, &cost.Work{cost.Queue: requests, cost.Scatter: float64(v.Span())})

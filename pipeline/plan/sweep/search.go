@@ -153,7 +153,7 @@ func (s *search) placeResidents() {
 		}
 		loading := s.machine.Effort(r.Program).Cut(1, 1)
 		loading[cost.Memory] += 2 * g.Bytes()
-		s.setUp.Add(float64(s.machine.Shards), &loading)
+		s.setUp.Add(float64(s.machine.Shares), &loading)
 		r.Program.Place(program.Strips(r.Layout, s.budget.Strip()))
 		s.heap, s.setUpBytes = max(s.heap, s.budget.Heap(r.Program)), max(s.setUpBytes, int(r.Program.Measure(r.Program.Piece)[program.Host]))
 	}
@@ -172,7 +172,7 @@ func (s *search) heights() (heights []int) {
 	}
 	most := min(s.length, 1<<20)
 	if s.crosses() {
-		most = min(most, compute.MaxRun)
+		most = min(most, compute.MaxSubtotal)
 	}
 	for rows := 1; rows < most; rows *= 2 {
 		switch rows {

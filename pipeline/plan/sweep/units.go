@@ -18,13 +18,13 @@ func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
 		return int(min(float64(length), laneSeconds/(seconds*float64(c.lanes))*float64(length)))
 	}
 	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds(c)))), length/mostUnits)
-	if s.machine.Shards > 1 {
-		largest = min(largest, length/(16*c.lanes*s.machine.Shards))
+	if s.machine.Shares > 1 {
+		largest = min(largest, length/(16*c.lanes*s.machine.Shares))
 	}
 	smallest := min(largest, rowsIn(10*s.drainSeconds(c)))
 	// A lane that starts inside a chunk decodes it from its start, so chunks stay
 	// whole unless there are too few or they take too long.
-	wholeChunks := s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shards && s.tallestChunk() <= rowsIn(2*longestUnit)
+	wholeChunks := s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shares && s.tallestChunk() <= rowsIn(2*longestUnit)
 
 	starts = []int{0}
 	for row := 0; row < length; starts = append(starts, row) {

@@ -121,12 +121,12 @@ func (f *feeder) settle(feed *Feed) {
 	}
 }
 
-// loads is how many times each factor is loaded by all the shards together.
+// loads is how many times each factor is loaded by all the shares together.
 func (f *feeder) loads(g *Grid) [2]float64 {
-	times, shards := g.loads(), float64(f.machine.Shards)
-	if down, across, _ := g.counts(); shards > 1 {
-		// What stays in the slots is still loaded by every shard that needs it.
-		return [2]float64{max(times[Left], min(shards, float64(across))), max(times[Right], min(float64(down), shards/float64(across)))}
+	times, shares := g.loads(), float64(f.machine.Shares)
+	if down, across, _ := g.counts(); shares > 1 {
+		// What stays in the slots is still loaded by every share that needs it.
+		return [2]float64{max(times[Left], min(shares, float64(across))), max(times[Right], min(float64(down), shares/float64(across)))}
 	}
 	return times
 }
@@ -146,6 +146,6 @@ func (f *feeder) seconds(g *Grid, w cost.Work) float64 {
 	if g.Banded {
 		parts = across
 	}
-	// The last round may leave shards idle.
-	return f.machine.Seconds(w, pace) * float64(round.Up(parts, f.machine.Shards)) / float64(parts)
+	// The last round may leave shares idle.
+	return f.machine.Seconds(w, pace) * float64(round.Up(parts, f.machine.Shares)) / float64(parts)
 }

@@ -56,10 +56,10 @@ func (g *Grid) steps() float64 { return float64(g.tiles()) * float64(round.DivUp
 
 // subtotalDepth is how much of K a full subtotal covers.
 func (g *Grid) subtotalDepth() int {
-	if g.K <= compute.MaxRun {
+	if g.K <= compute.MaxSubtotal {
 		return g.K
 	}
-	return compute.MaxRun / g.Depth * g.Depth
+	return compute.MaxSubtotal / g.Depth * g.Depth
 }
 
 func (g *Grid) subtotals() int { return round.DivUp(g.K, g.subtotalDepth()) }

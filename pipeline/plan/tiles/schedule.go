@@ -34,7 +34,7 @@ func (s Step) Flops() float64 {
 }
 
 // Schedule yields the steps of the units from first up to end. It is the one account of
-// the order of work, for running, resuming, sharding and predicting traffic.
+// the order of work, for running, resuming, shareing and predicting traffic.
 func (g *Grid) Schedule(first, end int) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		left, right := g.newSlotCache(Left), g.newSlotCache(Right)

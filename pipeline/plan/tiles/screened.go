@@ -56,7 +56,7 @@ func newScreener(pass *compile.Pass, setting method.Setting, blank Feed, totals 
 	other := func(m draft.Member) bool {
 		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != blank.product)
 	}
-	if setting.Budget.Site.Space() != program.Host || !setting.Machine.Multiplies(matrix.Int8) || !dtype.IsFloat() || blank.K > compute.MaxRun ||
+	if setting.Budget.Site.Space() != program.Host || !setting.Machine.Multiplies(matrix.Int8) || !dtype.IsFloat() || blank.K > compute.MaxSubtotal ||
 		len(totals) != 1 || totals[0].Ranks() == 0 || slices.ContainsFunc(d.Members[1:], other) || d.LaterUsers(d.Seed(), 1) > 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func newScreener(pass *compile.Pass, setting method.Setting, blank Feed, totals 
 	return &screener{newFeeder(setting, blank, pass.Shelves()), totals, dtype.Float()}
 }
 
-func (s *screener) depths() (least, most int) { return s.feeder.blank.K, compute.MaxRun }
+func (s *screener) depths() (least, most int) { return s.feeder.blank.K, compute.MaxSubtotal }
 
 func (s *screener) layOut(g Grid) (pass Screened, state program.Span, need budget.Need) {
 	pass.Feed, need.Arenas = s.feeder.layOut(g)

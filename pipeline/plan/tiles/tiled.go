@@ -70,7 +70,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	blank.Factors = [2]*program.Program{pass.Factor(left, t.dtype), pass.Factor(right.T(), t.dtype)}
 	// A triangle is mirrored on the host, so the whole tile must be there.
 	inPlace := setting.Budget.Site.Space() == program.Host
-	switch t.summed = blank.K > compute.MaxRun || blank.Triangle && !inPlace; {
+	switch t.summed = blank.K > compute.MaxSubtotal || blank.Triangle && !inPlace; {
 	case t.summed:
 		t.code = pass.Epilogue(matrix.Float64, t.order, program.Borrowed)
 	case inPlace:
@@ -98,7 +98,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	return t
 }
 
-func (*tiler) depths() (least, most int) { return 1, compute.MaxRun }
+func (*tiler) depths() (least, most int) { return 1, compute.MaxSubtotal }
 
 // tiling is a Tiled that is being weighed. Its totals have State.
 type tiling struct {
@@ -187,7 +187,7 @@ func (t *tiler) estimate(c *tiling) float64 {
 	edge := grain.Edge * site.Multipliers(float64(c.Threads))
 	slowing := 1 + edge/float64(g.Rows) + edge/float64(g.Cols) + grain.Thin/min(float64(g.Depth), grain.Deepest)
 	w := cost.Work{cost.Multiply: slowing * m.Multiplying(g.Flops(), t.dtype), cost.Wake: 2 * g.steps()}
-	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 || (t.weighting.flops > 0 || t.leavesRoom) && g.Rows > compute.MaxRun {
+	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 || (t.weighting.flops > 0 || t.leavesRoom) && g.Rows > compute.MaxSubtotal {
 		return math.Inf(1)
 	}
 

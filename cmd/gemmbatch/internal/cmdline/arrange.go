@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
+	"github.com/gemmbatch/gemmbatch/io/spell"
 )
 
 // A flag whose value is a BOOL takes the next word only if it is one of these.

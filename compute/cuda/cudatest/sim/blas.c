@@ -1,4 +1,4 @@
-// cuBLAS: its argument rules, read strictly, and products that add their terms
+// cuBLAS: its argument rules, read strictly, and products that add their summands
 // one after another, which is the least accurate way that it might.
 #include "sim.h"
 

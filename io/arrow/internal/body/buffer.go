@@ -31,7 +31,7 @@ func (c Codec) CanHold(length, size int64) bool {
 	return size/bestRatio[c] <= length
 }
 
-// Buffer is a run of bytes in a message's body.
+// Buffer is a stretch of bytes in a message's body.
 type Buffer struct {
 	Offset, Length int64 // as stored in the file
 	Size           int64 // of the decoded bytes that are used; padding may follow

@@ -133,11 +133,11 @@ func (w *Workspace) readHead(f io.ReaderAt, b Buffer) (size int64, head []byte, 
 		return 0, nil, err
 	}
 	size = int64(binary.LittleEndian.Uint64(head))
-	held := size
+	stored := size
 	if size == storedRaw {
-		held = b.Length - prefixBytes
+		stored = b.Length - prefixBytes
 	}
-	if held < b.Size || !b.Codec.CanHold(b.Length, held) {
+	if stored < b.Size || !b.Codec.CanHold(b.Length, stored) {
 		return 0, nil, errDamaged
 	}
 	return size, head[prefixBytes:], nil

@@ -15,7 +15,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 )
 
-// mixedBytes has runs of noise, and runs that repeat what came up to 64 KiB before.
+// mixedBytes has stretches of noise, and runs that repeat what came up to 64 KiB before.
 func mixedBytes(rng *rand.Rand, n int) []byte {
 	b := make([]byte, 0, n+150_000)
 	for len(b) < n {

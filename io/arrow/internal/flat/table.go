@@ -32,7 +32,7 @@ func (r region) follow(at int64) int64 { return at + int64(uint32(r.int(at, 4)))
 
 func (r region) table(at int64) Table {
 	vtable := at - r.int(at, 4)
-	return Table{region: r, at: at, vtable: vtable, slots: (int(uint16(r.int(vtable, 2))) - 4) / 2}
+	return Table{region: r, at: at, vtable: vtable, fields: (int(uint16(r.int(vtable, 2))) - 4) / 2}
 }
 
 func signed(b []byte, size int) int64 {
@@ -48,12 +48,12 @@ func signed(b []byte, size int) int64 {
 	}
 }
 
-// Table is a record whose fields are numbered slots. An absent field reads as
+// Table is a record whose fields are numbered. An absent field reads as
 // zero or as empty, and so does every field of an absent table.
 type Table struct {
 	region
 	at, vtable int64
-	slots      int
+	fields     int
 }
 
 // Root is the root table of the FlatBuffer with that place and length.
@@ -65,41 +65,41 @@ func Root(p *Pages, start, length int64) Table {
 // Present reports whether the table was stored.
 func (t Table) Present() bool { return t.pages != nil }
 
-func (t Table) field(slot int) (at int64, ok bool) {
-	if slot >= t.slots {
+func (t Table) field(number int) (at int64, ok bool) {
+	if number >= t.fields {
 		return 0, false
 	}
-	offset := int64(uint16(t.int(t.vtable+4+2*int64(slot), 2)))
+	offset := int64(uint16(t.int(t.vtable+4+2*int64(number), 2)))
 	return t.at + offset, offset != 0
 }
 
 // Int is a signed integer field of that many bytes.
-func (t Table) Int(slot, size int) int64 {
-	if at, ok := t.field(slot); ok {
+func (t Table) Int(number, size int) int64 {
+	if at, ok := t.field(number); ok {
 		return t.int(at, size)
 	}
 	return 0
 }
 
 // Pair is a field that is a struct of two 64-bit integers.
-func (t Table) Pair(slot int) (first, second int64) {
-	if at, ok := t.field(slot); ok {
+func (t Table) Pair(number int) (first, second int64) {
+	if at, ok := t.field(number); ok {
 		return t.int(at, 8), t.int(at+8, 8)
 	}
 	return 0, 0
 }
 
 // Table is a field that is a table or a union's value.
-func (t Table) Table(slot int) Table {
-	if at, ok := t.field(slot); ok {
+func (t Table) Table(number int) Table {
+	if at, ok := t.field(number); ok {
 		return t.table(t.follow(at))
 	}
 	return Table{}
 }
 
 // Vector is a field whose elements take that many bytes each: 4 for tables, 1 for a string.
-func (t Table) Vector(slot, size int) Vector {
-	at, ok := t.field(slot)
+func (t Table) Vector(number, size int) Vector {
+	at, ok := t.field(number)
 	if !ok {
 		return Vector{}
 	}
@@ -111,7 +111,7 @@ func (t Table) Vector(slot, size int) Vector {
 	return Vector{region: t.region, at: at + 4, size: size, Len: int(count)}
 }
 
-// Vector is a run of elements, all of which lie within the FlatBuffer.
+// Vector is a stretch of elements, all of which lie within the FlatBuffer.
 type Vector struct {
 	region
 	at   int64

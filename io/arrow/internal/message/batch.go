@@ -94,7 +94,7 @@ func (b *Batch) firstBuffer(at place) int {
 	return first
 }
 
-// Array is a run of values in a batch: numbers, dictionary indices or lists.
+// Array is a stretch of values in a batch: numbers, dictionary indices or lists.
 type Array struct {
 	Len, Nulls int
 	// Validity has a bit for each value, 0 for a null. It is set only if Nulls > 0.

@@ -6,12 +6,11 @@ import (
 	"runtime/debug"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 const (
-	// programBytes is what the process takes beside its heap, and heapBytes the heap
-	// that is not an input's.
-	programBytes, heapBytes = 19 << 20, 5 << 20
 	// leastOpening is allowed under any limit, so that the planner can say what a job needs.
 	leastOpening = 4 << 20
 	// workBytes is enough for the tiles of most jobs.
@@ -28,11 +27,13 @@ func (t *Task) openingRoom() *openingRoom {
 	if limit := t.Job.Options.Memory; limit > 0 {
 		return &openingRoom{limit: limit}
 	}
-	return &openingRoom{limit: max(t.available(), leastMemory)}
+	return &openingRoom{limit: max(t.available(), ulimit.LeastMemory)}
 }
 
 // left is the Selection.Memory of the next input.
-func (r *openingRoom) left() int64 { return max(r.limit-programBytes-heapBytes-r.taken, leastOpening) }
+func (r *openingRoom) left() int64 {
+	return max(r.limit-budget.ProgramBytes-budget.RuntimeBytes-r.taken, leastOpening)
+}
 
 // explain adds to a *matio.MemoryError the limit that would do.
 func (r *openingRoom) explain(err error) error {
@@ -41,16 +42,16 @@ func (r *openingRoom) explain(err error) error {
 		return err
 	}
 	const granule = 8 << 20
-	need := programBytes + heapBytes + workBytes + r.taken + tooLarge.Allowance*5/4
+	need := budget.ProgramBytes + budget.RuntimeBytes + workBytes + r.taken + tooLarge.Allowance*5/4
 	return fmt.Errorf("%w: the job needs --memory %dMiB", err, (need/granule+1)*granule>>20)
 }
 
-// limitHeap makes the collector keep the garbage of opening within the room, until
+// limitHeap makes the collector keep the garbage of opening or planning within the room, until
 // what it returns is called.
-func (t *Task) limitHeap(room *openingRoom) (restore func()) {
+func (t *Task) limitHeap(room int64) (restore func()) {
 	if t.runner.Guest {
 		return func() {}
 	}
-	before := debug.SetMemoryLimit(heapBytes + room.left())
+	before := debug.SetMemoryLimit(budget.RuntimeBytes + room)
 	return func() { debug.SetMemoryLimit(before) }
 }

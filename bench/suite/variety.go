@@ -8,14 +8,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// breadth has the matrices that most of the sweep shares: a tall X of 256 MiB,
+// breadth has the matrices that most of the variety shares: a tall X of 256 MiB,
 // its small factor W, and A and B for a dense product.
 type breadth struct {
 	sizer
 	x, w, a, b Input
 }
 
-func sweep(s sizer) []Workload {
+func variety(s sizer) []Workload {
 	x, a := f32("X", s.long(1<<18), s.short(256)), f32("A", s.long(2560), s.long(2560))
 	b := breadth{s, x, f32("W", x.Cols, s.short(32)), a, f32("B", a.Cols, s.long(2560))}
 	return slices.Concat(b.shapes(), b.layouts(), b.types(), b.formats(), b.outputs(), b.functions(), b.settings(), b.growth())

@@ -9,16 +9,16 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
-	"github.com/gemmbatch/gemmbatch/pipeline/shardlog"
+	"github.com/gemmbatch/gemmbatch/pipeline/sharelog"
 )
 
 // ErrUnfinished is wrapped by Advance's error for a log that is incomplete or
-// damaged. Running its shard again mends it.
-var ErrUnfinished = errors.New("the shard's results are incomplete or damaged")
+// damaged. Running its share again mends it.
+var ErrUnfinished = errors.New("the share's results are incomplete or damaged")
 
 // Advance brings a job that is spread over processes to the start of stage next,
 // or to its end if next is len(p.Stages), and commits a checkpoint there. It
-// merges the finished logs of the stage before, in order of shard, and runs the
+// merges the finished logs of the stage before, in order of share, and runs the
 // passes that are not cut. It does nothing if the checkpoint is that far already.
 func Advance(ctx context.Context, p *plan.Plan, env Env, next int, logs []string) error {
 	r, err := start(p, env)
@@ -59,15 +59,15 @@ func (r *run) gather(ctx context.Context, stage plan.Stage, logs []string) error
 		return err
 	}
 	p.plan.Totals.Reset(p.totals)
-	for shard, units := range stage.Units {
-		if err := p.merge(ctx, logs[shard], position{Pass: r.at.Pass, Unit: int64(units.End())}); err != nil {
-			return fmt.Errorf("%s: %w", logs[shard], err)
+	for share, units := range stage.Units {
+		if err := p.merge(ctx, logs[share], position{Pass: r.at.Pass, Unit: int64(units.End())}); err != nil {
+			return fmt.Errorf("%s: %w", logs[share], err)
 		}
 	}
 	return p.finish()
 }
 
-// merge repeats the writes of a shard that should have got to end, and adds its totals.
+// merge repeats the writes of a share that should have got to end, and adds its totals.
 func (p *pass) merge(ctx context.Context, path string, end position) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -76,7 +76,7 @@ func (p *pass) merge(ctx context.Context, path string, end position) error {
 	defer file.Close()
 	var count tally
 	defer p.counts.take(&count)
-	saved, _, err := shardlog.Replay(ctx, file, func(value int, src matrix.View, at matrix.Rect) error {
+	saved, _, err := sharelog.Replay(ctx, file, func(value int, src matrix.View, at matrix.Rect) error {
 		return p.run.write(program.Access{Value: p.plan.Makes[value]}, src, at, &count)
 	})
 	if err != nil {
@@ -93,10 +93,10 @@ func (p *pass) merge(ctx context.Context, path string, end position) error {
 	return p.method.merge(state)
 }
 
-// RunShard computes one shard of the stage that Advance has reached, and appends
+// RunShare computes one share of the stage that Advance has reached, and appends
 // its results to log, which it syncs at each checkpoint and at the end. It carries
 // on from what log holds. It uses no sink, and only reads from the journal.
-func RunShard(ctx context.Context, p *plan.Plan, env Env, stage, shard int, log *os.File) error {
+func RunShare(ctx context.Context, p *plan.Plan, env Env, stage, share int, log *os.File) error {
 	r, err := start(p, env)
 	if err != nil {
 		return err
@@ -104,11 +104,11 @@ func RunShard(ctx context.Context, p *plan.Plan, env Env, stage, shard int, log 
 	if err := r.reached(p.Stages[stage]); err != nil {
 		return err
 	}
-	writer, saved, err := shardlog.Continue(ctx, log)
+	writer, saved, err := sharelog.Continue(ctx, log)
 	if err != nil {
 		return err
 	}
-	units := p.Stages[stage].Units[shard]
+	units := p.Stages[stage].Units[share]
 	r.save, r.at.Unit, r.census = writer.Checkpoint, int64(units.Start), nil
 	if r.env.Meter.setResumed(saved != nil); saved != nil {
 		if err := r.readCheckpoint(saved); err != nil {

@@ -1,7 +1,7 @@
-// Package shardlog is the file in which a shard leaves its results: a sequence of
+// Package sharelog is the file in which a share leaves its results: a sequence of
 // checksummed records, each a rectangle that it wrote or a checkpoint. Only one
 // process writes to a log, and it only appends.
-package shardlog
+package sharelog
 
 import (
 	"bufio"

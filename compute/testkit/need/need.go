@@ -58,7 +58,7 @@ func Sources(t testing.TB) {
 // listProject opens each folder, which records the size and time of its entries.
 var listProject = sync.OnceValue(func() error {
 	_, here, _, _ := runtime.Caller(0)
-	return filepath.WalkDir(filepath.Join(here, "../../.."), func(_ string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(filepath.Join(here, "../../../.."), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}

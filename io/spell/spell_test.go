@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gemmbatch/gemmbatch/jobs/spell"
+	"github.com/gemmbatch/gemmbatch/io/spell"
 )
 
 func TestFix(t *testing.T) {

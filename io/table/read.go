@@ -1,0 +1,30 @@
+package table
+
+// Column is one column of an open table, to be carried. Its errors name the file.
+type Column interface {
+	Header() Header
+	// NewReader makes a reader for one goroutine. Several may work at once.
+	NewReader() Reader
+	Close() error
+}
+
+// Header is what is known about a column before any value is read.
+type Header struct {
+	Type Type
+	Rows int
+	// Bytes estimates the size of all the values.
+	Bytes int64
+	// SourceBytes bounds the memory that the open column holds, and ReaderBytes what
+	// each of its readers adds.
+	SourceBytes, ReaderBytes int64
+}
+
+// Reader reads a Column.
+type Reader interface {
+	// Read appends the values from that row on to dst, and returns how many: count, or fewer
+	// once dst.Data has grown to most bytes, but always one. It is quickest where the last
+	// call ended. Going further on should not cost reading all that lies between.
+	Read(dst *Cells, row, count, most int) (int, error)
+	// Close frees the reader's buffers and decoders.
+	Close() error
+}
