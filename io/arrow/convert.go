@@ -71,7 +71,7 @@ func (r *reader) readChecked(c *column, at *cursors, dst matrix.View, row, col i
 	// Reading the element alone shows its digits, unless a dictionary has them.
 	r.converting.refused = new(matrix.RoundingError)
 	err := r.readColumn(c, at, dst.Sub(matrix.Rect{Row: i, Col: j, Rows: 1, Cols: 1}), row+i, col+j)
-	return cmp.Or(err, fmt.Errorf("row %d: %w", r.batchRow+row+i, r.converting.refused))
+	return cmp.Or(err, fmt.Errorf("row %d: %w", r.walk.row+row+i, r.converting.refused))
 }
 
 func firstInf[F matrix.Float](v matrix.View) (row, col int, found bool) {

@@ -101,7 +101,7 @@ func TestTinyBatchesShareChunks(t *testing.T) {
 		onePass(t, file, matio.Selection{}, matrix.New(matrix.Float32, 77, 2, matrix.RowMajor))
 		source := mustOpen(t, file, matio.Selection{})
 		expect.NoError(t, readRandomRectangles(rand.New(rand.NewPCG(3, 3)), source, want))
-		if marks := len(source.(*table).index.rows); marks < 2 || marks > len(batches)/50 {
+		if marks := len(source.(*tableSource).index.rows); marks < 2 || marks > len(batches)/50 {
 			t.Errorf("%d marks for %d batches", marks, len(batches))
 		}
 	}

@@ -22,6 +22,8 @@ const (
 	partBytes = 2 * int64(unsafe.Sizeof(edition{})+unsafe.Sizeof(message.Array{}))
 )
 
+var errDictionaryTwice = fmt.Errorf("%w: a dictionary is given twice", flat.ErrDamaged)
+
 // dictionary is the numbers that a column's indices stand for.
 type dictionary struct {
 	numbers  *message.Type
@@ -47,7 +49,7 @@ type edition struct {
 func (d *dictionary) add(b *message.Batch, entries message.Array, stream bool) error {
 	if !b.IsDelta || len(d.editions) == 0 {
 		if !stream && len(d.editions) > 0 {
-			return fmt.Errorf("%w: a dictionary is given twice", flat.ErrDamaged)
+			return errDictionaryTwice
 		}
 		d.editions = append(d.editions, edition{start: b.Start})
 	}
@@ -69,7 +71,7 @@ func (d *dictionary) noteUse(c *column, indices message.Array) error {
 }
 
 // heldType is the type of the entries in memory.
-func (t *table) heldType(d *dictionary) matrix.DType {
+func (t *tableSource) heldType(d *dictionary) matrix.DType {
 	stored := d.numbers.Number
 	if d.nullable || t.converters[stored] != nil {
 		return stored.DType().Float()
@@ -78,7 +80,7 @@ func (t *table) heldType(d *dictionary) matrix.DType {
 }
 
 // dictionaryOf is nil unless the column's numbers are dictionary-encoded.
-func (t *table) dictionaryOf(c *column) *dictionary {
+func (t *tableSource) dictionaryOf(c *column) *dictionary {
 	if c.field.Type.Index == 0 || c.field.Type.Untyped() {
 		return nil
 	}
@@ -135,7 +137,7 @@ func (l *lookup) prepare(r *reader, c *column, at *cursors, indices *message.Arr
 		return d.err
 	}
 
-	later := sort.Search(len(d.editions), func(i int) bool { return d.editions[i].start > r.batch.Start })
+	later := sort.Search(len(d.editions), func(i int) bool { return d.editions[i].start > r.walk.batch.Start })
 	current := &d.editions[max(later-1, 0)]
 	if l.loaded == nil {
 		l.loaded = map[*dictionary]*loadedEdition{}
@@ -229,7 +231,7 @@ func (l *lookup) readIndices(indices []int64, first int) error {
 		if valid != nil && valid[i] == 0 {
 			indices[i] = null
 		} else if index < 0 || index >= null {
-			return fmt.Errorf("the index %d is outside its dictionary of %d entries", index, null)
+			return errIndex(index, null)
 		}
 	}
 	return nil

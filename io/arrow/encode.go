@@ -19,6 +19,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 const (
@@ -123,19 +124,13 @@ func newOutput(t matio.Target, batchBytes int) (*output, error) {
 }
 
 func arrowType(t matrix.DType) (arrow.DataType, error) {
-	p := arrow.PrimitiveTypes
-	found := map[matrix.DType]arrow.DataType{
-		matrix.Int8: p.Int8, matrix.Int16: p.Int16, matrix.Int32: p.Int32, matrix.Int64: p.Int64,
-		matrix.Uint8: p.Uint8, matrix.Uint16: p.Uint16, matrix.Uint32: p.Uint32, matrix.Uint64: p.Uint64,
-		matrix.Float16: arrow.FixedWidthTypes.Float16, matrix.Float32: p.Float32, matrix.Float64: p.Float64,
-	}[t]
-	switch {
-	case t == matrix.BFloat16:
+	if t == matrix.BFloat16 {
 		return nil, errors.New("the Arrow format has no bfloat16: use dtype float16 or float32, or write NPY")
-	case found == nil:
+	}
+	if t == matrix.Bool {
 		return nil, fmt.Errorf("an Arrow output cannot be %s: give it a dtype such as int32 or float32", t)
 	}
-	return found, nil
+	return table.TypeOf(t), nil
 }
 
 // columnFields numbers the columns if they have no names. A repeated name gets a

@@ -1,8 +1,10 @@
 package arrow
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 )
 
@@ -55,3 +57,41 @@ func (x *index) before(row int) (int, message.Position) {
 }
 
 func (x *index) bytes() int64 { return 8 * int64(cap(x.rows)+cap(x.positions)) }
+
+var errChanged = errors.New("the file changed while it was being read")
+
+// walker holds the metadata of one batch at a time, among those whose rows an index counts.
+type walker struct {
+	batches *message.Batches
+	index   *index
+	pages   *flat.Pages
+	series  message.Series
+
+	batch message.Batch
+	row   int              // the batch's first
+	next  message.Position // of the batch after it
+}
+
+// seek loads the batch that holds a row.
+func (w *walker) seek(row int) error {
+	end := w.row + w.batch.Rows
+	if w.batch.Rows == 0 || row < w.row || row > end {
+		if markRow, at := w.index.before(row); w.batch.Rows == 0 || row < w.row || markRow > end {
+			end, w.next = markRow, at
+		}
+	}
+	for end <= row {
+		next, more, err := w.batches.Next(w.pages, w.next, &w.batch)
+		if err == nil && !more {
+			err = errChanged
+		}
+		if err != nil {
+			w.batch.Rows = 0
+			return err
+		}
+		if w.next = next; w.batch.Series() == w.series {
+			w.row, end = end, end+w.batch.Rows
+		}
+	}
+	return nil
+}

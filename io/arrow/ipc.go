@@ -15,8 +15,9 @@ import (
 type IPC struct{}
 
 var (
-	_ matio.TableFormat = IPC{}
-	_ matio.Encoder     = IPC{}
+	_ matio.TableFormat    = IPC{}
+	_ matio.CarryingFormat = IPC{}
+	_ matio.Encoder        = IPC{}
 )
 
 // rankKey, in a schema's metadata, says that its one column is a vector ("1") or

@@ -58,7 +58,7 @@ func (r *reader) eachRun(c *column, at *cursors, stored *message.Column, row, co
 				case c.width == unknownWidth:
 					c.width = length
 				case length != c.width:
-					return &raggedError{c.field.Name, r.batchRow + row + i, length, c.width}
+					return &raggedError{c.field.Name, r.walk.row + row + i, length, c.width}
 				}
 			}
 			// Lists that follow one another share an offset, so only those without items end a run.

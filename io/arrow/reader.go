@@ -16,20 +16,14 @@ import (
 // pieceItems is how many offsets or dictionary indices are handled at a time.
 const pieceItems = 4096
 
-var errChanged = errors.New("the file changed while it was being read")
-
 // reader reads a table for one goroutine. It holds the metadata of one batch.
 type reader struct {
-	table *table
-	pages *flat.Pages
+	table *tableSource
+	walk  walker
 	space *body.Workspace
 	dense dense.Reader
 
 	converting converting
-
-	batch    message.Batch
-	batchRow int              // the batch's first row
-	next     message.Position // of the batch after it
 
 	cursors  []cursors // one set for all columns, or one for each
 	*scratch           // nil until a column is more than plain numbers
@@ -50,12 +44,13 @@ type cursors struct {
 	items, itemValidity, offsets, listValidity body.Cursor
 }
 
-func (t *table) newReader(pages *flat.Pages) *reader {
+func (t *tableSource) newReader(pages *flat.Pages) *reader {
 	sets := 1
 	if t.separate {
 		sets = len(t.columns)
 	}
-	return &reader{table: t, pages: pages, space: body.NewWorkspace(t.file, pages, &t.survey), cursors: make([]cursors, sets)}
+	walk := walker{batches: &t.batches, index: &t.index, pages: pages}
+	return &reader{table: t, walk: walk, space: body.NewWorkspace(t.file, pages, &t.survey), cursors: make([]cursors, sets)}
 }
 
 func (r *reader) Close() error {
@@ -72,40 +67,16 @@ func (r *reader) Read(dst matrix.View, row, col int) error {
 		dst, row, col = dst.T(), col, row
 	}
 	for done := 0; done < dst.Rows; {
-		err := r.seek(row + done)
+		err := r.walk.seek(row + done)
 		if err != nil {
 			return matio.InFile(r.table.file.Name(), err)
 		}
-		first := row + done - r.batchRow
-		count := min(dst.Rows-done, r.batch.Rows-first)
+		first := row + done - r.walk.row
+		count := min(dst.Rows-done, r.walk.batch.Rows-first)
 		if err := r.readBatch(rowsOf(dst, done, count), first, col); err != nil {
 			return matio.InFile(r.table.file.Name(), err)
 		}
 		done += count
-	}
-	return nil
-}
-
-// seek loads the batch that holds a row.
-func (r *reader) seek(row int) error {
-	end := r.batchRow + r.batch.Rows
-	if r.batch.Rows == 0 || row < r.batchRow || row > end {
-		if markRow, at := r.table.index.before(row); r.batch.Rows == 0 || row < r.batchRow || markRow > end {
-			end, r.next = markRow, at
-		}
-	}
-	for end <= row {
-		next, more, err := r.table.batches.Next(r.pages, r.next, &r.batch)
-		if err == nil && !more {
-			err = errChanged
-		}
-		if err != nil {
-			r.batch.Rows = 0
-			return err
-		}
-		if r.next = next; !r.batch.IsDictionary {
-			r.batchRow, end = end, end+r.batch.Rows
-		}
 	}
 	return nil
 }
@@ -134,7 +105,7 @@ func (r *reader) readBatch(dst matrix.View, row, col int) error {
 
 // locate finds a column in the current batch, and makes ready to decode it.
 func (r *reader) locate(c *column) (message.Column, error) {
-	stored, err := r.batch.Column(c.field)
+	stored, err := r.walk.batch.Column(c.field)
 	if t := c.field.Type; r.scratch == nil && (t.Variable() || t.Index != 0 || t.Bits || stored.Items.Nulls+stored.Lists.Nulls > 0) {
 		r.scratch = new(scratch)
 	}

@@ -46,19 +46,19 @@ func (f findings) dictionaryBytes(o *opening) int64 { return o.taken + f.diction
 func (f findings) overdrawn(o *opening) bool { return !o.sel.Allows(f.dictionaryBytes(o)) }
 
 // scan checks every batch's metadata, and builds the index.
-func (t *table) scan(o *opening) (findings, error) {
+func (t *tableSource) scan(o *opening) (findings, error) {
 	found, r := findings{nullLists: map[*column]bool{}}, t.newReader(o.pages)
 	for at := t.batches.First; ; {
-		next, more, err := t.batches.Next(o.pages, at, &r.batch)
+		next, more, err := t.batches.Next(o.pages, at, &r.walk.batch)
 		switch {
 		case err != nil:
 		case !more && found.overdrawn(o):
 			return found, o.sel.Afford(fmt.Sprintf("its %d dictionary batches", found.dictionaryBatches), found.dictionaryBytes(o))
 		case !more:
 			return found, t.survey.Measure(r.space)
-		case r.batch.IsDictionary:
-			err = t.addDictionary(o, &r.batch, &found)
-		case r.batch.Rows > 0:
+		case r.walk.batch.IsDictionary:
+			err = t.addDictionary(o, &r.walk.batch, &found)
+		case r.walk.batch.Rows > 0:
 			err = t.addBatch(o, r, at, &found)
 		}
 		if err != nil {
@@ -68,9 +68,9 @@ func (t *table) scan(o *opening) (findings, error) {
 	}
 }
 
-func (t *table) addBatch(o *opening, r *reader, at message.Position, found *findings) error {
-	b := &r.batch
-	r.batchRow = found.rows
+func (t *tableSource) addBatch(o *opening, r *reader, at message.Position, found *findings) error {
+	b := &r.walk.batch
+	r.walk.row = found.rows
 	var bytes int64
 	for i := range t.columns {
 		c := &t.columns[i]
@@ -79,10 +79,10 @@ func (t *table) addBatch(o *opening, r *reader, at message.Position, found *find
 			return err
 		}
 		bytes = min(bytes+stored.Items.Data.Size, message.MaxElements)
-		t.note(stored.Items.Data, &found.itemBytes)
-		t.note(stored.Lists.Data, &found.offsetBytes)
-		t.note(stored.Items.Validity, &found.validityBytes)
-		t.note(stored.Lists.Validity, &found.validityBytes)
+		t.survey.Note(stored.Items.Data, &found.itemBytes)
+		t.survey.Note(stored.Lists.Data, &found.offsetBytes)
+		t.survey.Note(stored.Items.Validity, &found.validityBytes)
+		t.survey.Note(stored.Lists.Validity, &found.validityBytes)
 		for _, buffer := range [...]body.Buffer{stored.Items.Data, stored.Lists.Data, stored.Items.Validity, stored.Lists.Validity} {
 			found.sequential = found.sequential || !buffer.Seekable()
 		}
@@ -110,15 +110,10 @@ func (t *table) addBatch(o *opening, r *reader, at message.Position, found *find
 	return nil
 }
 
-func (t *table) note(b body.Buffer, largest *int64) {
-	t.survey.Add(b)
-	*largest = max(*largest, b.Size)
-}
-
 // checkLists finds the width of variable lists, the empty ones and most ragged ones,
 // without reading the offsets of every row.
-func (t *table) checkLists(o *opening, r *reader, c *column, stored *message.Column, found *findings) error {
-	rows := r.batch.Rows
+func (t *tableSource) checkLists(o *opening, r *reader, c *column, stored *message.Column, found *findings) error {
+	rows := r.walk.batch.Rows
 	measure := func(count int) error {
 		if err := t.survey.Measure(r.space); err != nil {
 			return err
@@ -132,7 +127,7 @@ func (t *table) checkLists(o *opening, r *reader, c *column, stored *message.Col
 			return nil
 		})
 	}
-	if first := min(rows, checkedRows-r.batchRow); first > 0 {
+	if first := min(rows, checkedRows-r.walk.row); first > 0 {
 		if err := measure(first); err != nil || first == rows {
 			return err
 		}
@@ -143,7 +138,7 @@ func (t *table) checkLists(o *opening, r *reader, c *column, stored *message.Col
 	return measure(rows)
 }
 
-func (t *table) addDictionary(o *opening, b *message.Batch, found *findings) error {
+func (t *tableSource) addDictionary(o *opening, b *message.Batch, found *findings) error {
 	d := t.dictionaries[b.ID]
 	if d == nil {
 		return nil
@@ -156,8 +151,8 @@ func (t *table) addDictionary(o *opening, b *message.Batch, found *findings) err
 	if err != nil {
 		return err
 	}
-	t.note(entries.Data, &found.entryBytes)
-	t.note(entries.Validity, &found.entryBytes)
+	t.survey.Note(entries.Data, &found.entryBytes)
+	t.survey.Note(entries.Validity, &found.entryBytes)
 	found.nulls = found.nulls || entries.Nulls > 0
 	return d.add(b, entries, t.batches.Stream)
 }

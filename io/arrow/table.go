@@ -22,8 +22,8 @@ const (
 	columnBytes = int64(unsafe.Sizeof(column{}))
 )
 
-// table is a matrix made of an Arrow table's columns, side by side.
-type table struct {
+// tableSource is a matrix made of an Arrow table's columns, side by side.
+type tableSource struct {
 	file      matio.Input
 	header    matio.Header
 	bigEndian bool
@@ -51,13 +51,15 @@ type column struct {
 // unknownWidth is the width of variable lists until one with items has been seen.
 const unknownWidth = -1
 
-func (t *table) Header() matio.Header    { return t.header }
-func (t *table) NewReader() matio.Reader { return t.newReader(flat.NewPages(t.file, t.file.Size())) }
-func (t *table) Close() error            { return nil }
+func (t *tableSource) Header() matio.Header { return t.header }
+func (t *tableSource) NewReader() matio.Reader {
+	return t.newReader(flat.NewPages(t.file, t.file.Size()))
+}
+func (t *tableSource) Close() error { return nil }
 
-func (o *opening) table() (*table, error) {
+func (o *opening) table() (*tableSource, error) {
 	schema := o.contents.Schema
-	t := &table{
+	t := &tableSource{
 		file: o.file, bigEndian: schema.BigEndian, batches: o.contents.Batches, dictionaries: map[int64]*dictionary{},
 		header: matio.Header{Format: "Arrow IPC file"},
 	}
@@ -92,7 +94,7 @@ func (o *opening) table() (*table, error) {
 }
 
 // choose finds the table's columns.
-func (t *table) choose(o *opening) error {
+func (t *tableSource) choose(o *opening) error {
 	sel, empty := o.sel, o.first.Rows == 0
 	if empty {
 		sel.Siblings = nil
@@ -129,7 +131,7 @@ func (t *table) choose(o *opening) error {
 }
 
 // place gives each column its place in the matrix, and the matrix its shape.
-func (t *table) place(found findings, siblings matio.Siblings) (err error) {
+func (t *tableSource) place(found findings, siblings matio.Siblings) (err error) {
 	h := &t.header
 	h.Shape = matio.Shape{Rows: found.rows, Rank: 2, Order: matrix.ColMajor}
 	for i := range t.columns {
@@ -155,7 +157,7 @@ func (t *table) place(found findings, siblings matio.Siblings) (err error) {
 }
 
 // chooseType finds the matrix's type, and how each stored type reaches it.
-func (t *table) chooseType(found findings, rules number.Rules) {
+func (t *tableSource) chooseType(found findings, rules number.Rules) {
 	h := &t.header
 	var stored []number.Type
 	var types []matrix.DType
@@ -182,7 +184,7 @@ func (t *table) chooseType(found findings, rules number.Rules) {
 }
 
 // describe says how the table lies in its file.
-func (t *table) describe(found findings) {
+func (t *tableSource) describe(found findings) {
 	h := &t.header
 	h.Chunking = found.chunking()
 	if h.Compressed = found.sequential; h.Compressed {
@@ -191,7 +193,7 @@ func (t *table) describe(found findings) {
 	t.separate = h.Compressed && h.Order == matrix.RowMajor
 }
 
-func (t *table) countMemory(found findings, o *opening) {
+func (t *tableSource) countMemory(found findings, o *opening) {
 	h := &t.header
 	h.SourceBytes = o.taken + t.index.bytes() + 8*int64(cap(h.ListWidths))
 

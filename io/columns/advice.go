@@ -26,15 +26,29 @@ func (c *Choice) errUnreadable(i int, sel matio.Selection) error {
 }
 
 func (c *Choice) errUnknown(key, word string) error {
-	all := cmp.Or(matio.List(c.table.Len(), func(i int) string { return strconv.Quote(c.table.Column(i).Name) }), "none")
 	if hasWildcard(word) {
-		return fmt.Errorf("%s: no column is named %q or matches it: it has %s", key, word, all)
+		return fmt.Errorf("%s: no column is named %q or matches it: %s", key, word, itHas(c.table))
 	}
-	names := make([]string, c.table.Len())
+	return fmt.Errorf("%s: %w", key, errAbsent(c.table, word, yamlWord))
+}
+
+// errAbsent suggests a name, written as spelt gives it.
+func errAbsent(table Table, name string, spelt func(string) string) error {
+	names := make([]string, table.Len())
 	for i := range names {
-		names[i] = yamlWord(c.table.Column(i).Name)
+		names[i] = table.Column(i).Name
 	}
-	return fmt.Errorf("%s: there is no column %q: %s", key, word, cmp.Or(spell.Fix(yamlWord(word), names), "it has "+all))
+	if nearest := spell.Nearest(name, names); nearest != "" {
+		names = []string{nearest}
+	}
+	for i := range names {
+		names[i] = spelt(names[i])
+	}
+	return fmt.Errorf("there is no column %q: %s", name, cmp.Or(spell.List(names), itHas(table)))
+}
+
+func itHas(table Table) string {
+	return "it has " + cmp.Or(matio.List(table.Len(), func(i int) string { return strconv.Quote(table.Column(i).Name) }), "none")
 }
 
 func (c *Choice) errLists(lists []int) error {

@@ -1,11 +1,25 @@
 package columns
 
 import (
+	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 )
+
+// Named finds the one column that has exactly that name.
+func Named(table Table, name string) (int, error) {
+	switch found := newFinder(table, matio.Selection{Columns: []string{name}}).named[name]; len(found) {
+	case 0:
+		return 0, errAbsent(table, name, strconv.Quote)
+	case 1:
+		return found[0], nil
+	default:
+		return 0, fmt.Errorf("%d columns are named %q, so the name picks none of them", len(found), name)
+	}
+}
 
 // finder looks up the words of `columns` and `exclude` in a table.
 type finder struct {

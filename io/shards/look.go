@@ -24,6 +24,9 @@ type sighting struct {
 	err     error
 }
 
+// bytes bounds the memory that the sighting holds.
+func (s sighting) bytes() int64 { return s.header.SourceBytes }
+
 func look(path string, sel matio.Selection, formats []matio.Format) sighting {
 	s, err := openSingle(path, sel, formats)
 	if err != nil {
@@ -34,7 +37,7 @@ func look(path string, sel matio.Selection, formats []matio.Format) sighting {
 
 // lookAhead looks at some of the first paths, at least one, in the room that batch
 // has. Its workers divide the memory among them, so a large shard may be refused.
-func lookAhead(batch []sighting, paths []string, sel matio.Selection, formats []matio.Format) []sighting {
+func lookAhead[T interface{ bytes() int64 }](batch []T, paths []string, sel matio.Selection, look func(string, matio.Selection) T) []T {
 	batch, sel.Memory = batch[:min(cap(batch), len(paths))], share(sel.Memory, surveyWorkers)
 	var group sync.WaitGroup
 	var next, taken atomic.Int64
@@ -45,8 +48,8 @@ func lookAhead(batch []sighting, paths []string, sel matio.Selection, formats []
 				if i >= len(batch) {
 					return
 				}
-				batch[i] = look(paths[i], sel, formats)
-				taken.Add(batch[i].header.SourceBytes)
+				batch[i] = look(paths[i], sel)
+				taken.Add(batch[i].bytes())
 			}
 		})
 	}

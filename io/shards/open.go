@@ -13,16 +13,17 @@ import (
 // MaxShards is the most files that one input may have.
 const MaxShards = 1_000_000
 
-var errTooMany = errors.New("an input may have at most 1,000,000 shards")
+var (
+	errTooMany = errors.New("an input may have at most 1,000,000 shards")
+	errTooLong = errors.New("with this shard the input has more than 2^63 rows")
+)
 
 // Open opens one file, or several joined as numpy.concatenate would: matrices
 // one below the other, vectors end to end. It keeps paths.
 func Open(paths []string, sel matio.Selection, formats []matio.Format) (matio.Source, error) {
-	switch {
-	case len(paths) == 0:
-		return nil, errors.New("an input needs at least one file")
-	case len(paths) > MaxShards:
-		return nil, fmt.Errorf("%s and %d more files: %w", paths[0], len(paths)-1, errTooMany)
+	switch err := checkCount(paths); {
+	case err != nil:
+		return nil, err
 	case len(paths) > 1:
 		return openStack(paths, sel, formats)
 	}
@@ -35,6 +36,16 @@ func Open(paths []string, sel matio.Selection, formats []matio.Format) (matio.So
 	}
 	s.file.startReading(s.file.Size())
 	return withRules(s, paths[0], sel.Rules), nil
+}
+
+func checkCount(paths []string) error {
+	switch {
+	case len(paths) == 0:
+		return errors.New("an input needs at least one file")
+	case len(paths) > MaxShards:
+		return fmt.Errorf("%s and %d more files: %w", paths[0], len(paths)-1, errTooMany)
+	}
+	return nil
 }
 
 // ListBytes bounds the memory that an input of these files takes for their number.

@@ -55,7 +55,7 @@ func (s *siblings) learnTypes(path string) error {
 		return err
 	}
 	defer f.Close()
-	format, err := f.format(s.formats)
+	format, err := f.format(s.selection, s.formats)
 	tables, ok := format.(matio.TableFormat)
 	if !ok {
 		return err

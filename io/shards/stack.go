@@ -4,12 +4,12 @@ import (
 	"errors"
 	"hash/maphash"
 	"sort"
+	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/pagecache"
 )
-
-var errChanged = errors.New("the file changed while the job was running")
 
 // columnOrder says which names put a shard's columns in the stack's order.
 type columnOrder uint8
@@ -37,52 +37,70 @@ type stack struct {
 	columns   [likeFirstList + 1][]string
 	formats   []matio.Format
 	seed      maphash.Seed
-	cache     *cache
+	cache     cache[*openSource]
+	// unfinished is the first shard that readers have never left.
+	unfinished atomic.Int64
 }
 
 func (s *stack) Header() matio.Header    { return s.header }
 func (s *stack) NewReader() matio.Reader { return &stackReader{stack: s} }
 func (s *stack) Close() error            { return s.cache.close() }
 
-// end is where shard i stops.
-func (s *stack) end(i int) int {
-	if i+1 < len(s.shards) {
-		return s.shards[i+1].start
+// end is where shard i stops, of shards that are so long in all.
+func end(shards []shard, i, length int) int {
+	if i+1 < len(shards) {
+		return shards[i+1].start
 	}
-	return length(s.header.Shape)
+	return length
+}
+
+func (s *stack) end(i int) int { return end(s.shards, i, length(s.header.Shape)) }
+
+// openSource is a shard of a stack while it is being read.
+type openSource struct {
+	single single
+	how    recasting
+	stack  *stack
+	index  int64
+}
+
+func (o *openSource) Close() error {
+	if front := o.stack.unfinished.Load(); o.single.file.trail != nil && o.index >= front {
+		o.stack.unfinished.CompareAndSwap(front, o.index+1)
+		pagecache.Drop(o.single.file, 0, 0) // the end of its trail
+	}
+	return o.single.Close()
 }
 
 // reopen opens shard i, which must be as it was when the stack was made.
-func (s *stack) reopen(i int) (*file, error) {
-	f, err := openFile(s.paths[i])
-	if err == nil && f.version.digest(s.seed) != s.shards[i].version {
-		return nil, errors.Join(matio.InFile(s.paths[i], errChanged), f.Close())
+func (s *stack) reopen(i int) (*openSource, error) {
+	f, err := reopenFile(s.paths[i], s.shards[i].version, s.seed)
+	if err != nil {
+		return nil, err
 	}
-	return f, err
-}
-
-// decode reads the metadata of shard i.
-func (s *stack) decode(i int, f *file) (matio.Source, error) {
 	sel := s.selection
 	if order := s.shards[i].columns; order != asStored {
 		sel.Columns, sel.Exclude = s.columns[order], nil
 	}
 	source, err := f.decode(sel, s.formats)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, f.Close())
 	}
+	h := source.Header()
+	o := &openSource{single: single{source, f}, how: newRecasting(f.Name(), h, s.header, sel.Rules), stack: s, index: int64(i)}
 	// Coarse timestamps can hide a rewrite.
-	if h := source.Header(); h.Rank != s.header.Rank || length(h.Shape) != s.end(i)-s.shards[i].start || h.Rank == 2 && h.Cols != s.header.Cols {
-		return nil, errors.Join(matio.InFile(s.paths[i], errChanged), source.Close())
+	if h.Rank != s.header.Rank || length(h.Shape) != s.end(i)-s.shards[i].start || h.Rank == 2 && h.Cols != s.header.Cols {
+		return nil, errors.Join(matio.InFile(f.Name(), errChanged), o.Close())
 	}
-	return source, nil
+	f.startReading(s.bytes)
+	return o, nil
 }
 
 // stackReader stays on the shard that it read last, so a decoder can carry on.
 type stackReader struct {
 	stack    *stack
-	shard    *openShard
-	reader   matio.Reader // of shard, once it has been read
+	shard    *openShard[*openSource]
+	reader   matio.Reader // of shard
 	recaster recaster
 }
 
@@ -112,32 +130,24 @@ func (r *stackReader) Read(dst matrix.View, row, col int) error {
 	return nil
 }
 
-func (r *stackReader) readShard(i int, dst matrix.View, row, col int) error {
+func (r *stackReader) readShard(i int, dst matrix.View, row, col int) (err error) {
 	if r.shard == nil || r.shard.index != i {
 		if err := r.leave(); err != nil {
 			return err
 		}
-		r.shard = r.stack.cache.join(i)
+		if r.shard, err = r.stack.cache.join(i, r.stack.reopen); err != nil {
+			return err
+		}
+		r.reader = r.shard.opened.single.NewReader()
 	}
-	r.stack.cache.pin(r.shard)
-	defer r.stack.cache.unpin(r.shard)
-	if err := r.shard.prepare(r.stack); err != nil {
-		return err
-	}
-	if r.reader == nil {
-		r.reader = r.shard.source.NewReader()
-	}
-	return r.recaster.read(&r.shard.how, r.reader, dst, row, col)
+	return r.recaster.read(&r.shard.opened.how, r.reader, dst, row, col)
 }
 
 func (r *stackReader) leave() error {
-	var err error
-	if r.reader != nil {
-		err = r.reader.Close()
+	if r.shard == nil {
+		return nil
 	}
-	if r.shard != nil {
-		err = errors.Join(err, r.stack.cache.leave(r.shard))
-	}
+	err := errors.Join(r.reader.Close(), r.stack.cache.leave(r.shard))
 	r.shard, r.reader = nil, nil
 	return err
 }

@@ -52,7 +52,7 @@ func openStack(paths []string, sel matio.Selection, formats []matio.Format) (mat
 		if sel.Memory > 0 {
 			one.Memory = share(max(sel.Memory-taken, 1), shardShare)
 		}
-		batch = lookAhead(batch, paths[len(s.shards):], one, formats)
+		batch = lookAhead(batch, paths[len(s.shards):], one, func(path string, sel matio.Selection) sighting { return look(path, sel, formats) })
 		for _, seen := range batch {
 			if ifTooLarge(seen.err) != nil {
 				seen = look(seen.path, one, formats)
@@ -114,7 +114,7 @@ func (v *survey) fit(seen *sighting) (columnOrder, error) {
 	case h.Rank != first.Rank:
 		return 0, fmt.Errorf("this shard is %d-D and %s is %d-D: save them all with the same number of dimensions", h.Rank, v.first.path, first.Rank)
 	case length(h.Shape) > math.MaxInt64-v.length:
-		return 0, errors.New("with this shard the input has more than 2^63 rows")
+		return 0, errTooLong
 	}
 	order, err := v.matchColumns(seen)
 	if err == nil && h.Rank == 2 && h.Cols != first.Cols {
@@ -252,5 +252,5 @@ func (v *survey) finish() {
 	if len(v.types) > 1 || len(h.Converted) > 0 {
 		h.ReaderBytes += recastBytes
 	}
-	v.stack.header, v.stack.cache = h, newCache()
+	v.stack.header = h
 }

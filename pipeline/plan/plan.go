@@ -34,7 +34,7 @@ type Cost struct {
 	BytesRead    int64   `json:"bytes_read"`
 	BytesWritten int64   `json:"bytes_written"`
 	ElementOps   int64   `json:"element_operations"` // in maps and reductions
-	Seconds      float64 `json:"estimated_seconds"` // rough; leaves out the device's start-up
+	Seconds      float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
 }
 
 // Plan is a job's passes, in order. As JSON it is what `plan --json` shows.

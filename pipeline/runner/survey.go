@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/gemmbatch/gemmbatch/io/shards"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // Survey is the files that a job's outputs depend on, as they were found.

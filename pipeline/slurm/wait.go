@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/pipeline/spread"
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // A failure names so many tasks, and quotes so many lines of the first one's log.

@@ -13,12 +13,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 const lockPoll = 250 * time.Millisecond

@@ -10,10 +10,10 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
 )
 
 // The files of a workspace, besides each shard's results and a mark for each even

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
 // FolderName is the folder, beside the outputs, that holds the books.

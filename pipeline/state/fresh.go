@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
 // Revision counts the releases that corrected results. Raise it with any change

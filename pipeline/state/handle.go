@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
 // A job may have more outputs and scratch files than the process has descriptors.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
 // Input is the fingerprint of an input's files, the same size however many they are.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gemmbatch/gemmbatch/pipeline/volume"
+	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
 // lock takes the ledger's lock without waiting.

@@ -20,6 +20,12 @@ func (s *Survey) Add(b Buffer) {
 	}
 }
 
+// Note is Add, and keeps the largest size among buffers of one kind, for CursorBytes.
+func (s *Survey) Note(b Buffer, largest *int64) {
+	s.Add(b)
+	*largest = max(*largest, b.Size)
+}
+
 // Measure reads the frame headers that the buffers added so far call for.
 func (s *Survey) Measure(w *Workspace) error {
 	for _, codec := range []Codec{LZ4, ZSTD} {

@@ -73,7 +73,7 @@ func (p *Pages) Int(offset int64, size int) int64 {
 		_ = p.Fail(dense.ErrShort)
 		return 0
 	}
-	return signed(b, size)
+	return Signed(b, size)
 }
 
 // from is the file's bytes from offset to the end of a page, or nil on failure.

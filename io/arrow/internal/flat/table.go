@@ -35,7 +35,8 @@ func (r region) table(at int64) Table {
 	return Table{region: r, at: at, vtable: vtable, fields: (int(uint16(r.int(vtable, 2))) - 4) / 2}
 }
 
-func signed(b []byte, size int) int64 {
+// Signed is the little-endian integer of 1, 2, 4 or 8 bytes at the start of b.
+func Signed(b []byte, size int) int64 {
 	switch size {
 	case 1:
 		return int64(int8(b[0]))
@@ -74,11 +75,14 @@ func (t Table) field(number int) (at int64, ok bool) {
 }
 
 // Int is a signed integer field of that many bytes.
-func (t Table) Int(number, size int) int64 {
+func (t Table) Int(number, size int) int64 { return t.IntOr(number, size, 0) }
+
+// IntOr is Int for a field whose absence stands for another value.
+func (t Table) IntOr(number, size int, absent int64) int64 {
 	if at, ok := t.field(number); ok {
 		return t.int(at, size)
 	}
-	return 0
+	return absent
 }
 
 // Pair is a field that is a struct of two 64-bit integers.

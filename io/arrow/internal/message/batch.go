@@ -31,6 +31,15 @@ type Batch struct {
 	oldUnions   bool
 }
 
+// Series is the record batches, if it is zero, or else the batches of one dictionary.
+type Series struct {
+	IsDictionary bool
+	ID           int64
+}
+
+// Series is the one that the batch belongs to.
+func (b *Batch) Series() Series { return Series{b.IsDictionary, b.ID} }
+
 func (b *Batch) read(p *flat.Pages, m envelope, whole place) error {
 	*b = Batch{pages: p, Start: m.body, length: m.bodyLength, oldUnions: m.version == version4, viewBuffers: b.viewBuffers}
 	t := m.header

@@ -39,8 +39,8 @@ type Schema struct {
 	Fields    []Field
 	BigEndian bool
 	// Bytes bounds the memory of the Fields, and of a Batch of them.
-	Bytes    int64
-	metadata flat.Vector
+	Bytes            int64
+	stored, metadata flat.Vector
 }
 
 // Metadata is the value of a key in the schema's custom metadata, or empty.
@@ -70,8 +70,8 @@ func readSchema(p *flat.Pages, t flat.Table, length int64, permit Permit) (Schem
 		return Schema{}, place{}, p.Fail(flat.ErrDamaged)
 	}
 	parser := schemaParser{pages: p, allowance: 2 * min(length, maxBytes)}
-	s := Schema{BigEndian: t.Int(0, 2) == 1, metadata: t.Vector(2, 4)}
 	fields := t.Vector(1, 4)
+	s := Schema{BigEndian: t.Int(0, 2) == 1, stored: fields, metadata: t.Vector(2, 4)}
 	var nameBytes int
 	if nameBytes, s.Bytes = parser.measure(fields); p.Err() != nil {
 		return Schema{}, place{}, p.Err()

@@ -62,21 +62,34 @@ func (t *Type) OffsetType() matrix.DType {
 	return matrix.Int64
 }
 
-// The type codes that need more than a line of types.
+// The type codes.
 const (
-	typeInt           = 2
-	typeFloat         = 3
-	typeBool          = 6
-	typeDecimal       = 7
-	typeList          = 12
-	typeUnion         = 14
-	typeFixedList     = 16
-	typeLargeList     = 21
-	typeRunEnds       = 22
-	typeBinaryView    = 23
-	typeStringView    = 24
-	typeListView      = 25
-	typeLargeListView = 26
+	typeNull = iota + 1
+	typeInt
+	typeFloat
+	typeBinary
+	typeString
+	typeBool
+	typeDecimal
+	typeDate
+	typeTime
+	typeTimestamp
+	typeInterval
+	typeList
+	typeStruct
+	typeUnion
+	typeFixedBinary
+	typeFixedList
+	typeMap
+	typeDuration
+	typeLargeBinary
+	typeLargeString
+	typeLargeList
+	typeRunEnds
+	typeBinaryView
+	typeStringView
+	typeListView
+	typeLargeListView
 )
 
 var types = [...]struct {
@@ -84,13 +97,14 @@ var types = [...]struct {
 	buffers int32
 	kind    Kind // until the details or the children say otherwise
 }{
-	1: {"null", 0, Scalar}, typeInt: {"wide integer", 2, NotNumeric}, typeFloat: {"float", 2, NotNumeric},
-	4: {"binary", 3, Bytes}, 5: {"string", 3, Text}, typeBool: {"bool", 2, NotNumeric}, typeDecimal: {"decimal", 2, Nested},
-	8: {"date", 2, NotNumeric}, 9: {"time", 2, NotNumeric}, 10: {"timestamp", 2, NotNumeric}, 11: {"interval", 2, NotNumeric},
-	typeList: {"list", 2, Nested}, 13: {"struct", 1, Nested}, typeUnion: {"union", 1, Nested}, 15: {"binary", 2, Bytes},
-	typeFixedList: {"list", 1, Nested}, 17: {"map", 2, Nested}, 18: {"duration", 2, NotNumeric},
-	19: {"binary", 3, Bytes}, 20: {"string", 3, Text}, typeLargeList: {"list", 2, Nested}, typeRunEnds: {"run-end encoded", 0, NotNumeric},
-	typeBinaryView: {"binary", 2, Bytes}, typeStringView: {"string", 2, TextView},
+	typeNull: {"null", 0, Scalar}, typeInt: {"wide integer", 2, NotNumeric}, typeFloat: {"float", 2, NotNumeric},
+	typeBinary: {"binary", 3, Bytes}, typeString: {"string", 3, Text}, typeBool: {"bool", 2, NotNumeric}, typeDecimal: {"decimal", 2, Nested},
+	typeDate: {"date", 2, NotNumeric}, typeTime: {"time", 2, NotNumeric}, typeTimestamp: {"timestamp", 2, NotNumeric},
+	typeInterval: {"interval", 2, NotNumeric}, typeDuration: {"duration", 2, NotNumeric},
+	typeList: {"list", 2, Nested}, typeStruct: {"struct", 1, Nested}, typeUnion: {"union", 1, Nested},
+	typeFixedBinary: {"binary", 2, Bytes}, typeFixedList: {"list", 1, Nested}, typeMap: {"map", 2, Nested},
+	typeLargeBinary: {"binary", 3, Bytes}, typeLargeString: {"string", 3, Text}, typeLargeList: {"list", 2, Nested},
+	typeRunEnds: {"run-end encoded", 0, NotNumeric}, typeBinaryView: {"binary", 2, Bytes}, typeStringView: {"string", 2, TextView},
 	typeListView: {"list view", 3, Nested}, typeLargeListView: {"list view", 3, Nested},
 }
 
@@ -112,9 +126,10 @@ func (t *Type) becomeNumber(code int64, details flat.Table) {
 	}
 }
 
+const usualDecimalBits = 128
+
 func decimalType(details flat.Table) number.Type {
-	const usualWidth = 128
-	scale, width := details.Int(1, 4), cmp.Or(details.Int(2, 4), usualWidth)
+	scale, width := details.Int(1, 4), cmp.Or(details.Int(2, 4), usualDecimalBits)
 	if scale < math.MinInt8 || scale > math.MaxInt8 || !slices.Contains([]int64{32, 64, 128, 256}, width) {
 		return number.Type{}
 	}

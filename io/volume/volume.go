@@ -20,7 +20,8 @@ const (
 	// Remote means that other machines change it, and that this one remembers for a
 	// while which names were absent and how files looked.
 	Remote Traits = 1 << iota
-	// Renumbered means that a file's inode number may differ from mount to mount.
+	// Renumbered means that a file's inode number may differ from mount to mount, or once
+	// the kernel has forgotten the file.
 	Renumbered
 	// InMemory means that no write through a memory map moves a file's times.
 	InMemory
@@ -32,6 +33,22 @@ const (
 
 // Has reports whether the set holds a trait.
 func (t Traits) Has(trait Traits) bool { return t&trait != 0 }
+
+// renumbered remembers, by device number, whether each file system is Renumbered.
+var renumbered sync.Map
+
+// LastingInode is the inode number of the file at path, or 0 if its file system may change that.
+func LastingInode(path string, st *unix.Stat_t) uint64 {
+	known, ok := renumbered.Load(st.Dev)
+	if !ok {
+		traits, _ := traitsOf(path) // one that will not say is taken for plain
+		known, _ = renumbered.LoadOrStore(st.Dev, traits.Has(Renumbered))
+	}
+	if known.(bool) {
+		return 0
+	}
+	return st.Ino
+}
 
 // Refresh makes this machine forget what it remembers about a path, so that the
 // next look sees what other machines have done. It reports whether the path is
