@@ -1,6 +1,9 @@
 package matio
 
-import "io"
+import (
+	"errors"
+	"io"
+)
 
 // Input is an open input file.
 type Input interface {
@@ -24,9 +27,12 @@ type Encoder interface {
 	// Extensions lists the file name endings that ask for it, such as ".npy".
 	Extensions() []string
 	// Layout checks that the format can hold t, and returns the size of the file
-	// and the order in which its elements are neighbours.
+	// and the order in which its elements are neighbours. It may return ErrAppendOnly.
 	Layout(t Target) (Footprint, error)
 	// Create writes everything but the elements to f, the same bytes every time.
 	// Elements that f already holds stay, so an interrupted run can go on.
 	Create(f File, t Target) (Sink, error)
 }
+
+// ErrAppendOnly says that a format holds the matrix, but only if its table.Encoder writes it row by row.
+var ErrAppendOnly = errors.New("the format can only take this matrix row by row")

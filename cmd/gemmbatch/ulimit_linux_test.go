@@ -109,6 +109,14 @@ func TestMemoryThatThePlanDoesNotTakeNeedNotFitWithinUlimit(t *testing.T) {
 	}
 }
 
+func TestALargeArrowOutputTakesNoAddresses(t *testing.T) {
+	l := newLimited(t, tight+"ulimit -v 1000000")
+	l.want(0, "eval", "X @ X.T", "X={path: x.npy, dtype: float64}", "-o", "h.arrow", "--threads", "2")
+	if got := l.want(0, "eval", "H[5999:, 5999:]", "H=h.arrow").stdout; !strings.Contains(got, "64.") {
+		t.Errorf("got %s", got)
+	}
+}
+
 // Some schedulers set ulimit -v to the memory that they allot.
 func TestAWorkerLowersItsAllocationToUlimit(t *testing.T) {
 	l := newLimited(t, tight+"ulimit -v 1000000")

@@ -2,22 +2,12 @@ package arrow
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"math"
 	"strconv"
-	"strings"
-	"unsafe"
-
-	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/ipc"
-	"github.com/apache/arrow/go/v15/arrow/memory"
-	"golang.org/x/sys/unix"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/arrow/internal/frame"
 	"github.com/gemmbatch/gemmbatch/io/dense"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
@@ -28,13 +18,11 @@ const (
 	batchBytes = 256 << 20
 	// fewestColumnRows keeps a wide table's metadata small beside its data.
 	fewestColumnRows = 4096
-	// maxColumns keeps Arrow's writer, at 1 KiB a column, within the smallest budget.
-	maxColumns = 1 << 15
 	// valuesName is the name of an output's only column.
 	valuesName = "values"
 )
 
-// Extensions implements matio.Encoder.
+// Extensions implements matio.Encoder and table.Encoder.
 func (IPC) Extensions() []string { return []string{".arrow", ".feather"} }
 
 // Layout implements matio.Encoder.
@@ -45,20 +33,10 @@ func layout(t matio.Target, batchBytes int) (matio.Footprint, error) {
 	if err != nil {
 		return matio.Footprint{}, err
 	}
-	// Two full batches show what each further one adds.
-	further := max(0, o.rows/o.batchRows-2)
-	o.rows -= further * o.batchRows
-	size, bodies, err := o.writeFrame(nil)
-	if err != nil {
-		return matio.Footprint{}, err
-	}
-	if further > 0 {
-		size += int64(further) * (bodies[1] - bodies[0] + message.BlockBytes)
-	}
 	if o.vector {
-		return matio.Footprint{Bytes: size, Order: matrix.RowMajor}, nil
+		return matio.Footprint{Bytes: o.size(), Order: matrix.RowMajor}, nil
 	}
-	return matio.Footprint{Bytes: size, Order: o.order}, nil
+	return matio.Footprint{Bytes: o.size(), Order: o.order}, nil
 }
 
 // Create implements matio.Encoder.
@@ -69,178 +47,113 @@ func create(f matio.File, t matio.Target, batchBytes int) (matio.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, bodies, err := o.writeFrame(f)
-	if err != nil {
+	if err := f.Truncate(o.size()); err != nil {
 		return nil, err
 	}
-	if err := f.Truncate(size); err != nil {
+	if err := o.writeFrame(f); err != nil {
 		return nil, err
 	}
-	return &sink{file: f, batching: o.batching, bodies: bodies, settler: dense.NewSettler(f, 0, size)}, nil
+	return &sink{file: f, batching: o.batching, settler: dense.NewSettler(f, 0, o.size())}, nil
 }
 
-// output is a table to be written.
+// output is a matrix to be written as a table.
 type output struct {
 	batching
-	schema *arrow.Schema
-	item   arrow.DataType
+	frame frame.File
+	// full is the message of a full batch. rest is that of a shorter one after those, or is empty.
+	full, rest []byte
+	end        int64 // of the last batch
 }
 
 func newOutput(t matio.Target, batchBytes int) (*output, error) {
-	item, err := arrowType(t.DType)
-	if err != nil {
-		return nil, err
-	}
-	o := &output{item: item, batching: batching{dtype: t.DType, rows: t.Rows, cols: t.Cols}}
-	fields := []arrow.Field{{Name: valuesName, Type: item, Nullable: true}}
-	var metadata arrow.Metadata
+	o := &output{batching: batching{dtype: t.DType, rows: t.Rows, cols: t.Cols}}
+	fields := []table.Field{{Name: valuesName, Type: table.TypeOf(t.DType)}}
 	switch {
 	case t.Rank < 2:
 		o.vector, o.order, o.rows, o.cols = true, matrix.ColMajor, t.Cols, 1
-		metadata = arrow.NewMetadata([]string{rankKey}, []string{strconv.Itoa(t.Rank)})
-	case t.Cols == 0: // a fixed size must be positive, and rows need a column
-		fields[0].Type = arrow.ListOf(item)
-	case t.Layout == matio.LayoutColumns:
-		o.order = matrix.ColMajor
-		if fields, err = columnFields(t, item); err != nil {
+	case t.Layout == matio.LayoutColumns && t.Cols > 0: // rows need a column
+		if err := checkColumns(t.Cols); err != nil {
 			return nil, err
 		}
-	case t.Cols > math.MaxInt32:
-		return nil, fmt.Errorf("an Arrow list holds at most %d values, and a row has %d; write NPY", math.MaxInt32, t.Cols)
+		o.order, fields = matrix.ColMajor, columnFields(t)
 	default:
-		fields[0].Type = arrow.FixedSizeListOf(int32(t.Cols), item)
-		if t.Layout == matio.LayoutTensor {
-			fields[0].Metadata = arrow.NewMetadata(
-				[]string{message.ExtensionNameKey, message.ExtensionMetadataKey},
-				[]string{message.TensorExtension, fmt.Sprintf(`{"shape":[%d]}`, t.Cols)})
-		}
+		fields[0].List, fields[0].Width = true, t.Cols
 	}
-	o.schema = arrow.NewSchema(fields, &metadata)
+	tensor := t.Layout == matio.LayoutTensor && !o.vector
+	if t.DType == matrix.Bool && tensor {
+		return nil, errors.New("an Arrow tensor cannot hold bools: use layout list, or dtype uint8")
+	} else if t.DType == matrix.Bool {
+		return nil, matio.ErrAppendOnly // neighbouring rectangles would share bytes, even between machines
+	}
+	var err error
+	if o.frame, err = newFrame(table.Schema{Fields: fields, Matrix: true, Rank: t.Rank}, tensor); err != nil {
+		return nil, err
+	}
 	o.batchRows = max(1, batchBytes/(max(o.cols, 1)*t.DType.Size()))
 	if o.order == matrix.ColMajor {
 		o.batchRows = max(1, o.batchRows/fewestColumnRows) * fewestColumnRows
 	}
+	o.place(fields)
 	return o, nil
 }
 
-func arrowType(t matrix.DType) (arrow.DataType, error) {
-	if t == matrix.BFloat16 {
-		return nil, errors.New("the Arrow format has no bfloat16: use dtype float16 or float32, or write NPY")
-	}
-	if t == matrix.Bool {
-		return nil, fmt.Errorf("an Arrow output cannot be %s: give it a dtype such as int32 or float32", t)
-	}
-	return table.TypeOf(t), nil
-}
-
-// columnFields numbers the columns if they have no names. A repeated name gets a
-// suffix, as in pandas, because polars refuses it.
-func columnFields(t matio.Target, item arrow.DataType) ([]arrow.Field, error) {
-	if t.Cols > maxColumns {
-		return nil, fmt.Errorf("layout columns takes at most %d columns, and there are %d: use layout list", maxColumns, t.Cols)
-	}
-	fields := make([]arrow.Field, t.Cols)
-	uses := map[string]int{}
-	for _, name := range t.ColumnNames {
-		uses[name] = 0
-	}
+// columnFields numbers the columns if they have no names.
+func columnFields(t matio.Target) []table.Field {
+	fields := make([]table.Field, t.Cols)
 	for i := range fields {
-		fields[i] = arrow.Field{Name: strconv.Itoa(i), Type: item, Nullable: true}
-		if len(t.ColumnNames) != t.Cols {
-			continue
+		if fields[i] = (table.Field{Name: strconv.Itoa(i), Type: table.TypeOf(t.DType)}); len(t.ColumnNames) == t.Cols {
+			fields[i].Name = t.ColumnNames[i]
 		}
-		base := strings.ToValidUTF8(t.ColumnNames[i], "\uFFFD")
-		name := base
-		for taken := uses[base] > 0; taken; _, taken = uses[name] {
-			name = base + "." + strconv.Itoa(uses[base])
-			uses[base]++
-		}
-		uses[name], fields[i].Name = 1, name
 	}
-	return fields, nil
+	return fields
 }
 
-// writeFrame has Arrow's writer write the table to f, or to nowhere if f is nil,
-// and leaves gaps for the elements. It returns the file's size and the offset of
-// each batch's elements.
-func (o *output) writeFrame(f io.WriterAt) (size int64, bodies []int64, err error) {
-	// The writer wants the elements in memory, so it is given address space that stays untouched.
-	longest := max(o.lineItems(min(o.batchRows, o.rows))*o.dtype.Size(), 4*(min(o.batchRows, o.rows)+1))
-	blank, err := unix.Mmap(-1, 0, longest, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANON)
+// place finds where the batches lie.
+func (o *output) place(fields []table.Field) {
+	batch := func(rows int) (message []byte, bytes int64) {
+		var b frame.Batch
+		for _, f := range fields {
+			addLists(&b, f, rows)
+			b.Node(valuesIn(f, rows), 0)
+			b.Buffer(0)
+			b.Buffer(valuesIn(f, rows) * o.dtype.Size())
+		}
+		message = b.AppendMessage(nil, rows)
+		return message, int64(len(message)) + b.BodyBytes
+	}
+	o.full, o.pitch = batch(o.batchRows)
+	o.firstBody, o.end = int64(len(o.frame.Head)+len(o.full)), int64(len(o.frame.Head))+int64(o.rows/o.batchRows)*o.pitch
+	if rows := o.rows % o.batchRows; rows > 0 {
+		var bytes int64
+		o.rest, bytes = batch(rows)
+		o.end += bytes
+	}
+}
+
+func (o *output) size() int64 {
+	return o.end + o.frame.TailBytes(int64((o.rows+o.batchRows-1)/o.batchRows))
+}
+
+// blocks is a frame.Blocks.
+func (o *output) blocks(visit func(frame.Block)) error {
+	for at := int64(len(o.frame.Head)); at < o.end; at += o.pitch {
+		visit(frame.Block{Offset: at, MessageBytes: int32(len(o.full)), BodyBytes: min(o.pitch, o.end-at) - int64(len(o.full))})
+	}
+	return nil
+}
+
+// writeFrame writes all but the batches' bodies. What the elements leave of those is zeros.
+func (o *output) writeFrame(f io.WriterAt) error {
+	_, err := f.WriteAt(o.frame.Head, 0)
+	for batch := 0; err == nil && batch*o.batchRows < o.rows; batch++ {
+		message := o.full
+		if o.rows-batch*o.batchRows < o.batchRows {
+			message = o.rest
+		}
+		_, err = f.WriteAt(message, int64(len(o.frame.Head))+int64(batch)*o.pitch)
+	}
 	if err != nil {
-		return 0, nil, fmt.Errorf("reserving address space for an Arrow batch: %w", err)
+		return err
 	}
-	defer func() { err = errors.Join(err, unix.Munmap(blank)) }()
-
-	out := &gapWriter{file: f, gap: unsafe.SliceData(blank)}
-	w, err := ipc.NewFileWriter(out, ipc.WithSchema(o.schema))
-	if err != nil {
-		return 0, nil, err
-	}
-	var record arrow.Record
-	for row := 0; row < o.rows; row += o.batchRows {
-		if rows := min(o.batchRows, o.rows-row); record == nil || rows < o.batchRows {
-			record = o.record(blank, rows)
-		}
-		out.firstGap = 0
-		if err := w.Write(record); err != nil {
-			return 0, nil, err
-		}
-		bodies = append(bodies, out.firstGap)
-	}
-	err = w.Close()
-	return out.offset, bodies, err
+	return o.frame.Tail(io.NewOffsetWriter(f, o.end), o.blocks)
 }
-
-// lineItems is the number of elements in each buffer of a batch.
-func (o *output) lineItems(rows int) int {
-	if o.order == matrix.ColMajor {
-		return rows
-	}
-	return rows * o.cols
-}
-
-// record is a batch whose buffers all start at blank.
-func (o *output) record(blank []byte, rows int) arrow.Record {
-	items := o.lineItems(rows)
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(blank[:items*o.dtype.Size()])}
-	data := array.NewData(o.item, items, buffers, nil, 0, 0)
-	if o.order == matrix.RowMajor {
-		buffers = []*memory.Buffer{nil}
-		if o.cols == 0 { // the offsets are zeros, as a gap is
-			buffers = append(buffers, memory.NewBufferBytes(blank[:4*(rows+1)]))
-		}
-		data = array.NewData(o.schema.Field(0).Type, rows, buffers, []arrow.ArrayData{data}, 0, 0)
-	}
-	columns := make([]arrow.Array, o.schema.NumFields())
-	column := array.MakeFromData(data)
-	for i := range columns {
-		columns[i] = column
-	}
-	return array.NewRecord(o.schema, columns, int64(rows))
-}
-
-// gapWriter writes in sequence, but skips over each buffer that starts at gap.
-type gapWriter struct {
-	file             io.WriterAt
-	gap              *byte
-	offset, firstGap int64
-}
-
-func (w *gapWriter) Write(p []byte) (int, error) {
-	switch {
-	case unsafe.SliceData(p) == w.gap:
-		if w.firstGap == 0 {
-			w.firstGap = w.offset
-		}
-	case w.file != nil:
-		if n, err := w.file.WriteAt(p, w.offset); err != nil {
-			return n, err
-		}
-	}
-	w.offset += int64(len(p))
-	return len(p), nil
-}
-
-// Seek only tells the position, which is all that Arrow's writer asks.
-func (w *gapWriter) Seek(int64, int) (int64, error) { return w.offset, nil }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 func allocatedBytes() int64 {
@@ -42,6 +43,34 @@ func FuzzOpen(f *testing.F) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 		if spent := allocatedBytes() - before; spent > promised+allowance+100*int64(len(data)) {
+			t.Errorf("%d bytes were allocated for a file of %d", spent, len(data))
+		}
+	})
+}
+
+// FuzzOpenColumn does the same for carried columns.
+func FuzzOpenColumn(f *testing.F) {
+	for seed := range uint64(80) {
+		if file, _ := randomCarried(f, rand.New(rand.NewPCG(seed, 8)), 12); file.Size() < 4<<10 {
+			f.Add(file.data)
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		before, promised := allocatedBytes(), int64(0)
+		column, err := IPC{}.OpenColumn(inputOf(data), "c", matio.Selection{})
+		if err == nil {
+			h := column.Header()
+			if promised = h.SourceBytes + h.ReaderBytes; promised < 256<<20 && h.Rows > 0 {
+				r, count := column.NewReader(), min(h.Rows, 400)
+				if _, err = r.Read(new(table.Cells), h.Rows-count, count, 1<<20); err == nil {
+					_, err = r.Read(new(table.Cells), 0, count, 1<<20)
+				}
+			}
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), "test.arrow: ") {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+		if spent := allocatedBytes() - before; spent > promised+3*maxValueBytes+100*int64(len(data)) {
 			t.Errorf("%d bytes were allocated for a file of %d", spent, len(data))
 		}
 	})

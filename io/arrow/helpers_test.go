@@ -19,6 +19,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 var codecs = []body.Codec{body.Plain, body.LZ4, body.ZSTD}
@@ -129,8 +130,7 @@ func numbers(t matrix.DType, elements []float64) arrow.ArrayData {
 			stored.Data[i*t.Size()] = 0x77 // what lies under a null means nothing
 		}
 	}
-	item, _ := arrowType(t)
-	return array.NewData(item, n, []*memory.Buffer{validity, memory.NewBufferBytes(stored.Data)}, nil, nulls, 0)
+	return array.NewData(table.TypeOf(t), n, []*memory.Buffer{validity, memory.NewBufferBytes(stored.Data)}, nil, nulls, 0)
 }
 
 func fixedLists(items arrow.ArrayData, width int) arrow.ArrayData {

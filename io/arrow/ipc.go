@@ -8,6 +8,7 @@ package arrow
 import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 // IPC is the Arrow IPC format. It reads files (Feather version 2), streams and
@@ -18,6 +19,7 @@ var (
 	_ matio.TableFormat    = IPC{}
 	_ matio.CarryingFormat = IPC{}
 	_ matio.Encoder        = IPC{}
+	_ table.Encoder        = IPC{}
 )
 
 // rankKey, in a schema's metadata, says that its one column is a vector ("1") or

@@ -2,7 +2,6 @@ package arrow
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"math"
 
@@ -37,22 +36,6 @@ func (b *bitReader) ReadAt(p []byte, offset int64) (int, error) {
 		done += n
 	}
 	return len(p), nil
-}
-
-// unpackBits sets dst[i] to bit skip+i, counting from the low end of each byte.
-func unpackBits(dst, packed []byte, skip int) {
-	for i := 0; i < len(dst); {
-		bit := skip + i
-		if bit%8 != 0 || len(dst)-i < 8 {
-			dst[i] = packed[bit/8] >> (bit % 8) & 1
-			i++
-			continue
-		}
-		// Byte k keeps bit k of a copy; the sum carries any such bit to the byte's top.
-		spread := uint64(packed[bit/8]) * 0x0101010101010101 & 0x8040201008040201
-		binary.LittleEndian.PutUint64(dst[i:], (spread+0x7f7f7f7f7f7f7f7f)>>7&0x0101010101010101)
-		i += 8
-	}
 }
 
 func blank(dst matrix.View) error {

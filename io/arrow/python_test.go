@@ -35,6 +35,17 @@ func TestWithPython(t *testing.T) {
 		runPython(t, python, "make_inputs.py", dir)
 		checkCases(t, dir)
 	})
+	t.Run("carried", func(t *testing.T) {
+		dir := t.TempDir()
+		runPython(t, python, "make_carried.py", dir)
+		paths, _ := filepath.Glob(filepath.Join(dir, "*.in"))
+		for _, path := range paths {
+			expect.NoError(t, os.WriteFile(strings.TrimSuffix(path, ".in")+".out", copyTable(t, load(t, path)), 0o600))
+		}
+		if checked := runPython(t, python, "check_carried.py", dir); checked != strconv.Itoa(len(paths)) || len(paths) == 0 {
+			t.Errorf("%s files were checked, want %d", checked, len(paths))
+		}
+	})
 	t.Run("outputs", func(t *testing.T) {
 		rng, dir, files := rand.New(rand.NewPCG(5, 6)), t.TempDir(), 0
 		for _, kind := range layouts {

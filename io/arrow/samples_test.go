@@ -3,6 +3,8 @@ package arrow
 import (
 	"compress/gzip"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,6 +15,8 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 const samples = "../testdata"
@@ -188,11 +192,38 @@ func TestPublicFiles(t *testing.T) {
 	}
 }
 
+// checkPublicCells carries a column, and compares its nulls, and its values if they are integers or text.
+func checkPublicCells(t *testing.T, f *input, name string, expected publicFile, field int) {
+	stored, cells, err := carry(f, name)
+	if errors.Is(err, matio.ErrNotCarried) && len(expected.Batches[0].Columns[field].Children) > 0 {
+		return
+	}
+	expect.NoError(t, err)
+	row, size := 0, table.Size(stored)
+	for _, batch := range expected.Batches {
+		c := batch.Columns[field]
+		for i := 0; i < len(c.Data) && expected.Schema.Fields[field].Dictionary == nil; i, row = i+1, row+1 {
+			var got, want string
+			switch value := cells.Value(row, size); stored.Name() {
+			case "int16", "int32", "int64":
+				got, want = fmt.Sprint(flat.Signed(value, size)), strings.Trim(string(c.Data[i]), `"`)
+			case "utf8":
+				got = string(value)
+				expect.NoError(t, json.Unmarshal(c.Data[i], &want))
+			}
+			if cells.IsNull(row) != (c.Validity[i] == 0) || !cells.IsNull(row) && got != want {
+				t.Errorf("column %s, row %d: got %q, want %q", name, row, got, want)
+			}
+		}
+	}
+}
+
 func checkPublicFile(t *testing.T, f *input, expected publicFile) {
 	if !(IPC{}).Recognises("", f.data[:64]) {
 		t.Error("it is not recognised")
 	}
 	for i, field := range expected.Schema.Fields {
+		checkPublicCells(t, f, field.Name, expected, i)
 		got, err := readAll(f, matio.Selection{Columns: []string{field.Name}})
 		if err == nil && got.Rows == 0 {
 			continue // such a table may have any types

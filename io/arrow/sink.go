@@ -7,6 +7,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/arrow/internal/frame"
 	"github.com/gemmbatch/gemmbatch/io/dense"
 )
 
@@ -18,12 +19,13 @@ type batching struct {
 	batchRows  int
 	// vector is set when the table's one column is the output's one row.
 	vector bool
+	// The first batch's elements are at firstBody, and each further one's pitch bytes later.
+	firstBody, pitch int64
 }
 
 type sink struct {
 	batching
 	file    matio.File
-	bodies  []int64 // the offset of each batch's elements
 	settler *dense.Settler
 }
 
@@ -33,9 +35,9 @@ func (s *sink) pieces(r matrix.Rect) iter.Seq2[matrix.Rect, dense.Matrix] {
 		for end := r.Row + r.Rows; r.Row < end; r.Row += r.Rows {
 			batch := r.Row / s.batchRows
 			first := batch * s.batchRows
-			m := dense.Matrix{Layout: matrix.Dense(s.dtype, min(s.batchRows, s.rows-first), s.cols, s.order), Offset: s.bodies[batch]}
-			if s.order == matrix.ColMajor { // each buffer is padded to 8 bytes
-				m.Stride = round.Up(m.Stride*s.dtype.Size(), 8) / s.dtype.Size()
+			m := dense.Matrix{Layout: matrix.Dense(s.dtype, min(s.batchRows, s.rows-first), s.cols, s.order), Offset: s.firstBody + int64(batch)*s.pitch}
+			if s.order == matrix.ColMajor { // each column is a buffer
+				m.Stride = round.Up(m.Stride*s.dtype.Size(), frame.Alignment) / s.dtype.Size()
 			}
 			r.Rows = min(end, first+m.Rows) - r.Row
 			if !yield(r, m.Sub(r.Shift(-first, 0))) {

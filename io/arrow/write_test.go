@@ -21,7 +21,7 @@ import (
 
 var (
 	layouts     = []matio.ArrowLayout{matio.LayoutList, matio.LayoutColumns, matio.LayoutTensor}
-	outputTypes = []matrix.DType{matrix.Float16, matrix.Float32, matrix.Float64, matrix.Int32, matrix.Int64}
+	outputTypes = []matrix.DType{matrix.Float16, matrix.Float32, matrix.Float64, matrix.Int32, matrix.Int64, matrix.Int8, matrix.Uint8, matrix.Int16, matrix.Uint64}
 )
 
 type outputFile struct{ *os.File }
@@ -166,6 +166,11 @@ func TestTargetsThatArrowCannotHold(t *testing.T) {
 	expect.Error(t, err, "at most")
 	_, err = IPC{}.Layout(target(2, maxColumns+1, 2, matrix.Float32, matio.LayoutColumns))
 	expect.Error(t, err, "layout list")
+	_, err = IPC{}.Layout(target(2, 2, 2, matrix.Bool, matio.LayoutTensor))
+	expect.Error(t, err, "bool", "uint8")
+	if _, err = (IPC{}).Layout(target(2, 2, 2, matrix.Bool, matio.LayoutList)); !errors.Is(err, matio.ErrAppendOnly) {
+		t.Errorf("bools gave %v", err)
+	}
 }
 
 func TestMisfitIsPlacedInTheOutput(t *testing.T) {

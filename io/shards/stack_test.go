@@ -218,10 +218,7 @@ func TestThousandsOfShardsAndHundredsOfReadersShareFewDescriptors(t *testing.T) 
 	for i := range count {
 		save(t, fmt.Sprintf("%s/%d.npy", dir, i), counting(matrix.Float32, 2, 3, 6*i), 2)
 	}
-	var limit syscall.Rlimit
-	expect.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-	expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: limit.Max}))
-	defer func() { expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+	limitDescriptors(t, 128)
 
 	before := heapBytes()
 	paths, err := shards.Expand(filepath.Join(dir, "*.npy"))
@@ -250,6 +247,13 @@ func TestThousandsOfShardsAndHundredsOfReadersShareFewDescriptors(t *testing.T) 
 	if !bytes.Equal(got.Data, counting(matrix.Float32, 2*count, 3, 0).Data) {
 		t.Error("the rows are not those of the shards in numeric order")
 	}
+}
+
+func limitDescriptors(t *testing.T, most uint64) {
+	var limit syscall.Rlimit
+	expect.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: limit.Max}))
+	t.Cleanup(func() { expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) })
 }
 
 func heapBytes() int64 {

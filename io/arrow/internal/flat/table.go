@@ -66,6 +66,9 @@ func Root(p *Pages, start, length int64) Table {
 // Present reports whether the table was stored.
 func (t Table) Present() bool { return t.pages != nil }
 
+// Offset is where the table lies in its file.
+func (t Table) Offset() int64 { return t.at }
+
 func (t Table) field(number int) (at int64, ok bool) {
 	if number >= t.fields {
 		return 0, false

@@ -14,11 +14,12 @@ import (
 // BlockBytes is what a file's footer takes for each batch.
 const BlockBytes = 24
 
-// maxBytes is the limit on one message's metadata.
-const maxBytes = 64 << 20
+// MaxBytes is the limit on one message's metadata.
+const MaxBytes = 64 << 20
 
 const (
-	fileMagic = "ARROW1"
+	// FileMagic starts and ends a file.
+	FileMagic = "ARROW1"
 	// continuation starts every message written since Arrow 0.15.
 	continuation = -1
 
@@ -44,7 +45,7 @@ var (
 
 // Recognises reports whether a file that starts so is an IPC file or stream.
 func Recognises(start []byte) bool {
-	if bytes.HasPrefix(start, []byte(fileMagic)) || bytes.HasPrefix(start, []byte("\xff\xff\xff\xff")) {
+	if bytes.HasPrefix(start, []byte(FileMagic)) || bytes.HasPrefix(start, []byte("\xff\xff\xff\xff")) {
 		return true
 	}
 	if len(start) < 8 {
@@ -52,7 +53,7 @@ func Recognises(start []byte) bool {
 	}
 	// An old stream starts with the schema's padded length, then the offset of its root.
 	length, root := binary.LittleEndian.Uint32(start), binary.LittleEndian.Uint32(start[4:])
-	return length%8 == 4 && length <= maxBytes && root%4 == 0 && root >= 4 && root < min(length, 64)
+	return length%8 == 4 && length <= MaxBytes && root%4 == 0 && root >= 4 && root < min(length, 64)
 }
 
 // Batches is the way to a file's or a stream's batches.
@@ -103,14 +104,14 @@ func Open(p *flat.Pages, permit Permit) (Contents, error) {
 }
 
 func hasMagic(p *flat.Pages, offset int64) bool {
-	var b [len(fileMagic)]byte
+	var b [len(FileMagic)]byte
 	_, err := p.ReadAt(b[:], offset)
-	return err == nil && string(b[:]) == fileMagic
+	return err == nil && string(b[:]) == FileMagic
 }
 
 // openFile goes by the footer alone: not every writer puts a valid stream before it.
 func openFile(p *flat.Pages, permit Permit) (Contents, error) {
-	end := p.Size() - 4 - int64(len(fileMagic))
+	end := p.Size() - 4 - int64(len(FileMagic))
 	if end < 8 || !hasMagic(p, end+4) {
 		return Contents{}, p.Fail(errNoFooter)
 	}
@@ -118,7 +119,7 @@ func openFile(p *flat.Pages, permit Permit) (Contents, error) {
 	if length <= 0 || length > end-8 {
 		return Contents{}, p.Fail(flat.ErrDamaged)
 	}
-	if length > maxBytes {
+	if length > MaxBytes {
 		return Contents{}, errTooLong(length)
 	}
 	footer := flat.Root(p, end-length, length)
@@ -146,7 +147,7 @@ func reach(blocks flat.Vector) (end int64) {
 }
 
 func errTooLong(length int64) error {
-	return fmt.Errorf("an Arrow message has %d bytes of metadata; the limit is %d MiB", length, maxBytes>>20)
+	return fmt.Errorf("an Arrow message has %d bytes of metadata; the limit is %d MiB", length, MaxBytes>>20)
 }
 
 // Next reads the batch at a position into b, and returns the following position.
@@ -230,7 +231,7 @@ func readMessage(p *flat.Pages, offset int64) (envelope, error) {
 		return envelope{kind: endOfStream, body: offset}, p.Err()
 	case length < 0:
 		return envelope{}, flat.ErrDamaged
-	case length > maxBytes:
+	case length > MaxBytes:
 		return envelope{}, errTooLong(length)
 	case length > p.Size()-offset:
 		return envelope{}, errCut

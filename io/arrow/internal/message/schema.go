@@ -69,7 +69,7 @@ func readSchema(p *flat.Pages, t flat.Table, length int64, permit Permit) (Schem
 	if !t.Present() {
 		return Schema{}, place{}, p.Fail(flat.ErrDamaged)
 	}
-	parser := schemaParser{pages: p, allowance: 2 * min(length, maxBytes)}
+	parser := schemaParser{pages: p, allowance: 2 * min(length, MaxBytes)}
 	fields := t.Vector(1, 4)
 	s := Schema{BigEndian: t.Int(0, 2) == 1, stored: fields, metadata: t.Vector(2, 4)}
 	var nameBytes int

@@ -176,26 +176,26 @@ func (b *Batch) Values(f *Field, s Storage) (Values, error) {
 		return Values{Array: Array{Len: b.Rows, Nulls: b.Rows}}, nil
 	}
 	node, first, heaps := 0, 0, b.buffers.Len-2
-	if !b.IsDictionary {
+	switch views := f.place.views; {
+	case b.Rows > MaxElements/max(s.Size, 1), b.IsDictionary && (b.nodes.Len != 1 || heaps < 0):
+		return Values{}, b.pages.Fail(flat.ErrDamaged)
+	case b.IsDictionary:
+	case s.Form == Views:
+		node, first, heaps = int(f.place.nodes), b.firstBuffer(f.place), b.viewBuffers[views+1]-b.viewBuffers[views]
+	default:
 		node, first, heaps = int(f.place.nodes), b.firstBuffer(f.place), 0
-		if s.Form == Offsets {
-			heaps = 1
-		} else if s.Form == Views {
-			heaps = b.viewBuffers[f.place.views+1] - b.viewBuffers[f.place.views]
-		}
-	} else if b.nodes.Len != 1 || heaps < 0 || s.Form == Offsets && heaps != 1 {
-		return Values{}, b.pages.Fail(flat.ErrDamaged)
-	}
-	v := Values{Array: b.array(node, first, b.Rows), Heaps: heaps, firstHeap: first + 2}
-	if b.Rows > MaxElements/max(s.Size, 1) {
-		return Values{}, b.pages.Fail(flat.ErrDamaged)
 	}
 	size := int64(b.Rows * s.Size)
-	if s.Form == Bits {
+	switch s.Form {
+	case Bits:
 		size = int64(b.Rows+7) / 8
-	} else if s.Form == Offsets {
-		size += int64(s.Size)
+	case Offsets:
+		if size, heaps = size+int64(s.Size), 1; b.buffers.Len < first+3 {
+			return Values{}, b.pages.Fail(flat.ErrDamaged)
+		}
+	default:
 	}
+	v := Values{Array: b.array(node, first, b.Rows), Heaps: heaps, firstHeap: first + 2}
 	v.Data = b.buffer(first+1, size)
 	return v, b.pages.Err()
 }
