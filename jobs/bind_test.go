@@ -63,6 +63,20 @@ var shapes = []struct{ expression, want string }{
 	{"randn(-1, 2)", ""},
 	{"randn(rows(v), 0)", "[100 0]"},
 	{"cols(v)", ""},
+	{"X[3]", "[64]"}, {"X[:, -1]", "[100]"}, {"X[3, 4]", "[]"}, {"v[99]", "[]"}, {"v[100]", ""}, {"X[None, 3]", "[1 64]"},
+	{"X[::-1, ::3]", "[100 22]"}, {"X[10:2:-3]", "[3 64]"}, {"X[2:10:-1]", "[0 64]"}, {"X[::0]", ""},
+	{"X[v]", "[100 64]"}, {"X[I[:, :1]]", "[64 64]"}, {"X[:, [0, 2]]", "[100 2]"}, {"X[I[0], 1]", "[64]"}, {"X[I]", ""}, {"X[v, v]", ""},
+	{"v[I]", "[64 64]"}, {"v[I[:1]]", "[1 64]"}, {"v[I[:, :1]]", "[64 1]"}, {"v[I[0], None]", "[64 1]"}, {"X[v > 0]", ""}, {"X[:0][v]", ""},
+	{"X[argmax(v, keepdims=False)]", "[64]"},
+	{"hstack([X, ones(100, 1)])", "[100 65]"}, {"hstack([v, 1, v])", "[201]"}, {"hstack([X, v])", ""}, {"hstack([X, W])", ""}, {"hstack(X)", ""},
+	{"vstack([X, W, W[0]])", "[133 64]"}, {"vstack([X, v])", ""}, {"[[1, 2], [3, 4], [5, 6]]", "[3 2]"}, {"[X, X]", ""}, {"[]", ""},
+	{"diag(X)", "[64]"}, {"diag(X, -50)", "[50]"}, {"diag(v, 2)", "[102 102]"}, {"diag(sum(X, axis=1))", ""},
+	{"triu(X, 1)", "[100 64]"}, {"tril(v)", ""}, {"fill_diagonal(X, X[0])", "[100 64]"}, {"fill_diagonal(X, v)", ""},
+	{"eye(3)", "[3 3]"}, {"arange(5)", "[5]"}, {"arange(9, 0, -2)", "[5]"}, {"zeros((2, 3))", "[2 3]"}, {"ones(4)", "[4]"}, {"rand(2, 3)", "[2 3]"},
+	{"onehot(v, 7)", "[100 7]"}, {"onehot(X, 7)", ""},
+	{"argmax(X)", "[1 1]"}, {"min(X, axis=1)", "[100 1]"}, {"max(X[:0], axis=0)", ""}, {"max(X[:0], axis=1)", "[0 1]"}, {"any(X[:0])", "[1 1]"},
+	{"where(X > 0, X[0], pi)", "[100 64]"}, {"where(X > 0, 1, v)", ""}, {"clip(X, None, X[0])", "[100 64]"}, {"clip(X, v, 1)", ""},
+	{"X & X", ""}, {"~(X > 0) | isnan(X)", "[100 64]"},
 	{"sqrt(nan_to_num(I))", "[64 64]"},
 }
 
@@ -115,6 +129,11 @@ func TestTypes(t *testing.T) {
 		{"orth(A)", matrix.BFloat16, f32, f32},
 		{"topk(A, 2)", f32, f32, f32},
 		{"argtopk(A, 2)[:2].T", f32, f32, matrix.Int64},
+		{"A > B", f32, f64, matrix.Bool}, {"~A", matrix.Bool, f32, matrix.Bool}, {"all(A)", f32, f32, matrix.Bool}, {"rows(A) > 3", f32, f32, matrix.Bool},
+		{"(A > 0) * B", f64, f32, f32}, {"sum(A > 0)", f32, f32, f64}, {"where(A > 0, B, 0)", f64, f32, f32}, {"triu(A > 0)", f32, f32, matrix.Bool},
+		{"A + 0.1 * eye(4)", f32, f32, f32}, {"eye(4)", f32, f32, f64}, {"hstack([A, ones(4, 1)])", f32, f32, f32}, {"A ** 2", f32, f32, f32},
+		{"exp(A)", matrix.Int8, f32, f64}, {"abs(A) * B", matrix.Int8, f32, f32}, {"argmin(A)", f32, f32, matrix.Int64}, {"arange(3)", f32, f32, matrix.Int64},
+		{"vstack([A, B])[::-1]", matrix.Int32, matrix.Int64, matrix.Int64}, {"A[0][argtopk(B, 2)]", matrix.Uint64, f32, matrix.Uint64},
 		{"argtopk(A, 2) + 1", f32, f32, f64},
 	} {
 		for _, precision := range []string{"standard", "high"} {

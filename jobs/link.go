@@ -7,6 +7,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
+	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
 
 // linker follows the names in a job.
@@ -66,7 +67,9 @@ func (k *linker) visit(name string) error {
 	s := k.steps[name]
 	k.visited[name], k.path = false, append(k.path, name)
 	for use := range s.expr.Names() {
-		if !k.defines(use.Name) {
+		if !k.defines(use.Name) && infer.IsBuiltIn(use.Name) {
+			continue
+		} else if !k.defines(use.Name) {
 			return s.text.locate(use.Errorf("unknown name %s", use).Suggest("%s", k.fix(use.Name)))
 		}
 		if finished, started := k.visited[use.Name]; started && !finished {

@@ -41,10 +41,10 @@ func digestOf(e *expr.Node, named map[string]digest) digest {
 	if e == nil {
 		return digest{}
 	}
-	if e.Kind == expr.Name {
-		return named[e.Name]
+	if d, defined := named[e.Name]; defined && e.Kind == expr.Name {
+		return d
 	}
-	b := binary.LittleEndian.AppendUint64([]byte{byte(e.Kind), byte(len(e.Args))}, math.Float64bits(e.Value))
+	b := binary.LittleEndian.AppendUint64(binary.AppendUvarint([]byte{byte(e.Kind)}, uint64(len(e.Args))), math.Float64bits(e.Value))
 	for _, arg := range e.Args {
 		d := digestOf(arg, named)
 		b = append(b, d[:]...)

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	outputTypes = []matrix.DType{matrix.Float16, matrix.BFloat16, matrix.Float32, matrix.Float64, matrix.Int32, matrix.Int64}
+	outputTypes = []matrix.DType{matrix.Float16, matrix.BFloat16, matrix.Float32, matrix.Float64, matrix.Int8, matrix.Uint8, matrix.Int16, matrix.Int32, matrix.Int64, matrix.Bool}
 	orders      = []matrix.Order{matrix.RowMajor, matrix.ColMajor}
 	layouts     = []matio.ArrowLayout{matio.LayoutList, matio.LayoutColumns, matio.LayoutTensor}
 )

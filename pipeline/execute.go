@@ -88,7 +88,9 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 	case program.Diagonal:
 		return w.arrange(in, dst, a, a)
 	case program.AddRows:
-		element.AddRows(in.Total.Sums(w.totals).T(), sources[1], a)
+		sums := in.Total.Sums(w.totals).T()
+		element.AddRows(sums, sources[1], a)
+		element.SpreadNonFinite(sums, sources[1], a)
 	case program.Convert:
 		matrix.Copy(dst, a)
 	case program.CheckWhole:

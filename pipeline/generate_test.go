@@ -7,6 +7,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/simd/simdtest"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
@@ -109,7 +110,7 @@ func ranked(name string, k int, a *graph.Node) *graph.Node {
 }
 
 func normals(rows, cols int, seed uint64) *graph.Node {
-	return &graph.Node{Kind: graph.Generate, Rows: rows, Cols: cols, DType: matrix.Float32, Generator: element.Normal{Seed: seed}}
+	return generated(element.Normal{Seed: seed}, matrix.Float32, rows, cols)
 }
 
 func transpose(a *graph.Node) *graph.Node {
@@ -145,7 +146,9 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return mapped("add", mapped("multiply", x, x), number(1))
 	}
 	k := pick(g, g.dims...)
-	switch choice := g.IntN(16); {
+	switch choice := g.IntN(22); {
+	case choice >= 16:
+		return g.arranged(rows, cols, k, arg)
 	case choice < 3 && rows == 1:
 		if g.IntN(3) == 0 { // gaps, for the reductions that skip them
 			return mapped("nan_to_num", reduced(pick(g, "nanmean", "nanstd"), g.IntN(2), mapped("missing", g.input(k, cols), number(1))))
@@ -178,4 +181,44 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return pick(g, normals(rows, cols, g.Uint64N(2)), mapped("negative", arg(rows, cols)))
 	}
 	return mapped("sqrt", atLeastOne(arg(rows, cols)))
+}
+
+// arranged is a node that moves elements about, or a product that is never stored.
+func (g *generator) arranged(rows, cols, k int, arg func(rows, cols int) *graph.Node) *graph.Node {
+	switch choice := g.IntN(8); {
+	case choice < 2 && rows > 1:
+		top := 1 + g.IntN(rows-1)
+		return apply(graph.Stack, rows, cols, arg(top, cols), arg(rows-top, cols))
+	case choice == 2:
+		return take(arg(k, cols), g.places(rows, 1, k))
+	case choice == 3:
+		return take(arg(k, 1), g.places(rows, cols, k))
+	case choice == 4:
+		return take(arg(rows, cols), generated(element.Ramp{Start: rows - 1, Step: -1}, matrix.Int64, rows, 1))
+	case choice == 5 && cols == 1:
+		square := arg(rows, rows)
+		return &graph.Node{Kind: graph.Diagonal, Args: []*graph.Node{square}, Rows: rows, Cols: 1, DType: square.DType}
+	case choice == 5:
+		onehot := mapped("equal", g.places(k, 1, rows), generated(element.Ramp{Step: 1}, matrix.Int64, 1, rows))
+		return times(transpose(onehot), arg(k, cols))
+	case choice == 6:
+		return mapped("multiply", generated(element.Band{Low: g.IntN(5) - 2, High: cols}, matrix.Float32, rows, cols), arg(rows, cols))
+	}
+	scores := times(g.input(rows, 3), g.input(3, k))
+	return times(mapped("subtract", scores, transpose(reduced("max", 0, transpose(scores)))), arg(k, cols))
+}
+
+// places is an input of indices of that many rows.
+func (g *generator) places(rows, cols, count int) *graph.Node {
+	return g.job.input(simdtest.Set(matrix.New(pick(g, matrix.Int32, matrix.Int64), rows, cols, g.order()), func(int, int) float64 {
+		return float64(g.IntN(2*count) - count)
+	}))
+}
+
+func take(table, index *graph.Node) *graph.Node {
+	return &graph.Node{Kind: graph.Take, Args: []*graph.Node{table, index}, Rows: index.Rows, Cols: max(table.Cols, index.Cols), DType: table.DType}
+}
+
+func generated(g element.Generator, t matrix.DType, rows, cols int) *graph.Node {
+	return &graph.Node{Kind: graph.Generate, Rows: rows, Cols: cols, DType: t, Generator: g}
 }

@@ -77,9 +77,23 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 	case graph.Fill:
 		return func(int, int) float64 { return n.Value }, 0
 	case graph.Generate:
-		normals := matrix.New(matrix.Float32, n.Rows, n.Cols, matrix.RowMajor)
-		n.Generator.Fill(normals, 0, 0)
-		return normals.At, 1e-300
+		made := matrix.New(n.DType, n.Rows, n.Cols, matrix.RowMajor)
+		n.Generator.Fill(made, 0, 0)
+		return made.At, 1e-300
+	case graph.Stack:
+		top := n.Args[0].Rows
+		return func(i, j int) float64 {
+			if i < top {
+				return a.At(i, j)
+			}
+			return b.At(i-top, j)
+		}, max(a.slack, b.slack)
+	case graph.Take:
+		return func(i, j int) float64 { return a.broadcastAt(int(b.broadcastAt(i, j))+n.Args[0].Rows, j) }, a.slack
+	case graph.Diagonal:
+		return func(i, _ int) float64 { return a.At(i, i) }, a.slack
+	case graph.Reduce:
+		return reduction(n, a)
 	case graph.Transpose:
 		return a.T().At, a.slack
 	case graph.Slice:
@@ -108,11 +122,15 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		}
 		return func(i, j int) float64 { return columns[j][i] }, 1e-11
 	}
+	panic("no naive form of this kind")
+}
+
+func reduction(n *graph.Node, a expected) (at func(i, j int) float64, slack float64) {
 	results := make([][]float64, n.Cols)
 	for j := range results {
 		results[j] = reduce(n, mat.Col(nil, j, a))
 	}
-	if slack = a.slack; !n.Reduction.Ranks {
+	if slack = a.slack; !n.Reduction.Ranks && n.Reduction.Name != "max" {
 		slack = float64(n.Args[0].Rows) * (a.slack + 0x1p-45*a.largest())
 	}
 	return func(i, j int) float64 { return results[j][i] }, slack
@@ -135,6 +153,8 @@ func mapping(name string, a, b expected) (at func(i, j int) float64, slack float
 		return each(func(x, _ float64) float64 { return -x }), a.slack
 	case "sqrt": // of 1 or more
 		return each(func(x, _ float64) float64 { return math.Sqrt(x) }), a.slack
+	case "equal": // of labels
+		return each(func(x, y float64) float64 { return map[bool]float64{true: 1}[x == y] }), 0
 	case "missing":
 		return each(func(x, y float64) float64 { return map[bool]float64{true: math.NaN(), false: x}[x == y] }), 0
 	case "nan_to_num":
@@ -160,6 +180,8 @@ func reduce(n *graph.Node, column []float64) []float64 {
 			return []float64{math.NaN()}
 		}
 		return []float64{floats.Norm(column, 2) / math.Sqrt(freedom)}
+	case "max":
+		return []float64{floats.Max(column)}
 	case "norm":
 		return []float64{floats.Norm(column, 2)}
 	}

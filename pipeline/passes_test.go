@@ -3,6 +3,8 @@ package pipeline_test
 import (
 	"context"
 	"errors"
+	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -239,5 +241,53 @@ func TestSweepsWriteLongRuns(t *testing.T) {
 				t.Errorf("writes of %d bytes on average\n%s", run, a.describe())
 			}
 		})
+	}
+}
+
+// The scores are fractions, whose last bits would differ between two ways of tiling.
+func TestRepeatedProductHasTheSameBitsInEveryPass(t *testing.T) {
+	const m, n, k = 1700, 1900, 39
+	sim := cudatest.New(t, cudatest.Config{Seed: 1})
+	for name, backend := range map[string]compute.Backend{"processor": cpu.Backend{}, "GPU": sim.Backend()} {
+		g := newGenerator(1)
+		scores := times(normals(m, k, 1), normals(k, n, 2))
+		isTop := mapped("equal", scores, reduced("max", 0, scores))
+		g.job.output(times(transpose(isTop), mapped("add", mapped("multiply", normals(m, 1, 3), number(0)), number(1))), matrix.RowMajor)
+		a := g.mustPrepare(t, backend, plan.Limits{Threads: 2, Arena: 100 << 10, DeviceMemory: 200 << 10})
+		if _, err := a.runThroughCrashes(t.Context(), 7); err != nil || a.plan.ScratchBytes > 0 || a.plan.Flops < 2*2*m*n*k {
+			t.Fatalf("%s: %v\n%s", name, err, a.describe())
+		}
+		for i := range n {
+			if count := a.outputs[0].At(i, 0); count != 1 {
+				t.Fatalf("%s: %g elements of column %d equal its largest\n%s", name, count, i, a.describe())
+			}
+		}
+	}
+}
+
+func TestNaNAndInfAreCountedOnceHoweverTheJobRuns(t *testing.T) {
+	const rows, cols, inner = 300, 140, 120
+	for _, arena := range []int{40 << 10, 300 << 10} {
+		g := newGenerator(1)
+		x := g.data(matrix.Float32, rows, inner, matrix.RowMajor)
+		matrix.Fill(g.job.inputs[0].Sub(matrix.Rect{Row: 3, Rows: 200, Cols: 1}), math.NaN())
+		matrix.Fill(g.job.inputs[0].Sub(matrix.Rect{Col: 5, Row: 100, Rows: 7, Cols: 2}), math.Inf(-1))
+		for _, n := range []*graph.Node{times(x, g.data(matrix.Float32, inner, cols, matrix.RowMajor)), x, reduced("sum", 0, x)} {
+			g.job.output(n, matrix.RowMajor)
+		}
+		want := map[int]pipeline.NonFinite{0: {NaN: 200 * cols}, 1: {NaN: 200, Inf: 14}, 2: {NaN: 1, Inf: 2}}
+		limits := plan.Limits{Threads: 2, Arena: arena}
+		whole, broken := g.job.onCPU(t, limits), g.job.onCPU(t, limits)
+		limits.Shares = 3
+		spread := g.job.onCPU(t, limits)
+		_, err := broken.runThroughCrashes(t.Context(), 1)
+		if err := errors.Join(err, whole.run(t.Context()), spread.runInShares(t.Context(), t.TempDir())); err != nil {
+			t.Fatal(err)
+		}
+		for name, a := range map[string]*attempt{"at once": whole, "through crashes": broken, "in shares": spread} {
+			if got := a.env.Meter.Read().NonFinite; !maps.Equal(got, want) {
+				t.Errorf("%s: counted %v, want %v\n%s", name, got, want, a.describe())
+			}
+		}
 	}
 }

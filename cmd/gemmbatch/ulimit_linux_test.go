@@ -17,7 +17,7 @@ import (
 const hungryJob = `inputs: {X: x.npy}
 steps:
   H: X @ X.T
-  S: sum((H * H - mean(H * H, axis=0) + 1) * H, axis=0)
+  S: sum(H[1:] + H[:-1], axis=0) / 2 + H[0]
 outputs: {S: s.npy}
 `
 

@@ -1,6 +1,7 @@
 package element
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -87,6 +88,32 @@ func addAtAs[F matrix.Float](sums, rows matrix.View, offsets []int) {
 		line := matrix.Elements[float64](sums.Data[offset:])
 		for col, x := range matrix.Elements[F](rows.Line(i)) {
 			line[col] += float64(x)
+		}
+	}
+}
+
+// SpreadNonFinite makes AddRows the product of a one-hot matrix: 0 times NaN or Inf is NaN,
+// so such an element spoils its column of the sums for every label but its own.
+func SpreadNonFinite(sums, rows, labels matrix.View) {
+	if nan, inf := CountNonFinite(rows); nan+inf == 0 {
+		return
+	}
+	for col := range rows.Cols {
+		spoilt, spared := false, 0.0
+		for row := 0; row < rows.Rows && !math.IsNaN(spared); row++ {
+			if x := rows.At(row, col); math.Abs(x) <= math.MaxFloat64 {
+				continue
+			}
+			if label := labels.At(row, 0); !spoilt {
+				spoilt, spared = true, label
+			} else if label != spared {
+				spared = math.NaN()
+			}
+		}
+		for label := 0; spoilt && label < sums.Rows; label++ {
+			if float64(label) != spared {
+				matrix.Elements[float64](sums.Line(label))[col] = math.NaN()
+			}
 		}
 	}
 }

@@ -13,12 +13,17 @@ class Value:
     bound: np.ndarray
     # int8 and int64 stand for the short and the long integers; None for a number.
     dtype: np.dtype | None
-    kept: np.dtype | None = None  # the type of 64-bit integers that have only been moved
+    kept: np.dtype | None = None  # the type of a mask, or of 64-bit integers that have only been moved
+    untyped: bool = False  # the oracle does not know the default type of its output
+    boolean: bool = False
+    gaps: bool = False  # made by argtopk
     stored: bool = False  # its zeros have a known sign
     symmetric: bool = False  # to the bit
+    # For a product, that of its factors' sizes. Another order of a chain rounds in proportion to it.
+    mass: np.ndarray | None = None
 
     def view(self, text, pick):
-        return replace(self, text=text, x=pick(self.x), bound=pick(self.bound), symmetric=False)
+        return replace(self, text=text, x=pick(self.x), bound=pick(self.bound), symmetric=False, mass=None if self.mass is None else pick(self.mass))
 
     @property
     def size(self):
@@ -94,7 +99,8 @@ class Oracle:
         carried = a.error @ (b.size + b.error) + a.size @ b.error
         unknown = 1.0 * np.isinf(a.x) @ b.signless + 1.0 * a.signless @ np.isinf(b.x) > 0
         whole = a.whole and b.whole
-        return self.result(f"({a.text} @ {b.text})", a.x @ b.x, common(a, b), carried, 4 * a.size @ b.size, whole, unknown)
+        mass = np.matmul(*(v.size if v.mass is None or not self.reorder else v.mass for v in (a, b)))
+        return replace(self.result(f"({a.text} @ {b.text})", a.x @ b.x, common(a, b), carried, 4 * mass, whole, unknown), mass=mass)
 
     def sqrt(self, a):
         carried = np.sqrt(a.size + a.error) - np.sqrt(np.maximum(a.size - a.error, 0))
@@ -106,11 +112,11 @@ class Oracle:
 
     def reduce(self, name, a, axis, ddof):
         over = {"axis": axis, "keepdims": True}
-        extra = {"ddof": ddof} if name.endswith("std") else {}
+        extra = {"ddof": ddof} if name.endswith(("std", "var")) else {}
         text = f"{name}({a.text}" + "".join(f", {k}={v}" for k, v in ({"axis": axis} | extra).items()) + ")"
         x = (np.linalg.norm if name == "norm" else getattr(np, name))(a.x, **over, **extra)
         carried, size = a.error.sum(**over), a.size.sum(**over)
-        if name == "sum":
+        if name.endswith("sum"):
             return self.result(text, x, a.dtype if a.dtype.kind == "f" else np.dtype("int64"), carried, 4 * size, a.whole)
         count = (~np.isnan(a.x) | (name[:3] != "nan")).sum(**over)
         if name.endswith("mean"):
@@ -118,19 +124,21 @@ class Oracle:
         else:
             scale = np.sqrt(np.maximum(count - ddof, 1)) if extra else 1
             carried, size = np.linalg.norm(a.error, **over) / scale, np.linalg.norm(a.size, **over) / scale
+        if name == "var":
+            carried, size = carried * (2 * size + carried), 2 * size**2
         # NumPy sums down columns one by one, and so has an error of its own.
         return self.result(text, x, fractional(a.dtype), carried + 1e-16 * count * size, 4 * size)
 
-    def topk(self, name, a, k):
-        order = np.argsort(-a.x, axis=-1, kind="stable")
+    def topk(self, name, a, k, largest):
+        order = np.argsort(-a.x if largest else a.x, axis=-1, kind="stable")
         ranked, worst = np.take_along_axis(a.x, order, -1), a.error.max(-1, keepdims=True)
-        text = f"{name}({a.text}, {k})"
+        text = f"{name}({a.text}, {k}{'' if largest else ', largest=False'})"
         if name == "topk":
             return Value(text, ranked[..., :k], np.broadcast_to(worst, ranked.shape)[..., :k], a.dtype)
-        gaps = -np.diff(ranked, prepend=np.inf, append=-np.inf)
+        gaps = -np.diff(ranked if largest else -ranked, prepend=np.inf, append=-np.inf)
         close = (worst > 0) & (gaps <= 2 * worst) | np.isinf(worst)
         bound = np.where(close[..., :-1] | close[..., 1:], np.inf, 0)
-        return Value(text, np.where(np.isnan(ranked), -1.0, order)[..., :k], bound[..., :k], np.dtype("int64"), kept=np.dtype("int64"))
+        return Value(text, np.where(np.isnan(ranked), -1.0, order)[..., :k], bound[..., :k], np.dtype("int64"), kept=np.dtype("int64"), gaps=True)
 
     def projector(self, a):
         """Q @ Q.T, which is the same for every basis Q; None if a barely has one."""
@@ -144,6 +152,7 @@ class Oracle:
 
 def difference(got, want, dtype):
     """Says how got differs from the Value want, written as dtype, if it does."""
+    dtype = got.dtype if dtype is None else dtype
     if got.shape != want.x.shape or got.dtype != dtype:
         return f"got {got.dtype} {got.shape}, want {dtype} {want.x.shape}"
     if want.symmetric and not np.array_equal(got, got.T, equal_nan=True):

@@ -17,11 +17,13 @@ from random import Random
 import numpy as np
 
 import files
+import functions
 import oracle
 
 TYPES = ["float32"] * 8 + ["float64"] * 3 + "float16 bool int8 uint8 int16 uint16 int32 uint32 int64 uint64".split()
 SMALL = [1, 2, 3, 5, 8, 17, 33, 64, 70, 130, 257]
 LARGE = [[1, 3, 24, 150_001], [2, 64, 700, 6007], [9, 1500, 2100]]
+NARROW = [("bool", 0, 1), ("int8", -128, 127), ("uint8", 0, 255), ("int16", -32768, 32767)]
 MAX_ELEMENTS = 5_000_000
 
 
@@ -55,6 +57,8 @@ class Job:
             return v if v.x.shape == shape and self.chance(0.8) or v.x.shape[::-1] != shape else transposed(v)
         forms = [self.product] * 5 + [self.arithmetic] * 4 + [self.gram, self.scaled, self.scaled, self.unary]
         forms += [self.turned, self.sliced, self.sliced, self.reduced, self.reduced, self.ranked, self.projector, self.randn]
+        forms += [self.function] * 3 + [self.mask, self.chosen, self.chosen, self.extreme, self.made, self.banded, self.stacked, self.stacked]
+        forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel]
         v = None if depth > 0 else self.input(shape)
         while v is None:
             v = self.random.choice(forms)(shape, depth - self.random.choice([1, 1, 2]))
@@ -88,7 +92,7 @@ class Job:
             dtype = np.dtype(entry.setdefault("dtype", self.random.choice(["float32", "float64"])))
             x = x.astype(dtype)
         long = x.dtype.kind in "iu" and x.dtype.itemsize == 8
-        return replace(oracle.exact(name, x, oracle.kind(dtype)), kept=x.dtype if long else None)
+        return replace(oracle.exact(name, x, oracle.kind(dtype)), kept=x.dtype if long else None, boolean=x.dtype == bool)
 
     def product(self, shape, depth):
         k, cut = self.size(*shape), 1 if len(shape) == 2 else self.random.randint(0, len(shape))
@@ -99,13 +103,125 @@ class Job:
             z = self.value((self.size(*shape), shape[0]), depth)
             return replace(self.oracle.product(transposed(z), z), symmetric=True)
 
-    def arithmetic(self, shape, depth):
+    def pair(self, shape, depth):
+        """Two values that broadcast to that shape."""
         pairs = [(shape, shape), (shape, ()), (shape, shape[-1:])]
         if len(shape) == 2:
             row, column = (1, shape[1]), (shape[0], 1)
             pairs += [(shape, shape), (shape, row), (shape, column), (row, column), (shape, (1, 1))]
-        a, b = (self.value(s, depth) for s in self.random.sample(self.random.choice(pairs), 2))
+        return [self.value(s, depth) for s in self.random.sample(self.random.choice(pairs), 2)]
+
+    def number(self, *choices):
+        text = self.random.choice(choices)
+        return oracle.exact(f"({text})", float(text), None)
+
+    def arithmetic(self, shape, depth):
+        a, b = self.pair(shape, depth)
         return self.oracle.arithmetic(a, self.random.choice("++--**/"), b)
+
+    def function(self, shape, depth):
+        if self.chance(0.8):
+            return functions.unary(self.oracle, self.random.choice(functions.UNARY), self.value(shape, depth))
+        if self.chance(0.3):
+            return functions.power(self.oracle, self.value(shape, depth), self.value(shape, 0))
+        return functions.power(self.oracle, self.value(shape, depth), self.number(2, 3, -1, 0, 1.5, -2))
+
+    def mask(self, shape, depth):
+        if depth > 0 and self.chance(0.3):
+            return functions.logical(self.mask(shape, depth - 1), self.random.choice("&|~"), self.mask(shape, depth - 1))
+        a, b = self.pair(shape, depth) if self.chance(0.5) else (self.value(shape, depth), self.number(0, 1, 0.5, "inf", "nan"))
+        return functions.compare(a, self.random.choice(list(functions.COMPARISONS)), b)
+
+    def chosen(self, shape, depth):
+        a, b = self.pair(shape, depth) if self.chance(0.6) else (self.value(shape, depth), self.number(0, -1, "nan" if self.specials else 2))
+        if self.chance(0.5):
+            return functions.where(self.random.choice([self.mask, self.mask, self.value])(shape, depth), a, b)
+        if self.chance(0.3):
+            return functions.clip(a, b, self.number(1, 2.5))
+        return functions.extreme(self.random.choice(["maximum", "minimum"]), a, b)
+
+    def made(self, shape, _):
+        if len(shape) == 1:
+            start, step = self.random.randint(-2, 2), self.random.choice([1, 1, 3, -1])
+            stop = start + step * shape[0]
+            return replace(oracle.exact(f"arange({start}, {stop}, {step})", np.arange(start, stop, step), functions.LONG), kept=functions.LONG)
+        if len(shape) == 2:
+            name = self.random.choice(["eye", "eye", "ones", "zeros"])
+            return functions.made(f"{name}({shape[0]}, {shape[1]})", np.eye(*shape) if name == "eye" else getattr(np, name)(shape))
+
+    def banded(self, shape, depth):
+        k = self.random.choice([0, 0, 1, -2])
+        if len(shape) == 1 and 1 < shape[0] < 2000:
+            return functions.diag(self.value((shape[0] + max(-k, 0), shape[0] + max(k, 0)), depth), k)
+        if len(shape) != 2:
+            return None
+        if shape[0] == shape[1] > 2 and self.chance(0.4):
+            return functions.diag(self.value((shape[0] - abs(k),), depth), k)
+        if self.chance(0.3) and min(shape):
+            value = self.value((min(shape),), depth) if self.chance(0.5) else self.number(0, 7)
+            return functions.fill_diagonal(self.value(shape, depth), value)
+        return functions.triangle(self.random.choice(["triu", "tril"]), self.value(shape, depth), k)
+
+    def stacked(self, shape, depth):
+        if shape:
+            axis = self.random.randrange(len(shape))
+            cuts = [0, *sorted(self.random.randint(0, shape[axis]) for _ in range(self.random.choice([1, 1, 2, 3]))), shape[axis]]
+            parts = [self.value(shape[:axis] + (int(n),) + shape[axis + 1 :], depth) for n in np.diff(cuts)]
+            return functions.stack("vstack" if axis < len(shape) - 1 else "hstack", parts)
+
+    def places(self, shape, count, depth):
+        """Indices of that many things: stored ones, or the result of a search."""
+        if self.chance(0.4) and shape and 0 < shape[-1] <= count < 1000 and math.prod(shape[:-1]) * count <= MAX_ELEMENTS:
+            v = self.oracle.topk("argtopk", self.value(shape[:-1] + (count,), depth), shape[-1], True)
+            if not v.bound.any():
+                return v
+        name, x = f"I{len(self.inputs)}", self.rng.integers(-count, count, shape).astype(self.random.choice(["int64", "int32", "float64"]))
+        if self.chance(0.3) and x.ndim:
+            x.sort(axis=0)
+        self.inputs[name] = files.store(self.random, self.folder, name, x)
+        return oracle.exact(name, x, oracle.kind(x.dtype))
+
+    def indexed(self, shape, depth):
+        count, axis = self.size(*shape), self.random.randint(0, 1)
+        if not count:
+            return None
+        if len(shape) < 2 or self.chance(0.3):
+            table, index, axis = self.value((count,), depth), self.places(shape, count, depth), 0
+        else:
+            table = self.value(shape[:axis] + (count,) + shape[axis + 1 :], depth)
+            index = self.places(self.random.choice([shape[axis : axis + 1], (shape[axis], 1)]), count, depth)
+        if not (index.gaps and (index.x < 0).any() and (table.untyped or table.kept not in (None, functions.BOOL))):
+            return functions.take(table, index, axis)
+
+    def stepped(self, shape, depth):
+        count = self.size(*shape)
+        if len(shape) < 2 and count and self.chance(0.5):
+            at, axis = self.random.randrange(-count, count), self.random.randint(0, len(shape))
+            v = self.value(shape[:axis] + (count,) + shape[axis:], depth)
+            return v.view(f"{v.text}[{':, ' * axis}{at}]", lambda x: np.take(x, at, axis))
+        steps = [self.random.choice([1, -1, -1, 2, -3]) for _ in shape]
+        whole = tuple(n * abs(step) for n, step in zip(shape, steps))
+        if shape and math.prod(whole) <= MAX_ELEMENTS:
+            v = self.value(whole, depth)
+            return v.view(f"{v.text}[{', '.join(f'::{step}' for step in steps)}]", lambda x: x[tuple(slice(None, None, step) for step in steps)])
+
+    def grouped(self, shape, depth):
+        if len(shape) != 2 or not min(shape):
+            return None
+        if self.chance(0.3):
+            return functions.onehot(self.places(shape[:1], shape[1], depth), shape[1])
+        n = self.size(*shape)
+        onehot, x = functions.onehot(self.places(self.random.choice([(n,), (n, 1)]), shape[0], depth), shape[0]), self.value((n, shape[1]), depth)
+        return self.oracle.product(transposed(onehot), x)
+
+    def kernel(self, shape, depth):
+        """A product of a function of a product, which is used twice."""
+        if len(shape) == 2 and (n := self.size(*shape)):
+            d = min(self.sizes) or 1
+            scores = self.step(self.oracle.product(self.value((shape[0], d), 0), self.value((d, n), 0)))
+            if scores.x.size:
+                shifted = self.oracle.arithmetic(scores, "-", functions.reduction("max", scores, self.random.randint(0, 1)))
+                return self.oracle.product(functions.unary(self.oracle, "exp", shifted), self.value((n, shape[1]), depth))
 
     def scaled(self, shape, depth):
         a, number = self.value(shape, depth), self.random.choice([0, 1, -1, 2, 0.1, -2.5, 1e3])
@@ -136,21 +252,30 @@ class Job:
         text = ", ".join(f"{r.start or ''}:{'' if r.stop is None else r.stop}" for r in ranges)
         return v.view(f"{v.text}[{text}]", lambda x: x[tuple(ranges)])
 
-    def reduced(self, shape, depth):
-        name = self.random.choice(["sum", "mean", "std", "norm", "nanmean", "nanstd"])
+    def reducible(self, shape, depth, needs_axis):
+        """A value and the axis along which it reduces to that shape, if there is one."""
         axes = [i for i, n in enumerate(shape) if n == 1]
         if not axes:
             return None
         axis, whole = self.random.choice(axes), list(shape)
         whole[axis] = self.size(*shape)
-        if len(axes) == 2 and name[:3] != "nan" and self.chance(0.5):
+        if len(axes) == 2 and not needs_axis and self.chance(0.5):
             whole[1 - axis], axis = self.size(whole[axis]), None
-        return self.oracle.reduce(name, self.value(tuple(whole), depth), axis, self.random.randint(0, 1))
+        return self.value(tuple(whole), depth), axis
+
+    def reduced(self, shape, depth):
+        name = self.random.choice(["sum", "mean", "std", "var", "norm", "nansum", "nanmean", "nanstd"])
+        if found := self.reducible(shape, depth, name in ("nanmean", "nanstd")):
+            return self.oracle.reduce(name, *found, self.random.randint(0, 1))
+
+    def extreme(self, shape, depth):
+        if (found := self.reducible(shape, depth, False)) and found[0].x.size:
+            return functions.reduction(self.random.choice("max min argmax argmin nanmax nanmin any all".split()), *found)
 
     def ranked(self, shape, depth):
         if shape and 0 < shape[-1] < 1000:
             a = self.value(shape[:-1] + (max(shape[-1], self.size(*shape[:-1])),), depth)
-            return self.oracle.topk(self.random.choice(["topk", "argtopk"]), a, shape[-1])
+            return self.oracle.topk(self.random.choice(["topk", "argtopk"]), a, shape[-1], self.chance(0.7))
 
     def projector(self, shape, depth):
         if len(shape) == 2 and shape[0] == shape[1]:
@@ -159,7 +284,7 @@ class Job:
     def randn(self, shape, _):
         """Its values are gemmbatch's own, so they come from a run that only writes them."""
         if len(shape) == 2 and self.chance(0.3):
-            text, path = f"randn({shape[0]}, {shape[1]}, seed={self.random.randint(0, 2)})", self.folder / "randn.npy"
+            text, path = f"{self.random.choice(['rand', 'randn'])}({shape[0]}, {shape[1]}, seed={self.random.randint(0, 2)})", self.folder / "randn.npy"
             subprocess.run([self.program, "eval", text, "-o", path], check=True)
             return oracle.exact(text, np.load(path), np.dtype("float32"))
 
@@ -168,9 +293,11 @@ class Job:
         entry, types = {}, ["float64"]
         if (v.size + v.bound < 60000).all():
             types += ["float16", "float32"] + ["int32", "int64"] * bool(v.whole and np.isfinite(v.x).all())
+        if v.whole:
+            types += [t for t, low, high in NARROW if ((low <= v.x) & (v.x <= high)).all()]
         if self.chance(0.3):
             entry["dtype"] = self.random.choice(types)
-        if v.x.ndim == 2 and v.x.size and v.x.shape[1] < 3000 and self.chance(0.2):
+        if v.x.ndim == 2 and v.x.size and v.x.shape[1] < 3000 and not v.boolean and entry.get("dtype") != "bool" and self.chance(0.2):
             return entry | {"layout": self.random.choice(["list", "columns"])}
         return entry | {"order": self.random.choice("CCF")}
 
@@ -185,7 +312,7 @@ class Job:
         if run.returncode or run.stderr:
             return f"{[v.text for v, _ in wanted]}: exit {run.returncode}: {run.stderr[:700]}"
         for (v, _), entry in zip(wanted, outputs.values()):
-            dtype = np.dtype(entry.get("dtype", v.kept or self.oracle.computed(v.dtype)))
+            dtype = np.dtype(entry["dtype"]) if "dtype" in entry else None if v.untyped else self.oracle.computed(v.dtype) if v.kept is None else v.kept
             if wrong := oracle.difference(files.load(self.folder / entry["path"], entry.get("layout")), v, dtype):
                 return f"{v.text} to {entry}: {wrong}"
 
@@ -210,7 +337,7 @@ def transposed(v):
 
 
 def negated(v):
-    return replace(v, text=f"(-{v.text})", x=-v.x, kept=None, stored=False)
+    return replace(v, text=f"(-{v.text})", x=-v.x, kept=None, untyped=False, boolean=False, gaps=False, stored=False)
 
 
 def main():

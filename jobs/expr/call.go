@@ -50,6 +50,9 @@ func (p *parser) call(name token) (*Node, *Error) {
 }
 
 func (p *parser) argument(parameter Parameter) (*Node, *Error) {
+	if parameter.Form == Listing {
+		p.tupleAt = p.next.offset
+	}
 	switch {
 	case parameter.Form == Nullable && p.accept("None"):
 		return nil, nil

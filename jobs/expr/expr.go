@@ -26,9 +26,10 @@ const (
 	Product                   // Args[0] @ Args[1]
 	Transpose                 // Args[0].T
 	Call                      // Node.Name, with one of Args for each parameter; nil if not given
-	Subscript                 // Args[0][Args[1], ...], with a Range or NewAxis for each index
-	Range                     // Args[0]:Args[1]; either may be nil
+	Subscript                 // Args[0][Args[1], ...], with a Range, a NewAxis or a value for each index
+	Range                     // Args[0]:Args[1]:Args[2]; any may be nil
 	NewAxis                   // None, as an index
+	List                      // [Args[0], ...]
 )
 
 // Node is an expression.

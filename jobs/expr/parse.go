@@ -10,7 +10,7 @@ import (
 
 // Parse reads an expression and checks its calls against the functions. Every error is an *Error.
 func Parse(text string, functions Functions) (*Node, error) {
-	p := parser{text: text, functions: functions, next: scan(text, 0)}
+	p := parser{text: text, tupleAt: -1, functions: functions, next: scan(text, 0)}
 	if p.next.text == "" {
 		return nil, errorAt(0, "the expression is empty")
 	}
@@ -31,6 +31,8 @@ type parser struct {
 	next      token
 	end       int // of the last token taken
 	depth     int
+	// tupleAt is the offset at which a list may have parentheses. Elsewhere (0,5) is a slip.
+	tupleAt int
 }
 
 func (p *parser) take() token {
@@ -66,7 +68,7 @@ func (p *parser) unexpected(wanted string) *Error {
 	}
 	err := errorAt(t.offset, "expected %s but found %q", wanted, Shorten(t.text))
 	err.Fix = symbolFix(t.text)
-	if IsName(t.text) || isNumber(t.text) || t.text == "(" {
+	if err.Fix == "" && (IsName(t.text) || isNumber(t.text) || t.text == "(") {
 		err.Fix = "is an operator (@ + - * /) missing before it?"
 	}
 	return err
@@ -193,7 +195,12 @@ func (p *parser) atom() (*Node, *Error) {
 		if err != nil {
 			return nil, err
 		}
+		if p.at(",") && t.offset == p.tupleAt {
+			return p.list(t, ")", n)
+		}
 		return n, p.close(t, ")")
+	case p.accept("["):
+		return p.list(t, "]")
 	case isNumber(t.text):
 		value, err := strconv.ParseFloat(p.take().text, 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
@@ -225,7 +232,7 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 			t = p.take()
 		}
 		if !p.at("(") {
-			return nil, of.Errorf("%s is not known here", p.text[of.Offset:p.end]).Suggest("write a constant as a number, and newaxis as None")
+			return nil, of.Errorf("%s is not known here", p.text[of.Offset:p.end]).Suggest("write pi, inf and nan with nothing in front, and newaxis as None")
 		}
 		return nil, of.Errorf("functions are called without %s. in front", of.Name).Suggest("%s", p.functions.fix(t.text, "A"))
 	}
@@ -236,7 +243,7 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 func (p *parser) subscript(of *Node, open token) (*Node, *Error) {
 	n := &Node{Kind: Subscript, Args: []*Node{of}, Offset: open.offset}
 	for {
-		index, err := p.index(n)
+		index, err := p.index()
 		if err != nil {
 			return nil, err
 		}
@@ -250,14 +257,13 @@ func (p *parser) subscript(of *Node, open token) (*Node, *Error) {
 	}
 }
 
-// index reads the next index of the subscript n.
-func (p *parser) index(n *Node) (*Node, *Error) {
+func (p *parser) index() (*Node, *Error) {
 	start := p.next.offset
 	var parts []*Node
 	for len(parts) == 0 || len(parts) < 3 && p.accept(":") {
 		var part *Node
 		if len(parts) == 0 && p.at(",]") {
-			return nil, p.unexpected("a range such as 10:20")
+			return nil, p.unexpected("an index, or a range such as 10:20")
 		}
 		if !p.accept("None") && !p.at(":,]") && p.next.text != "" {
 			var err *Error
@@ -267,27 +273,29 @@ func (p *parser) index(n *Node) (*Node, *Error) {
 		}
 		parts = append(parts, part)
 	}
-	switch last := parts[len(parts)-1]; {
-	case len(parts) == 1 && last == nil:
+	switch {
+	case len(parts) > 1:
+		return p.finish(start, &Node{Kind: Range, Args: append(parts, nil)[:3], Offset: start}), nil
+	case parts[0] == nil:
 		return &Node{Kind: NewAxis, Offset: start}, nil
-	case len(parts) == 1:
-		return nil, errorAt(start, "an index must be a range").
-			Suggest("did you mean %s[%s%s]?", n.Args[0].Operand(), strings.Repeat(":, ", len(n.Args)-1), rangeOfOne(last))
-	case len(parts) == 3 && last != nil && (last.Kind != Number || last.Value != 1):
-		return nil, last.Errorf("a slice's step must be 1")
 	}
-	return p.finish(start, &Node{Kind: Range, Args: parts[:2], Offset: start}), nil
+	return parts[0], nil
 }
 
-// rangeOfOne writes the range that holds just this index.
-func rangeOfOne(index *Node) string {
-	text := index.String()
-	switch i, err := strconv.Atoi(text); {
-	case err != nil:
-		return text + ":" + text + " + 1"
-	case i == -1:
-		return "-1:"
-	default:
-		return text + ":" + strconv.Itoa(i+1)
+// list reads the rest of a list, which has those items so far.
+func (p *parser) list(open token, closer string, items ...*Node) (*Node, *Error) {
+	for len(items) == 0 || p.accept(",") {
+		if p.at(closer) {
+			break
+		}
+		item, err := p.expression()
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
 	}
+	if err := p.close(open, closer); err != nil {
+		return nil, err
+	}
+	return p.finish(open.offset, &Node{Kind: List, Args: items, Offset: open.offset}), nil
 }

@@ -37,7 +37,10 @@ func bracketed(n *expr.Node) string {
 	case expr.Subscript:
 		return args[0] + "[" + strings.Join(args[1:], ",") + "]"
 	case expr.Range:
-		return args[0] + ":" + args[1]
+		return strings.TrimSuffix(strings.Join(args, ":"), ":")
+	case expr.List:
+		return "[" + strings.Join(args, ",") + "]"
+	case expr.NewAxis:
 	}
 	return "None"
 }
@@ -57,14 +60,22 @@ var trees = map[string]string{
 	"größe @ 行列 @ _x1":        "((größe@行列)@_x1)",
 	"A[:, :64]":               "A[:,:64]",
 	"A[-3:rows(A) - 1,]":      "A[(-3):(rows(A)-1)]",
-	"A[::1, None:2:]":         "A[:,:2]",
+	"A[::1, None:2:]":         "A[::1,:2]",
 	"v[:, None]":              "v[:,None]",
+	"-A ** 2":                 "(-(A**2))",
+	"2 ** -A ** B.T @ C":      "((2**(-(A**B.T)))@C)",
+	"~A & B | C & D":          "(((~A)&B)|(C&D))",
+	"A + 1 <= B | C":          "((A+1)<=(B|C))",
+	"(A == B) != (A>=-1)":     "((A==B)!=(A>=(-1)))",
+	"A[3, ::-1][idx]":         "A[3,::(-1)][idx]",
+	"hstack((A, B[0],))":      "hstack([A,B[0]])",
+	"vstack([A, [1, 2]])":     "vstack([A,[1,2]])",
 	"mean @ sum":              "(mean@sum)",
 	"sum(A, 1)":               "sum(A,1,)",
 	"sum(A, axis=None)":       "sum(A,,)",
 	"std(A, ddof=1, axis=0)":  "std(A,0,,1)",
 	"norm(A, keepdims=False)": "norm(A,,0)",
-	"topk(k=3, S=A,)":         "topk(A,3)",
+	"topk(k=3, S=A,)":         "topk(A,3,)",
 	"randn(2, 3, 4)":          "randn(2,3,4)",
 }
 
@@ -100,7 +111,7 @@ var mistakes = []struct{ text, message, fix string }{
 	{"X.‸mean(axis=0)", "unknown attribute", "write mean(X, axis=0)"},
 	{"X.‸shape[0]", "unknown attribute", "rows(X)"},
 	{"‸np.linalg.norm(A)", "without np.", "write norm(A, axis=0)"},
-	{"A * ‸np.pi", "np.pi is not known", "as a number"},
+	{"A * ‸np.pi", "np.pi is not known", "nothing in front"},
 	{"‸maen(A)", "unknown function maen", "did you mean mean?"},
 	{"‸exponential(A)", "unknown function", "the functions are a"},
 	{"‸svd(A)", "unknown function", "the functions are"},
@@ -110,10 +121,11 @@ var mistakes = []struct{ text, message, fix string }{
 	{"norm(A, ‸1)", "no unnamed argument", "norm(A, axis=0)"},
 	{"sum(A, keepdims=‸2)", "True or False", ""},
 	{"‸topk(A)", "needs k", "topk(S, k)"},
-	{"A[‸3]", "must be a range", "A[3:4]"},
-	{"A[:, ‸-1]", "must be a range", "A[:, -1:]"},
-	{"A[::‸2]", "step must be 1", ""},
 	{"A[:, :, ‸:]", "too many indices", ""},
+	{"(0‸,5)", "expected )", "decimal point"},
+	{"A ‸and B", "expected an operator", "(A) & (B)"},
+	{"‸tan(A)", "unknown function", "sin(A) / cos(A)"},
+	{"‸cosh(A)", "unknown function", "the functions are"},
 	{"A[‸]", "a range", ""},
 }
 

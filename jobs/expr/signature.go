@@ -32,6 +32,7 @@ type Form uint8
 const (
 	Plain    Form = iota // an expression
 	Nullable             // an expression, or None, which is as leaving it out
+	Listing              // an expression, or a list in parentheses
 	Truth                // True or False, which become the Number 1 or 0. Hints leave it out
 )
 
@@ -53,9 +54,11 @@ func (s Signature) usage(a string) string {
 	for i, p := range s.Parameters {
 		switch {
 		case p.Form == Truth:
+		case p.Example == p.Name:
+			words = append(words, p.Name)
 		case p.Example != "":
 			words = append(words, p.Name+"="+p.Example)
-		case i == 0 && a != "" && p.Name == strings.ToUpper(p.Name):
+		case i == 0 && a != "" && (p.Name == "A" || p.Name == "S"):
 			words = append(words, a)
 		default:
 			words = append(words, p.Name)
@@ -106,6 +109,26 @@ func standIn(name string) string {
 		return "write orth(%)"
 	case "sort", "argsort":
 		return "write topk(%, k) or argtopk(%, k)"
+	case "concatenate", "stack", "cat", "column_stack", "cbind", "rbind":
+		return "write hstack([%, B]) or vstack([%, B])"
+	case "power", "pow", "square":
+		return "write % ** 2"
+	case "tan":
+		return "write sin(%) / cos(%)"
+	case "log2", "log10":
+		return "write log(%) / log(" + name[3:] + ")"
+	case "relu":
+		return "write maximum(%, 0)"
+	case "sigmoid", "expit":
+		return "write 1 / (1 + exp(-%))"
+	case "trace":
+		return "write sum(diag(%))"
+	case "flip", "flipud", "fliplr":
+		return "write %[::-1] or %[:, ::-1]"
+	case "take":
+		return "write %[indices]"
+	case "identity":
+		return "write eye(n)"
 	case "astype":
 		return "give the input or the output a dtype"
 	case "npy", "npz", "arrow", "feather":

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gemmbatch/gemmbatch/compute/element"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
@@ -38,12 +36,26 @@ func (c call) is(name string, fallback bool) bool {
 }
 
 // takes makes the signature of a function whose parameters need no names.
-func takes(name string, required []string, optional ...expr.Parameter) expr.Signature {
-	s := expr.Signature{Name: name, Positional: len(required) + len(optional)}
+func takes(name string, required []string, more ...expr.Parameter) expr.Signature {
+	s := expr.Signature{Name: name, Positional: len(required) + len(more)}
 	for _, parameter := range required {
 		s.Parameters = append(s.Parameters, expr.Parameter{Name: parameter})
 	}
-	s.Parameters = append(s.Parameters, optional...)
+	s.Parameters = append(s.Parameters, more...)
+	return s
+}
+
+func optional(name, example string) expr.Parameter {
+	return expr.Parameter{Name: name, Example: example}
+}
+
+func nullable(name, example string) expr.Parameter {
+	return expr.Parameter{Name: name, Example: example, Form: expr.Nullable}
+}
+
+// listing lets the first argument be a tuple.
+func listing(s expr.Signature) expr.Signature {
+	s.Parameters[0].Form = expr.Listing
 	return s
 }
 
@@ -52,11 +64,28 @@ var functions func() []function
 
 func init() {
 	functions = sync.OnceValue(func() []function {
-		a, size, seed := []string{"A"}, []string{"m", "n"}, expr.Parameter{Name: "seed", Example: "0"}
+		a, m := []string{"A"}, []string{"m"}
+		n, seed, k := optional("n", "n"), optional("seed", "0"), optional("k", "0")
 		all := []function{
 			{takes("rows", a), 1, (*Scope).rows},
 			{takes("cols", a), 1, (*Scope).cols},
-			{takes("randn", size, seed), 0, (*Scope).randn},
+			{takes("randn", m, n, seed), 0, random(normal)},
+			{takes("rand", m, n, seed), 0, random(uniform)},
+			{listing(takes("ones", m, n)), 0, filled(1)},
+			{listing(takes("zeros", m, n)), 0, filled(0)},
+			{takes("eye", []string{"n"}, optional("m", "n"), k), 0, (*Scope).eye},
+			{takes("arange", []string{"start"}, optional("stop", "stop"), optional("step", "1")), 0, (*Scope).arange},
+			{takes("onehot", []string{"labels", "k"}), 1, (*Scope).onehot},
+			{takes("diag", a, k), 1, (*Scope).diag},
+			{takes("triu", a, k), 1, (*Scope).triangle},
+			{takes("tril", a, k), 1, (*Scope).triangle},
+			{takes("fill_diagonal", []string{"A", "value"}), 2, (*Scope).fillDiagonal},
+			{listing(takes("hstack", []string{"[A, B]"})), 0, (*Scope).stackFunction},
+			{listing(takes("vstack", []string{"[A, B]"})), 0, (*Scope).stackFunction},
+			{takes("round", a, optional("decimals", "0")), 1, (*Scope).round},
+			{takes("clip", a, nullable("min", "0"), nullable("max", "1")), 1, (*Scope).clip},
+			{alongAxis("any"), 1, (*Scope).quantify},
+			{alongAxis("all"), 1, (*Scope).quantify},
 			{takes("orth", a), 1, (*Scope).orth},
 		}
 		for _, m := range op.Maps {
@@ -115,23 +144,6 @@ func (*Scope) cols(c call) (Value, *expr.Error) {
 
 func (c call) needsMatrix() *expr.Error {
 	return c.Errorf("%s needs a matrix, but %s is %s", c.Name, c.Args[0], c.values[0].shape())
-}
-
-func (s *Scope) randn(c call) (Value, *expr.Error) {
-	var args [3]int
-	for i, what := range [...]string{"the number of rows", "the number of columns", "the seed"} {
-		var err *expr.Error
-		if args[i], err = s.whole(c.Args[i], what, 0, maxWhole, 0); err != nil {
-			return Value{}, err
-		}
-	}
-	if float64(args[0])*float64(args[1]) > maxWhole {
-		return Value{}, c.Errorf("%d×%d is too many elements", args[0], args[1])
-	}
-	// Like a stored matrix, it has the same values at any precision.
-	n := s.node(graph.Generate, matrix.Float32, args[0], args[1])
-	n.Generator = element.Normal{Seed: uint64(args[2])}
-	return Value{node: n, rank: 2, class: single}, nil
 }
 
 func (s *Scope) orth(c call) (Value, *expr.Error) {

@@ -10,19 +10,25 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
-// checkedMap applies m to the values of e's first arguments, if their shapes and types allow it.
+// checkedMap applies m to the values of e's arguments, if their shapes and types allow it.
 func (s *Scope) checkedMap(e *expr.Node, m *op.Map, args ...Value) (Value, *expr.Error) {
-	if err := checkBroadcast(e, args...); err != nil {
+	operands := make([]operand, len(args))
+	for i, a := range args {
+		if operands[i] = (operand{e.Args[i], a}); m.Type == op.Logical && a.class != boolean {
+			return a, e.Errorf("%s needs bools, but %s holds numbers", m.Symbol, e.Args[i]).
+				Suggest("put each comparison in parentheses, as in (A > 0) & (B != 0)")
+		}
+	}
+	if err := checkBroadcast(e, operands...); err != nil {
 		return Value{}, err
 	}
 	return s.mapped(m, args...), nil
 }
 
-// checkBroadcast checks that the values of e's first arguments fit together.
-func checkBroadcast(e *expr.Node, args ...Value) *expr.Error {
-	for j, b := range args {
-		for i, a := range args[:j] {
-			x, y := operand{e.Args[i], a}, operand{e.Args[j], b}
+func checkBroadcast(e *expr.Node, operands ...operand) *expr.Error {
+	for j, b := range operands {
+		for _, a := range operands[:j] {
+			x, y := a, b
 			if !fit(a.node.Rows, b.node.Rows) || !fit(a.node.Cols, b.node.Cols) {
 				return mismatch(e, x, y, "cannot broadcast").Suggest("%s", broadcastFix(e, x, y))
 			}
@@ -60,11 +66,65 @@ func broadcastFix(e *expr.Node, a, b operand) string {
 
 // mapped applies m to values that broadcast, by its rule for types.
 func (s *Scope) mapped(m *op.Map, args ...Value) Value {
-	rule := m.Type
-	if m == op.Divide && (args[0].class == number || args[1].class == number) {
-		rule = op.Whole // numbers do not widen a matrix
+	c := common(args...).under(m.Type)
+	switch last := args[len(args)-1]; {
+	case m.Type == op.Choosing:
+		if args[0].class != boolean {
+			args[0] = s.mapped(op.NotEqual, args[0], zero)
+		}
+		c = common(args[1:]...).under(m.Type)
+	case m == op.Divide && (args[0].class == number || last.class == number):
+		c = common(args...).under(op.Whole) // numbers do not widen a matrix
+	case m == op.Power && last.known && last.node.Value == 2: // NumPy takes these short cuts too
+		m, args = op.Multiply, []Value{args[0], args[0]}
+	case m == op.Power && last.known && last.node.Value == 0.5:
+		m, args = op.Sqrt, args[:1]
+	case m == op.Power && last.known && last.node.Value == -1:
+		m, args = op.Divide, []Value{constant(1), args[0]}
 	}
-	return s.apply(m, common(args...).under(rule), args...)
+	return s.apply(m, c, args...)
+}
+
+// testType is the type in which values are compared. That is float32 wherever it holds them.
+func (s *Scope) testType(args []Value) matrix.DType {
+	for _, a := range args {
+		if x := a.node.Value; a.known && float64(float32(x)) != x || !a.known && a.node.DType.Float() != matrix.Float32 {
+			return s.dtype(max(common(args...), number))
+		}
+	}
+	return matrix.Float32
+}
+
+func (s *Scope) round(c call) (Value, *expr.Error) {
+	decimals, err := s.whole(c.argument("decimals"), "decimals", -308, 308, 0)
+	a := c.values[0]
+	if decimals == 0 {
+		return s.mapped(op.Rint, a), err
+	}
+	scale, there, back := constant(math.Pow10(max(decimals, -decimals))), op.Multiply, op.Divide
+	if decimals < 0 {
+		there, back = back, there
+	}
+	return s.mapped(back, s.mapped(op.Rint, s.mapped(there, a, scale)), scale), err
+}
+
+func (s *Scope) clip(c call) (Value, *expr.Error) {
+	a := c.values[0]
+	operands := []operand{{c.Args[0], a}}
+	for i, m := range [...]*op.Map{op.Maximum, op.Minimum} {
+		if c.Args[i+1] == nil {
+			continue
+		}
+		bound, err := s.evaluate(c.Args[i+1])
+		if operands = append(operands, operand{c.Args[i+1], bound}); err == nil {
+			err = checkBroadcast(c.Node, operands...)
+		}
+		if err != nil {
+			return a, err
+		}
+		a = s.mapped(m, a, bound)
+	}
+	return a, nil
 }
 
 // apply gives m of values that broadcast, in class c. Of constants it gives a constant.
@@ -85,7 +145,11 @@ func (s *Scope) apply(m *op.Map, c class, args ...Value) Value {
 		cols, _ = matrix.BroadcastSize(cols, a.node.Cols)
 		v.rank, rowNames, colNames = max(v.rank, a.rank), append(rowNames, a.rowNames), append(colNames, a.colNames)
 	}
-	v.node, v.rowNames, v.colNames = s.node(graph.Map, s.dtype(c), rows, cols, args...), commonNames(rows, rowNames), commonNames(cols, colNames)
+	t := s.dtype(c)
+	if c == boolean {
+		t = s.testType(args)
+	}
+	v.node, v.rowNames, v.colNames = s.node(graph.Map, t, rows, cols, args...), commonNames(rows, rowNames), commonNames(cols, colNames)
 	v.node.Map = m
 	return v
 }

@@ -18,11 +18,13 @@ type reduction struct {
 
 func reductionFunction(r *op.Reduction) function {
 	if r.Ranks {
-		return function{takes(r.Name, []string{"S", "k"}), 1, func(s *Scope, c call) (Value, *expr.Error) { return s.rank(c, r) }}
+		signature := takes(r.Name, []string{"S", "k"})
+		signature.Parameters = append(signature.Parameters, expr.Parameter{Name: "largest", Example: "True", Form: expr.Truth})
+		return function{signature, 1, func(s *Scope, c call) (Value, *expr.Error) { return s.rank(c, r) }}
 	}
 	signature := alongAxis(r.Name)
 	if r.Centred {
-		signature.Parameters = append(signature.Parameters, expr.Parameter{Name: "ddof", Example: "0"})
+		signature.Parameters = append(signature.Parameters, optional("ddof", "0"))
 	}
 	if r.NamedAxis {
 		signature.Positional = 1
@@ -31,7 +33,7 @@ func reductionFunction(r *op.Reduction) function {
 }
 
 func alongAxis(name string) expr.Signature {
-	s := takes(name, []string{"A"}, expr.Parameter{Name: "axis", Example: "0", Form: expr.Nullable})
+	s := takes(name, []string{"A"}, nullable("axis", "0"))
 	s.Parameters = append(s.Parameters, expr.Parameter{Name: "keepdims", Example: "False", Form: expr.Truth})
 	return s
 }
@@ -53,9 +55,25 @@ func (s *Scope) rank(c call, entry *op.Reduction) (Value, *expr.Error) {
 		}
 		return a, err
 	}
+	smallest := !c.is("largest", true)
+	if smallest {
+		a = s.mapped(op.Negative, a)
+	}
 	v := s.transpose(s.down(reduction{entry, op.Parameters{K: k}, a.class.under(entry.Type)}, s.transpose(a)))
-	v.rank = a.rank
+	if v.rank, v.gaps = a.rank, entry.Type == op.Locating; smallest && !v.gaps {
+		v = s.mapped(op.Negative, v)
+	}
 	return v, nil
+}
+
+// quantify is any or all, by counting.
+func (s *Scope) quantify(c call) (Value, *expr.Error) {
+	test := map[string]*op.Map{"any": op.NotEqual, "all": op.Equal}[c.Name]
+	count, err := s.reduce(c, op.Sum, s.mapped(test, c.values[0], zero))
+	if err != nil {
+		return count, err
+	}
+	return s.mapped(test, count, zero), nil
 }
 
 func (s *Scope) reduce(c call, entry *op.Reduction, a Value) (Value, *expr.Error) {
@@ -85,14 +103,20 @@ func (s *Scope) reduce(c call, entry *op.Reduction, a Value) (Value, *expr.Error
 	alongRows := a.rank < 2 || axis == 1 || axis == -1 || everything && a.node.Rows == 1
 	var v Value
 	switch {
+	case r.NeedsRows && (alongRows && a.node.Cols == 0 || !alongRows && a.node.Rows == 0):
+		return a, c.Errorf("%s needs at least one element, but %s is %s", c.Name, c.Args[0], c.values[0].shape())
 	case alongRows:
 		v = s.transpose(s.down(r, s.transpose(a)))
 	case !everything || a.node.Cols == 1:
 		v = s.down(r, a)
 	case r.Nests:
 		v = s.nested(r, a)
-	case entry == op.Std:
+	case entry == op.Std || entry == op.Var:
 		v = s.overallSpread(r, a)
+	case entry == op.Argmax:
+		v = s.overallPlace(r, op.Max, a)
+	case entry == op.Argmin:
+		v = s.overallPlace(r, op.Min, a)
 	default:
 		return a, c.Errorf("%s of a matrix needs an axis", c.Name).Suggest("add axis=0 for each column, or axis=1 for each row")
 	}
@@ -126,5 +150,17 @@ func (s *Scope) nested(r reduction, a Value) Value {
 func (s *Scope) overallSpread(r reduction, a Value) Value {
 	centred := s.apply(op.Subtract, double, a, s.nested(reduction{Reduction: op.Mean, class: double}, a))
 	freedom := max(0, float64(a.node.Rows)*float64(a.node.Cols)-r.DDof)
+	if r.Reduction == op.Var {
+		squares := s.apply(op.Multiply, double, centred, centred)
+		return s.apply(op.Divide, r.class, s.nested(reduction{Reduction: op.Sum, class: double}, squares), constant(freedom))
+	}
 	return s.apply(op.Divide, r.class, s.nested(reduction{Reduction: op.Norm, class: double}, centred), constant(math.Sqrt(freedom)))
+}
+
+// overallPlace counts the elements, row by row, before the one that the extreme picks.
+func (s *Scope) overallPlace(r reduction, extreme *op.Reduction, a Value) Value {
+	ofRows := func(r reduction) Value { return s.transpose(s.down(r, s.transpose(a))) }
+	row := s.down(r, ofRows(reduction{Reduction: extreme, class: a.class.under(op.Picking)}))
+	place := s.mapped(op.Add, s.mapped(op.Multiply, row, constant(float64(a.node.Cols))), s.take(ofRows(r), row))
+	return Value{node: s.node(graph.Cast, matrix.Int64, 1, 1, place), class: longInteger}
 }

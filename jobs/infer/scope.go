@@ -38,8 +38,11 @@ func (s *Scope) Define(step string, e *expr.Node) error {
 func (s *Scope) Output(name string) graph.Output {
 	v := s.Values[name]
 	out := graph.Output{Name: name, Node: v.node, Rank: v.rank, DType: s.dtype(v.class.under(op.Whole))}
-	if v.node.DType.IsLong() {
-		out.DType = v.node.DType // it has only been moved, and a float could not hold it
+	switch t := v.node.DType; {
+	case t.IsLong(): // it has only been moved, and a float could not hold it
+		out.DType = t
+	case v.class == boolean && t.IsFloat(): // it has been computed, where a stored bool is a number
+		out.DType = matrix.Bool
 	}
 	return out
 }
@@ -47,7 +50,13 @@ func (s *Scope) Output(name string) graph.Output {
 func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 	switch e.Kind {
 	case expr.Name:
-		return s.Values[e.Name], nil
+		v, defined := s.Values[e.Name]
+		if !defined {
+			v, _ = builtIn(e.Name)
+		}
+		return v, nil
+	case expr.List:
+		return s.list(e)
 	case expr.Number:
 		return constant(e.Value), nil
 	case expr.Call:

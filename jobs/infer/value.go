@@ -4,6 +4,7 @@ package infer
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
@@ -18,6 +19,8 @@ type Value struct {
 	class class
 	// known is set for a scalar that is known before any element is read. Its node is a Fill.
 	known bool
+	// gaps is set for the result of argtopk, in which -1 stands for no row.
+	gaps bool
 	// The names of an input's columns, on whichever side they now lie.
 	rowNames, colNames []string
 }
@@ -85,4 +88,31 @@ func (v Value) shape() string {
 
 func constant(x float64) Value {
 	return Value{node: &graph.Node{Kind: graph.Fill, Rows: 1, Cols: 1, DType: matrix.Float64, Value: x}, class: number, known: true}
+}
+
+func truth(value bool) Value {
+	v := constant(map[bool]float64{true: 1}[value])
+	v.class = boolean
+	return v
+}
+
+// builtIn is the value of a name that a job need not define.
+func builtIn(name string) (Value, bool) {
+	switch name {
+	case "pi":
+		return constant(math.Pi), true
+	case "inf":
+		return constant(math.Inf(1)), true
+	case "nan":
+		return constant(math.NaN()), true
+	case "True", "False":
+		return truth(name == "True"), true
+	}
+	return Value{}, false
+}
+
+// IsBuiltIn reports whether a name has a meaning in a job that does not define it.
+func IsBuiltIn(name string) bool {
+	_, ok := builtIn(name)
+	return ok
 }

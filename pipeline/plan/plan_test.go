@@ -130,6 +130,17 @@ func TestLargeJobsNeedNoScratch(t *testing.T) {
 		{"argtopk(Q @ (X / norm(X, axis=1)).T, 10)", shapes{"X": {1e6, 128}, "Q": {100, 128}}, 1},
 		{"argtopk(X @ X.T, 10)", shapes{"X": {1e6, 128}}, 1000},
 		{"mean(sqrt(Q @ X.T), axis=0)", shapes{"X": {1e7, 64}, "Q": {1e7, 64}}, 1e4},
+		{"(X @ X.T * (X @ X.T)) @ v", shapes{"X": {120000, 384}, "v": {120000, 1}}, 1000},
+		{"v.T @ exp(X @ Y.T)", shapes{"X": {1e5, 24}, "Y": {2e6, 24}, "v": {1e5, 3}}, 1000},
+		{"exp(X @ K.T - max(X @ K.T, axis=1)) / sum(exp(X @ K.T - max(X @ K.T, axis=1)), axis=1) @ V", shapes{"X": {1e5, 64}, "K": {1e6, 64}, "V": {1e6, 64}}, 1000},
+		{"maximum(X @ W + b, 0) @ V", shapes{"X": {1e7, 128}, "W": {128, 512}, "b": {1, 512}, "V": {512, 16}}, 1},
+		{"onehot(argmax(X @ C.T, axis=1), 700).T @ X", shapes{"X": {1e7, 128}, "C": {700, 128}}, 1},
+		{"hstack([X, ones(rows(X), 1)]).T @ hstack([X, ones(rows(X), 1)])", shapes{"X": {1e7, 100}}, 1},
+		{"vstack([X @ W, Y @ W])", shapes{"X": {1e7, 100}, "Y": {1e7, 100}, "W": {100, 50}}, 1},
+		{"(X @ W)[::-1, ::-1]", shapes{"X": {1e7, 100}, "W": {100, 50}}, 1},
+		{"(X / norm(X, axis=1))[i]", shapes{"X": {1e7, 100}, "i": {1e3, 1}}, 0.01},
+		{"diag(X @ X.T + eye(rows(X)))", shapes{"X": {1e7, 100}}, 1},
+		{"sum(triu(X @ X.T, 1) > 0.9)", shapes{"X": {1e5, 100}}, 1000},
 		{"X + 0.5 * B @ A", shapes{"X": {3e4, 3e4}, "B": {3e4, 16}, "A": {16, 3e4}}, 1},
 	} {
 		for _, threads := range []int{1, 2, 64} {

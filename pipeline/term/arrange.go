@@ -35,7 +35,7 @@ func (l *lowering) stack(n *graph.Node, r matrix.Rect) Ref {
 			continue
 		}
 		part := l.value(n.Args[i], rect)
-		if part.Term.DType != n.DType {
+		if n.DType.IsFloat() {
 			part = l.float(part, Widen)
 		}
 		parts = append(parts, part)

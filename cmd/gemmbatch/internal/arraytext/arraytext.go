@@ -16,7 +16,7 @@ const (
 )
 
 // Format is the text of a value, without a final newline. Its elements are in
-// shown, which is dense, row-major and of type float32, float64 or int64. Where
+// shown, which is dense, row-major and of type float32, float64, int64, uint64 or bool. Where
 // shown is the shorter, it holds as many from the start as from the end.
 func Format(whole matio.Shape, shown matrix.View) string {
 	if shown.Empty() {

@@ -52,7 +52,7 @@ func TestAgreesWithNumPy(t *testing.T) {
 	if len(cases) == 0 {
 		t.Skip("needs NumPy 2.3 or later")
 	}
-	dtypes := map[string]matrix.DType{"float32": matrix.Float32, "float64": matrix.Float64, "int64": matrix.Int64}
+	dtypes := map[string]matrix.DType{"float32": matrix.Float32, "float64": matrix.Float64, "int64": matrix.Int64, "uint64": matrix.Uint64, "bool": matrix.Bool}
 	for _, c := range cases {
 		shown := matrix.View{Layout: matrix.Dense(dtypes[c.DType], c.ShownRows, c.ShownCols, matrix.RowMajor), Data: c.Data}
 		if got := Format(matio.Shape{Rows: c.Rows, Cols: c.Cols, Rank: c.Rank}, shown); got != c.Text {

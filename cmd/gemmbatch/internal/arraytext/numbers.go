@@ -20,10 +20,14 @@ func columns(v matrix.View) []string {
 		cells = floats(matrix.Elements[float32](v.Data), 32, 1e6)
 	case matrix.Float64:
 		cells = floats(matrix.Elements[float64](v.Data), 64, 1e8)
-	default:
-		for _, n := range matrix.Elements[int64](v.Data) {
-			cells = append(cells, strconv.FormatInt(n, 10))
+	case matrix.Bool:
+		for _, b := range v.Data {
+			cells = append(cells, [...]string{"False", " True"}[b])
 		}
+	case matrix.Uint64:
+		cells = integers(matrix.Elements[uint64](v.Data))
+	default:
+		cells = integers(matrix.Elements[int64](v.Data))
 	}
 	width := 0
 	for _, cell := range cells {
@@ -31,6 +35,13 @@ func columns(v matrix.View) []string {
 	}
 	for i, cell := range cells {
 		cells[i] = fmt.Sprintf("%*s", width, cell)
+	}
+	return cells
+}
+
+func integers[T int64 | uint64](values []T) (cells []string) {
+	for _, n := range values {
+		cells = append(cells, fmt.Sprint(n))
 	}
 	return cells
 }
@@ -91,7 +102,7 @@ func newNumeral(x float64, style byte, digits, bits int) numeral {
 // scalar writes a lone element with every digit that it needs.
 func scalar(v matrix.View) string {
 	if !v.DType.IsFloat() {
-		return columns(v)[0]
+		return strings.TrimSpace(columns(v)[0])
 	}
 	x, bits, largestPlain := v.At(0, 0), 64, 1e16
 	if v.DType == matrix.Float32 {

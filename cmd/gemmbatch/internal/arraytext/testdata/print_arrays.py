@@ -11,7 +11,9 @@ random = np.random.default_rng(1)
 
 def random_array():
     shape = SHAPES[random.integers(len(SHAPES))]
-    dtype = random.choice(["float32", "float64", "int64"], p=[0.45, 0.45, 0.1])
+    dtype = random.choice(["float32", "float64", "int64", "uint64", "bool"], p=[0.4, 0.4, 0.1, 0.05, 0.05])
+    if dtype in ("uint64", "bool"):
+        return np.asarray(random.integers(0, 1, shape, "uint64", endpoint=True) << np.uint64(63)).astype(dtype)
     if dtype == "int64":
         return np.asarray(random.integers(-5, 10 ** random.integers(1, 18), shape))
     exponent = random.integers(-6, 18) if random.random() < 0.9 else random.integers(-45, 37)
