@@ -52,11 +52,12 @@ def covariance():
 def relationship():
     calls = rng.binomial(2, rng.uniform(0.1, 0.9, 150), (16, 150))
     calls[rng.random(calls.shape) < 0.05] = -1
+    calls[:, 7] = -1
     g = save("relationship/data/genotypes.npy", calls, "int8")
     g[g == -1] = np.nan
     p = np.nanmean(g, axis=0) / 2
     z = np.nan_to_num(g - 2 * p)
-    save("relationship/expected/relationship.npy", z @ z.T / (2 * np.sum(p * (1 - p))))
+    save("relationship/expected/relationship.npy", z @ z.T / (2 * np.nansum(p * (1 - p))))
 
 
 def embeddings():

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -98,5 +99,30 @@ func TestLongDotProduct(t *testing.T) {
 	check(t, err)
 	if want := terms * block.At(0, 0) * block.At(0, 0); !(math.Abs(got/want-1) < 2e-5) {
 		t.Errorf("got %g, want %g", got, want)
+	}
+}
+
+func TestALongJobStaysWithinTheLimitOrIsRefused(t *testing.T) {
+	const limit = 64 << 20
+	for _, c := range []struct {
+		step  string
+		steps int
+		fits  bool
+	}{{"sqrt(s%d @ A + 1)", 3000, true}, {"s%d - mean(s%[1]d @ A, axis=0)", 2000, true}, {"sqrt(s%d @ A + 1)", 12000, false}} {
+		dir, text := t.TempDir(), new(strings.Builder)
+		check(t, save(filepath.Join(dir, "a.npy"), matrixTarget(matrix.Float32, 16, 16), matrix.New(matrix.Float32, 16, 16, matrix.RowMajor)))
+		fmt.Fprintf(text, "inputs: {A: a.npy}\noutputs: {s%d: out.npy}\nsteps:\n  s0: A\n", c.steps)
+		for i := range c.steps {
+			fmt.Fprintf(text, "  s%d: %s\n", i+1, fmt.Sprintf(c.step, i))
+		}
+		writeFile(t, filepath.Join(dir, "job.yaml"), text.String())
+		got := invoke(t, dir, released(t, "gemmbatch"), "run", "job.yaml", "--memory", "64MiB", "--report", "-")
+		var report struct {
+			Peak int64 `json:"peak_memory_bytes"`
+		}
+		check(t, json.Unmarshal([]byte(got.stdout), &report))
+		if report.Peak > limit || (got.code == 0) != c.fits || !c.fits && !strings.Contains(got.stderr, "needs --memory") {
+			t.Errorf("%d steps of %s: exit %d with a peak of %s\n%s", c.steps, c.step, got.code, sizeText(report.Peak), got.stderr)
+		}
 	}
 }

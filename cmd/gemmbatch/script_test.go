@@ -26,7 +26,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "matrix": writeMatrix, "hold": hold},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "matrix": writeMatrix, "integers": writeIntegers, "hold": hold},
 	})
 }
 
@@ -65,6 +65,21 @@ func writeMatrix(ts *testscript.TestScript, _ bool, args []string) {
 		values = doubles(len(args[2:]), numbers)
 	}
 	ts.Check(save(ts.MkAbs(args[0]), matrixTarget(dtype, values.Rows, values.Cols), values))
+}
+
+// integers FILE DTYPE ROW... is matrix for 64-bit integers, with all their digits.
+func writeIntegers(ts *testscript.TestScript, _ bool, args []string) {
+	var bits []uint64
+	for text := range strings.SplitSeq(strings.Join(args[2:], ","), ",") {
+		magnitude, err := strconv.ParseUint(strings.TrimPrefix(text, "-"), 10, 64)
+		if ts.Check(err); text[0] == '-' {
+			magnitude = -magnitude
+		}
+		bits = append(bits, magnitude)
+	}
+	dtype, rows := map[string]matrix.DType{"int64": matrix.Int64, "uint64": matrix.Uint64}[args[1]], len(args[2:])
+	values := matrix.View{Layout: matrix.Dense(dtype, rows, len(bits)/rows, matrix.RowMajor), Data: matrix.Bytes(bits)}
+	ts.Check(save(ts.MkAbs(args[0]), matrixTarget(dtype, rows, values.Cols), values))
 }
 
 // hold OUTPUT locks an output as another run would, until the script ends.

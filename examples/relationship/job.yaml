@@ -8,6 +8,6 @@ inputs:
 steps:
   p: nanmean(G, axis=0) / 2 # allele frequencies
   Z: nan_to_num(G - 2 * p) # a missing call becomes the marker's mean
-  K: Z @ Z.T / (2 * sum(p * (1 - p), axis=1))
+  K: Z @ Z.T / (2 * nansum(p * (1 - p))) # a marker that nobody has counts for nothing
 outputs:
   K: out/relationship.npy
