@@ -18,13 +18,12 @@ type linker struct {
 	visited map[string]bool // true once finished
 	path    []string        // the steps being visited
 	sorted  []step
-	needed  bool // whether the walk began at an output
 }
 
 // link checks names and cycles, sorts the steps, and marks the inputs needed.
 func (l *loader) link() error {
 	j := l.job
-	k := linker{loader: l, inputs: map[string]*Input{}, steps: map[string]step{}, visited: map[string]bool{}, needed: true}
+	k := linker{loader: l, inputs: map[string]*Input{}, steps: map[string]step{}, visited: map[string]bool{}}
 	for i, in := range j.Inputs {
 		k.inputs[in.Name] = &j.Inputs[i]
 	}
@@ -38,15 +37,24 @@ func (l *loader) link() error {
 		if !k.defines(out.Name) {
 			return out.nameAt.fault(k.fix(out.Name), "the output %s is not the name of a step or an input", out.Name)
 		}
-		if err := k.visit(out.Name); err != nil {
-			return err
-		}
 	}
-	k.needed = false
+	// Steps mostly read those above them, so this order keeps the recursion shallow.
 	for _, s := range j.steps {
 		if err := k.visit(s.name); err != nil {
 			return err
 		}
+	}
+	needed := map[string]bool{}
+	for _, out := range j.Outputs {
+		needed[out.Name] = true
+	}
+	for _, s := range slices.Backward(k.sorted) {
+		for use := range s.expr.Names() {
+			needed[use.Name] = needed[use.Name] || needed[s.name]
+		}
+	}
+	for name, in := range k.inputs {
+		in.Needed = needed[name]
 	}
 	j.steps = k.sorted
 	return nil
@@ -57,11 +65,7 @@ func (k *linker) defines(name string) bool {
 }
 
 func (k *linker) visit(name string) error {
-	if in := k.inputs[name]; in != nil {
-		in.Needed = in.Needed || k.needed
-		return nil
-	}
-	if k.visited[name] {
+	if k.inputs[name] != nil || k.visited[name] {
 		return nil
 	}
 	s := k.steps[name]

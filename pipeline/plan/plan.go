@@ -34,7 +34,7 @@ type Cost struct {
 	BytesRead    int64   `json:"bytes_read"`
 	BytesWritten int64   `json:"bytes_written"`
 	ElementOps   int64   `json:"element_operations"` // in maps and reductions
-	Seconds      float64 `json:"estimated_seconds"` // rough; leaves out the device's start-up
+	Seconds      float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
 }
 
 // Plan is a job's passes, in order. As JSON it is what `plan --json` shows.
@@ -104,7 +104,11 @@ type job struct {
 
 // noRoom is the error for a term that no pass can compute within the limits or, if it
 // names none, for a job that is itself too large.
-type noRoom struct{ what string }
+type noRoom struct {
+	what string
+	// bulky is set if the plan is too large, however the rest of the memory is divided.
+	bulky bool
+}
 
 func (e *noRoom) name() string  { return cmp.Or(e.what, "the job") }
 func (e *noRoom) Error() string { return e.name() + " does not fit in memory" }
@@ -129,6 +133,9 @@ var attempts = [...]attempt{
 // plan tries several divisions of memory between intermediates, tiles and readers.
 func (j job) plan(limits Limits) (p *Plan, err error) {
 	for i, a := range attempts {
+		if stuck, _ := errors.AsType[*noRoom](err); stuck != nil && stuck.bulky && a.longestLight == attempts[i-1].longestLight {
+			continue
+		}
 		p, err = j.planWith(limits, a)
 		if a.division.Values = 0.85; i == 0 && err == nil && p.ScratchBytes > 0 && p.ScratchBytes < limits.Memory {
 			if roomy, err := j.planWith(limits, a); err == nil && roomy.ScratchBytes < p.ScratchBytes && roomy.Seconds < 1.05*p.Seconds {

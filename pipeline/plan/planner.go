@@ -73,8 +73,8 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		for code := range best.proposal.Method.Programs() {
 			instructions += len(code.Instructions)
 		}
-		if !b.Keep(best.proposal.Need, instructions) {
-			return nil, &noRoom{}
+		if fits := b.Keep(best.proposal.Need, instructions); !fits || !b.Fits(budget.Need{}) {
+			return nil, &noRoom{bulky: !fits}
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
 		for _, m := range best.code.Draft.Members {

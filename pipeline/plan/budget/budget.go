@@ -78,8 +78,7 @@ type Budget struct {
 	lasting int64
 	room    int
 	// Of lasting, kept is what the passes so far take, and spoken is set aside for those to come.
-	kept   int64
-	spoken int
+	kept, spoken int
 }
 
 // Need is the memory that a pass takes.
@@ -145,15 +144,14 @@ func Ample(inputs []matio.Header, g graph.Graph) int64 {
 	return least + b.lasting + int64(g.Nodes*(rewritingBytes+passBytes+4*stepBytes))
 }
 
-// Keep takes in a pass with that many instructions. It is false if they leave no room for
-// the passes, or for the garbage of planning them.
+// Keep takes in a pass with that many instructions. It is false if the plan has grown
+// too large to leave room for the garbage of making it.
 func (b *Budget) Keep(n Need, instructions int) bool {
 	b.Peak = b.Peak.Union(n)
 	bytes := passBytes + instructions*stepBytes
 	b.charge(max(0, bytes-b.spoken))
-	b.kept += int64(bytes)
-	b.spoken = max(0, b.spoken-bytes)
-	return b.Fits(Need{}) && int64(b.room) >= b.kept
+	b.kept, b.spoken = b.kept+bytes, max(0, b.spoken-bytes)
+	return b.room >= b.kept/2
 }
 
 func (b *Budget) charge(bytes int) { b.lasting, b.room = b.lasting+int64(bytes), b.room-bytes }
