@@ -12,16 +12,17 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/frame"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
 
-// maxColumns keeps Arrow's writer, at 1 KiB a column, within the smallest budget.
-const maxColumns = 1 << 15
+// MaxColumns keeps Arrow's writer, at 1 KiB a column, within the smallest budget.
+const MaxColumns = 1 << 15
 
 var errBFloat16 = errors.New("the Arrow format has no bfloat16: use dtype float16 or float32, or write NPY")
 
 func checkColumns(count int) error {
-	if count > maxColumns {
-		return fmt.Errorf("an Arrow output takes at most %d columns, and there are %d: use layout list", maxColumns, count)
+	if count > MaxColumns {
+		return fmt.Errorf("an Arrow output takes at most %d columns, and there are %d: use layout list", MaxColumns, count)
 	}
 	return nil
 }
@@ -40,12 +41,14 @@ func newFrame(s table.Schema, tensor bool) (frame.File, error) {
 		case table.Size(from.Type) == 0 && offsetBytes(from.Type) == 0:
 			return frame.File{}, fmt.Errorf("the column %q is %s, which cannot be written", name, from.Type)
 		case !from.List:
+			f.Metadata = extension(from.Type)
 		case from.Width == 0: // a fixed size must be positive
 			f.Type = arrow.ListOf(from.Type)
 		case from.Width > math.MaxInt32:
 			return frame.File{}, fmt.Errorf("an Arrow list holds at most %d values, and a row has %d; write NPY", math.MaxInt32, from.Width)
 		default:
-			if f.Type = arrow.FixedSizeListOf(int32(from.Width), from.Type); tensor {
+			item := arrow.Field{Name: "item", Type: from.Type, Nullable: true, Metadata: extension(from.Type)}
+			if f.Type = arrow.FixedSizeListOfField(int32(from.Width), item); tensor {
 				f.Metadata = arrow.NewMetadata(
 					[]string{message.ExtensionNameKey, message.ExtensionMetadataKey},
 					[]string{message.TensorExtension, fmt.Sprintf(`{"shape":[%d]}`, from.Width)})
@@ -54,9 +57,17 @@ func newFrame(s table.Schema, tensor bool) (frame.File, error) {
 	}
 	var metadata arrow.Metadata
 	if s.Matrix && s.Rank < 2 {
-		metadata = arrow.NewMetadata([]string{rankKey}, []string{strconv.Itoa(s.Rank)})
+		metadata = arrow.NewMetadata([]string{tabular.RankKey}, []string{strconv.Itoa(s.Rank)})
 	}
 	return frame.New(arrow.NewSchema(fields, &metadata))
+}
+
+// extension is the metadata of a field of that type.
+func extension(t table.Type) arrow.Metadata {
+	if t != table.UUID {
+		return arrow.Metadata{}
+	}
+	return arrow.NewMetadata([]string{message.ExtensionNameKey, message.ExtensionMetadataKey}, []string{message.UUIDExtension, ""})
 }
 
 // distinctNames gives a repeated name a suffix, as pandas does, because polars refuses it.

@@ -22,10 +22,6 @@ var (
 	_ table.Encoder        = IPC{}
 )
 
-// rankKey, in a schema's metadata, says that its one column is a vector ("1") or
-// a scalar ("0"), and not a matrix of one column.
-const rankKey = "gemmbatch:ndim"
-
 // Recognises implements matio.Format.
 func (IPC) Recognises(_ string, start []byte) bool { return message.Recognises(start) }
 

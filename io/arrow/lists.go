@@ -8,19 +8,11 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
 
 // nullRun stands for the first item of a stretch of null or empty lists, which have none.
 const nullRun = -1
-
-type raggedError struct {
-	column             string
-	row, length, width int
-}
-
-func (e *raggedError) Error() string {
-	return fmt.Sprintf("column %q is ragged: the list in row %d has length %d, but earlier ones have %d", e.column, e.row, e.length, e.width)
-}
 
 // eachRun checks count variable lists from a row of the current batch on, and
 // divides them into runs that are all null or empty, or all packed end to end.
@@ -55,10 +47,10 @@ func (r *reader) eachRun(c *column, at *cursors, stored *message.Column, row, co
 				switch length := next - item; {
 				case length == 0:
 					item = nullRun
-				case c.width == unknownWidth:
+				case c.width == tabular.UnknownWidth:
 					c.width = length
 				case length != c.width:
-					return &raggedError{c.field.Name, r.walk.row + row + i, length, c.width}
+					return &tabular.RaggedError{Column: c.field.Name, Row: r.walk.row + row + i, Length: length, Width: c.width}
 				}
 			}
 			// Lists that follow one another share an offset, so only those without items end a run.

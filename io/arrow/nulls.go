@@ -1,16 +1,11 @@
 package arrow
 
 import (
-	"bytes"
-	"errors"
-	"math"
-
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
-
-var errNullInteger = errors.New("it holds nulls, which an integer type cannot")
 
 // bitReader presents a bitmap as a byte for each bit.
 type bitReader struct {
@@ -38,14 +33,6 @@ func (b *bitReader) ReadAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-func blank(dst matrix.View) error {
-	if !dst.DType.IsFloat() {
-		return errNullInteger
-	}
-	matrix.Fill(dst, math.NaN())
-	return nil
-}
-
 // blankNullRows sets the rows of null lists to NaN.
 func (r *reader) blankNullRows(validity *body.Cursor, lists *message.Array, dst matrix.View, row int) error {
 	if lists.Nulls == 0 {
@@ -60,7 +47,7 @@ func (r *reader) blankNullRows(validity *body.Cursor, lists *message.Array, dst 
 			if valid != 0 {
 				continue
 			}
-			if err := blank(rowsOf(dst, done+i, 1)); err != nil {
+			if err := tabular.Blank(rowsOf(dst, done+i, 1)); err != nil {
 				return err
 			}
 		}
@@ -78,45 +65,9 @@ func (r *reader) blankNullItems(validity *body.Cursor, dst matrix.View, first, s
 		if err := r.dense.Read(r.bits.on(validity), bitmap, mask, rect.Row, rect.Col); err != nil {
 			return err
 		}
-		if err := blankMasked(block, mask.Data); err != nil {
+		if err := (tabular.Mask{Bytes: mask.Data, Pitch: block.Cols}).Blank(block); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// blankMasked sets to NaN each element whose byte in a row-major mask is 0.
-func blankMasked(dst matrix.View, mask []byte) error {
-	if bytes.IndexByte(mask, 0) < 0 {
-		return nil
-	}
-	switch dst.DType {
-	case matrix.Float16:
-		setMasked[uint16](dst, mask, 0x7e00)
-	case matrix.Float32:
-		setMasked(dst, mask, float32(math.NaN()))
-	case matrix.Float64:
-		setMasked(dst, mask, math.NaN())
-	default:
-		return errNullInteger
-	}
-	return nil
-}
-
-func setMasked[T matrix.Number](dst matrix.View, mask []byte, value T) {
-	elements := matrix.Elements[T](dst.Data)
-	rowStep, colStep := dst.Steps()
-	for row := range dst.Rows {
-		line := mask[row*dst.Cols:][:dst.Cols]
-		for col := 0; col < len(line); col++ {
-			if line[col] != 0 {
-				skip := bytes.IndexByte(line[col:], 0)
-				if skip < 0 {
-					break
-				}
-				col += skip
-			}
-			elements[row*rowStep+col*colStep] = value
-		}
-	}
 }

@@ -1,8 +1,6 @@
 package arrow
 
 import (
-	"errors"
-	"fmt"
 	"sort"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -11,6 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
 
 // pieceItems is how many offsets or dictionary indices are handled at a time.
@@ -93,10 +92,7 @@ func (r *reader) readBatch(dst matrix.View, row, col int) error {
 			continue
 		}
 		if err := r.readChecked(c, &r.cursors[min(i, len(r.cursors)-1)], part, row, first); err != nil {
-			if _, named := errors.AsType[*raggedError](err); named {
-				return err
-			}
-			return fmt.Errorf("column %q: %w", c.field.Name, err)
+			return tabular.InColumn(c.field.Name, err)
 		}
 		done += part.Cols
 	}
@@ -114,7 +110,7 @@ func (r *reader) locate(c *column) (message.Column, error) {
 
 func (r *reader) readColumn(c *column, at *cursors, dst matrix.View, row, col int) error {
 	if c.field.Type.Untyped() {
-		return blank(dst)
+		return tabular.Blank(dst)
 	}
 	stored, err := r.locate(c)
 	if err != nil {
@@ -132,7 +128,7 @@ func (r *reader) readColumn(c *column, at *cursors, dst matrix.View, row, col in
 		return r.eachRun(c, at, &stored, row, dst.Rows, func(first, count, item int) error {
 			run := rowsOf(dst, first-row, count)
 			if item == nullRun {
-				return blank(run)
+				return tabular.Blank(run)
 			}
 			return r.readItems(c, at, &stored.Items, run, item+col, c.width)
 		})

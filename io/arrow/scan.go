@@ -6,6 +6,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
 
 // checkedRows is how many of a table's first lists are measured on opening.
@@ -97,7 +98,7 @@ func (t *tableSource) addBatch(o *opening, r *reader, at message.Position, found
 				return err
 			}
 		}
-		if c.width == unknownWidth && (stored.Lists.Nulls > 0 || c.field.Type.Kind == message.Scalar) {
+		if c.width == tabular.UnknownWidth && (stored.Lists.Nulls > 0 || c.field.Type.Kind == message.Scalar) {
 			found.nullLists[c] = true
 		}
 	}
@@ -132,7 +133,7 @@ func (t *tableSource) checkLists(o *opening, r *reader, c *column, stored *messa
 			return err
 		}
 	}
-	if c.width != unknownWidth && stored.Items.Len == (rows-stored.Lists.Nulls)*c.width {
+	if c.width != tabular.UnknownWidth && stored.Items.Len == (rows-stored.Lists.Nulls)*c.width {
 		return nil
 	}
 	return measure(rows)

@@ -3,12 +3,12 @@ package arrow
 import (
 	"fmt"
 
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
 	"github.com/gemmbatch/gemmbatch/io/columns"
+	"github.com/gemmbatch/gemmbatch/io/tabular"
 )
 
 // opening is a file whose schema has been read. It presents that as a columns.Table.
@@ -57,8 +57,20 @@ func (o *opening) borrow(what string, bytes int64) error {
 func (o *opening) Len() int { return len(o.contents.Schema.Fields) }
 
 func (o *opening) Column(i int) matio.Column {
-	f := &o.contents.Schema.Fields[i]
-	c := matio.Column{Name: f.Name, Type: f.Type.Name, Index: o.index[f.Name]}
+	c := columnOf(&o.contents.Schema.Fields[i])
+	c.Index = o.index[c.Name]
+	return c
+}
+
+// findIndex notes the columns that hold a data frame's index.
+func (o *opening) findIndex() (err error) {
+	text := o.contents.Schema.Metadata(tabular.PandasKey)
+	o.index, err = tabular.FindIndex(text.Reader, int64(text.Len), o.sel, o.borrow)
+	return err
+}
+
+func columnOf(f *message.Field) matio.Column {
+	c := matio.Column{Name: f.Name, Type: f.Type.Name}
 	switch f.Type.Kind {
 	case message.NotNumeric:
 	case message.Text, message.TextView:
@@ -66,9 +78,9 @@ func (o *opening) Column(i int) matio.Column {
 	case message.Bytes:
 		c.Kind = matio.BytesColumn
 	case message.Scalar:
-		c.Kind = numberKind(f.Type)
+		c.Kind = tabular.NumberKind(f.Type.Number)
 	case message.RunEnds:
-		c.Kind, c.Obstacle = numberKind(f.Type), "cannot be read: save it as pyarrow.compute.run_end_decode gives it"
+		c.Kind, c.Obstacle = tabular.NumberKind(f.Type.Number), "cannot be read: save it as pyarrow.compute.run_end_decode gives it"
 	case message.FixedList, message.List, message.LargeList:
 		if c.Kind = matio.ListColumn; f.Type.Untyped() {
 			c.Kind = matio.NullListColumn
@@ -76,24 +88,11 @@ func (o *opening) Column(i int) matio.Column {
 	case message.OtherList:
 		c.Kind, c.Obstacle = matio.NestedColumn, "cannot be read: cast it to a plain list"
 	case message.DeepList, message.DeepTensor:
-		c.Kind, c.Obstacle = matio.NestedColumn, "makes three or more dimensions, and a matrix has 2: flatten each row"
+		c.Kind, c.Obstacle = matio.NestedColumn, tabular.DeepObstacle
 	case message.Nested:
 		c.Kind = matio.NestedColumn
 	}
 	return c
-}
-
-func numberKind(t *message.Type) matio.ColumnKind {
-	switch {
-	case t.Untyped():
-		return matio.NullColumn
-	case t.Number.DType() == matrix.Bool:
-		return matio.BoolColumn
-	case t.Number.Whole():
-		return matio.IntegerColumn
-	default:
-		return matio.FloatColumn
-	}
 }
 
 // Sample is the start of the buffer in which the first batch keeps a column's text.

@@ -164,7 +164,7 @@ func TestTargetsThatArrowCannotHold(t *testing.T) {
 	expect.Error(t, err, "bfloat16", "NPY")
 	_, err = IPC{}.Layout(target(2, 1<<31, 2, matrix.Float32, matio.LayoutList))
 	expect.Error(t, err, "at most")
-	_, err = IPC{}.Layout(target(2, maxColumns+1, 2, matrix.Float32, matio.LayoutColumns))
+	_, err = IPC{}.Layout(target(2, MaxColumns+1, 2, matrix.Float32, matio.LayoutColumns))
 	expect.Error(t, err, "layout list")
 	_, err = IPC{}.Layout(target(2, 2, 2, matrix.Bool, matio.LayoutTensor))
 	expect.Error(t, err, "bool", "uint8")

@@ -15,6 +15,10 @@ var elementTypes = [...]Type{
 	matrix.Float16: &arrow.Float16Type{}, matrix.Float32: &arrow.Float32Type{}, matrix.Float64: &arrow.Float64Type{},
 }
 
+// UUID is 16 bytes that a file marks as one. It is told from any other 16 by ==, so a format that
+// has no such mark need not know of it.
+var UUID Type = &arrow.FixedSizeBinaryType{ByteWidth: 16}
+
 // TypeOf is the Type whose cells are a matrix's elements. It is nil for bfloat16, which has none.
 func TypeOf(t matrix.DType) Type { return elementTypes[t] }
 

@@ -15,7 +15,7 @@ def carried(t):
     if pa.types.is_decimal(t) and t.bit_width < 128:
         return pa.decimal128(t.precision, t.scale)
     others = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    return {"extension<arrow.bool8>": pa.bool_(), "extension<arrow.uuid>": pa.binary(16)}.get(str(t)) or others.get(t, t)
+    return {"extension<arrow.bool8>": pa.bool_()}.get(str(t)) or others.get(t, t)
 
 
 def plain(column):

@@ -41,6 +41,9 @@ func New(schema *arrow.Schema) (File, error) {
 	return f, nil
 }
 
+// SchemaMessage is the message with which the schema starts a stream. It is empty for the zero File.
+func (f File) SchemaMessage() []byte { return bytes.TrimPrefix(f.Head, []byte(lead)) }
+
 // tailStart is the end of the stream, and the footer up to the places of the batches.
 type tailStart struct {
 	Continuation, _ int32

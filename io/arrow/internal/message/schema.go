@@ -17,7 +17,10 @@ const (
 	ExtensionNameKey     = "ARROW:extension:name"
 	ExtensionMetadataKey = "ARROW:extension:metadata"
 	TensorExtension      = "arrow.fixed_shape_tensor"
+	UUIDExtension        = "arrow.uuid"
 )
+
+const uuidName = "uuid"
 
 // Field is a column of the schema. It is small, as there may be a million.
 type Field struct {
@@ -189,8 +192,8 @@ func (s *schemaParser) applyExtension(t *Type, column string, metadata flat.Vect
 		*t = Type{Name: "period"}
 	case name.Is("pandas.interval"): // the labels that pandas.cut gives, stored as structs
 		*t = Type{Name: "interval"}
-	case name.Is("arrow.uuid"):
-		*t = Type{Name: "uuid"}
+	case name.Is(UUIDExtension):
+		*t = Type{Name: uuidName}
 	case name.Is("arrow.bool8") && t.Number == number.Of(matrix.Int8):
 		t.Number, t.Name = number.Of(matrix.Bool), "bool"
 	case name.Is("arrow.variable_shape_tensor"):

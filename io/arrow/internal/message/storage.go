@@ -62,7 +62,9 @@ func (s Schema) Storage(i int) (Storage, error) {
 			found.Form, found.Size = Fixed, table.Size(found.Type)
 		}
 	case typeFixedBinary:
-		if width := int(details.Int(0, 4)); width > 0 {
+		if width := int(details.Int(0, 4)); t.Name == uuidName && width == table.Size(table.UUID) {
+			return Storage{Type: table.UUID, Form: Fixed, Size: width}, nil
+		} else if width > 0 {
 			return Storage{Type: &arrow.FixedSizeBinaryType{ByteWidth: width}, Form: Fixed, Size: width}, nil
 		}
 	case typeString:
