@@ -18,12 +18,13 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/parquet"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 var (
 	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}}
+	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}, parquet.Parquet{}}
 	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
 )
 

@@ -13,7 +13,6 @@ const (
 
 // signatures are the first bytes of files that people mistake for inputs.
 var signatures = [...]struct{ start, kind, advice string }{
-	{"PAR1", "a Parquet file", "convert it with pyarrow.feather.write_feather(pyarrow.parquet.read_table(path), new_path)"},
 	{"FEA1", "a Feather v1 file", "save it again as Feather v2, the default of pyarrow.feather.write_feather"},
 	{"\x89HDF\r\n\x1a\n", "an HDF5 file", "read the dataset with h5py and save it with numpy.save"},
 	{"CDF\x01", "a NetCDF file", viaNumPy},
@@ -35,7 +34,7 @@ var signatures = [...]struct{ start, kind, advice string }{
 
 // foreign says what a file is that no format recognises, and what to do about it.
 func foreign(start []byte) string {
-	const formats = "NPY, NPZ or Arrow IPC"
+	const formats = "NPY, NPZ, Arrow IPC or Parquet"
 	text := string(start)
 	for _, s := range signatures {
 		if strings.HasPrefix(text, s.start) {
@@ -45,7 +44,7 @@ func foreign(start []byte) string {
 	switch {
 	case text == "":
 		return "the file is empty"
-	case slices.ContainsFunc([]string{"\x93NUMPY", "ARROW1", "PK\x03\x04"}, func(magic string) bool { return strings.HasPrefix(magic, text) }):
+	case slices.ContainsFunc([]string{"\x93NUMPY", "ARROW1", "PAR1", "PK\x03\x04"}, func(magic string) bool { return strings.HasPrefix(magic, text) }):
 		return "the file is cut short inside its first bytes"
 	case len(start) > 8 && bytes.HasPrefix(start[8:], []byte(`{"`)) && start[7] == 0:
 		return "it is a safetensors file, which cannot be read: " + viaNumPy

@@ -71,7 +71,6 @@ func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 	for content, kind := range map[string]string{
 		"":                                     "empty",
 		"\x93NUM":                              "cut short",
-		"PAR1\x15\x04":                         "Parquet",
 		"FEA1\x00\x00\x00\x00":                 "Feather v1",
 		"\x89HDF\r\n\x1a\n\x00":                "HDF5",
 		"\x80\x04\x95\x00":                     "pickle",
