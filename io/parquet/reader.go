@@ -98,9 +98,13 @@ func (r *reader) readColumn(c *column, at *leaf.Cursor, dst matrix.View, first i
 	if gap == 0 || converter == nil && gap*size <= gapBytes {
 		rows = max(1, room/pitch)
 	}
+	// Single rows of the stored type are read straight into dst, so only their mask limits them.
+	verbatim := converter == nil && dst.DType == c.number.DType() && dst.Order == matrix.RowMajor && min(rows, dst.Rows) == 1
+	if verbatim {
+		room = pieceBytes
+	}
 	for rect := range dst.Blocks(rows, room) {
 		block, element, count := dst.Sub(rect), first+rect.Row*pitch+rect.Col, (rect.Rows-1)*pitch+rect.Cols
-		verbatim := converter == nil && block.DType == c.number.DType() && block.Order == matrix.RowMajor && rect.Rows == 1
 		if r.cells.Reset(); verbatim {
 			r.cells.Data = block.Data[: 0 : count*size]
 		} else {

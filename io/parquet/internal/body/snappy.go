@@ -84,13 +84,11 @@ func (b *Body) nextStart(starts []uint32) (uint32, error) {
 		return 0, ErrDamaged
 	}
 	start, size := int(starts[len(starts)-1]>>1), b.blockSize(len(starts)-1)
-	if end := start + literalHead + size; end <= b.Stored {
-		if err := b.space.read(head[:literalHead], b.Offset+int64(start)); err != nil {
-			return 0, err
-		}
-		if head[0] == literalTag && int(binary.LittleEndian.Uint16(head[1:])) == size-1 {
-			return uint32(end)<<1 | 1, nil
-		}
+	if err := b.space.read(head[:min(literalHead, b.Stored-start)], b.Offset+int64(start)); err != nil {
+		return 0, err
+	}
+	if next, ok := b.afterLiteral(starts, head); ok {
+		return next, nil
 	}
 	stored, err := b.space.fetch(b.Offset+int64(start)-lengthBytes, lengthBytes+min(mostBlockStored, b.Stored-start))
 	if err != nil {
@@ -101,6 +99,23 @@ func (b *Body) nextStart(starts []uint32) (uint32, error) {
 		return 0, errUnsplit
 	}
 	return uint32(start+length) << 1, nil
+}
+
+// afterLiteral is the entry that follows starts, if the last block's head shows it to be one literal.
+func (b *Body) afterLiteral(starts []uint32, head []byte) (next uint32, ok bool) {
+	size := b.blockSize(len(starts) - 1)
+	end := int(starts[len(starts)-1]>>1) + literalHead + size
+	return uint32(end)<<1 | 1, end <= b.Stored && head[0] == literalTag && int(binary.LittleEndian.Uint16(head[1:])) == size-1
+}
+
+// noteLiteral spares a request for the head of block k.
+func (b *Body) noteLiteral(k int, head []byte) {
+	m := b.blocks
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if next, ok := b.afterLiteral(m.starts, head); ok && len(m.starts) == k+1 {
+		m.starts = append(m.starts, next)
+	}
 }
 
 // measureBlock is how many stored bytes make exactly that size, if they need nothing before them.
@@ -135,7 +150,7 @@ func (b *Body) readBlocks(t *track, p []byte, offset int) error {
 	for len(p) > 0 {
 		k, skip := offset/blockBytes, offset%blockBytes
 		size := b.blockSize(k)
-		part := p[:min(len(p), size-skip)]
+		part, room := p[:min(len(p), size-skip)], p
 		p, offset = p[len(part):], offset+len(part)
 		if len(t.data) > 0 && t.start == k*blockBytes {
 			copy(part, t.data[skip:])
@@ -144,6 +159,11 @@ func (b *Body) readBlocks(t *track, p []byte, offset int) error {
 		found, err := b.block(k)
 		switch {
 		case err != nil:
+		case found.literal && len(p) >= literalHead && found.offset+int64(found.stored)+literalHead <= b.Offset+int64(b.Stored):
+			// The next block's head comes along, in room that its own bytes will fill.
+			if err = b.space.read(room[:len(part)+literalHead], found.offset+literalHead+int64(skip)); err == nil {
+				b.noteLiteral(k+1, p)
+			}
 		case found.literal:
 			err = b.space.read(part, found.offset+literalHead+int64(skip))
 		case len(part) == size:

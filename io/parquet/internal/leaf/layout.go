@@ -97,9 +97,30 @@ func (c *rowCount) startAt(slot int) bool {
 	return true
 }
 
+// longestCycle is the rows after which levels that have not repeated are compared from a later run on.
+const longestCycle = 512
+
 func (c *rowCount) count(p *page, repetitions values.Runs) error {
 	w := repetitions.Window(p.levels(), p.Slots)
+	// Writers encode equal rows alike, so once some have been checked their copies need not be.
+	var cycle struct {
+		rowCount
+		offset, slot int
+	}
+	cycle.start = -1
 	for slot := 0; slot < p.Slots; {
+		if _, ok := repetitions.Boundary(); ok {
+			period := slot - cycle.slot
+			whole := cycle.start >= 0 && cycle.short == c.short
+			if whole && c.start-cycle.start == period {
+				skipped := period * repetitions.SkipRepeats(&w, cycle.offset, (p.Slots-slot-1)/period)
+				slot, c.start, whole = slot+skipped, c.start+skipped, false
+			}
+			if !whole || period > longestCycle*c.width {
+				cycle.offset, _ = repetitions.Boundary()
+				cycle.rowCount, cycle.slot = *c, slot
+			}
+		}
 		run, err := repetitions.Peek(&w, p.Slots-slot)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -126,6 +127,26 @@ func (r *Runs) start(w *Window) error {
 	}
 	r.value, r.next = int32(binary.LittleEndian.Uint32(b[n:n+4])&(1<<(8*size)-1)), r.next+size
 	return nil
+}
+
+// Boundary is the offset of the next run, if the last one is wholly behind.
+func (r *Runs) Boundary() (offset int, ok bool) { return r.next, r.done == r.count }
+
+// SkipRepeats passes up to most copies of the runs that lie between an earlier Boundary and this one, and
+// counts them. It looks only at what the window holds.
+func (r *Runs) SkipRepeats(w *Window, since, most int) int {
+	period, start := r.next-since, since-w.start
+	if start < 0 || period <= 0 {
+		return 0
+	}
+	held := w.data[min(start, len(w.data)):]
+	copies := max(0, min(most, min(len(held), r.end-since)/period-1))
+	// Bytes that equal themselves one period on are all copies.
+	for copies > 0 && !bytes.Equal(held[:copies*period], held[period:][:copies*period]) {
+		copies /= 2
+	}
+	r.next += copies * period
+	return copies
 }
 
 // Unpack gives the numbers of a Packed run of at most Batch, until the scratch is used again.
