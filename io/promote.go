@@ -24,6 +24,7 @@ func CommonType(types []matrix.DType) matrix.DType {
 			signed = max(signed, t.Size())
 		case matrix.Uint8, matrix.Uint16, matrix.Uint32, matrix.Uint64:
 			unsigned = max(unsigned, t.Size())
+		default:
 		}
 	}
 	switch {

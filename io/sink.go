@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 // ArrowLayout says how an Arrow output holds its matrix.
@@ -21,6 +22,8 @@ type Target struct {
 	Shape
 	Layout      ArrowLayout
 	ColumnNames []string // optional
+	// Schema is set for an output that a table.Encoder writes. Its Shape is then only for people.
+	Schema *table.Schema
 }
 
 // Sink is a matrix being written. Its methods may be called from several

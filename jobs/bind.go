@@ -2,63 +2,128 @@ package jobs
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
 
-// maxElements keeps an output's size in bytes within 64 bits.
-const maxElements = 1 << 59
+// largestOutput keeps an output's size in bytes within 64 bits, even as text.
+const largestOutput = 1 << 56
 
-// Bind checks shapes and types against the header of each of j.Inputs. It returns
-// what the job computes and a target for each of j.Outputs, in their order. Every
-// error is an *Error.
-func (j *Job) Bind(headers []matio.Header) (graph.Graph, []matio.Target, error) {
+// OpenedColumn is what the files say of one of a job's Columns. It has numbers, can be carried, or both.
+type OpenedColumn struct {
+	// Numbers is the column as a matrix, unless NotNumbers says why it is none.
+	Numbers    matio.Header
+	NotNumbers error
+	// Carried is nil for a list column.
+	Carried *table.Header
+}
+
+// Bind checks shapes and types against the header of each of j.Inputs, and against each of
+// j.Columns. It returns what the job computes and a target for each of j.Outputs, in their
+// order. The graph's inputs are the job's and then the columns. Every error is an *Error.
+func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph, []matio.Target, error) {
 	var g graph.Graph
-	scope := infer.Scope{Values: make(map[string]infer.Value, len(j.Inputs)+len(j.steps)), HighPrecision: j.Options.HighPrecision}
+	scope := &infer.Scope{
+		Values: make(map[string]infer.Value, len(j.Inputs)+len(j.steps)), Columns: map[infer.ColumnKey]infer.Value{}, HighPrecision: j.Options.HighPrecision,
+	}
 	for i, in := range j.Inputs {
-		v, err := in.bind(i, headers[i])
+		if g.Inputs = append(g.Inputs, in.Name); in.OnlyColumns {
+			continue
+		}
+		v, err := in.bind(i, in.Name, headers[i])
 		if err != nil {
 			return graph.Graph{}, nil, err
 		}
-		scope.Values[in.Name], g.Inputs = v, append(g.Inputs, in.Name)
+		scope.Values[in.Name] = v
+	}
+	for i, c := range j.Columns {
+		j.bindColumn(scope, &g, c, columns[i])
 	}
 	for _, s := range j.steps {
 		if err := scope.Define(s.name, s.expr); err != nil {
 			return graph.Graph{}, nil, s.text.locate(err)
 		}
 	}
-	g.Nodes = scope.Nodes + len(j.Inputs) + len(j.Outputs)
 	targets := make([]matio.Target, len(j.Outputs))
 	for i, out := range j.Outputs {
-		o := scope.Output(out.Name)
-		o.DType = cmp.Or(out.DType, o.DType)
-		rows, cols := o.Node.Rows, o.Node.Cols
-		if float64(rows)*float64(cols) > maxElements {
-			return graph.Graph{}, nil, out.At.Errorf("%s is %d×%d, more than a file can hold", out.Name, rows, cols)
+		o, target, err := out.bind(scope)
+		if err != nil {
+			return graph.Graph{}, nil, err
 		}
-		g.Outputs = append(g.Outputs, o)
-		targets[i] = matio.Target{
-			Shape:  matio.Shape{Rows: rows, Cols: cols, Rank: o.Rank, DType: o.DType, Order: out.Order},
-			Layout: out.Layout, ColumnNames: scope.Values[out.Name].ColumnNames(),
-		}
+		g.Outputs, targets[i] = append(g.Outputs, o), target
 	}
+	g.Nodes = scope.Nodes + len(g.Inputs) + len(g.Outputs)
 	return g, targets, nil
 }
 
-func (in Input) bind(number int, h matio.Header) (infer.Value, error) {
-	v := infer.Stored(number, in.Name, h)
+func (j *Job) bindColumn(scope *infer.Scope, g *graph.Graph, c Column, opened OpenedColumn) {
+	in := j.Inputs[c.Input]
+	name := fmt.Sprintf("%s[%q]", in.Name, c.Name)
+	var v infer.Value
+	if opened.NotNumbers == nil {
+		// A marker or a type that is meant for the matrix need not suit every column.
+		v, _ = in.bind(len(g.Inputs), name, opened.Numbers)
+	}
+	if g.Inputs = append(g.Inputs, name); opened.Carried != nil {
+		carried := graph.Carried{Name: name, Header: *opened.Carried}
+		if n := len(g.Carried); n > 0 {
+			carried.First = g.Carried[n-1].First + g.Carried[n-1].Rows
+		}
+		if opened.NotNumbers == nil {
+			v = scope.Vector(v)
+		}
+		v, g.Carried = scope.Carry(v, opened.NotNumbers, len(g.Carried), carried), append(g.Carried, carried)
+	}
+	scope.Columns[infer.ColumnKey{Input: in.Name, Column: c.Name}] = v
+}
+
+func (out Output) bind(scope *infer.Scope) (o graph.Output, target matio.Target, err error) {
+	if out.byRows(scope) {
+		if out.Path == "" || out.extension() == ".npy" {
+			return o, target, out.At.fault("write it to a .parquet, .arrow or .csv file", "the result is not numbers: %w", scope.Values[out.Name].NotNumbers())
+		}
+		o.Name = out.Name
+		if o.Table, target.Schema, err = out.bindTable(scope); err != nil {
+			return o, target, err
+		}
+		f := o.Table.Fields[0]
+		switch target.Shape = (matio.Shape{Rows: o.Table.Rows, Cols: len(o.Table.Fields), Rank: 2}); {
+		case !target.Schema.Matrix || f.Carries != nil:
+		case target.Schema.Rank == 2:
+			target.Cols, target.DType = f.Node.Cols, f.DType
+		default:
+			target.Shape = matio.Shape{Rows: 1, Cols: o.Table.Rows, Rank: target.Schema.Rank, DType: f.DType}
+		}
+	} else {
+		o = scope.Output(out.Name)
+		o.DType = cmp.Or(out.DType, o.DType)
+		target = matio.Target{
+			Shape:  matio.Shape{Rows: o.Node.Rows, Cols: o.Node.Cols, Rank: o.Rank, DType: o.DType, Order: out.Order},
+			Layout: out.Layout, ColumnNames: scope.Values[out.Name].ColumnNames(),
+		}
+	}
+	if o.Bytes() > largestOutput {
+		err = out.At.Errorf("%s is %d×%d, more than a file can hold", out.Name, target.Rows, target.Cols)
+	}
+	return o, target, err
+}
+
+// bind gives a value that can be used even with an error: the one before the step that failed.
+func (in Input) bind(number int, name string, h matio.Header) (v infer.Value, err error) {
+	v = infer.Stored(number, name, h)
 	if marker := in.Selection.Rules.Missing; marker != nil {
-		var err error
 		if len(h.Converted) > 0 { // the source compares it in each stored type
 			err = marker.Check(h.Converted)
 		} else {
 			v, err = v.Missing(marker.Float(), h.DType)
 		}
 		if err != nil {
-			return v, in.missingAt.fault("give the value as it is stored", "no element of %s can be missing: %w", in.Name, err)
+			err = in.missingAt.fault("give the value as it is stored", "no element of %s can be missing: %w", in.Name, err)
 		}
 	}
 	switch {
@@ -68,5 +133,5 @@ func (in Input) bind(number int, h matio.Header) (infer.Value, error) {
 	case in.dtype == matrix.Float32, in.dtype == matrix.Float64:
 		v = v.Cast(in.dtype)
 	}
-	return v, nil
+	return v, err
 }

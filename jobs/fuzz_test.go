@@ -44,6 +44,7 @@ func checkNode(t *testing.T, n *graph.Node, seen map[*graph.Node]bool) {
 			sound = sound && min(n.Rect.Row, n.Rect.Col) >= 0 && n.Rect.Row+n.Rows <= arg.Rows && n.Rect.Col+n.Cols <= arg.Cols
 		case graph.Map:
 			sound = sound && (arg.Rows == n.Rows || arg.Rows == 1) && (arg.Cols == n.Cols || arg.Cols == 1)
+		default:
 		}
 	}
 	if !sound {

@@ -5,6 +5,7 @@ package jobs
 import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 )
 
@@ -16,7 +17,11 @@ type Job struct {
 	Dir     string
 	Inputs  []Input  // sorted by name
 	Outputs []Output // in the order written; at least one
+	// Columns has those that expressions name, as in X["id"].
+	Columns []Column
 	Options Options
+	// Tokens counts the names, numbers and symbols in the expressions.
+	Tokens int
 
 	steps []step // each after the steps that it reads
 	vars  []string
@@ -37,11 +42,21 @@ type Input struct {
 	Selection matio.Selection
 	// Needed is false if no output depends on the input. Bind still wants its header.
 	Needed bool
+	// OnlyColumns is set if the job names columns of the input, and never its matrix, whose header Bind then ignores.
+	OnlyColumns bool
 	// At is where the input's path, or list of paths, is written.
 	At Position
 
 	dtype              matrix.DType // zero if not given
 	dtypeAt, missingAt Position
+}
+
+// Column is a column of the input with that number.
+type Column struct {
+	Input int
+	Name  string
+	// At is where it is first named.
+	At Position
 }
 
 // Pattern is a path or a glob as typed, with variables and ~ expanded. If it is
@@ -63,6 +78,31 @@ type Output struct {
 	At Position
 
 	nameAt Position
+	// columns is set for a table, whose Name is only a label.
+	columns  []column
+	where    *column
+	formulas table.Formulas
+}
+
+// column is a column of a table, or its where. Its expression is a step with a name that no job could use.
+type column struct {
+	name, step string
+	dtype      matrix.DType
+	at         Position
+}
+
+// steps names the values that the output is made of.
+func (out Output) steps() (names []string) {
+	if out.columns == nil {
+		names = append(names, out.Name)
+	}
+	for _, c := range out.columns {
+		names = append(names, c.step)
+	}
+	if out.where != nil {
+		names = append(names, out.where.step)
+	}
+	return names
 }
 
 // Overrides is what the command line adds to a job.

@@ -34,7 +34,7 @@ func (l *loader) link() error {
 		k.steps[s.name] = s
 	}
 	for _, out := range j.Outputs {
-		if !k.defines(out.Name) {
+		if out.columns == nil && !k.defines(out.Name) {
 			return out.nameAt.fault(k.fix(out.Name), "the output %s is not the name of a step or an input", out.Name)
 		}
 	}
@@ -44,20 +44,38 @@ func (l *loader) link() error {
 			return err
 		}
 	}
-	needed := map[string]bool{}
+	k.markUses()
+	j.steps = k.sorted
+	return nil
+}
+
+// markUses notes which inputs the outputs need, and which columns the steps name.
+func (k *linker) markUses() {
+	j, needed, whole := k.job, map[string]bool{}, map[string]bool{}
 	for _, out := range j.Outputs {
-		needed[out.Name] = true
+		for _, name := range out.steps() {
+			needed[name], whole[name] = true, true
+		}
 	}
 	for _, s := range slices.Backward(k.sorted) {
 		for use := range s.expr.Names() {
-			needed[use.Name] = needed[use.Name] || needed[s.name]
+			needed[use.Name], whole[use.Name] = needed[use.Name] || needed[s.name], whole[use.Name] || use.Kind == expr.Name
 		}
 	}
 	for name, in := range k.inputs {
 		in.Needed = needed[name]
 	}
-	j.steps = k.sorted
-	return nil
+	named := map[Column]bool{}
+	for _, s := range k.sorted {
+		for use := range s.expr.Names() {
+			input, _ := slices.BinarySearchFunc(j.Inputs, use.Name, func(in Input, name string) int { return strings.Compare(in.Name, name) })
+			if c := (Column{Input: input, Name: use.Label}); use.Kind == expr.Column && !named[c] {
+				named[c], j.Inputs[input].OnlyColumns = true, !whole[use.Name]
+				c.At, _ = s.text.at(use.Offset)
+				j.Columns = append(j.Columns, c)
+			}
+		}
+	}
 }
 
 func (k *linker) defines(name string) bool {
@@ -71,10 +89,13 @@ func (k *linker) visit(name string) error {
 	s := k.steps[name]
 	k.visited[name], k.path = false, append(k.path, name)
 	for use := range s.expr.Names() {
+		if use.Kind == expr.Column && k.inputs[use.Name] == nil && (k.defines(use.Name) || infer.IsBuiltIn(use.Name)) {
+			return s.text.locate(use.Errorf("only an input has named columns, and %s is none", use.Name).Suggest("take a column by number, as in %s[:, 0]", use.Name))
+		}
 		if !k.defines(use.Name) && infer.IsBuiltIn(use.Name) {
 			continue
 		} else if !k.defines(use.Name) {
-			return s.text.locate(use.Errorf("unknown name %s", use).Suggest("%s", k.fix(use.Name)))
+			return s.text.locate(use.Errorf("unknown name %s", expr.Shorten(use.Name)).Suggest("%s", k.fix(use.Name)))
 		}
 		if finished, started := k.visited[use.Name]; started && !finished {
 			cycle := strings.Join(k.path[slices.Index(k.path, use.Name):], " → ") + " → " + use.Name

@@ -13,7 +13,8 @@ import (
 var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
 	inputKeys  = []string{"path", "columns", "exclude", "key", "dtype", "missing"}
-	outputKeys = []string{"path", "dtype", "order", "layout"}
+	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
+	columnKeys = []string{"value", "dtype"}
 )
 
 func optionKeys() []string {
@@ -30,7 +31,6 @@ type loader struct {
 	doc       *document
 	overrides Overrides
 	vars      map[string]*variable
-	tokens    int // in the expressions so far
 }
 
 func newLoader(doc *document, dir string, overrides Overrides) *loader {
@@ -92,7 +92,7 @@ func (l *loader) readStep(e entry) error {
 	if err != nil {
 		return err
 	}
-	if l.tokens += expr.CountTokens(t.value); l.tokens > maxTokens {
+	if l.job.Tokens += expr.CountTokens(t.value); l.job.Tokens > maxTokens {
 		return l.doc.at(e.value).Errorf("a job's expressions may have at most %d names, numbers and symbols", maxTokens)
 	}
 	tree, err := expr.Parse(t.value, infer.Functions())

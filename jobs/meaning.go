@@ -31,7 +31,13 @@ func (j *Job) Meaning() string {
 	}
 	outputs := make([]string, len(j.Outputs))
 	for i, out := range j.Outputs {
-		outputs[i] = fmt.Sprintf("%q %d %s %s %x", out.Path, out.DType, out.Order, out.Layout, named[out.Name])
+		outputs[i] = fmt.Sprintf("%q %d %s %s %q", out.Path, out.DType, out.Order, out.Layout, out.formulas)
+		for _, c := range out.columns {
+			outputs[i] += fmt.Sprintf(" %q %d", c.name, c.dtype)
+		}
+		for _, name := range out.steps() {
+			outputs[i] += fmt.Sprintf(" %x", named[name])
+		}
 	}
 	slices.Sort(outputs)
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, j.Options.HighPrecision, j.Options.Reorder, outputs)))
@@ -43,6 +49,8 @@ func digestOf(e *expr.Node, named map[string]digest) digest {
 	}
 	if d, defined := named[e.Name]; defined && e.Kind == expr.Name {
 		return d
+	} else if e.Kind == expr.Column {
+		return sha256.Sum256(append(d[:], e.Label...))
 	}
 	b := binary.LittleEndian.AppendUint64(binary.AppendUvarint([]byte{byte(e.Kind)}, uint64(len(e.Args))), math.Float64bits(e.Value))
 	for _, arg := range e.Args {

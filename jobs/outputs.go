@@ -3,10 +3,12 @@ package jobs
 import (
 	"cmp"
 	"path/filepath"
-	"strings"
+
+	"go.yaml.in/yaml/v4"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 var (
@@ -53,12 +55,79 @@ func (l *loader) readOutput(e entry) error {
 		return err
 	}
 	out.Layout = cmp.Or(layout, out.Layout)
-	switch npy := strings.EqualFold(filepath.Ext(out.Path), ".npy"); {
-	case npy && layout != "":
-		return l.doc.at(f["layout"]).fault("remove it, or end the path in .arrow", "layout is only for Arrow outputs")
-	case !npy && out.Order == matrix.ColMajor:
-		return l.doc.at(f["order"]).fault("in an Arrow file, use layout: columns", "order is only for .npy outputs")
+	if out.formulas, err = choose(l, f["formulas"], "formulas", table.EscapeFormulas, table.KeepFormulas); err != nil {
+		return err
+	}
+	if err := l.checkKeys(out, f); err != nil {
+		return err
+	}
+	if err := l.readTable(&out, f); err != nil {
+		return err
 	}
 	l.job.Outputs = append(l.job.Outputs, out)
 	return nil
+}
+
+// checkKeys refuses those that mean nothing to the output's format.
+func (l *loader) checkKeys(out Output, f fields) error {
+	refuse := func(key, fix, problem string) error { return l.doc.at(f[key]).fault(fix, "%s %s", key, problem) }
+	const toTable = "end the path in .parquet, .arrow or .csv"
+	switch npy, isTable := out.extension() == ".npy", f["columns"] != nil; {
+	case (npy || out.isText()) && f["layout"] != nil:
+		return refuse("layout", "remove it, or end the path in .arrow", "is only for Arrow and Parquet outputs")
+	case !npy && out.Order == matrix.ColMajor:
+		return refuse("order", "in an Arrow file, use layout: columns", "is only for .npy outputs")
+	case !out.isText() && f["formulas"] != nil:
+		return refuse("formulas", "remove it", "is only for .csv and .tsv outputs")
+	case npy && isTable:
+		return refuse("columns", toTable, "makes a table, which an NPY file cannot hold")
+	case npy && f["where"] != nil:
+		return refuse("where", toTable, "needs a format that is written row by row")
+	case isTable && f["dtype"] != nil:
+		return refuse("dtype", "give it to a column, as in vector: {value: P, dtype: float16}", "is not for a whole table")
+	case isTable && f["layout"] != nil:
+		return refuse("layout", "remove it", "is for a matrix, not for a table with columns")
+	case out.Layout == matio.LayoutTensor && (f["where"] != nil || out.extension() == ".parquet"):
+		return refuse("layout", "use list or columns", "tensor is only for a whole matrix in an Arrow file")
+	}
+	return nil
+}
+
+func (l *loader) readTable(out *Output, f fields) error {
+	entries, err := l.doc.entries(f["columns"], "columns")
+	switch {
+	case err != nil:
+		return err
+	case f["columns"] != nil && (len(entries) == 0 || len(entries) > mostFields):
+		return l.doc.at(f["columns"]).fault(`write a line for each, such as id: X["id"]`, "a table needs from 1 to %d columns", mostFields)
+	}
+	for _, e := range entries {
+		c, err := l.readColumn(out.Name+"."+e.key.Value, e)
+		if out.columns = append(out.columns, c); err != nil {
+			return err
+		}
+	}
+	if n := f["where"]; n != nil {
+		out.where = &column{step: "where of " + out.Name, at: l.doc.at(n)}
+		return l.readStep(entry{&yaml.Node{Value: out.where.step}, n})
+	}
+	return nil
+}
+
+// readColumn reads an expression, or a mapping that has one, as the step of that name.
+func (l *loader) readColumn(step string, e entry) (c column, err error) {
+	f := fields{"value": e.value}
+	if e.value.Kind == yaml.MappingNode {
+		if f, err = l.doc.fields(e.value, "column "+e.key.Value, columnKeys); err != nil {
+			return c, err
+		}
+	}
+	if f["value"] == nil || e.key.Value == "" {
+		return c, l.doc.at(e.key).fault("write name: expression, or name: {value: expression, dtype: float16}", "a column needs a name and a value")
+	}
+	c = column{name: e.key.Value, step: step, at: l.doc.at(f["value"])}
+	if c.dtype, err = choose(l, f["dtype"], "a column's dtype", outputTypes...); err != nil {
+		return c, err
+	}
+	return c, l.readStep(entry{&yaml.Node{Value: step}, f["value"]})
 }

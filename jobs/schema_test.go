@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -40,7 +41,8 @@ func TestSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 		equal(t, "keys of "+definition, slices.Sorted(maps.Keys(schema(t, definition).Properties)), slices.Sorted(slices.Values(keys)))
 	}
 	for key, choices := range jobs.Choices {
-		equal(t, fmt.Sprint(key), fmt.Sprint(schema(t, key[0]).Properties[key[1]].AnyOf[0].Enum.Values), choices)
+		property := schema(t, key[0]).Properties[key[1]]
+		equal(t, fmt.Sprint(key), fmt.Sprint(cmp.Or(property.Ref, property).AnyOf[0].Enum.Values), choices)
 	}
 }
 
@@ -51,6 +53,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"k: 3", "k: 003"}, {"H", "größe"}, {"[a, b]", "a"}, {"[a, b]", "[0, 1]"}, {"missing: -1", "missing: -9999.9"},
 			{"cuda:1", "opencl"}, {"2GiB", "1.5 GiB"}, {"2GiB", "2g"}, {"2GiB", "100000000"}, {"threads: 3", "threads: ${k}"},
 			{"reorder: true", "reorder: no"}, {"standard", "high"}, {"{path: out/gram.npy, order: F}", "gram.npy"},
+			{"out/gram.npy, order: F", "g.csv, formulas: keep, where: H > 0, columns: {a b: H, c: {value: H, dtype: int8}}"},
 		},
 		false: {
 			{"steps:", "step:"}, {"key:", "member:"}, {"order: F", "sort: F"}, {"threads:", "cores:"}, {"k: 3", "k: [3]"},
@@ -58,6 +61,8 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"key: first", "key: ''"}, {"float32", "int8"}, {"missing: -1", "missing: none"}, {"float16", "half"}, {"order: F", "order: K"},
 			{"layout: columns", "layout: rows"}, {"cuda:1", "cpu:1"}, {"2GiB", "lots"}, {"2GiB", "0"}, {"threads: 3", "threads: 0"},
 			{"threads: 3", "threads: 1.5"}, {"standard", "low"}, {"reorder: true", "reorder: maybe"}, {"X[:${k}] @ W.T", "[X]"},
+			{"out/gram.npy, order: F", "g.csv, columns: {}"}, {"out/gram.npy, order: F", "g.csv, columns: {c: {dtype: int8}}"},
+			{"out/gram.npy, order: F", "g.csv, columns: [H]"}, {"out/gram.npy, order: F", "g.csv, formulas: run"},
 		},
 	} {
 		for _, e := range edits {

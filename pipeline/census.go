@@ -11,22 +11,30 @@ type NonFinite struct {
 	Inf int64 `json:"inf"`
 }
 
-// census has a NonFinite for each output that holds any. Like a total, it is added up by
-// whole units, so that work which is done again after a kill counts once.
-type census map[int]NonFinite
+// Contents is what has been written to an output.
+type Contents struct {
+	NonFinite
+	// Rows and Bytes are those of a table's chunks.
+	Rows, Bytes int64
+}
+
+// census has the Contents of each output that has any to speak of. Like a total, it is added
+// up by whole units, so that work which is done again after a kill counts once.
+type census map[int]Contents
 
 func (c *census) count(output int, written matrix.View) {
 	if nan, inf := element.CountNonFinite(written); nan+inf > 0 {
-		c.add(census{output: {nan, inf}})
+		c.add(census{output: {NonFinite: NonFinite{nan, inf}}})
 	}
 }
 
 func (c *census) add(other census) {
-	for output, n := range other {
+	for output, more := range other {
 		if *c == nil {
 			*c = census{}
 		}
-		(*c)[output] = NonFinite{(*c)[output].NaN + n.NaN, (*c)[output].Inf + n.Inf}
+		n := (*c)[output]
+		(*c)[output] = Contents{NonFinite{n.NaN + more.NaN, n.Inf + more.Inf}, n.Rows + more.Rows, n.Bytes + more.Bytes}
 	}
 }
 

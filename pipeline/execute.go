@@ -64,6 +64,8 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		return w.load(in, w.pieces[in.Dst.ID])
 	case program.Store:
 		return w.store(in, a, in.A().Piece(at))
+	case program.Append:
+		return w.appenders[in.Table].gather(sources[:len(in.Sources)], at)
 	case program.Upload:
 		return w.await(uploading, w.stream.Upload(w.factor(in.A()), a))
 	case program.Download:

@@ -40,6 +40,9 @@ func randomJob(seed uint64) *generator {
 		}
 		g.job.output(n, g.order())
 	}
+	for g.IntN(3) == 0 {
+		g.table(pick(g, g.dims...))
+	}
 	return g
 }
 

@@ -10,10 +10,10 @@ import (
 
 // Meter counts what a run does. Its zero value is ready, and it may be read at any time.
 type Meter struct {
-	mu        sync.Mutex
-	passes    []*passCounts
-	resumed   bool
-	nonFinite census
+	mu       sync.Mutex
+	passes   []*passCounts
+	resumed  bool
+	contents census
 }
 
 // Reading is what a Meter has counted in this run.
@@ -23,8 +23,8 @@ type Reading struct {
 	Fraction float64
 	// Resumed is set if earlier progress was taken over.
 	Resumed bool
-	// NonFinite has, by output number, those that hold NaN or Inf. It is set when the run has ended.
-	NonFinite map[int]NonFinite
+	// Contents is by output number. It is set when the run has ended.
+	Contents map[int]Contents
 	// Steps has the passes begun so far; the last is the current one.
 	Steps []StepTime
 }
@@ -96,10 +96,10 @@ func (m *Meter) setResumed(resumed bool) {
 	m.resumed = resumed
 }
 
-func (m *Meter) setNonFinite(c census) {
+func (m *Meter) setContents(c census) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.nonFinite = maps.Clone(c)
+	m.contents = maps.Clone(c)
 }
 
 // take moves t's counts to the pass.
@@ -123,7 +123,7 @@ func (c *passCounts) end() {
 func (m *Meter) Read() Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := Reading{Resumed: m.resumed, NonFinite: m.nonFinite}
+	r := Reading{Resumed: m.resumed, Contents: m.contents}
 	for _, c := range m.passes {
 		r.Flops, r.BytesRead, r.BytesWritten = r.Flops+c.flops, r.BytesRead+c.read, r.BytesWritten+c.written
 		r.Fraction = min(1, c.start+c.weight*c.progress)

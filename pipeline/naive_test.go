@@ -201,6 +201,9 @@ func reduce(n *graph.Node, column []float64) []float64 {
 // check compares outputs with the naive evaluation.
 func (v naive) check(outputs []matrix.View) error {
 	for i, out := range v.job.graph.Outputs {
+		if out.Table != nil {
+			continue
+		}
 		want := v.eval(out.Node)
 		for row := range out.Node.Rows {
 			for col := range out.Node.Cols {

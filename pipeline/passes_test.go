@@ -275,7 +275,9 @@ func TestNaNAndInfAreCountedOnceHoweverTheJobRuns(t *testing.T) {
 		for _, n := range []*graph.Node{times(x, g.data(matrix.Float32, inner, cols, matrix.RowMajor)), x, reduced("sum", 0, x)} {
 			g.job.output(n, matrix.RowMajor)
 		}
-		want := map[int]pipeline.NonFinite{0: {NaN: 200 * cols}, 1: {NaN: 200, Inf: 14}, 2: {NaN: 1, Inf: 2}}
+		want := map[int]pipeline.Contents{
+			0: {NonFinite: pipeline.NonFinite{NaN: 200 * cols}}, 1: {NonFinite: pipeline.NonFinite{NaN: 200, Inf: 14}}, 2: {NonFinite: pipeline.NonFinite{NaN: 1, Inf: 2}},
+		}
 		limits := plan.Limits{Threads: 2, Arena: arena}
 		whole, broken := g.job.onCPU(t, limits), g.job.onCPU(t, limits)
 		limits.Shares = 3
@@ -285,7 +287,7 @@ func TestNaNAndInfAreCountedOnceHoweverTheJobRuns(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name, a := range map[string]*attempt{"at once": whole, "through crashes": broken, "in shares": spread} {
-			if got := a.env.Meter.Read().NonFinite; !maps.Equal(got, want) {
+			if got := a.env.Meter.Read().Contents; !maps.Equal(got, want) {
 				t.Errorf("%s: counted %v, want %v\n%s", name, got, want, a.describe())
 			}
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/pipeline/carry"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -18,11 +20,21 @@ import (
 type Env struct {
 	Device  compute.Device
 	Sources []matio.Source // by input number
-	Sinks   []matio.Sink   // by output number
+	Carried []table.Column // in the graph's order
+	// Sinks is by output number. That of a table takes its chunks, as one row of bytes.
+	Sinks   []matio.Sink
 	Journal Journal
-	Meter   *Meter // optional
+	// Temporary makes a file that is gone once it is closed.
+	Temporary func() (TemporaryFile, error)
+	Meter     *Meter // optional
 	// CheckpointEvery is the time between checkpoints; 0 for none.
 	CheckpointEvery time.Duration
+}
+
+// TemporaryFile grows as it is written.
+type TemporaryFile interface {
+	carry.File
+	io.Closer
 }
 
 // Journal keeps scratch files and the last checkpoint.
@@ -110,7 +122,7 @@ func (r *run) runUntil(ctx context.Context, end int) error {
 			return err
 		}
 	}
-	r.env.Meter.setNonFinite(r.census)
+	r.env.Meter.setContents(r.census)
 	return nil
 }
 

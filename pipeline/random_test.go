@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -43,7 +44,7 @@ func (g *generator) mustPrepare(t *testing.T, backend compute.Backend, limits pl
 func (g *generator) mustAgree(t *testing.T, a *attempt, err error) {
 	t.Helper()
 	if err == nil {
-		err = g.check(a.outputs)
+		err = errors.Join(g.check(a.outputs), g.checkTables(a))
 	}
 	if err != nil {
 		t.Fatalf("%v\n%s", err, a.describe())
@@ -55,6 +56,11 @@ func mustPredict(t *testing.T, a *attempt) {
 	counted := a.env.Meter.Read()
 	// A broadcast row is loaded for each strip, which adds up only in a tiny arena.
 	near := math.Abs(float64(counted.BytesRead-a.plan.BytesRead)) <= 0.05*float64(a.plan.BytesRead)+8<<10 || a.plan.ArenaBytes < 128<<10
+	for i, out := range a.env.Sinks {
+		if _, isTable := out.(*growingFile); isTable { // its size is only estimated
+			counted.BytesWritten += tableEstimate - counted.Contents[i].Bytes
+		}
+	}
 	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !near || counted.Fraction < 0.999 {
 		t.Fatalf("counted %+v, predicted %+v\n%s", counted, a.plan.Cost, a.describe())
 	}
@@ -102,7 +108,7 @@ func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes 
 	crashes, err := broken.runThroughCrashes(t.Context(), 1+units/12)
 	g.mustAgree(t, broken, err)
 	for i := range whole.outputs {
-		if !bytes.Equal(whole.outputs[i].Data, broken.outputs[i].Data) {
+		if !bytes.Equal(whole.written(i), broken.written(i)) {
 			t.Fatalf("output %d differs after %d crashes\n%s", i, crashes, whole.describe())
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -100,6 +101,7 @@ type testJob struct {
 	inputs  []matrix.View
 	headers []matio.Header
 	orders  []matrix.Order
+	carried []table.Column
 }
 
 func (j *testJob) input(data matrix.View) *graph.Node {
@@ -136,11 +138,16 @@ func (j *testJob) prepare(backend compute.Backend, limits plan.Limits) (*attempt
 		limits.Memory = 256 << 20
 	}
 	a := &attempt{backend: backend, journal: &journal{files: map[string]matio.File{}}}
-	a.env = pipeline.Env{Journal: a.journal, Meter: new(pipeline.Meter)}
+	a.env = pipeline.Env{Journal: a.journal, Meter: new(pipeline.Meter), Carried: j.carried}
+	a.env.Temporary = func() (pipeline.TemporaryFile, error) { return new(growingFile), nil }
 	for i, data := range j.inputs {
 		a.env.Sources = append(a.env.Sources, dense.NewSource(memoryFile(data.Data), "input", dense.Matrix{Layout: data.Layout}, j.headers[i]))
 	}
 	for i, out := range j.graph.Outputs {
+		if out.Table != nil {
+			a.outputs, a.env.Sinks = append(a.outputs, matrix.View{}), append(a.env.Sinks, new(growingFile))
+			continue
+		}
 		v := matrix.New(out.DType, out.Node.Rows, out.Node.Cols, j.orders[i])
 		matrix.Fill(v, -12345)
 		a.outputs, a.env.Sinks = append(a.outputs, v), append(a.env.Sinks, dense.NewSink(memoryFile(v.Data), dense.Matrix{Layout: v.Layout}))

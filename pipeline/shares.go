@@ -10,6 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/sharelog"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // ErrUnfinished is wrapped by Advance's error for a log that is incomplete or
@@ -77,7 +78,11 @@ func (p *pass) merge(ctx context.Context, path string, end position) error {
 	var count tally
 	defer p.counts.take(&count)
 	saved, _, err := sharelog.Replay(ctx, file, func(value int, src matrix.View, at matrix.Rect) error {
-		return p.run.write(program.Access{Value: p.plan.Makes[value]}, src, at, &count)
+		to := program.Access{Value: p.plan.Makes[value]}
+		if to.Value.Term.Kind == term.Append { // each share has appended as if it were the first
+			to.Col = int(p.run.census[to.Value.ID].Bytes)
+		}
+		return p.run.write(to, src, at, &count)
 	})
 	if err != nil {
 		return err

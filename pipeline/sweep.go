@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync/atomic"
 
@@ -18,8 +19,9 @@ type sweeping struct {
 	units program.Span
 	taken atomic.Int64
 	// spare has the parts that no unit is using. It is nil if there are no totals.
-	spare chan []byte
-	done  chan doneUnit
+	spare  chan []byte
+	done   chan doneUnit
+	tables tables
 }
 
 type doneUnit struct {
@@ -49,6 +51,10 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 	if err != nil {
 		return err
 	}
+	defer s.tables.close()
+	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
+		return err
+	}
 	packed, err := s.loadResidents(ctx, lanes)
 	if err != nil {
 		return err
@@ -69,11 +75,12 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		w := lanes[i]
 		w.prepare(s.plan.Program)
 		w.packed, w.firstCol, w.work = packed, 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
-		return s.runLane(ctx, w)
+		appenders := s.tables.join(w)
+		return errors.Join(s.runLane(ctx, w, appenders), appenders.close())
 	})
 }
 
-func (s *sweeping) runLane(ctx context.Context, w *worker) (err error) {
+func (s *sweeping) runLane(ctx context.Context, w *worker, appenders appenders) (err error) {
 	for {
 		// Taking the part first means that the earliest unit always has one.
 		if s.spare != nil {
@@ -88,17 +95,17 @@ func (s *sweeping) runLane(ctx context.Context, w *worker) (err error) {
 			}
 			return nil
 		}
-		if err := s.runUnit(ctx, w, s.plan.Starts[unit], s.plan.Starts[unit+1]); err != nil {
+		if err := s.runUnit(ctx, w, appenders, unit); err != nil {
 			return err
 		}
 		s.done <- doneUnit{unit, w.totals, w.tally.census.take()}
 	}
 }
 
-func (s *sweeping) runUnit(ctx context.Context, w *worker, start, end int) error {
+func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, unit int) error {
 	defer s.pass.counts.take(&w.tally)
 	w.tally.startClock()
-	piece := w.program.Piece
+	piece, start, end := w.program.Piece, s.plan.Starts[unit], s.plan.Starts[unit+1]
 	for ; start < end; start = w.window.End() {
 		w.window = program.Span{Start: start, Len: min(piece.Window, end-start)}
 		for row := start; row < w.window.End(); row += piece.Rows {
@@ -106,6 +113,11 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, start, end int) error
 				return err
 			}
 			if err := w.execute(matrix.Rect{Row: row, Rows: min(piece.Rows, w.window.End()-row), Cols: allColumns}); err != nil {
+				return err
+			}
+		}
+		for _, a := range appenders {
+			if err := a.append(ctx, unit, w.window.End() == end); err != nil {
 				return err
 			}
 		}

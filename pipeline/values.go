@@ -40,6 +40,7 @@ func (r *run) open(v *program.Value) (err error) {
 	case program.InMemory:
 		open.memory = &inMemory{View: matrix.View{Layout: v.Layout, Data: r.arena[v.Offset:]}}
 		open.sink = open.memory
+	case program.InInput, program.OnDevice:
 	}
 	r.values[v] = open
 	return err

@@ -35,8 +35,9 @@ type worker struct {
 	firstCol int
 	summands map[*program.Total]int
 	// packed has the device's form of each resident, and work is room for factoring.
-	packed map[*program.Resident][]byte
-	work   []byte
+	packed    map[*program.Resident][]byte
+	work      []byte
+	appenders map[*program.Table]*appender
 }
 
 // hire gives n workers their memory, and the first few a stream each.

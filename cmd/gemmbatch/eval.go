@@ -13,7 +13,7 @@ import (
 )
 
 func evalCommand() *cli.Command {
-	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the result to `FILE` (.npy, .arrow or .feather) instead of printing it"}
+	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the result to `FILE` (.npy, .arrow, .parquet, .csv, …) instead of printing it"}
 	return &cli.Command{
 		Name: "eval", Usage: "compute one expression, with no job file", ArgsUsage: "'EXPRESSION' NAME=FILE... [-o FILE] [FLAGS]",
 		Flags: slices.Concat([]cli.Flag{output}, runningFlags(), optionFlags()),

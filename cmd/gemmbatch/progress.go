@@ -99,5 +99,9 @@ func printSummary(w io.Writer, report runner.Report) {
 }
 
 func outputText(o runner.Output) string {
-	return fmt.Sprintf("%s: %s %s, %s", pathText(o.Path), o.DType, shapeText(o.Shape), sizeText(o.Bytes))
+	kind := o.DType.String()
+	if o.Columns != nil {
+		kind = "table"
+	}
+	return fmt.Sprintf("%s: %s %s, %s", pathText(o.Path), kind, shapeText(o.Shape), sizeText(o.Bytes))
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // A --report whose value was forgotten takes the next argument for its file.
-var notReports = []string{".yaml", ".yml", ".npy", ".npz", ".arrow", ".feather"}
+var notReports = []string{".yaml", ".yml", ".npy", ".npz", ".arrow", ".feather", ".parquet", ".csv", ".tsv", ".safetensors"}
 
 // reporter tells how each job ended: in --report, and to whoever is watching.
 type reporter struct {

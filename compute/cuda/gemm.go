@@ -50,6 +50,7 @@ func (s *stream) Gemm(g compute.Gemm) error {
 			edge, depth, multiply = int8Edge, int8Depth, s.multiplyInt8
 		case matrix.Float64:
 			depth = maxEdge
+		default:
 		}
 		for part := range g.Parts(edge, depth) {
 			if err := multiply(part); err != nil {

@@ -31,8 +31,9 @@ func roundingOf(operand matrix.DType, summands int, device compute.Info) roundin
 	case matrix.Float16, matrix.BFloat16:
 		// Matrix units truncate, and so lose a whole last place.
 		return rounding{additions * 0x1p-23, roundings * math.SmallestNonzeroFloat32, math.MaxFloat32}
+	default: // integers are exact
+		return rounding{largest: math.Inf(1)}
 	}
-	return rounding{largest: math.Inf(1)}
 }
 
 // bound is the most error in a weighted sum of elements.

@@ -92,6 +92,7 @@ func pieceShape(l matrix.Layout, line, elements int) (rows, cols int) {
 func (r *reader) row(dst []float64, s source, row int) {
 	before, after := s.Tile, s.Tile
 	switch s.triangle {
+	case compute.Full:
 	case compute.Lower:
 		after = s.T()
 	case compute.Upper:

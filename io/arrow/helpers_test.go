@@ -170,6 +170,7 @@ func (f format) save(t testing.TB, batches ...[]named) *input {
 	schema := arrow.NewSchema(fields, &f.metadata)
 	options := append([]ipc.Option{ipc.WithSchema(schema)}, f.options...)
 	switch f.codec {
+	case body.Plain:
 	case body.LZ4:
 		options = append(options, ipc.WithLZ4())
 	case body.ZSTD:

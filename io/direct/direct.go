@@ -50,7 +50,7 @@ type Writer struct {
 	cached, uncached io.WriterAt
 	memory           pages.Mapping
 	seams            *seams
-	spare            chan *run
+	spare            chan *extent
 	sending          sync.WaitGroup
 	failure          atomic.Pointer[error]
 	// writing is taken by writes together, and by Flush alone.
@@ -58,12 +58,12 @@ type Writer struct {
 
 	mu sync.Mutex
 	// open has the extents that may yet go on, oldest first, and ends where the latest short writes ended.
-	open []*run
+	open []*extent
 	ends []int64
 }
 
 // extent holds the bytes from start to end, in a buffer that stands for the file from base.
-type run struct {
+type extent struct {
 	base, start, end int64
 	buffer           []byte
 	// long is set if it began with a long write. Its neighbours are then likely to be extents too.
@@ -77,11 +77,11 @@ func NewWriter(cached, uncached io.WriterAt, size Size) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{cached: cached, uncached: uncached, memory: memory, spare: make(chan *run, size.buffers())}
-	w.open, w.ends = make([]*run, 0, size.Goroutines+1), slices.Repeat([]int64{-1}, 2*size.Goroutines)
+	w := &Writer{cached: cached, uncached: uncached, memory: memory, spare: make(chan *extent, size.buffers())}
+	w.open, w.ends = make([]*extent, 0, size.Goroutines+1), slices.Repeat([]int64{-1}, 2*size.Goroutines)
 	w.seams = newSeams(memory.Bytes[:size.BufferBytes])
 	for buffer := range slices.Chunk(memory.Bytes[size.BufferBytes:], size.BufferBytes) {
-		w.spare <- &run{buffer: buffer}
+		w.spare <- &extent{buffer: buffer}
 	}
 	return w, nil
 }
@@ -97,7 +97,7 @@ func (w *Writer) WriteAt(p []byte, offset int64) (int, error) {
 	}
 	for rest := p; ; {
 		if r == nil {
-			r = w.newRun(offset + int64(len(p)-len(rest)))
+			r = w.newExtent(offset + int64(len(p)-len(rest)))
 			r.long = len(p) >= LongExtent
 		}
 		n := copy(r.buffer[r.end-r.base:], rest)
@@ -112,10 +112,10 @@ func (w *Writer) WriteAt(p []byte, offset int64) (int, error) {
 }
 
 // continued takes the open extent that ends at offset, if there is one.
-func (w *Writer) continued(offset int64, length int) (r *run, worthGathering bool) {
+func (w *Writer) continued(offset int64, length int) (r *extent, worthGathering bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if i := slices.IndexFunc(w.open, func(r *run) bool { return r.end == offset }); i >= 0 {
+	if i := slices.IndexFunc(w.open, func(r *extent) bool { return r.end == offset }); i >= 0 {
 		r = w.open[i]
 		w.open = slices.Delete(w.open, i, i+1)
 		return r, true
@@ -127,13 +127,13 @@ func (w *Writer) continued(offset int64, length int) (r *run, worthGathering boo
 	return nil, false
 }
 
-func (w *Writer) newRun(offset int64) *run {
+func (w *Writer) newExtent(offset int64) *extent {
 	r := <-w.spare
 	r.base, r.start, r.end = offset-offset%align, offset, offset
 	return r
 }
 
-func (w *Writer) leaveOpen(r *run) {
+func (w *Writer) leaveOpen(r *extent) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.open) == cap(w.open) {
@@ -143,7 +143,7 @@ func (w *Writer) leaveOpen(r *run) {
 	w.open = append(w.open, r)
 }
 
-func (w *Writer) send(r *run) {
+func (w *Writer) send(r *extent) {
 	w.sending.Go(func() {
 		if r.long {
 			w.mendEnds(r)
@@ -163,7 +163,7 @@ func (w *Writer) send(r *run) {
 }
 
 // mendEnds moves each end of an extent to the edge of a page, where the seams allow.
-func (w *Writer) mendEnds(r *run) {
+func (w *Writer) mendEnds(r *extent) {
 	mend := func(cut, inner, outer int64) int64 {
 		if cut == inner {
 			return cut

@@ -4,12 +4,24 @@ package table
 
 import (
 	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // Type is that of a column's values, in Arrow's words whatever the format. It is a type
 // without children: a number, bool, text, bytes, a date, time or duration, a decimal, or null.
 // A dictionary-encoded column has the type of its values.
 type Type = arrow.DataType
+
+// TypeOf is the Type of a matrix's elements. Bfloat16 has none.
+func TypeOf(t matrix.DType) Type {
+	p := arrow.PrimitiveTypes
+	return [...]Type{
+		matrix.Bool: arrow.FixedWidthTypes.Boolean, matrix.Int8: p.Int8, matrix.Uint8: p.Uint8, matrix.Int16: p.Int16, matrix.Uint16: p.Uint16,
+		matrix.Int32: p.Int32, matrix.Uint32: p.Uint32, matrix.Int64: p.Int64, matrix.Uint64: p.Uint64,
+		matrix.Float16: arrow.FixedWidthTypes.Float16, matrix.Float32: p.Float32, matrix.Float64: p.Float64,
+	}[t]
+}
 
 // Size is the bytes of each value of type t in Cells, or 0 if they differ. A bool takes
 // one, and so does a value of type null.
@@ -36,6 +48,15 @@ type Cells struct {
 
 // Reset empties the cells, and keeps their memory.
 func (c *Cells) Reset() { c.Data, c.Ends, c.Null = c.Data[:0], c.Ends[:0], c.Null[:0] }
+
+// Truncate keeps the first n values, for a type of that Size.
+func (c *Cells) Truncate(n, size int) {
+	end := n * size
+	if size == 0 && n > 0 {
+		end = int(c.Ends[n-1])
+	}
+	c.Data, c.Ends, c.Null = c.Data[:end], c.Ends[:min(n, len(c.Ends))], c.Null[:min(n, len(c.Null))]
+}
 
 // Len is the number of values, for a type of that Size.
 func (c *Cells) Len(size int) int {

@@ -29,6 +29,7 @@ const (
 	Subscript                 // Args[0][Args[1], ...], with a Range, a NewAxis or a value for each index
 	Range                     // Args[0]:Args[1]:Args[2]; any may be nil
 	NewAxis                   // None, as an index
+	Column                    // the column Node.Label of the input Node.Name
 	List                      // [Args[0], ...]
 )
 
@@ -36,6 +37,7 @@ const (
 type Node struct {
 	Kind  Kind
 	Name  string
+	Label string
 	Value float64
 	Map   *op.Map
 	Args  []*Node
@@ -47,13 +49,13 @@ type Node struct {
 	factors int // in the chain of @ that the node ends
 }
 
-// Names yields the names that n reads, from left to right.
+// Names yields the names and the columns that n reads, from left to right.
 func (n *Node) Names() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.names(yield) }
 }
 
 func (n *Node) names(yield func(*Node) bool) bool {
-	if n.Kind == Name {
+	if n.Kind == Name || n.Kind == Column {
 		return yield(n)
 	}
 	for _, arg := range n.Args {

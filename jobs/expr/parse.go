@@ -240,7 +240,25 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 		Suggest("%s", p.functions.fix(t.text, of.Operand()))
 }
 
+// column reads the quoted name in X["name"]. It is taken as it stands, with no escapes.
+func (p *parser) column(of *Node, open token) (*Node, *Error) {
+	quote := p.next
+	label, _, closed := strings.Cut(p.text[quote.offset+1:], quote.text)
+	switch {
+	case !closed:
+		return nil, errorAt(quote.offset, "this quote is never closed").Suggest("add a %s", quote.text)
+	case of.Kind != Name:
+		return nil, errorAt(quote.offset, "only an input has named columns").Suggest(`take the column first, as in X["id"][:10]`)
+	}
+	p.next.text += label + quote.text
+	p.take()
+	return &Node{Kind: Column, Name: of.Name, Label: label, Offset: of.Offset}, p.close(open, "]")
+}
+
 func (p *parser) subscript(of *Node, open token) (*Node, *Error) {
+	if p.at(`"'`) {
+		return p.column(of, open)
+	}
 	n := &Node{Kind: Subscript, Args: []*Node{of}, Offset: open.offset}
 	for {
 		index, err := p.index()

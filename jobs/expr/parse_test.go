@@ -40,12 +40,15 @@ func bracketed(n *expr.Node) string {
 		return strings.TrimSuffix(strings.Join(args, ":"), ":")
 	case expr.List:
 		return "[" + strings.Join(args, ",") + "]"
+	case expr.Column:
+		return n.Name + "<" + n.Label + ">"
 	case expr.NewAxis:
 	}
 	return "None"
 }
 
 var trees = map[string]string{
+	`X["a 'b'] \"][Y['"']]`:   `X<a 'b'] \>[Y<">]`,
 	"A @ B @ C":               "((A@B)@C)",
 	"A * B @ C / D":           "(((A*B)@C)/D)",
 	"A + B @ C - D":           "((A+(B@C))-D)",

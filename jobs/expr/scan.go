@@ -91,7 +91,7 @@ func symbolFix(symbol string) string {
 	case "//":
 		return "divide with /"
 	case "'", "’":
-		return "a transpose is written A.T; an expression holds no quoted text"
+		return `a transpose is written A.T, and a column X["name"]`
 	case "%*%", ".*", "×", "·", "⋅":
 		return "write @ for a matrix product, or * to multiply element by element"
 	case "−", "–", "—":

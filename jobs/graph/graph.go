@@ -61,19 +61,45 @@ type Node struct {
 	Name, Step string
 }
 
-// Output is a value that the job writes.
+// Output is a value that the job writes, or a Table.
 type Output struct {
-	Name string
+	Name  string
+	Table *Table
 	// Node is one row when Rank is 1, and 1×1 when Rank is 0.
 	Node  *Node
 	Rank  int
 	DType matrix.DType // as written to the file
 }
 
+// Bytes is the size of its numbers.
+func (o Output) Bytes() float64 {
+	if o.Table != nil {
+		return float64(o.Table.Rows) * float64(o.Table.RowBytes())
+	}
+	return float64(o.Node.Rows) * float64(o.Node.Cols) * float64(o.DType.Size())
+}
+
+// Nodes has what is written, unless the output is empty. A table's are its fields and then its Where.
+func (o Output) Nodes() (nodes []*Node) {
+	if o.Bytes() == 0 {
+		return nil
+	} else if o.Table == nil {
+		return []*Node{o.Node}
+	}
+	for _, f := range o.Table.Fields {
+		nodes = append(nodes, f.Node)
+	}
+	if o.Table.Where != nil {
+		nodes = append(nodes, o.Table.Where)
+	}
+	return nodes
+}
+
 // Graph is what a job computes.
 type Graph struct {
 	Inputs  []string // names, by input number
 	Outputs []Output
+	Carried []Carried
 	// Nodes counts those that were made, needed or not.
 	Nodes int
 }

@@ -104,7 +104,7 @@ func (s *Scope) parts(e, list *expr.Node) ([]Value, *expr.Error) {
 	case len(list.Args) == 0:
 		return nil, list.Errorf("the list is empty")
 	}
-	return s.evaluateAll(list.Args)
+	return evaluateAll(list.Args, s.evaluate)
 }
 
 func (s *Scope) stackFunction(c call) (Value, *expr.Error) {
@@ -129,28 +129,36 @@ func (s *Scope) join(list *expr.Node, parts []Value, sideways bool) (Value, *exp
 			return part, mismatch(other.text, first, other, "cannot join one below the other").Suggest("each needs the same number of columns")
 		}
 	}
-	if !sideways {
-		return s.stack(parts), nil
+	v := move(parts, sideways && first.rank == 2, func(parts []Value) Value {
+		if !sideways {
+			return s.stack(parts)
+		}
+		turned := make([]Value, len(parts))
+		for i, part := range parts {
+			turned[i] = s.transpose(part)
+		}
+		v := s.transpose(s.stack(turned))
+		v.rank = max(first.rank, 1)
+		return v
+	})
+	for i := 0; i < len(parts) && v.cargo == nil; i++ {
+		if err := checkNumbers(list.Args[i], parts[i]); err != nil {
+			return v, err
+		}
 	}
-	turned := make([]Value, len(parts))
-	for i, part := range parts {
-		turned[i] = s.transpose(part)
-	}
-	v := s.transpose(s.stack(turned))
-	v.rank = max(first.rank, 1)
 	return v, nil
 }
 
 // stack puts values of one width below each other. They keep their type where they have one in common.
 func (s *Scope) stack(parts []Value) Value {
-	v, rows := Value{rank: 2, class: common(parts...).under(op.Picking)}, 0
+	v, rows := Value{rank: 2, class: common(parts...).under(op.Picking), stored: true}, 0
 	var types []matrix.DType
 	var colNames [][]string
 	for _, part := range parts {
 		if !slices.Contains(types, part.node.DType) {
 			types = append(types, part.node.DType)
 		}
-		rows, v.gaps = min(rows+part.node.Rows, 1<<62), v.gaps || part.gaps
+		rows, v.gaps, v.stored = min(rows+part.node.Rows, 1<<62), v.gaps || part.gaps, v.stored && part.stored
 		v.rowNames, colNames = append(v.rowNames, part.rowNames...), append(colNames, part.colNames)
 	}
 	t := matio.CommonType(types)

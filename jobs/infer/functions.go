@@ -111,7 +111,11 @@ var Functions = sync.OnceValue(func() (signatures expr.Functions) {
 
 func (s *Scope) call(e *expr.Node) (Value, *expr.Error) {
 	f := functions()[slices.IndexFunc(functions(), func(f function) bool { return f.Name == e.Name })]
-	values, err := s.evaluateAll(e.Args[:f.matrices])
+	evaluate := s.numbers
+	if f.Name == "rows" || f.Name == "cols" { // text has a shape too
+		evaluate = s.evaluate
+	}
+	values, err := evaluateAll(e.Args[:f.matrices], evaluate)
 	if err != nil {
 		return Value{}, err
 	}

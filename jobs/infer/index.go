@@ -58,7 +58,8 @@ func (s *Scope) subscript(e *expr.Node) (Value, *expr.Error) {
 	case down != nil && across != nil && min(down.rank, across.rank) > 0:
 		return a, e.Errorf("only one of two indices may be a list or an array").Suggest("for those rows and columns, write %s[%s][:, %s]", e.Args[0].Operand(), e.Args[1], e.Args[2])
 	}
-	return s.pick(a, picks, kept), nil
+	shuffles := slices.ContainsFunc(picks[:], func(p selection) bool { return p.step <= 0 })
+	return move([]Value{a}, shuffles, func(a []Value) Value { return s.pick(a[0], picks, kept) }), nil
 }
 
 func (s *Scope) pick(a Value, picks [2]selection, kept []axis) Value {
@@ -93,7 +94,7 @@ func (s *Scope) selection(index *expr.Node, of operand, size int) (_ selection, 
 		p, err := s.span(index, size)
 		return p, 1, err
 	}
-	v, err := s.evaluate(index)
+	v, err := s.numbers(index)
 	switch {
 	case err != nil:
 	case v.class == boolean:
@@ -108,7 +109,7 @@ func (s *Scope) selection(index *expr.Node, of operand, size int) (_ selection, 
 	case of.rank == 2 && v.node.Rows != 1 && v.node.Cols != 1:
 		err = index.Errorf("an index of a matrix must be a vector or one column, but %s is %s", index, v.shape())
 		if of.node.Cols == 1 {
-			err.Suggest("to look up each element, index a vector: %s[:, 0][%s]", of.text.Operand(), index)
+			err = err.Suggest("to look up each element, index a vector: %s[:, 0][%s]", of.text.Operand(), index)
 		}
 	case size == 0 && v.node.Rows > 0 && v.node.Cols > 0:
 		err = index.Errorf("there is nothing to index: %s is %s", of.text, of.shape())
@@ -190,9 +191,9 @@ func (s *Scope) takeSelected(a Value, p selection, shaped bool) Value {
 }
 
 func (s *Scope) take(a, index Value) Value {
-	v, t := Value{class: a.class, colNames: a.colNames, gaps: a.gaps}, a.node.DType
+	v, t := Value{class: a.class, colNames: a.colNames, gaps: a.gaps, stored: a.stored}, a.node.DType
 	if index.gaps && !t.IsLong() {
-		v.class, t = max(v.class, shortInteger), t.Float()
+		v.class, v.stored, t = max(v.class, shortInteger), a.stored && t == t.Float(), t.Float()
 	}
 	cols, _ := matrix.BroadcastSize(a.node.Cols, index.node.Cols)
 	if v.node = s.node(graph.Take, t, index.node.Rows, cols, a, index); cols != a.node.Cols {

@@ -115,7 +115,7 @@ func (s *Scope) clip(c call) (Value, *expr.Error) {
 		if c.Args[i+1] == nil {
 			continue
 		}
-		bound, err := s.evaluate(c.Args[i+1])
+		bound, err := s.numbers(c.Args[i+1])
 		if operands = append(operands, operand{c.Args[i+1], bound}); err == nil {
 			err = checkBroadcast(c.Node, operands...)
 		}

@@ -12,6 +12,7 @@ import (
 // Scope holds the values of a job's inputs and of its steps so far.
 type Scope struct {
 	Values        map[string]Value
+	Columns       map[ColumnKey]Value
 	HighPrecision bool
 	// Nodes counts the nodes that the steps have made.
 	Nodes int
@@ -55,6 +56,8 @@ func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 			v, _ = builtIn(e.Name)
 		}
 		return v, nil
+	case expr.Column:
+		return s.Columns[ColumnKey{e.Name, e.Label}], nil
 	case expr.List:
 		return s.list(e)
 	case expr.Number:
@@ -63,7 +66,13 @@ func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 		return s.call(e)
 	case expr.Subscript:
 		return s.subscript(e)
-	case expr.Operator, expr.Product, expr.Transpose:
+	case expr.Transpose:
+		a, err := s.evaluate(e.Args[0])
+		if err != nil || a.rank < 2 {
+			return a, err
+		}
+		return move([]Value{a}, true, func(a []Value) Value { return s.transpose(a[0]) }), nil
+	case expr.Operator, expr.Product:
 		return s.operator(e)
 	case expr.Range, expr.NewAxis:
 	}
@@ -71,24 +80,20 @@ func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 }
 
 func (s *Scope) operator(e *expr.Node) (Value, *expr.Error) {
-	switch args, err := s.evaluateAll(e.Args); {
+	switch args, err := evaluateAll(e.Args, s.numbers); {
 	case err != nil:
 		return Value{}, err
 	case e.Kind == expr.Operator:
 		return s.checkedMap(e, e.Map, args...)
-	case e.Kind == expr.Product:
-		return s.product(e, args[0], args[1])
-	case args[0].rank < 2:
-		return args[0], nil
 	default:
-		return s.transpose(args[0]), nil
+		return s.product(e, args[0], args[1])
 	}
 }
 
-func (s *Scope) evaluateAll(expressions []*expr.Node) (values []Value, err *expr.Error) {
+func evaluateAll(expressions []*expr.Node, evaluate func(*expr.Node) (Value, *expr.Error)) (values []Value, err *expr.Error) {
 	values = make([]Value, len(expressions))
 	for i := 0; i < len(values) && err == nil; i++ {
-		values[i], err = s.evaluate(expressions[i])
+		values[i], err = evaluate(expressions[i])
 	}
 	return values, err
 }

@@ -21,6 +21,9 @@ type Value struct {
 	known bool
 	// gaps is set for the result of argtopk, in which -1 stands for no row.
 	gaps bool
+	// stored is set if the elements are an input's, and have only been moved.
+	stored bool
+	cargo  *cargo
 	// The names of an input's columns, on whichever side they now lie.
 	rowNames, colNames []string
 }
@@ -28,7 +31,7 @@ type Value struct {
 // Stored is the value of the input with that number and name, as its file holds it.
 func Stored(input int, name string, h matio.Header) Value {
 	n := &graph.Node{Kind: graph.Input, Input: input, Name: name, Rows: h.Rows, Cols: h.Cols, DType: h.DType}
-	v := Value{node: n, rank: h.Rank, class: classOf(h.DType)}
+	v := Value{node: n, rank: h.Rank, class: classOf(h.DType), stored: true}
 	if h.Nullable {
 		n.DType, v.class = h.DType.Float(), max(v.class, shortInteger)
 	}
@@ -49,7 +52,7 @@ func (v Value) Missing(marker float64, t matrix.DType) (Value, error) {
 		return v, err
 	}
 	v.node, v.class = v.reading(graph.Map, t.Float()), max(v.class, shortInteger)
-	v.node.Map = op.Missing
+	v.node.Map, v.stored = op.Missing, false
 	v.node.Args = append(v.node.Args, &graph.Node{Kind: graph.Fill, Rows: 1, Cols: 1, DType: t.Float(), Value: stored.At(0, 0)})
 	return v, nil
 }

@@ -80,6 +80,8 @@ type Pass struct {
 	After float64 `json:"-"`
 	// Streams is the number of workers that need a stream of their own.
 	Streams int `json:"-"`
+	// Scratch is the disk space that it takes only while it runs.
+	Scratch int64 `json:"-"`
 	// Makes has the values that it writes, and Frees those that no later pass reads.
 	Makes []*program.Value `json:"-"`
 	Frees []*program.Value `json:"-"`

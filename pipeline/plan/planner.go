@@ -47,7 +47,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	if !b.Rewrites() {
 		return nil, &noRoom{}
 	}
-	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, j.inputs, j.outputs)}
+	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
@@ -168,7 +168,7 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
 		}
-		if t.Kind == term.Output || d.Outlasts(m) {
+		if t.Kind.Writes() || d.Outlasts(m) {
 			w[cost.Write] += m.Ref.Bytes() * shares
 		}
 	}
@@ -177,7 +177,7 @@ func (p *planner) saving(d *draft.Draft) float64 {
 
 func (p *planner) commit(o option) *Pass {
 	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made}
-	pass.Flops, pass.Seconds = bounded(o.proposal.Flops), o.proposal.Seconds
+	pass.Flops, pass.Seconds, pass.Scratch = bounded(o.proposal.Flops), o.proposal.Seconds, o.proposal.Scratch
 	pass.summarise(o.code.Draft)
 	if p.store.Commit(o.code); o.code.Draft.Repeats {
 		p.setting.Earlier[o.code.Draft.Seed().Ref.Term] = pass.Method

@@ -35,7 +35,7 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 		return []*draft.Draft{d}
 	}
 	// Repeats are not computed as a triangle, and so would not be written symmetric to the bit.
-	if t.Gram() && p.feeds(t, term.Output) {
+	if t.Gram() && (p.feeds(t, term.Output) || p.feeds(t, term.Append)) {
 		return []*draft.Draft{d}
 	}
 	repeating := *d

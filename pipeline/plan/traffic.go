@@ -23,10 +23,13 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+pass.Seconds
 		p.BytesRead, p.BytesWritten = sum(p.BytesRead, pass.BytesRead), sum(p.BytesWritten, pass.BytesWritten)
 		scratch += scratchBytes(pass.Makes)
-		p.ScratchBytes = max(p.ScratchBytes, scratch)
+		p.ScratchBytes = max(p.ScratchBytes, scratch+pass.Scratch)
 		scratch -= scratchBytes(pass.Frees)
 	}
 	for i, h := range j.inputs {
+		if h.DType == 0 { // it has no numbers, or only its columns are used
+			continue
+		}
 		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))
 		p.Inputs = append(p.Inputs, InputUse{Name: j.graph.Inputs[i], Passes: math.Round(passes*100) / 100})
 	}
@@ -49,7 +52,7 @@ func (p *Pass) count(read []float64) {
 				elementOps += times * in.Dst.Elements()
 			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
 				elementOps += times * in.A().Elements()
-			case v != nil && in.Opcode != program.Store && v.Place.InFile():
+			case v != nil && v.Place.InFile() && in.Opcode != program.Store && in.Opcode != program.Append:
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
 					read[v.ID] += times * in.Dst.Elements()
 				}

@@ -90,7 +90,7 @@ func (g *Register) Room(piece Piece, align int) matrix.Layout {
 	if g.Windowed() {
 		most.Rows = piece.Window
 	}
-	if most = g.cover(most); g.Use == Gathers {
+	if most = g.cover(most); g.Use == Gathers && g.Order == matrix.ColMajor {
 		most.Rows += WindowPad
 	}
 	return Aligned(g.DType, most.Rows, most.Cols, g.Order, align)

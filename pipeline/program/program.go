@@ -14,6 +14,7 @@ type Opcode uint8
 const (
 	Load       Opcode = iota + 1 // Dst from Access
 	Store                        // A to Access, after gathering a window of it in Dst if there is one
+	Append                       // the sources' rows to Table at Access, after gathering a window of them in Dst
 	Generate                     // Dst is the Fill or Generate Term, seen through Access
 	Convert                      // Dst is A
 	CheckWhole                   // fails unless float64 holds A, which is Term seen through Access
@@ -53,6 +54,7 @@ type Instruction struct {
 	Span     Span
 	Resident *Resident
 	Total    *Total
+	Table    *Table
 }
 
 // A is the first source.

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
 // spareThreads keep reads, writes and signals moving while every computing thread
@@ -37,6 +40,9 @@ func (p *Planned) start() (*Execution, error) {
 		return nil, t.refuse(err)
 	}
 	e := &Execution{t, s, p.Plan, pipeline.Env{Device: t.device, Sources: p.opened.sources, Meter: &t.meter, CheckpointEvery: t.every}}
+	e.env.Carried, e.env.Temporary = p.opened.carried, func() (pipeline.TemporaryFile, error) {
+		return state.NewUnnamed(cmp.Or(t.Job.Options.Scratch, filepath.Dir(t.Paths[0])))
+	}
 	if t.runner.Verify {
 		e.env.Device = verify.Wrap(t.device)
 	}
@@ -75,7 +81,8 @@ func (e *Execution) Run(ctx context.Context, run func(context.Context, *plan.Pla
 
 // inData reports whether another run would meet the same error.
 func inData(err error) bool {
-	return errors.As(err, new(*matrix.RangeError)) || errors.As(err, new(*matrix.RoundingError)) || errors.As(err, new(*pipeline.IndexError))
+	return errors.As(err, new(*matrix.RangeError)) || errors.As(err, new(*matrix.RoundingError)) ||
+		errors.As(err, new(*pipeline.IndexError)) || errors.As(err, new(*table.CellError))
 }
 
 // returnGarbage gives back what loading and planning a large job left behind,

@@ -6,6 +6,7 @@ import (
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
@@ -16,6 +17,7 @@ type Opened struct {
 	survey  *Survey
 	sources []matio.Source
 	headers []matio.Header
+	carried []table.Column
 	graph   graph.Graph
 }
 
@@ -55,7 +57,7 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 	if o.graph, targets, err = t.Job.Bind(o.headers); err != nil {
 		return nil, err
 	}
-	return o, t.layOut(targets)
+	return o, t.layOut(&o.graph, targets)
 }
 
 // checkNotOutput refuses an input file that is, through links, one of the outputs.

@@ -10,8 +10,11 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/appended"
 	"github.com/gemmbatch/gemmbatch/io/shards"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
@@ -20,12 +23,17 @@ import (
 // that is to be printed has no encoder.
 type output struct {
 	jobs.Output
-	resolved  string
-	old       fs.FileInfo // the file that it replaces, if any
-	encoder   matio.Encoder
-	target    matio.Target
-	footprint matio.Footprint
+	resolved     string
+	old          fs.FileInfo // the file that it replaces, if any
+	encoder      matio.Encoder
+	tableEncoder table.Encoder
+	target       matio.Target
+	footprint    matio.Footprint
+	// table is set if it is written row by row. Its footprint is then a guess until it is complete.
+	table *graph.Table
 }
+
+func (out *output) extension() string { return strings.ToLower(filepath.Ext(out.Path)) }
 
 func (t *Task) locateOutputs() error {
 	for _, declared := range t.Job.Outputs {
@@ -43,13 +51,9 @@ func (t *Task) locateOutputs() error {
 
 func (t *Task) locate(out *output) (err error) {
 	var endings []string
-	for _, encoder := range t.runner.Encoders {
-		if slices.Contains(encoder.Extensions(), strings.ToLower(filepath.Ext(out.Path))) {
-			out.encoder = encoder
-		}
-		endings = append(endings, encoder.Extensions()...)
-	}
-	if out.encoder == nil {
+	out.encoder, endings = encoderFor(out.extension(), t.runner.Encoders, endings)
+	out.tableEncoder, endings = encoderFor(out.extension(), t.runner.TableEncoders, endings)
+	if out.encoder == nil && out.tableEncoder == nil {
 		return out.At.Errorf("the output %s must end in one of %s", out.Path, strings.Join(endings, ", "))
 	}
 	if out.resolved, err = state.Resolve(out.Path); err == nil {
@@ -74,17 +78,46 @@ func (t *Task) locate(out *output) (err error) {
 	return nil
 }
 
-func (t *Task) layOut(targets []matio.Target) (err error) {
+// encoderFor also adds the encoders' extensions to a list.
+func encoderFor[E interface{ Extensions() []string }](extension string, encoders []E, known []string) (found E, _ []string) {
+	for _, encoder := range encoders {
+		for _, e := range encoder.Extensions() {
+			if e == extension {
+				found = encoder
+			}
+			if !slices.Contains(known, e) {
+				known = append(known, e)
+			}
+		}
+	}
+	return found, known
+}
+
+func (t *Task) layOut(g *graph.Graph, targets []matio.Target) (err error) {
 	for i := range t.outputs {
 		out := &t.outputs[i]
-		if out.target = targets[i]; out.encoder == nil {
-			continue
+		switch out.target, out.table = targets[i], g.Outputs[i].Table; {
+		case out.table != nil:
+			if out.table.Writer, err = out.tableEncoder.Table(out.extension(), *out.target.Schema); err == nil {
+				out.footprint.Bytes = g.FileBytes(out.table)
+			}
+		case out.encoder != nil:
+			out.footprint, err = out.encoder.Layout(out.target)
 		}
-		if out.footprint, err = out.encoder.Layout(out.target); err != nil {
+		if err != nil {
 			return out.At.Errorf("%s: %w", out.Path, err)
 		}
 	}
 	return nil
+}
+
+// create writes what comes before the output's elements or chunks.
+func (out *output) create(f matio.File) (matio.Sink, error) {
+	if out.table != nil {
+		return appended.Begin(f, out.table.Writer)
+	}
+	sink, err := out.encoder.Create(f, out.target)
+	return namedSink{sink, out}, err
 }
 
 // namedSink says which element of which output its type cannot hold.
@@ -104,11 +137,14 @@ func (s namedSink) Write(src matrix.View, row, col int) error {
 
 // Output describes a file that a job writes.
 type Output struct {
-	Name  string       `json:"name"`
-	Path  string       `json:"path"`
-	Shape []int        `json:"shape"` // as NumPy gives it
-	DType matrix.DType `json:"dtype"`
-	Bytes int64        `json:"bytes"`
+	Name  string `json:"name"`
+	Path  string `json:"path"`
+	Shape []int  `json:"shape"` // as NumPy gives it
+	// A table has Columns in place of a DType. Until it is written, its Bytes are an estimate and
+	// its rows include those that a where may drop.
+	DType   matrix.DType `json:"dtype,omitempty"`
+	Columns []string     `json:"columns,omitempty"`
+	Bytes   int64        `json:"bytes"`
 	// NonFinite is nil until the output has been computed.
 	*pipeline.NonFinite
 }
@@ -118,6 +154,11 @@ func (t *Task) describeOutputs() []Output {
 	for i, out := range t.outputs {
 		s := out.target.Shape
 		described[i] = Output{Name: out.Name, Path: out.Path, Shape: []int{s.Rows, s.Cols}[2-s.Rank:], DType: s.DType, Bytes: out.footprint.Bytes}
+		if s.DType == 0 {
+			for _, f := range out.target.Schema.Fields {
+				described[i].Columns = append(described[i].Columns, f.Name)
+			}
+		}
 	}
 	return described
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gemmbatch/gemmbatch/io/appended"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
@@ -11,8 +12,10 @@ import (
 func (p *Planned) Work() state.Work {
 	s := p.opened.survey
 	work := state.Work{Job: s.Identity, Plan: p.Plan.Digest(), Budget: p.Budget, ScratchBytes: p.Plan.ScratchBytes, Direct: p.Plan.Direct}
-	for _, out := range s.task.outputs {
-		work.OutputBytes = append(work.OutputBytes, out.footprint.Bytes)
+	for i, out := range s.task.outputs {
+		if work.OutputBytes = append(work.OutputBytes, out.footprint.Bytes); out.table != nil {
+			work.Growing = append(work.Growing, i)
+		}
 	}
 	return work
 }
@@ -42,12 +45,12 @@ func (p *Planned) Begin(ctx context.Context, claim *state.Claim) (*Pending, erro
 	} else if tx.Restarted != nil {
 		t.log.Info("starting again", "reason", tx.Restarted)
 	}
-	for i, out := range t.outputs {
-		sink, err := out.encoder.Create(tx.Output(i), out.target)
+	for i := range t.outputs {
+		sink, err := t.outputs[i].create(tx.Output(i))
 		if err != nil {
 			return nil, err
 		}
-		e.env.Sinks = append(e.env.Sinks, namedSink{sink, &t.outputs[i]})
+		e.env.Sinks = append(e.env.Sinks, sink)
 	}
 	return &Pending{e, tx}, nil
 }
@@ -69,7 +72,15 @@ func (p *Planned) View() (*Execution, error) {
 }
 
 // Publish puts the outputs in place, provided that the inputs are unchanged.
-func (p *Pending) Publish(ctx context.Context) error {
+func (p *Pending) Publish(ctx context.Context) (err error) {
+	contents := p.task.meter.Read().Contents
+	for i := range p.task.outputs {
+		if out := &p.task.outputs[i]; out.table != nil {
+			if out.footprint.Bytes, err = appended.End(p.transaction.Output(i), out.table.Writer, contents[i].Bytes); err != nil {
+				return err
+			}
+		}
+	}
 	if err := p.survey.CheckInputs(); err != nil {
 		return err
 	}

@@ -57,7 +57,10 @@ func (t *Task) Report(took time.Duration, err error) Report {
 	case t.planned != nil:
 		r.Status, r.Outputs = Done, t.describeOutputs()
 		for i := range r.Outputs {
-			r.Outputs[i].NonFinite = new(counts.NonFinite[i])
+			out, contents := &r.Outputs[i], counts.Contents[i]
+			if out.NonFinite = &contents.NonFinite; t.outputs[i].table != nil && len(out.Shape) > 0 {
+				out.Shape[0] = int(contents.Rows)
+			}
 		}
 	}
 	t.log.Info("finished", "status", r.Status, "seconds", r.Seconds)

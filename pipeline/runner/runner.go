@@ -14,17 +14,19 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
-// Runner runs jobs, one at a time. Only the three tables are required.
+// Runner runs jobs, one at a time. Only the first four fields are required.
 type Runner struct {
-	Backends []compute.Backend // one of them is named "cpu"
-	Formats  []matio.Format
-	Encoders []matio.Encoder
+	Backends      []compute.Backend // one of them is named "cpu"
+	Formats       []matio.Format
+	Encoders      []matio.Encoder
+	TableEncoders []table.Encoder
 
 	Force  bool // run jobs that are up to date
 	Verify bool // check every product, and read back what was written

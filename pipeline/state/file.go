@@ -23,8 +23,10 @@ type file struct {
 	ledger *ledger
 	kind   string
 	label  string // what messages call it
-	size   int64
-	fault  Fault
+	// size is only a guess for a file that grows, until it is truncated.
+	size  int64
+	grows bool
+	fault Fault
 
 	data   *handle
 	sums   sumLog
@@ -54,10 +56,13 @@ func (f *file) create() error {
 		return failed("creating", f.label, err)
 	}
 	f.data = keep(data, os.O_RDWR)
-	if err := f.data.use(func(data *os.File) error { return reserve(data, f.size) }); err != nil {
-		return failed("making room for", f.label, err)
+	if !f.grows {
+		err = f.data.use(func(data *os.File) error { return reserve(data, f.size) })
 	}
-	return f.Truncate(f.size)
+	if err == nil {
+		err = f.data.Truncate(f.size)
+	}
+	return failed("making room for", f.label, err)
 }
 
 // reopen opens the file as a checkpoint describes it. It does not check the data.
@@ -67,7 +72,7 @@ func (f *file) reopen(was fileState) error {
 		return err
 	}
 	f.data = data
-	if info.Size() != f.size || was.Size != f.size || info.Sys().(*syscall.Stat_t).Nlink != 1 {
+	if !f.grows && (info.Size() != f.size || was.Size != f.size) || info.Sys().(*syscall.Stat_t).Nlink != 1 {
 		return errDamaged
 	}
 	return f.reopenSums(was.Sums)
@@ -113,6 +118,12 @@ func (f *file) writeTo(to *handle, p []byte, offset int64) error {
 
 // Truncate sets the file's size.
 func (f *file) Truncate(size int64) error {
+	if err := f.bypass.flush(); err != nil {
+		return failed("writing", f.label, err)
+	}
+	if f.grows {
+		f.size = size
+	}
 	return failed("making room for", f.label, f.data.Truncate(size))
 }
 

@@ -19,7 +19,7 @@ func (tx *Transaction) checkRoom() error {
 		if err := f.ledger.checkReplaceable(); err != nil {
 			return err
 		}
-		if !tx.Resumed {
+		if !tx.Resumed && !f.grows {
 			needs[f.ledger.folder] += f.size
 		}
 	}

@@ -122,3 +122,31 @@ func (t *Temporary) Close() {
 	}
 	t.scratch = nil
 }
+
+// Unnamed is a file that grows as it is written, and ends when it is closed.
+type Unnamed struct {
+	file  *os.File
+	label string
+}
+
+// NewUnnamed makes one in that folder.
+func NewUnnamed(dir string) (*Unnamed, error) {
+	label := "a scratch file in " + dir
+	f, err := unnamedFile(dir)
+	return &Unnamed{f, label}, failed("making", label, err)
+}
+
+// ReadAt implements io.ReaderAt.
+func (u *Unnamed) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := u.file.ReadAt(p, offset)
+	return n, failed("reading", u.label, err)
+}
+
+// WriteAt implements io.WriterAt.
+func (u *Unnamed) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := u.file.WriteAt(p, offset)
+	return n, failed("writing", u.label, err)
+}
+
+// Close implements io.Closer.
+func (u *Unnamed) Close() error { return u.file.Close() }

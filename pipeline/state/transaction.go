@@ -33,8 +33,10 @@ type Work struct {
 	Plan   string `json:"plan"`
 	Budget Budget `json:"budget"`
 
-	OutputBytes  []int64 `json:"output_bytes"` // the size of each output's file
-	ScratchBytes int64   `json:"scratch_bytes"`
+	OutputBytes []int64 `json:"output_bytes"` // the size of each output's file
+	// Growing lists the outputs whose size is only a guess, and is set by truncating them in the end.
+	Growing      []int `json:"growing,omitempty"`
+	ScratchBytes int64 `json:"scratch_bytes"`
 	// Direct, unless zero, lets the largest output bypass the page cache.
 	Direct direct.Size `json:"-"`
 }
@@ -97,7 +99,7 @@ func (c *Claim) Begin(ctx context.Context, work Work) (*Transaction, error) {
 func (c *Claim) newTransaction(ctx context.Context, work Work) *Transaction {
 	tx := &Transaction{claim: c, work: work, scratch: map[string]*file{}}
 	for i, l := range c.outputs {
-		tx.pending = append(tx.pending, &file{ledger: l, kind: kindPending, label: l.target, size: work.OutputBytes[i], fault: c.fault})
+		tx.pending = append(tx.pending, &file{ledger: l, kind: kindPending, label: l.target, size: work.OutputBytes[i], grows: slices.Contains(work.Growing, i), fault: c.fault})
 	}
 	if work.Verify {
 		tx.verify = func(f *file) error { return f.check(ctx) }

@@ -44,7 +44,9 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 		return d
 	}
 	for _, out := range g.Outputs {
-		visit(out.Node).add(whole(out.Node))
+		for _, n := range out.Nodes() {
+			visit(n).add(whole(n))
+		}
 	}
 	separate := map[*graph.Node]bool{}
 	for _, n := range slices.Backward(nodes) {

@@ -27,12 +27,12 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 	l := lowering{builder: newBuilder(), inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, moves: map[moved]Ref{}, divisible: divisible(g)}
 	var outputs []*Term
 	for i, out := range g.Outputs {
-		if n := out.Node; n.Rows > 0 && n.Cols > 0 {
-			r := l.value(n, whole(n))
-			if out.DType.IsFloat() && r.Term.Strict {
-				r = l.float(r, Cast)
-			}
-			outputs = l.output(outputs, Spec{Kind: Output, Index: i, DType: out.DType}, r, out.Name)
+		switch {
+		case out.Bytes() == 0:
+		case out.Table != nil:
+			outputs = append(outputs, l.append(i, out))
+		default:
+			outputs = l.output(outputs, Spec{Kind: Output, Index: i, DType: out.DType}, l.written(out.Node, out.DType), out.Name)
 		}
 	}
 	terms := link(outputs)
@@ -40,6 +40,28 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 		return DAG{Terms: terms}
 	}
 	return regroup(outputs, options.Costs)
+}
+
+// written is the whole of a node that is bound for a file, as type t.
+func (l *lowering) written(n *graph.Node, t matrix.DType) Ref {
+	r := l.value(n, whole(n))
+	if t.IsFloat() && r.Term.Strict {
+		return l.float(r, Cast)
+	}
+	return r
+}
+
+func (l *lowering) append(index int, out graph.Output) *Term {
+	var operands []Ref
+	for _, f := range out.Table.Fields {
+		operands = append(operands, l.written(f.Node, f.DType))
+	}
+	if where := out.Table.Where; where != nil {
+		operands = append(operands, l.value(where, whole(where)))
+	}
+	r := l.term(Spec{Kind: Append, Index: index, DType: matrix.Uint8, Rows: out.Table.Rows, Cols: out.Table.RowBytes()}, operands...)
+	label(r, out.Name, out.Name)
+	return r.Term
 }
 
 // output adds the terms that write r. The parts of a stack that have whole rows are written

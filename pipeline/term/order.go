@@ -112,7 +112,7 @@ func (o *order) seconds(r stretch) float64 {
 	written, wasWritten := o.written[r]
 	risky := o.caution == longOnly && !o.whole(r) && o.longest >= max(longSum, smallRatio*max(m, n))
 	for _, at := range o.cuts(r) {
-		if risky && !(wasWritten && at == written) {
+		if risky && (!wasWritten || at != written) {
 			continue
 		}
 		k, gram := o.factors[at].Cols(), o.mirrored(r, at)

@@ -37,7 +37,11 @@ const (
 	PanelR   // the R factors of A's panels of Block rows, stacked
 	PanelQ   // the Q factor of each panel, times its rows of B if there is a B
 	Output   // writes A to output Index, at (Row, Col)
+	Append   // writes the operands, row by row, as the fields and then the where of table Index. Cols is the bytes of a row
 )
+
+// Writes reports whether the term is an output.
+func (k Kind) Writes() bool { return k == Output || k == Append }
 
 // Pointwise reports whether each element depends only on the same element of the operands.
 func (k Kind) Pointwise() bool { return k == Map || k == Cast || k == Widen }

@@ -77,6 +77,8 @@ func (r Ref) formula(depth int, nested bool) string {
 		return operands[0].text(depth, nested)
 	case Cast, Widen, Unpack, Output:
 		return operands[0].text(depth, nested)
+	case Append:
+		return "[" + listText(operands, depth) + "]"
 	case Window:
 		if t.Ref().Elements() == t.A().Elements() {
 			return operands[0].text(depth, nested)

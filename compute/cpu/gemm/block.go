@@ -65,6 +65,7 @@ func (b *block) wholeColumns(col, cols int) int {
 func (b *block) strip(args *kernel.Args, col, cols int) {
 	row, end := 0, b.c.rows
 	switch b.triangle {
+	case compute.Full:
 	case compute.Lower:
 		row = round.Down(max(0, b.diagonal+col), b.Lanes)
 	case compute.Upper:

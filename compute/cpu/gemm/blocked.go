@@ -145,6 +145,7 @@ func (j *blocked) row(index int) int { return index / j.shares * j.rows }
 func (j *blocked) columns(index int) (first, end int) {
 	end = j.current.c.cols
 	switch diagonal := j.row(index) - j.col; j.p.triangle {
+	case compute.Full:
 	case compute.Lower:
 		end = min(end, diagonal+j.rows)
 	case compute.Upper:
@@ -216,6 +217,7 @@ func (j *blocked) prepareA(w *worker, seat, row int) panels {
 		a := j.current.b
 		a.data = a.at(row, 0)
 		return a
+	case fromWorkspace:
 	}
 	a := j.aLayout
 	a.data = start(j.room[seat*j.aBytes:])

@@ -106,12 +106,15 @@ func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph)
 	for _, h := range inputs {
 		b.lasting += h.SourceBytes
 	}
+	for _, c := range g.Carried {
+		b.lasting += c.SourceBytes
+	}
 	free := limits.Memory - ProgramBytes - RuntimeBytes - b.lasting
 	// Threads get at most half of the memory, or they would starve the tiles.
 	b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
 	largest := 0.0
 	for _, out := range g.Outputs {
-		largest = max(largest, float64(out.Node.Rows)*float64(out.Node.Cols)*float64(out.DType.Size()))
+		largest = max(largest, out.Bytes())
 	}
 	if largest >= direct.LeastFile {
 		b.Direct = direct.SizeFor(b.Threads, int64(min(float64(free)/16, largest/32)))
@@ -213,7 +216,7 @@ func (b *Budget) Heap(p *program.Program) (bytes int) {
 	sinks := 0
 	for _, in := range p.Instructions {
 		switch v := in.Access.Value; {
-		case v == nil || !v.Place.InFile() || slices.Contains(read, v):
+		case v == nil || in.Opcode == program.Append || !v.Place.InFile() || slices.Contains(read, v):
 		case in.Opcode == program.Store:
 			sinks = matio.SinkBytes
 		case v.Place == program.InInput:

@@ -17,6 +17,7 @@ type Assembly struct {
 	Program   *program.Program
 	Totals    program.Totals
 	Residents []*program.Resident
+	Tables    []*program.Table
 }
 
 // Sweep compiles the program that runs on each panel of rows.
@@ -94,6 +95,8 @@ func (a *assembler) member(m draft.Member) {
 		c.value(m.Ref)
 	case draft.Writing:
 		a.store(m.Ref, c.value(m.Panels[0]))
+	case draft.Appending:
+		a.append(m.Ref.Term)
 	case draft.Projecting:
 		c.define(m.Ref, a.project(m))
 	case draft.Crossing:
@@ -118,6 +121,24 @@ func (a *assembler) member(m draft.Member) {
 		c.define(m.Ref, c.emit(instruction{Opcode: program.PanelQ, Dst: c.register(t.DType, t.Rows, t.Cols, c.order)}, sources...))
 	case draft.Tiling, draft.Delivering: // the tile is given, and its total delivers an output
 	}
+}
+
+// append gathers a table's fields in one register of bytes. If it has a where, that also
+// has the number of each row that is kept.
+func (a *assembler) append(t *term.Term) {
+	c, g := a.code, a.code.store.graph
+	table, rowBytes := &program.Table{Table: g.Outputs[t.Index].Table, Graph: g}, t.Cols
+	var sources []*register
+	for i, operand := range t.Operands {
+		if i < len(table.Fields) {
+			sources = append(sources, c.value(operand))
+		} else {
+			sources, rowBytes = append(sources, c.as(operand, matrix.Float64)), rowBytes+8
+		}
+	}
+	window := c.register(matrix.Uint8, t.Rows, rowBytes, matrix.RowMajor.Turned(table.Fields[0].Split))
+	window.Use, a.Tables = program.Gathers, append(a.Tables, table)
+	c.emit(instruction{Opcode: program.Append, Dst: window, Term: t, Table: table, Access: a.pass.keep(t.Ref(), matrix.RowMajor)}, sources...)
 }
 
 // stacked is a register with a square for each of t's panels.

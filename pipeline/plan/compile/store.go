@@ -8,6 +8,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -17,6 +18,7 @@ import (
 // Store knows where the inputs and the results of the passes so far are.
 type Store struct {
 	budget  *budget.Budget
+	graph   *graph.Graph
 	inputs  []*program.Value
 	outputs []matrix.Order
 	values  map[*term.Term]*program.Value
@@ -24,8 +26,8 @@ type Store struct {
 }
 
 // NewStore is the store of a job that has yet to start.
-func NewStore(b *budget.Budget, inputs []matio.Header, outputs []matrix.Order) *Store {
-	s := &Store{budget: b, outputs: outputs, values: map[*term.Term]*program.Value{}, free: gaps{{Len: math.MaxInt}}}
+func NewStore(b *budget.Budget, g *graph.Graph, inputs []matio.Header, outputs []matrix.Order) *Store {
+	s := &Store{budget: b, graph: g, outputs: outputs, values: map[*term.Term]*program.Value{}, free: gaps{{Len: math.MaxInt}}}
 	for i, h := range inputs {
 		s.inputs = append(s.inputs, &program.Value{Place: program.InInput, ID: i, Room: program.Room{Layout: matrix.Dense(h.DType, h.Rows, h.Cols, h.Order)}})
 	}
@@ -96,10 +98,14 @@ func (p *Pass) keep(r term.Ref, order matrix.Order) program.Access {
 	v := &program.Value{Place: program.InScratch, ID: t.ID, Term: t}
 	v.Layout = matrix.Dense(t.DType, t.Rows, t.Cols, takenOrder(t, order.Turned(r.Flip)))
 	a := program.Access{Value: v, Flip: r.Flip}
-	if t.Kind == term.Output {
+	switch {
+	case t.Kind == term.Append: // its file is one row of bytes
+		bytes := p.store.graph.FileBytes(p.store.graph.Outputs[t.Index].Table)
+		v.Place, v.ID, v.Layout = program.InOutput, t.Index, matrix.Dense(matrix.Uint8, 1, int(bytes), matrix.RowMajor)
+	case t.Kind == term.Output:
 		v.Place, v.ID, v.Layout = program.InOutput, t.Index, matrix.Dense(t.DType, t.Rows, t.Cols, p.store.outputs[t.Index])
 		a.Row, a.Col = t.Row, t.Col
-	} else if r.Bytes() <= float64(p.room) {
+	case r.Bytes() <= float64(p.room):
 		if offset, ok := p.free.take(v.Span(), p.room); ok {
 			v.Place, v.Offset = program.InMemory, offset
 		}

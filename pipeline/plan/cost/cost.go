@@ -21,6 +21,7 @@ const (
 	Write                   // to a disk
 	Scatter                 // written as parts of lines, through the page cache
 	Queue                   // requests of that kind, which a file takes one at a time
+	Chunk                   // of a table, which whoever reads it pays for too
 	Wake                    // workers started
 	Touch                   // memory used for the first time
 
@@ -44,15 +45,17 @@ const (
 
 // profile has the seconds for one of each.
 var profile = Work{
-	Read: 1 / 8e9, Write: 1 / 2.5e9, Scatter: 1 / 1.6e9, Queue: 3e-6, Wake: 20e-6, Touch: 1.25e-9,
+	Read: 1 / 8e9, Write: 1 / 2.5e9, Scatter: 1 / 1.6e9, Queue: 3e-6, Chunk: 300e-6, Wake: 20e-6, Touch: 1.25e-9,
 	Copy: 1 / 14e9, Decode: 1 / 1.5e9, Cache: 1 / 30e9, Memory: 1 / 8e9, Random: 1 / 2e9, Factor: 1 / 20e9,
 	Look: 80e-9, Call: 0.5e-6, ReadRequest: 1.2e-6, WriteRequest: 3e-6, DirectRequest: 60e-6,
 	Trip: 20e-6, Multiply: 1,
 }
 
 const (
-	// CacheBytes is one core's own cache, and SharedCacheBytes that with its share of the next.
-	CacheBytes, SharedCacheBytes = 900 << 10, 2500 << 10
+	// CacheBytes is one core's own cache.
+	CacheBytes = 900 << 10
+	// SharedCacheBytes is that with the core's share of the next.
+	SharedCacheBytes = 2500 << 10
 	// LongestStep is the seconds between two looks for a signal.
 	LongestStep = 0.5
 )

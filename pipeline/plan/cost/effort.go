@@ -33,6 +33,11 @@ func (m Machine) Effort(p *program.Program) *Effort {
 				g = in.A()
 			}
 			e.transfer(in, g, m.Shares)
+		case program.Append:
+			bytes := float64(in.Access.Value.Span())
+			e.whole.Add(bytes, &Work{Write: float64(m.Shares), Copy: 2})
+			e.whole[Decode] += max(0, bytes-g.Bytes()) // what is not merely copied
+			e.Stored += bytes
 		case program.Take, program.Diagonal:
 			if in.Access.Value != nil {
 				e.transfer(in, g, m.Shares)

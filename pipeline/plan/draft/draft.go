@@ -131,7 +131,7 @@ func (d *Draft) admits(m Member) bool {
 	switch {
 	case m.Length != seed.Length || m.Role == Tiling || m.Whole.Term != nil && !d.ready(m.Whole):
 		return false
-	case d.scope >= LightSharing && t.Kind == term.Product, d.scope == LightConsumer && m.Role != Writing && m.Role != Mapping:
+	case d.scope >= LightSharing && t.Kind == term.Product, d.scope == LightConsumer && !t.Kind.Writes() && m.Role != Mapping:
 		return false
 	case m.Role == Weighting:
 		return seed.Role == Tiling && m.Ref.Rows() == seed.Ref.Cols()
@@ -166,7 +166,7 @@ func (d *Draft) prune(room int) {
 
 // Outlasts reports whether the member's result must be kept for a later pass.
 func (d *Draft) Outlasts(m Member) bool {
-	return d.LaterUsers(m, 1) > 0 && !(d.Repeats && m.Ref == d.Seed().Ref)
+	return d.LaterUsers(m, 1) > 0 && (!d.Repeats || m.Ref != d.Seed().Ref)
 }
 
 // LaterUsers counts, up to most, the terms outside the draft that need the member's result.

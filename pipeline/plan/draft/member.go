@@ -9,6 +9,7 @@ type Role uint8
 const (
 	Mapping    Role = iota + 1 // panel by panel, with no other data
 	Writing                    // an output
+	Appending                  // a table
 	Projecting                 // a panel times a resident factor
 	Crossing                   // a sum over panels of one's transpose times another
 	Weighting                  // the same, of finished tiles and a Whole factor
@@ -34,7 +35,7 @@ type Member struct {
 
 // InPanels reports whether later members of the pass can use the result.
 func (m Member) InPanels() bool {
-	return !m.Total() && m.Role != Writing && m.Role != Delivering && m.Role != Factoring
+	return !m.Total() && m.Role != Writing && m.Role != Appending && m.Role != Delivering && m.Role != Factoring
 }
 
 // Total reports whether the result is built up over many panels.
@@ -69,6 +70,8 @@ func ways(t *term.Term) (all []Member) {
 	switch t.Kind {
 	case term.Output:
 		return []Member{along(Writing, self, t.A()), along(Writing, self.T(), t.A().T())}
+	case term.Append:
+		return []Member{{Role: Appending, Ref: self, Length: t.Rows, Panels: t.Operands}}
 	case term.Reduce:
 		return []Member{along(FoldingDown, self, t.A()), along(FoldingAcross, self.T(), t.A().T())}
 	case term.PanelR:

@@ -48,6 +48,8 @@ type Proposal struct {
 	State  program.Span
 	Need   budget.Need
 	Flops  float64
+	// Scratch is the disk space that it takes only while it runs.
+	Scratch int64
 	// Seconds is the estimate of its time.
 	Seconds float64
 }

@@ -13,11 +13,14 @@ import (
 func (s *search) seconds(c candidate) (whole, panel float64) {
 	panels, shares := round.DivUp(s.length, c.piece.Rows), s.machine.Shares
 	turns := panels
-	if s.compressed == nil {
+	if s.compressed == nil || len(s.code.Tables) > 0 {
 		turns = round.DivUp(s.length, c.piece.Window)
 	}
 	// The last round may leave lanes idle.
 	active := float64(turns) / float64(round.DivUp(turns, c.lanes*shares)*shares)
+	if s.takesTurns(c) {
+		active = 1
+	}
 	threads := min(active, float64(s.budget.Threads))
 
 	w := s.effort.Cut(panels, 1)
@@ -37,6 +40,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		}
 	}
 	s.addGathering(&w, c)
+	s.addChunks(&w, c)
 	s.addProducts(&w, c, panels)
 
 	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active})

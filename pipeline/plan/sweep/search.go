@@ -31,9 +31,12 @@ type search struct {
 	chunks     []int
 	// windowRowBytes is the size of a row of all the registers that hold a window.
 	windowRowBytes int
-	// below is the memory under the lanes': values and residents.
+	// spilt is the size of the spools that are in files.
+	spools []program.Spool
+	spilt  int64
+	// below is the memory under the lanes': values, spools and residents.
 	below program.Shelves
-	// setUp is the work of loading the residents.
+	// setUp is the work of making those spools and residents.
 	setUp cost.Work
 	// A lane takes this much for loading residents, for factoring, and on the heap.
 	setUpBytes, workBytes, heap int
@@ -69,6 +72,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	if !s.findChunks(d.Seed().Ref, setting) {
 		return nil
 	}
+	s.placeSpools()
 	s.placeResidents()
 	for _, g := range s.code.Program.Registers {
 		if g.Windowed() {
@@ -82,8 +86,9 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	s.code.Program.Place(best.piece)
 	s.code.Totals.Place(math.MaxInt)
 	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
-	proposal.Method = &Sweep{s.code.Program, s.code.Residents, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
 	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
+	proposal.Scratch = s.spilt
 	return proposal
 }
 
@@ -101,7 +106,9 @@ func (s *search) best() (best candidate, least float64) {
 				if panelSeconds > cost.LongestStep && best.lanes > 0 {
 					break
 				}
-				if seconds < least {
+				// A window of a table cannot be cut short for a checkpoint.
+				slow := len(s.code.Tables) > 0 && panelSeconds*float64(window/rows) > longestUnit
+				if seconds < least && (!slow || best.lanes == 0) {
 					best, least = c, seconds
 				}
 			}
@@ -191,6 +198,9 @@ func (s *search) heights() (heights []int) {
 // windows lists the least rows to gather that are worth trying.
 func (s *search) windows() []int {
 	windows := []int{0}
+	if len(s.code.Tables) > 0 && !s.readsAhead() {
+		return append(windows, s.tableWindows()...)
+	}
 	for rows := 4 << 10; rows < s.length && rows <= 1<<20 && s.windowRowBytes > 0 && !s.readsAhead(); rows *= 2 {
 		windows = append(windows, round.Up(rows, max(s.block, 1)))
 	}
@@ -204,6 +214,9 @@ func (s *search) widest(c candidate) candidate {
 	}
 	spare := s.budget.Spare(c.need) - c.lanes*program.Align*len(s.code.Program.Registers)
 	most, chunk := c.piece.Rows+max(0, spare)/c.lanes/s.windowRowBytes, s.tallestChunk()
+	for len(s.code.Tables) > 0 && most > c.piece.Rows && !s.budget.Fits(s.layOut(c.lanes, c.piece.Rows, min(most, chunk)).need) {
+		most = max(c.piece.Rows, min(most, chunk)*7/8) // their chunks take heap as well
+	}
 	window := max(c.piece.Rows, round.DivUp(chunk, round.DivUp(chunk, most)))
 	return s.layOut(c.lanes, c.piece.Rows, round.Down(window, max(s.block, 1)))
 }
@@ -220,7 +233,7 @@ func (s *search) layOut(lanes, rows, window int) candidate {
 		m.Parts = 2*lanes - 1
 	}
 	m.State = all[program.Host].TakeEach(1+m.Parts, s.code.Totals.Measure(math.MaxInt))
-	c.need = budget.Need{Arenas: all, Heap: lanes*s.heap + budget.ResultsHeap(s.code.Totals)}
+	c.need = budget.Need{Arenas: all, Heap: lanes*(s.heap+s.tablesHeap(window)) + budget.ResultsHeap(s.code.Totals)}
 	if s.crosses() || len(s.code.Residents) > 0 {
 		c.need.Streams = lanes
 	}

@@ -14,6 +14,7 @@ import (
 type Sweep struct {
 	Program   *program.Program
 	Residents []*program.Resident
+	Spools    []program.Spool
 	Lanes     int
 	Memory    Memory
 	// Starts has the first row of each unit, and then the number of rows.
@@ -40,7 +41,10 @@ func (s *Sweep) Units() int { return len(s.Starts) - 1 }
 // Boundaries implements method.Method.
 func (s *Sweep) Boundaries() iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
-		for unit := 1; unit < len(s.Starts) && yield(unit, float64(s.Starts[unit])); unit++ {
+		for before, end := range s.Starts[1:] {
+			if !yield(before+1, float64(end)) {
+				return
+			}
 		}
 	}
 }
@@ -61,4 +65,4 @@ func (s *Sweep) Programs() iter.Seq2[*program.Program, float64] {
 func (s *Sweep) Outline() method.Outline { return s.outline }
 
 // Fingerprint implements method.Method.
-func (s *Sweep) Fingerprint() string { return fmt.Sprint(s.Program.Piece.Rows, s.Starts) }
+func (s *Sweep) Fingerprint() string { return fmt.Sprint(s.Program.Piece, s.Starts) }

@@ -25,6 +25,11 @@ func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
 	// A lane that starts inside a chunk decodes it from its start, so chunks stay
 	// whole unless there are too few or they take too long.
 	wholeChunks := s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shares && s.tallestChunk() <= rowsIn(2*longestUnit)
+	appends := len(s.code.Tables) > 0
+	if appends {
+		smallest = max(step, length/mostUnits)
+		largest = smallest
+	}
 
 	starts = []int{0}
 	for row := 0; row < length; starts = append(starts, row) {
@@ -36,9 +41,16 @@ func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
 			if wholeChunks && !s.readsAhead() {
 				target = row + max(rows, 1)
 			}
+			if appends && !s.readsAhead() { // as many chunks as fit in the window
+				last, _ := slices.BinarySearch(s.chunks, end+1)
+				target = max(row+1, s.chunks[last-1])
+			}
 			boundary := length
 			if next, _ := slices.BinarySearch(s.chunks, target); next < len(s.chunks) {
 				boundary = s.chunks[next]
+			}
+			if appends && end >= length && !s.readsAhead() {
+				boundary = length
 			}
 			if wholeChunks || boundary < end {
 				end = boundary

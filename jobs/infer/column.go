@@ -1,0 +1,90 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/jobs/expr"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+)
+
+// ColumnKey names a column of an input.
+type ColumnKey struct{ Input, Column string }
+
+// cargo is the other form of a value that has only been moved from columns of inputs:
+// their tickets, in the same shape. See package graph.
+type cargo struct {
+	tickets  Value
+	kind     table.Type
+	columns  []int
+	shuffled bool
+	// why, if set, says why there are no numbers. The value's own node then has tickets too.
+	why error
+}
+
+// Vector makes a vector of a value with one column.
+func (s *Scope) Vector(column Value) Value {
+	v := s.transpose(column)
+	v.rank, v.colNames, v.rowNames = 1, nil, nil
+	return v
+}
+
+// Carry is the column with that number as a vector. Its numbers are v, unless why says
+// why it has none.
+func (s *Scope) Carry(v Value, why error, number int, c graph.Carried) Value {
+	tickets := s.generate(element.Ramp{Start: c.First, Step: 1}, matrix.Float64, 1, c.Rows)
+	if tickets.rank, tickets.node.Name = 1, c.Name; why != nil {
+		v = tickets
+	}
+	v.cargo = &cargo{tickets: tickets, kind: c.Type, columns: []int{number}, why: why}
+	return v
+}
+
+// move rearranges values, and their tickets likewise if they all have some of one type.
+func move(parts []Value, shuffles bool, how func(parts []Value) Value) Value {
+	v, joined, tickets := how(parts), cargo{shuffled: shuffles}, make([]Value, len(parts))
+	v.cargo = nil
+	for i, part := range parts {
+		c := part.cargo
+		if c == nil || i > 0 && !arrow.TypeEqual(c.kind, joined.kind) {
+			return v
+		}
+		joined.kind, joined.columns, joined.shuffled = c.kind, slices.Concat(joined.columns, c.columns), joined.shuffled || c.shuffled
+		if tickets[i] = c.tickets; c.why != nil {
+			joined.why = c.why
+		}
+	}
+	slices.Sort(joined.columns)
+	joined.tickets, joined.columns = how(tickets), slices.Compact(joined.columns)
+	v.cargo = &joined
+	return v
+}
+
+// NotNumbers says why v has no numbers, or is nil.
+func (v Value) NotNumbers() error {
+	if v.cargo == nil {
+		return nil
+	}
+	return v.cargo.why
+}
+
+// numbers evaluates an operand of arithmetic.
+func (s *Scope) numbers(e *expr.Node) (Value, *expr.Error) {
+	v, err := s.evaluate(e)
+	if err == nil {
+		err = checkNumbers(e, v)
+	}
+	v.cargo = nil
+	return v, err
+}
+
+func checkNumbers(e *expr.Node, v Value) *expr.Error {
+	if why := v.NotNumbers(); why != nil {
+		return e.Errorf("%s is not numbers: %v", e, why).Suggest("it can be sliced, indexed, stacked with its like, and written to a table")
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package program
+
+import (
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+)
+
+// A chunk of a table is one row group or batch. It has at most mostChunkRows rows,
+// and about mostChunkBytes.
+const (
+	mostChunkRows  = 1 << 20
+	mostChunkBytes = 64 << 20
+)
+
+// Table is an output that a sweep encodes in chunks, and appends in order.
+type Table struct {
+	*graph.Table
+	// Graph has the columns that its tickets stand for.
+	Graph *graph.Graph
+}
+
+// ChunkRows is the most rows that are encoded at once, from a window of that many.
+func (t *Table) ChunkRows(window int) int {
+	return max(1, min(window, mostChunkRows, mostChunkBytes/t.Graph.DataBytes(t.Table)))
+}
+
+// CellBytes is the size at which the cells of a carried field end a chunk that could
+// have that many rows. Values may be far longer than usual.
+func (t *Table) CellBytes(f graph.Field, rows int) int {
+	return rows*f.Node.Cols*t.Graph.ValueBytes(f)*3/2 + 4<<10
+}
+
+// Columns counts those of the file, a list being one.
+func (t *Table) Columns() (count int) {
+	for _, f := range t.Fields {
+		if count++; f.Split {
+			count += f.Node.Cols - 1
+		}
+	}
+	return count
+}
+
+// SiftBytes is the buffer through which the rows that a where keeps are copied.
+func (t *Table) SiftBytes() int {
+	bytes := 32 << 10
+	for _, f := range t.Fields {
+		bytes = max(bytes, 8*f.Node.Cols)
+	}
+	return bytes
+}
+
+// WriteBytes is the buffer in which the short parts of a chunk are joined.
+const WriteBytes = 128 << 10
+
+// Heap is what a worker takes to append windows of that many rows.
+func (t *Table) Heap(window int) int {
+	const cellsBytes, offsetAndNull = 80, 5
+	rows, bytes, data := t.ChunkRows(window), WriteBytes+t.SiftBytes()+t.Columns()*cellsBytes, 0
+	for _, f := range t.Fields {
+		if f.Carries == nil {
+			data += rows * f.Node.Cols * f.DType.Size()
+			continue
+		}
+		// A slice that grows has spare room, and leaves garbage.
+		data, bytes = data+t.CellBytes(f, rows), bytes+2*(t.CellBytes(f, rows)+rows*f.Node.Cols*offsetAndNull)
+		for _, number := range f.Carries {
+			if !f.Shuffled {
+				bytes += int(t.Graph.Carried[number].ReaderBytes)
+			}
+		}
+	}
+	return bytes + t.Writer.ChunkBytes(rows, data)
+}
+
+// Spool is a copy of a carried column in which any row is quick to reach. A sweep makes
+// it first, if tickets come in no order.
+type Spool struct {
+	// Column is the number of the carried column, and Slot the bytes that each row takes.
+	Column, Slot int
+	// Memory is where the slots lie in the arena. If it is empty they are in a temporary file.
+	Memory Span
+}

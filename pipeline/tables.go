@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline/carry"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// tables is what the lanes of a sweep share in order to write tables.
+type tables struct {
+	spools map[int]*carry.Spool // by carried column
+	files  []TemporaryFile
+	batons map[*program.Instruction]baton
+}
+
+// baton hands the end of a table's chunks from each unit to the next. No more units wait
+// for it than there are lanes, so each has a channel to itself.
+type baton []chan int64
+
+func (b baton) of(unit int) chan int64 { return b[unit%len(b)] }
+
+// open gets ready for the units from first on.
+func (t *tables) open(ctx context.Context, s *sweeping, lanes crew, first int) error {
+	r := s.pass.run
+	t.spools, t.batons = map[int]*carry.Spool{}, map[*program.Instruction]baton{}
+	for i := range s.plan.Program.Instructions {
+		if in := &s.plan.Program.Instructions[i]; in.Opcode == program.Append {
+			for range lanes {
+				t.batons[in] = append(t.batons[in], make(chan int64, 1))
+			}
+			t.batons[in].of(first) <- r.census[in.Term.Index].Bytes
+		}
+	}
+	for _, planned := range s.plan.Spools {
+		file, err := r.env.Temporary()
+		if err != nil {
+			return err
+		}
+		column := r.env.Carried[planned.Column]
+		spool := carry.NewSpool(column.Header(), planned.Slot, r.arena[planned.Memory.Start:planned.Memory.End()], file)
+		t.spools[planned.Column], t.files = spool, append(t.files, file)
+		rows := column.Header().Rows
+		each := round.DivUp(rows, len(lanes))
+		err = lanes.divide(ctx, len(lanes), func(w *worker, _, n int) error {
+			defer w.tally.charge(reading)
+			reader := column.NewReader()
+			return errors.Join(spool.Fill(ctx, reader, n*each, min(rows, (n+1)*each)), reader.Close())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tables) close() {
+	for _, f := range t.files {
+		_ = f.Close() // nothing in it is wanted
+	}
+}
+
+// join gives a worker an appender for each table in its program.
+func (t *tables) join(w *worker) (all appenders) {
+	w.appenders = map[*program.Table]*appender{}
+	for i := range w.program.Instructions {
+		if in := &w.program.Instructions[i]; in.Opcode == program.Append {
+			a := newAppender(w, in, t.batons[in])
+			for i, f := range in.Table.Fields {
+				a.fields[i].fetcher = t.fetcher(w, in.Table.Graph, f)
+			}
+			w.appenders[in.Table], all = a, append(all, a)
+		}
+	}
+	return all
+}
+
+// fetcher is nil for a field of numbers.
+func (t *tables) fetcher(w *worker, g *graph.Graph, f graph.Field) *carry.Fetcher {
+	if f.Carries == nil {
+		return nil
+	}
+	fetcher := &carry.Fetcher{Size: table.Size(g.Carried[f.Carries[0]].Type)}
+	for _, number := range f.Carries {
+		c := g.Carried[number]
+		source := carry.Source{Reader: t.spools[number], First: c.First, End: c.First + c.Rows}
+		if !f.Shuffled {
+			source.Reader = w.pass.run.env.Carried[number].NewReader()
+		}
+		fetcher.Sources = append(fetcher.Sources, source)
+	}
+	return fetcher
+}
+
+type appenders []*appender
+
+// close also lets go of their memory, which the next pass may need.
+func (all appenders) close() (err error) {
+	for _, a := range all {
+		a.worker.appenders = nil
+		for _, f := range a.fields {
+			if f.fetcher != nil {
+				err = errors.Join(err, f.fetcher.Close())
+			}
+		}
+	}
+	return err
+}
