@@ -84,7 +84,7 @@ func read(t *testing.T, path string) string {
 
 func TestJobsInDocsAndExamplesLoadAndFitTheSchema(t *testing.T) {
 	var texts []string
-	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md"} {
+	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md", "../docs/tables.md"} {
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s shows no job", page)

@@ -59,7 +59,7 @@ type Map struct {
 	Partial bool
 	// Inexact is set if results are within 4 ulp of the truth, not equal to NumPy's.
 	Inexact bool
-	// NumPy is Python for the result, in summands of Operands, if np.Name(...) is not.
+	// NumPy is Python for the result, in terms of Operands, if np.Name(...) is not.
 	NumPy string
 }
 
@@ -90,7 +90,7 @@ type Reduction struct {
 	NamedAxis bool
 	// NeedsRows is set if NumPy refuses it for an axis of length 0.
 	NeedsRows bool
-	// NumPy is Python for the result, in summands of A, ddof and k, if np.Name(A, axis=0) is not.
+	// NumPy is Python for the result, in terms of A, ddof and k, if np.Name(A, axis=0) is not.
 	NumPy string
 }
 
