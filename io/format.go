@@ -1,6 +1,9 @@
 package matio
 
-import "io"
+import (
+	"errors"
+	"io"
+)
 
 // Input is an open input file.
 type Input interface {
@@ -12,9 +15,9 @@ type Input interface {
 
 // Format is one kind of matrix file.
 type Format interface {
-	// Recognises reports whether a file that starts with these bytes (64, or all
-	// of a shorter file) is of this format.
-	Recognises(start []byte) bool
+	// Recognises reports whether the file at that path, which starts with these bytes (64,
+	// or all of a shorter file), is of this format. One with no signature goes by extension.
+	Recognises(name string, start []byte) bool
 	// Open reads the file's metadata. The caller closes f after the source.
 	Open(f Input, sel Selection) (Source, error)
 }
@@ -24,9 +27,12 @@ type Encoder interface {
 	// Extensions lists the file name endings that ask for it, such as ".npy".
 	Extensions() []string
 	// Layout checks that the format can hold t, and returns the size of the file
-	// and the order in which its elements are neighbours.
+	// and the order in which its elements are neighbours. It may return ErrAppendOnly.
 	Layout(t Target) (Footprint, error)
 	// Create writes everything but the elements to f, the same bytes every time.
 	// Elements that f already holds stay, so an interrupted run can go on.
 	Create(f File, t Target) (Sink, error)
 }
+
+// ErrAppendOnly says that a format holds the matrix, but only if its table.Encoder writes it row by row.
+var ErrAppendOnly = errors.New("the format can only take this matrix row by row")

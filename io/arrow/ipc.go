@@ -8,6 +8,7 @@ package arrow
 import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 // IPC is the Arrow IPC format. It reads files (Feather version 2), streams and
@@ -15,8 +16,10 @@ import (
 type IPC struct{}
 
 var (
-	_ matio.TableFormat = IPC{}
-	_ matio.Encoder     = IPC{}
+	_ matio.TableFormat    = IPC{}
+	_ matio.CarryingFormat = IPC{}
+	_ matio.Encoder        = IPC{}
+	_ table.Encoder        = IPC{}
 )
 
 // rankKey, in a schema's metadata, says that its one column is a vector ("1") or
@@ -24,7 +27,7 @@ var (
 const rankKey = "gemmbatch:ndim"
 
 // Recognises implements matio.Format.
-func (IPC) Recognises(start []byte) bool { return message.Recognises(start) }
+func (IPC) Recognises(_ string, start []byte) bool { return message.Recognises(start) }
 
 // Open implements matio.Format.
 func (IPC) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {

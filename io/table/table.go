@@ -4,24 +4,12 @@ package table
 
 import (
 	"github.com/apache/arrow/go/v15/arrow"
-
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // Type is that of a column's values, in Arrow's words whatever the format. It is a type
 // without children: a number, bool, text, bytes, a date, time or duration, a decimal, or null.
 // A dictionary-encoded column has the type of its values.
 type Type = arrow.DataType
-
-// TypeOf is the Type of a matrix's elements. Bfloat16 has none.
-func TypeOf(t matrix.DType) Type {
-	p := arrow.PrimitiveTypes
-	return [...]Type{
-		matrix.Bool: arrow.FixedWidthTypes.Boolean, matrix.Int8: p.Int8, matrix.Uint8: p.Uint8, matrix.Int16: p.Int16, matrix.Uint16: p.Uint16,
-		matrix.Int32: p.Int32, matrix.Uint32: p.Uint32, matrix.Int64: p.Int64, matrix.Uint64: p.Uint64,
-		matrix.Float16: arrow.FixedWidthTypes.Float16, matrix.Float32: p.Float32, matrix.Float64: p.Float64,
-	}[t]
-}
 
 // Size is the bytes of each value of type t in Cells, or 0 if they differ. A bool takes
 // one, and so does a value of type null.
