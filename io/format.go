@@ -12,9 +12,9 @@ type Input interface {
 
 // Format is one kind of matrix file.
 type Format interface {
-	// Recognises reports whether a file that starts with these bytes (64, or all
-	// of a shorter file) is of this format.
-	Recognises(start []byte) bool
+	// Recognises reports whether the file at that path, which starts with these bytes (64,
+	// or all of a shorter file), is of this format. One with no signature goes by extension.
+	Recognises(name string, start []byte) bool
 	// Open reads the file's metadata. The caller closes f after the source.
 	Open(f Input, sel Selection) (Source, error)
 }

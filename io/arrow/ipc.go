@@ -24,7 +24,7 @@ var (
 const rankKey = "gemmbatch:ndim"
 
 // Recognises implements matio.Format.
-func (IPC) Recognises(start []byte) bool { return message.Recognises(start) }
+func (IPC) Recognises(_ string, start []byte) bool { return message.Recognises(start) }
 
 // Open implements matio.Format.
 func (IPC) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {

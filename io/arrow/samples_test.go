@@ -46,7 +46,7 @@ func checkCases(t *testing.T, dir string) {
 	for _, c := range cases {
 		t.Run(c.Input.Path, func(t *testing.T) {
 			f := load(t, filepath.Join(dir, c.Input.Path))
-			if !(IPC{}).Recognises(f.data[:64]) {
+			if !(IPC{}).Recognises("", f.data[:64]) {
 				t.Error("it is not recognised")
 			}
 			got, err := readAll(f, c.selection())
@@ -74,7 +74,7 @@ func TestSamples(t *testing.T) { checkCases(t, samples) }
 
 func TestOtherFormatsAreNotRecognised(t *testing.T) {
 	for _, start := range []string{"", "\x93NUMPY\x01\x00v\x00", "PK\x03\x04\x14\x00\x00\x00", "PAR1\x15\x04\x15\x00", "FEA1\x00\x00\x00\x00", "1,2,3\n4,5,6\n", "\x00\x00\x00\x00\x00\x00\x00\x00"} {
-		if (IPC{}).Recognises([]byte(start)) {
+		if (IPC{}).Recognises("", []byte(start)) {
 			t.Errorf("%q is taken for Arrow", start)
 		}
 	}
@@ -189,7 +189,7 @@ func TestPublicFiles(t *testing.T) {
 }
 
 func checkPublicFile(t *testing.T, f *input, expected publicFile) {
-	if !(IPC{}).Recognises(f.data[:64]) {
+	if !(IPC{}).Recognises("", f.data[:64]) {
 		t.Error("it is not recognised")
 	}
 	for i, field := range expected.Schema.Fields {

@@ -13,7 +13,7 @@ import (
 type NPY struct{}
 
 // Recognises reports whether a file starts as NPY files do.
-func (NPY) Recognises(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
+func (NPY) Recognises(_ string, start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
 
 // Open reads the header and checks the file's size against it.
 func (NPY) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {

@@ -18,7 +18,7 @@ import (
 type NPZ struct{}
 
 // Recognises reports whether a file starts as a zip archive does.
-func (NPZ) Recognises(start []byte) bool {
+func (NPZ) Recognises(_ string, start []byte) bool {
 	return bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("PK\x05\x06"))
 }
 

@@ -75,7 +75,7 @@ func (f *file) format(formats []matio.Format) (matio.Format, error) {
 		return nil, err
 	}
 	for _, format := range formats {
-		if n > 0 && format.Recognises(start[:n]) {
+		if n > 0 && format.Recognises(f.Name(), start[:n]) {
 			return format, nil
 		}
 	}
