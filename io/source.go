@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
@@ -55,6 +56,8 @@ type Header struct {
 	LeftOut    []Omission
 	// Key names the member of an archive that is the matrix.
 	Key string
+	// Delimited is set if Selection.Dialect applies.
+	Delimited bool
 }
 
 // Element says for people where an element of the matrix is in its file.
@@ -104,6 +107,7 @@ type Selection struct {
 	Key              string   // NPZ
 	BFloat16         bool     // untyped two-byte NPY elements are bfloat16
 	Rules            number.Rules
+	Dialect          dialect.Dialect // CSV
 
 	// Memory, unless 0, is the most bytes that opening may take; see Afford.
 	Memory int64

@@ -57,9 +57,9 @@ type Siblings interface {
 // CarryingFormat is a Format whose files may have columns that can be carried to an output.
 type CarryingFormat interface {
 	Format
-	// OpenColumn opens the column of exactly that name. Of sel it heeds only Memory. The caller
-	// closes f after the column. An error wraps ErrNotCarried if the column is there, but
-	// is a list or has other parts.
+	// OpenColumn opens the column of exactly that name. Of sel it heeds only Memory and
+	// Dialect, and whether there are Siblings. The caller closes f after the column. An error
+	// wraps ErrNotCarried if the column is there, but is a list or has other parts.
 	OpenColumn(f Input, name string, sel Selection) (table.Column, error)
 }
 

@@ -6,7 +6,9 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 	"github.com/gemmbatch/gemmbatch/io/number"
+	"github.com/gemmbatch/gemmbatch/jobs/expr"
 )
 
 var inputTypes = []matrix.DType{matrix.Float32, matrix.Float64, matrix.BFloat16}
@@ -55,7 +57,27 @@ func (l *loader) readInput(e entry) error {
 		}
 		in.missingAt = l.doc.at(n)
 	}
+	for _, key := range dialect.Keys {
+		if err := l.setDialect(&in.Selection.Dialect, key, f[key.Name]); err != nil {
+			return err
+		}
+	}
 	l.job.Inputs = append(l.job.Inputs, in)
+	return nil
+}
+
+// setDialect reads one key of a CSV input. n may be nil.
+func (l *loader) setDialect(d *dialect.Dialect, key dialect.Key, n *yaml.Node) error {
+	if n == nil {
+		return nil
+	}
+	word, err := l.word(n, key.Name)
+	if err != nil {
+		return err
+	}
+	if fix := key.Set(d, word); fix != nil {
+		return l.doc.at(n).fault(fix.Error(), "%s cannot be %q", key.Name, expr.Shorten(word))
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
@@ -12,7 +13,7 @@ import (
 // The keys of the mappings in a job file.
 var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
-	inputKeys  = []string{"path", "columns", "exclude", "key", "dtype", "missing"}
+	inputKeys  = append([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, dialect.Names()...)
 	outputKeys = []string{"path", "dtype", "order", "layout"}
 )
 

@@ -57,6 +57,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"k: 3", "k: 3\n  2x: 1"}, {"    path: v.npz\n", ""}, {"path: out/gram.npy, ", ""}, {"[a, b]", "[]"}, {"[a, b]", "[[a]]"},
 			{"key: first", "key: ''"}, {"float32", "int8"}, {"missing: -1", "missing: none"}, {"float16", "half"}, {"order: F", "order: K"},
 			{"layout: columns", "layout: rows"}, {"cuda:1", "cpu:1"}, {"2GiB", "lots"}, {"2GiB", "0"}, {"threads: 3", "threads: 0"},
+			{"key: first", "header: 0"}, {"key: first", "skip: -1"}, {"key: first", "decimal: comma"}, {"key: first", "empty_rows: nan"},
 			{"threads: 3", "threads: 1.5"}, {"standard", "low"}, {"reorder: true", "reorder: maybe"}, {"X[:${k}] @ W.T", "[X]"},
 		},
 	} {

@@ -20,13 +20,13 @@ const columnsShown = 20
 func infoCommand() *cli.Command {
 	return &cli.Command{
 		Name: "info", Usage: "show the matrix that a file is read as", ArgsUsage: "FILE... [FLAGS]",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			jsonFlag(),
 			&cli.StringSliceFlag{Name: "columns", Usage: "use the column or pattern `NAME`; repeat it for more", KeepSpace: true},
 			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the column or pattern `NAME`; repeatable", KeepSpace: true},
 			&cli.StringFlag{Name: "key", Usage: "use the member `NAME` of an NPZ file"},
 			&cli.StringFlag{Name: "dtype", Usage: "`TYPE` is bfloat16 if that is what an NPY file's untyped elements are"},
-		},
+		}, dialectFlags()...),
 		Description: `Examples:
   gemmbatch info a.npy b.arrow
   gemmbatch info 'data/part-*.npy'    # in quotes: the shards as one matrix
@@ -56,9 +56,13 @@ func describeFiles(c *cli.Context) error {
 	if c.IsSet("dtype") && c.String("dtype") != matrix.BFloat16.String() {
 		return cmdline.Errorf(c, "--dtype can only be bfloat16, but is %q", c.String("dtype"))
 	}
+	wanted, err := selection(c), error(nil)
+	if wanted.Dialect, err = dialectOf(c); err != nil {
+		return err
+	}
 	pages := listing{Writer: c.App.Writer}
 	return forEach(c.Context, c.Args().Slice(), "files", true, func(pattern string) error {
-		info, err := inspect(pattern, selection(c))
+		info, err := inspect(pattern, wanted)
 		switch {
 		case err != nil:
 			return refused(withKeyAdvice(err, infoKeyAdvice))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 )
 
 // MaxShards is the most files that one input may have.
@@ -75,26 +76,28 @@ func openSingle(path string, sel matio.Selection, formats []matio.Format) (*sing
 
 // uses says which parts of a selection meant something to an input's files.
 // Formats ignore the others' parts, since shards may be of several formats.
-type uses struct{ columns, key, bfloat16 bool }
+type uses struct{ columns, key, bfloat16, dialect bool }
 
 func usesOf(h matio.Header) uses {
 	// A table with no rows may have no columns either.
-	return uses{columns: len(h.ColumnsUsed) > 0 || h.Untyped, key: h.Key != "", bfloat16: h.DType == matrix.BFloat16}
+	return uses{columns: len(h.ColumnsUsed) > 0 || h.Untyped, key: h.Key != "", bfloat16: h.DType == matrix.BFloat16, dialect: h.Delimited}
 }
 
 func (u uses) or(v uses) uses {
-	return uses{columns: u.columns || v.columns, key: u.key || v.key, bfloat16: u.bfloat16 || v.bfloat16}
+	return uses{columns: u.columns || v.columns, key: u.key || v.key, bfloat16: u.bfloat16 || v.bfloat16, dialect: u.dialect || v.dialect}
 }
 
 // check refuses a selection that would be ignored.
 func (u uses) check(sel matio.Selection) error {
 	switch {
 	case len(sel.Columns)+len(sel.Exclude) > 0 && !u.columns:
-		return errors.New("`columns` and `exclude` choose among the named columns of an Arrow table, and it has none: slice it instead, as in X[:, 1:]")
+		return errors.New("`columns` and `exclude` choose among the named columns of a table, and it has none: slice it instead, as in X[:, 1:]")
 	case sel.Key != "" && !u.key:
 		return errors.New("`key` chooses a member of an NPZ archive, which this is not")
 	case sel.BFloat16 && !u.bfloat16:
 		return errors.New("`dtype: bfloat16` names NPY's untyped elements (V2), and these have a type already: leave it out")
+	case sel.Dialect != dialect.Dialect{} && !u.dialect:
+		return fmt.Errorf("the keys %s say how to read a CSV file, which this is not", matio.Names(dialect.Names()))
 	}
 	return nil
 }

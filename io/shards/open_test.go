@@ -14,6 +14,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 	"github.com/gemmbatch/gemmbatch/io/npy"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 )
@@ -98,6 +99,7 @@ func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 func TestASelectionThatMeansNothingIsRefused(t *testing.T) {
 	for word, sel := range map[string]matio.Selection{
 		"columns": {Columns: []string{"a"}}, "exclude": {Exclude: []string{"a"}}, "key": {Key: "a"}, "bfloat16": {BFloat16: true},
+		"CSV": {Dialect: dialect.Dialect{Skip: 1}},
 	} {
 		for _, copies := range []int{1, 2} {
 			_, _, err := load(sel, slices.Repeat([]string{samples + "fortran.npy"}, copies)...)
