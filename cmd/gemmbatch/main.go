@@ -17,13 +17,14 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
+	"github.com/gemmbatch/gemmbatch/io/csv"
 	"github.com/gemmbatch/gemmbatch/io/npy"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 var (
 	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}}
+	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}, csv.Format{}}
 	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
 )
 

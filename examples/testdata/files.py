@@ -6,7 +6,12 @@ import pyarrow as pa
 
 def store(random, folder, name, x):
     """Returns the input's mapping."""
-    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow"])
+    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow", "csv"])
+    if form == "csv" and x.ndim == 2 and x.size and x.dtype == np.float64:
+        ending, delimiter = random.choice([("csv", ","), ("csv", ";"), ("tsv", "\t"), ("txt", " "), ("csv.gz", ",")])
+        names = delimiter.join(f"c{i}" for i in range(x.shape[1])) if random.random() < 0.5 else ""
+        np.savetxt(folder / f"{name}.{ending}", x, delimiter=delimiter, header=names, comments="")
+        return {"path": f"{name}.{ending}"}
     if form == "npz":
         random.choice([np.savez, np.savez_compressed])(folder / f"{name}.npz", other=np.ones(1), it=arranged(random, x))
         return {"path": f"{name}.npz", "key": "it"}

@@ -156,6 +156,9 @@ func (c *Choice) settleRest(f fate) {
 	}
 }
 
+// LeftForType reports whether column i is left out by the rules, as one that has no numbers.
+func (c *Choice) LeftForType(i int) bool { return c.fates[i] == notNumbers }
+
 // Names has the names of the columns that are used.
 func (c *Choice) Names() []string { return c.names(c.Used) }
 

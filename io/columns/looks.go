@@ -24,9 +24,9 @@ var (
 	vectorWords = []string{"embedding", "embeddings", "emb", "vector", "vectors", "vec"}
 )
 
-// namedLikeID is true of "id", "user_id", "movieId", "row_index", "Unnamed: 0" and
+// NamedLikeID is true of "id", "user_id", "movieId", "row_index", "Unnamed: 0" and
 // no name, but not of "valid" or "0".
-func namedLikeID(name string) bool {
+func NamedLikeID(name string) bool {
 	words := wordsOf(name)
 	return slices.Contains(rowNumbers, strings.ToLower(strings.TrimSpace(name))) || strings.HasPrefix(name, "Unnamed: ") ||
 		lastOf(words) == "index" || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(idWords, word) })

@@ -31,7 +31,7 @@ func (c *Choice) takeByRules(sel matio.Selection) error {
 		if d.packed, err = c.packedAmong(n); err != nil {
 			return err
 		}
-		d.ids = c.undecided(func(column matio.Column) bool { return column.Kind == matio.IntegerColumn && namedLikeID(column.Name) })
+		d.ids = c.undecided(func(column matio.Column) bool { return column.Kind == matio.IntegerColumn && NamedLikeID(column.Name) })
 		// Whoever excludes some columns has looked at the others.
 		if n.floats > 0 && len(sel.Exclude) == 0 {
 			d.integers = c.undecided(func(column matio.Column) bool {
@@ -100,7 +100,7 @@ func (c *Choice) packedAmong(n census) (packed []int, err error) {
 		column := c.Column(i)
 		suspect := namedLikeVector(column.Name)
 		if !suspect && column.Kind == matio.BytesColumn {
-			suspect = n.floats < 2 && !namedLikeID(column.Name)
+			suspect = n.floats < 2 && !NamedLikeID(column.Name)
 		} else if !suspect {
 			sample, err := c.table.Sample(i)
 			if err != nil {

@@ -23,7 +23,7 @@ var signatures = [...]struct{ start, kind, advice string }{
 	{"\x80\x03", "a Python pickle", viaNumPy},
 	{"\x80\x04", "a Python pickle", viaNumPy},
 	{"\x80\x05", "a Python pickle", viaNumPy},
-	{"\x1f\x8b", "a gzip file", unpack},
+	{"\x1f\x8b", "a gzip file", unpack + ", or if it is CSV give it a name that ends in .csv.gz"},
 	{"BZh", "a bzip2 file", unpack},
 	{"\xfd7zXZ", "an xz file", unpack},
 	{"\x28\xb5\x2f\xfd", "a Zstandard file", unpack},
@@ -52,7 +52,7 @@ func foreign(start []byte) string {
 	case isText(start) && strings.HasPrefix(strings.TrimSpace(text), "<"):
 		return "it is HTML or XML text, not " + formats + ": did a download fail?"
 	case isText(start):
-		return "it is CSV or other text, not " + formats + ": convert it, as with numpy.save(new_path, numpy.loadtxt(path, delimiter=','))"
+		return "it is text, which is read as CSV only if its name ends in .csv, .tsv or .txt: rename it, or link to it"
 	default:
 		return "it is not an " + formats + " file (raw elements, as tofile and numpy.memmap write, have no header: use numpy.save)"
 	}
