@@ -71,7 +71,7 @@ func overrides(c *cli.Context) (jobs.Overrides, error) {
 // newRunner follows whichever of runningFlags the command has.
 func newRunner(c *cli.Context) *runner.Runner {
 	r := &runner.Runner{
-		Backends: backends, Formats: formats, Encoders: encoders,
+		Backends: backends, Formats: formats, Encoders: encoders, TableEncoders: tableEncoders,
 		Force: c.Bool("force"), Verify: c.Bool("verify"), Wait: c.Bool("wait"), Alive: slurm.Alive,
 	}
 	switch {

@@ -19,13 +19,15 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/csv"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 var (
-	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}, csv.Format{}}
-	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
+	backends      = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
+	formats       = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}, csv.Format{}}
+	encoders      = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
+	tableEncoders = []table.Encoder{arrow.IPC{}, csv.Format{}}
 )
 
 func commands() []*cli.Command {

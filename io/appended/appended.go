@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -40,4 +41,29 @@ func End(f matio.File, w table.Writer, chunks int64) (size int64, err error) {
 	}
 	length, _ := tail.Seek(0, io.SeekCurrent) // this cannot fail
 	return end + length, f.Truncate(end + length)
+}
+
+// Sample writes a whole file with one row, of zeros and of some text.
+func Sample(f matio.File, w table.Writer, fields []table.Field) error {
+	cells := make([]table.Cells, len(fields))
+	for i, field := range fields {
+		size := table.Size(field.Type)
+		value := make([]byte, size)
+		if size == 0 {
+			value = []byte("text")
+		}
+		for range field.Width {
+			cells[i].Append(value, size)
+		}
+	}
+	parts, err := w.NewChunker().Chunk(1, cells)
+	if err != nil {
+		return err
+	}
+	chunk := slices.Concat(parts...)
+	if _, err := f.WriteAt(slices.Concat(w.Head(), chunk), 0); err != nil {
+		return err
+	}
+	_, err = End(f, w, int64(len(chunk)))
+	return err
 }

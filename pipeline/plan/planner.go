@@ -168,7 +168,12 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
 		}
-		if t.Kind.Writes() || d.Outlasts(m) {
+		if t.Kind == term.Append {
+			table := p.store.Table(t)
+			values, chunks := p.machine.Appending(table), cost.Chunking(table, table.UsualRows(), p.budget.Lanes)
+			w.Add(1.1, &values)
+			w.Add(4, &chunks) // it may have to make do with shorter ones
+		} else if t.Kind == term.Output || d.Outlasts(m) {
 			w[cost.Write] += m.Ref.Bytes() * shares
 		}
 	}

@@ -38,6 +38,11 @@ func (p *Pass) summarise(d *draft.Draft) {
 		if shown = append(shown, t); t.Step != "" && !slices.Contains(steps, t.Step) {
 			steps = append(steps, t.Step)
 		}
+		for _, column := range t.Uses {
+			if t.Kind == term.Append && column.Kind.Local() {
+				shown = append(shown, column)
+			}
+		}
 	}
 	// A map that is never stored can still be most of the work, if it is larger than its operands.
 	for code := range p.Method.Programs() {
@@ -74,7 +79,7 @@ func definition(r term.Ref) string {
 	switch t := r.Term; {
 	case t.Kind == term.Unpack:
 		return "decompress " + r.String()
-	case t.Kind == term.Output && !t.A().Term.Kind.Local():
+	case t.Kind == term.Append, t.Kind == term.Output && !t.A().Term.Kind.Local():
 		return ""
 	case t.Kind == term.Output:
 		return r.Name() + " = " + t.A().Formula()

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"math"
+	"slices"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -27,7 +29,8 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 		scratch -= scratchBytes(pass.Frees)
 	}
 	for i, h := range j.inputs {
-		if h.DType == 0 { // it has no numbers, or only its columns are used
+		isCarried := func(c graph.Carried) bool { return c.Name == j.graph.Inputs[i] }
+		if h.DType == 0 || read[i] == 0 && slices.ContainsFunc(j.graph.Carried, isCarried) { // it is not used as a matrix
 			continue
 		}
 		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))

@@ -23,6 +23,12 @@ func (t *Table) ChunkRows(window int) int {
 	return max(1, min(window, mostChunkRows, mostChunkBytes/t.Graph.DataBytes(t.Table)))
 }
 
+// UsualRows is how many rows are worth having in a chunk.
+func (t *Table) UsualRows() int {
+	const chunkBytes, columnBytes = 8 << 20, 64 << 10
+	return t.ChunkRows(min(t.Rows, max(chunkBytes, t.Columns()*columnBytes)/t.Graph.DataBytes(t.Table)))
+}
+
 // CellBytes is the size at which the cells of a carried field end a chunk that could
 // have that many rows. Values may be far longer than usual.
 func (t *Table) CellBytes(f graph.Field, rows int) int {

@@ -71,7 +71,7 @@ func (t *Task) surveyAfter(foresight Foresight, made standIns) (s *Survey, reaso
 		reason = s.Stale()
 	}
 	if files != nil {
-		s.files = files
+		s.files, s.foreseen = files, made
 	}
 	return s, reason, nil
 }

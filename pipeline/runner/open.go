@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -11,6 +12,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
+
+// bindingBytes is what checking a job takes for each name, number and symbol in it.
+const bindingBytes = 500
 
 // Opened is a job whose shapes and types have been checked against its inputs.
 type Opened struct {
@@ -34,30 +38,87 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 	}
 	room := t.openingRoom()
 	defer t.limitHeap(room.left())()
-	for i, in := range t.Job.Inputs {
-		if s.files[i] == nil { // a survey lists only what the outputs depend on
-			if s.files[i], err = expand(t.Job.Dir, in, new(*room)); err != nil {
-				return nil, err
-			}
-		}
-		if err := t.checkNotOutput(in, s.files[i]); err != nil {
+	// What was parsed of the expressions has its share too, which can be large.
+	if need := int64(t.Job.Tokens) * bindingBytes; need > room.left() {
+		return nil, t.refuse(room.explain(&matio.MemoryError{What: "the job's steps", Allowance: 8 * need}))
+	}
+	for i := range t.Job.Inputs {
+		if err := o.openInput(i, room); err != nil {
 			return nil, err
 		}
-		in.Selection.Memory = room.left()
-		source, err := shards.Open(s.files[i], in.Selection, t.runner.Formats)
-		if err != nil {
-			return nil, in.At.Errorf("input %s: %w", in.Name, room.explain(err))
+	}
+	columns := make([]jobs.OpenedColumn, len(t.Job.Columns))
+	for i, c := range t.Job.Columns {
+		if columns[i], err = o.openColumn(c, room); err != nil {
+			return nil, c.At.Errorf("input %s: %w", t.Job.Inputs[c.Input].Name, room.explain(err))
 		}
-		t.onClose(func() { source.Close() })
-		h := source.Header()
-		o.sources, o.headers, room.taken = append(o.sources, source), append(o.headers, h), room.taken+h.SourceBytes
-		t.log.Info("opened", "input", in.Name, "files", len(s.files[i]), "rows", h.Rows, "cols", h.Cols, "dtype", h.DType)
 	}
 	var targets []matio.Target
-	if o.graph, targets, err = t.Job.Bind(o.headers); err != nil {
+	if o.graph, targets, err = t.Job.Bind(o.headers[:len(t.Job.Inputs)], columns...); err != nil {
 		return nil, err
 	}
 	return o, t.layOut(&o.graph, targets)
+}
+
+func (o *Opened) openInput(number int, room *openingRoom) (err error) {
+	s, t := o.survey, o.survey.task
+	in := t.Job.Inputs[number]
+	if s.files[number] == nil { // a survey lists only what the outputs depend on
+		if s.files[number], err = expand(t.Job.Dir, in, new(*room)); err != nil {
+			return err
+		}
+	}
+	if err := t.checkNotOutput(in, s.files[number]); err != nil {
+		return err
+	}
+	if in.OnlyColumns {
+		o.sources, o.headers = append(o.sources, nil), append(o.headers, matio.Header{})
+		return nil
+	}
+	h, err := o.openMatrix(number, in.Selection, room)
+	if err != nil {
+		return in.At.Errorf("input %s: %w", in.Name, room.explain(err))
+	}
+	t.log.Info("opened", "input", in.Name, "files", len(s.files[number]), "rows", h.Rows, "cols", h.Cols, "dtype", h.DType)
+	return nil
+}
+
+// openMatrix adds a source from an input's files, which is nil if that fails.
+func (o *Opened) openMatrix(input int, sel matio.Selection, room *openingRoom) (h matio.Header, err error) {
+	s := o.survey
+	sel.Memory = room.left()
+	source, err := shards.Open(s.files[input], sel, s.task.runner.Formats)
+	if err == nil {
+		s.task.onClose(func() { source.Close() })
+		if h = source.Header(); h.Rank == 1 {
+			h.Cols += s.foreseen.absentRows(s.files[input])
+		} else {
+			h.Rows += s.foreseen.absentRows(s.files[input])
+		}
+	}
+	o.sources, o.headers, room.taken = append(o.sources, source), append(o.headers, h), room.taken+h.SourceBytes
+	return h, err
+}
+
+// openColumn opens a column both to be carried and as numbers, since either may do.
+func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.OpenedColumn, _ error) {
+	s := o.survey
+	files, sel := s.files[c.Input], s.task.Job.Inputs[c.Input].Selection
+	sel.Columns, sel.Exclude, sel.Memory = []string{c.Name}, nil, room.left()
+	carried, err := shards.OpenColumn(files, c.Name, sel, s.task.runner.Formats)
+	if err == nil {
+		s.task.onClose(func() { carried.Close() })
+		opened.Carried, o.carried = new(carried.Header()), append(o.carried, carried)
+		opened.Carried.Rows += s.foreseen.absentRows(files)
+		room.taken += opened.Carried.SourceBytes
+	} else if !errors.Is(err, matio.ErrNotCarried) {
+		return opened, err
+	}
+	opened.Numbers, opened.NotNumbers = o.openMatrix(c.Input, sel, room)
+	if opened.Carried == nil || errors.As(opened.NotNumbers, new(*matio.MemoryError)) {
+		return opened, opened.NotNumbers
+	}
+	return opened, nil
 }
 
 // checkNotOutput refuses an input file that is, through links, one of the outputs.

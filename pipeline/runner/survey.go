@@ -20,6 +20,8 @@ type Survey struct {
 
 	task  *Task
 	files [][]string // by input number
+	// foreseen is set in a plan for which some of them have yet to be made.
+	foreseen standIns
 	// next is when they are worth another look.
 	next time.Time
 	// spoilt is set once no later run could use this one's progress.

@@ -1,12 +1,14 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/appended"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 
@@ -23,11 +25,23 @@ type File struct {
 // other it returns nil.
 type Foresight func(jobs.Pattern) []File
 
-// standIns are nameless files with the headers of outputs that are not made yet, and
-// holes for their elements. Opened as inputs, they go through the same choice of
-// columns and stacking of shards as the real files will. The map has the real
-// file's path for the path of each.
-type standIns map[string]string
+// standIns are files with the headers of outputs that are not made yet, by their paths.
+// Opened as inputs, they go through the same choice of columns and stacking of shards
+// as the real files will.
+type standIns map[string]standIn
+
+// standIn has holes for its elements or, if it is a table, only its first row.
+type standIn struct {
+	realPath   string
+	absentRows int
+}
+
+func (s standIns) absentRows(paths []string) (rows int) {
+	for i := 0; i < len(paths) && len(s) > 0; i++ {
+		rows += s[paths[i]].absentRows
+	}
+	return rows
+}
 
 // foresee lists the files of each input, with stand-ins for those not made yet. If
 // the outputs depend on one of those, the job would run, and reason says so.
@@ -46,10 +60,14 @@ func (t *Task) foresee(foresight Foresight, made standIns) (paths [][]string, re
 			for _, file := range files {
 				path := file.Path
 				if file.Producer != nil {
-					if path, err = t.standIn(file.Producer.outputs[file.Output]); err != nil {
+					out := file.Producer.outputs[file.Output]
+					if path, err = t.standIn(out); err != nil {
 						return nil, "", fmt.Errorf("planning from %s, which is not made yet: %w", file.Path, err)
 					}
-					if made[path] = file.Path; in.Needed && reason == "" {
+					if made[path] = (standIn{realPath: file.Path}); out.table != nil {
+						made[path] = standIn{file.Path, out.table.Rows - 1}
+					}
+					if in.Needed && reason == "" {
 						reason = fmt.Sprintf("input %s comes from %s, which would run first", in.Name, file.Producer.Job)
 					}
 				}
@@ -62,6 +80,9 @@ func (t *Task) foresee(foresight Foresight, made standIns) (paths [][]string, re
 
 // standIn returns a path that lasts as long as the task.
 func (t *Task) standIn(out output) (string, error) {
+	if out.table != nil {
+		return t.tableStandIn(out)
+	}
 	f, err := namelessFile()
 	if err != nil {
 		return "", err
@@ -71,6 +92,17 @@ func (t *Task) standIn(out output) (string, error) {
 	return fmt.Sprint("/dev/fd/", f.Fd()), err
 }
 
+// tableStandIn has a name, since some formats of tables are known only by that.
+func (t *Task) tableStandIn(out output) (string, error) {
+	f, err := os.CreateTemp("", "gemmbatch-*"+out.extension())
+	if err != nil {
+		return "", err
+	}
+	t.onClose(func() { _ = os.Remove(f.Name()) }) // it is tiny
+	defer f.Close()
+	return f.Name(), appended.Sample(headerFile{f}, out.table.Writer, out.target.Schema.Fields)
+}
+
 type headerFile struct{ *os.File }
 
 func (headerFile) WriteBack(_, _ int64) {}
@@ -78,8 +110,11 @@ func (headerFile) WriteBack(_, _ int64) {}
 // rename gives the files in an error the names that the user knows.
 func (s standIns) rename(err error) error {
 	if located, ok := errors.AsType[*jobs.Error](err); ok && len(s) > 0 {
-		known := func(path string) string { return cmp.Or(s[path], path) }
-		located.Err = errors.New(regexp.MustCompile(`/dev/fd/\d+`).ReplaceAllStringFunc(located.Err.Error(), known))
+		var pairs []string
+		for _, path := range slices.Backward(slices.Sorted(maps.Keys(s))) { // so that none is taken for the start of another
+			pairs = append(pairs, path, s[path].realPath)
+		}
+		located.Err = errors.New(strings.NewReplacer(pairs...).Replace(located.Err.Error()))
 	}
 	return err
 }

@@ -75,10 +75,8 @@ func (r Ref) formula(depth int, nested bool) string {
 			return callText(t.Map.Name, operands, depth)
 		}
 		return operands[0].text(depth, nested)
-	case Cast, Widen, Unpack, Output:
+	case Cast, Widen, Unpack, Output, Append:
 		return operands[0].text(depth, nested)
-	case Append:
-		return "[" + listText(operands, depth) + "]"
 	case Window:
 		if t.Ref().Elements() == t.A().Elements() {
 			return operands[0].text(depth, nested)

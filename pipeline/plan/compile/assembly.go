@@ -126,8 +126,7 @@ func (a *assembler) member(m draft.Member) {
 // append gathers a table's fields in one register of bytes. If it has a where, that also
 // has the number of each row that is kept.
 func (a *assembler) append(t *term.Term) {
-	c, g := a.code, a.code.store.graph
-	table, rowBytes := &program.Table{Table: g.Outputs[t.Index].Table, Graph: g}, t.Cols
+	c, table, rowBytes := a.code, a.code.store.Table(t), t.Cols
 	var sources []*register
 	for i, operand := range t.Operands {
 		if i < len(table.Fields) {

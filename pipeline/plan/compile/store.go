@@ -52,6 +52,11 @@ func (s *Store) access(r term.Ref) (program.Access, bool) {
 	}
 }
 
+// Table is what an Append term writes.
+func (s *Store) Table(t *term.Term) *program.Table {
+	return &program.Table{Table: s.graph.Outputs[t.Index].Table, Graph: s.graph}
+}
+
 // Commit takes in what a pass has made.
 func (s *Store) Commit(p *Pass) {
 	s.free = p.free

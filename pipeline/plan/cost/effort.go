@@ -4,6 +4,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
@@ -34,10 +35,9 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			}
 			e.transfer(in, g, m.Shares)
 		case program.Append:
-			bytes := float64(in.Access.Value.Span())
-			e.whole.Add(bytes, &Work{Write: float64(m.Shares), Copy: 2})
-			e.whole[Decode] += max(0, bytes-g.Bytes()) // what is not merely copied
-			e.Stored += bytes
+			w := m.Appending(in.Table)
+			e.whole.Add(1, &w)
+			e.Stored += float64(in.Access.Value.Span())
 		case program.Take, program.Diagonal:
 			if in.Access.Value != nil {
 				e.transfer(in, g, m.Shares)
@@ -107,4 +107,17 @@ func (e *Effort) Cut(down, across int) Work {
 		}
 	}
 	return w
+}
+
+// Appending is the work of encoding and writing a table's values.
+func (m Machine) Appending(t *program.Table) Work {
+	bytes, numbers := float64(t.Graph.FileBytes(t.Table)), float64(t.Rows)*float64(t.RowBytes())
+	return Work{Write: bytes * float64(m.Shares), Copy: 2 * bytes, Decode: max(0, bytes-numbers)}
+}
+
+// Chunking is what it adds to cut a table into chunks from windows of that many rows, in that many lanes.
+func Chunking(t *program.Table, window, lanes int) Work {
+	const columnsInChunk = 16 // that many cost as much as the chunk itself
+	chunks := round.DivUp(t.Rows, t.ChunkRows(window))
+	return Work{Chunk: float64(chunks) * (1 + float64(t.Columns())/columnsInChunk), Touch: float64(lanes * t.Heap(window) / 4)}
 }

@@ -45,6 +45,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 
 	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active})
 	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
+	around += s.machine.Seconds(s.spooling, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
 }
 

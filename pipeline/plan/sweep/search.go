@@ -36,8 +36,8 @@ type search struct {
 	spilt  int64
 	// below is the memory under the lanes': values, spools and residents.
 	below program.Shelves
-	// setUp is the work of making those spools and residents.
-	setUp cost.Work
+	// setUp is the work of loading the residents, and spooling that of filling the spools.
+	setUp, spooling cost.Work
 	// A lane takes this much for loading residents, for factoring, and on the heap.
 	setUpBytes, workBytes, heap int
 }

@@ -12,15 +12,11 @@ import (
 // Units append to a table in turn, and a lane holds only one window meanwhile. So in a
 // sweep that writes tables a unit is one window, or else the lanes would wait for each other.
 
-// A chunk is worth having this many bytes, and this many for each column.
-const usualChunk, usualColumn = 8 << 20, 64 << 10
-
 // tableWindows lists the windows that are worth trying for tables.
 func (s *search) tableWindows() (windows []int) {
 	most := 1
 	for _, t := range s.code.Tables {
-		wanted := max(usualChunk, t.Columns()*usualColumn) / t.Graph.DataBytes(t.Table)
-		most = max(most, t.ChunkRows(max(wanted, round.DivUp(s.length, mostUnits))))
+		most = max(most, t.ChunkRows(max(t.UsualRows(), round.DivUp(s.length, mostUnits))))
 	}
 	for rows := min(most, s.length); rows >= 16; rows /= 2 {
 		windows = append(windows, round.Up(rows, max(s.block, 1)))
@@ -46,10 +42,9 @@ func (s *search) tablesHeap(window int) (bytes int) {
 }
 
 func (s *search) addChunks(w *cost.Work, c candidate) {
-	const columnsInChunk = 16 // that many cost as much as the chunk itself
 	for _, t := range s.code.Tables {
-		w[cost.Chunk] += float64(round.DivUp(s.length, t.ChunkRows(c.piece.Window))) * (1 + float64(t.Columns())/columnsInChunk)
-		w[cost.Touch] += float64(c.lanes * t.Heap(c.piece.Window) / 4)
+		chunking := cost.Chunking(t, c.piece.Window, c.lanes)
+		w.Add(1, &chunking)
 	}
 }
 
@@ -68,9 +63,9 @@ func (s *search) placeSpools() {
 					spool.Memory, room = s.below[program.Host].Take(bytes), room-bytes
 				} else {
 					s.spilt += int64(bytes)
-					s.setUp.Add(float64(s.machine.Shares), &cost.Work{cost.Write: float64(bytes), cost.ReadRequest: float64(t.Rows * f.Node.Cols / s.machine.Shares)})
+					s.spooling.Add(float64(s.machine.Shares), &cost.Work{cost.Write: float64(bytes), cost.ReadRequest: float64(t.Rows * f.Node.Cols / s.machine.Shares)})
 				}
-				s.setUp[cost.Decode] += float64(s.machine.Shares) * float64(column.Bytes)
+				s.spooling[cost.Decode] += float64(s.machine.Shares) * float64(column.Bytes)
 				s.spools, s.heap = append(s.spools, spool), max(s.heap, carry.FillBytes+int(column.ReaderBytes))
 			}
 		}
