@@ -2,7 +2,9 @@ package plan
 
 import (
 	"math"
+	"slices"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -23,10 +25,14 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+pass.Seconds
 		p.BytesRead, p.BytesWritten = sum(p.BytesRead, pass.BytesRead), sum(p.BytesWritten, pass.BytesWritten)
 		scratch += scratchBytes(pass.Makes)
-		p.ScratchBytes = max(p.ScratchBytes, scratch)
+		p.ScratchBytes = max(p.ScratchBytes, scratch+pass.Scratch)
 		scratch -= scratchBytes(pass.Frees)
 	}
 	for i, h := range j.inputs {
+		isCarried := func(c graph.Carried) bool { return c.Name == j.graph.Inputs[i] }
+		if h.DType == 0 || read[i] == 0 && slices.ContainsFunc(j.graph.Carried, isCarried) { // it is not used as a matrix
+			continue
+		}
 		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))
 		p.Inputs = append(p.Inputs, InputUse{Name: j.graph.Inputs[i], Passes: math.Round(passes*100) / 100})
 	}
@@ -49,7 +55,7 @@ func (p *Pass) count(read []float64) {
 				elementOps += times * in.Dst.Elements()
 			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
 				elementOps += times * in.A().Elements()
-			case v != nil && in.Opcode != program.Store && v.Place.InFile():
+			case v != nil && v.Place.InFile() && in.Opcode != program.Store && in.Opcode != program.Append:
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
 					read[v.ID] += times * in.Dst.Elements()
 				}
