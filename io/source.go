@@ -42,6 +42,8 @@ type Header struct {
 	Compressed bool
 	// ChunkStarts has the first row of each chunk of a Compressed source, ascending from 0.
 	ChunkStarts []int
+	// Rereadable lets each pass decode a Compressed source again, if that beats keeping it unpacked.
+	Rereadable bool
 
 	// SourceBytes bounds the memory that the open source holds, and ReaderBytes
 	// what each of its readers adds.

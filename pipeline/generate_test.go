@@ -65,7 +65,7 @@ func (g *generator) input(rows, cols int) *graph.Node {
 	t := pick(g, matrix.Float32, matrix.Float32, matrix.Float64, matrix.Float16, matrix.BFloat16, matrix.Int8, matrix.Int8, matrix.Uint8, matrix.Bool, matrix.Int32)
 	n := g.data(t, rows, cols, g.order())
 	if h := &g.job.headers[n.Input]; g.IntN(5) == 0 {
-		h.Compressed = true
+		h.Compressed, h.Rereadable = true, rows%3 > 0
 		for row, step := 0, 1+g.IntN(2*rows); row < rows; row += step {
 			h.ChunkStarts = append(h.ChunkStarts, row)
 		}

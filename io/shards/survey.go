@@ -189,7 +189,9 @@ func (v *survey) count(h matio.Header) {
 	}
 	all := &v.header
 	all.Nullable = all.Nullable || h.Nullable || h.Untyped
-	all.Compressed = all.Compressed || h.Compressed
+	if h.Compressed {
+		all.Compressed, all.Rereadable = true, h.Rereadable && (all.Rereadable || !all.Compressed)
+	}
 	all.ReaderBytes = max(all.ReaderBytes, h.SourceBytes+h.ReaderBytes)
 	elements := &v.plain
 	if h.Compressed {

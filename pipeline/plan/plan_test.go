@@ -207,6 +207,20 @@ func TestRefusalsSayWhatWouldDo(t *testing.T) {
 	}
 }
 
+func TestRereadableInputIsDecodedAgainRatherThanSpilt(t *testing.T) {
+	for _, rereadable := range []bool{false, true} {
+		b := bind(t, shapes{"X": {1e7, 90}}, "X - mean(X, axis=0)", "s0.T @ s0")
+		h := &b.headers[0]
+		h.Compressed, h.Rereadable = true, rereadable
+		for row := 0; row < h.Rows; row += 1e5 {
+			h.ChunkStarts = append(h.ChunkStarts, row)
+		}
+		if p, text := b.plan(t, onCPU(256<<20)); (p.ScratchBytes == 0) != rereadable {
+			t.Errorf("with Rereadable %v\n%s", rereadable, text)
+		}
+	}
+}
+
 func TestLongCompressedVectorIsReadInPieces(t *testing.T) {
 	b := bind(t, shapes{"v": {1, 1e8}}, "sum(v, axis=1)")
 	b.headers[0].Compressed, b.headers[0].ChunkStarts = true, []int{0}

@@ -1,13 +1,15 @@
 package plan
 
 import (
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // A product can be far larger than its factors, as the scores of all pairs of rows are.
-// Computing it again for each pass that needs it may then beat keeping it.
+// Computing it again for each pass that needs it may then beat keeping it. So may
+// decoding an input again.
 
 const (
 	// Repeating is weighed for a product of leastRepeated elements, and worthWeighing times its factors'.
@@ -31,7 +33,9 @@ func swelling(t *term.Term) float64 {
 func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 	seed := d.Seed()
 	t := seed.Ref.Term
-	if !p.repeats || seed.Role != draft.Tiling || len(d.Members) == 1 || seed.Ref.Elements() < leastRepeated || swelling(t) < worthWeighing || !d.Outlasts(seed) {
+	swollen := seed.Role == draft.Tiling && swelling(t) >= worthWeighing
+	rereadable := t.Kind == term.Unpack && p.setting.Inputs[t.A().Term.Index].Rereadable
+	if !p.repeats || !swollen && !rereadable || len(d.Members) == 1 || seed.Ref.Elements() < leastRepeated || !d.Outlasts(seed) {
 		return []*draft.Draft{d}
 	}
 	// Repeats are not computed as a triangle, and so would not be written symmetric to the bit.
@@ -61,6 +65,8 @@ func (p *planner) repeating(d *draft.Draft) float64 {
 	once := p.machine.Seconds(p.multiplying(t), p.machine.Full())
 	if t.Gram() {
 		once *= 2
+	} else if t.Kind == term.Unpack { // a copy that was kept would have to be read too
+		once = p.machine.Seconds(cost.Work{cost.Decode: t.Ref().Bytes(), cost.Copy: -t.Ref().Bytes()}, p.machine.Full())
 	}
 	return once * float64(d.LaterUsers(d.Seed(), mostRepeats))
 }

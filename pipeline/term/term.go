@@ -21,7 +21,7 @@ const (
 	Fill                     // Value everywhere
 	Generate                 // Generator, from (Row, Col)
 	Window                   // A, which must be stored, from (Row, Col)
-	Unpack                   // the compressed input A, which is read only once
+	Unpack                   // the compressed input A, which is read only once unless it is Rereadable
 
 	Map   // Map of the operands, in which a dimension of size 1 broadcasts
 	Cast  // A, rounded if need be
