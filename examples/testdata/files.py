@@ -2,11 +2,12 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 
 def store(random, folder, name, x):
     """Returns the input's mapping."""
-    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow", "csv"])
+    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow", "parquet", "csv"])
     if form == "csv" and x.ndim == 2 and x.size and x.dtype == np.float64:
         ending, delimiter = random.choice([("csv", ","), ("csv", ";"), ("tsv", "\t"), ("txt", " "), ("csv.gz", ",")])
         names = delimiter.join(f"c{i}" for i in range(x.shape[1])) if random.random() < 0.5 else ""
@@ -20,11 +21,17 @@ def store(random, folder, name, x):
         for i, part in enumerate(np.split(x, cuts)):
             np.save(folder / f"{name}-{5 * i}.npy", arranged(random, part))
         return {"path": f"{name}-*.npy"}
-    if form == "arrow" and x.ndim == 2 and x.size:
+    if form in ("arrow", "parquet") and x.ndim == 2 and x.size:
         if random.random() < 0.5 or x.shape[1] > 3000:
             table = pa.table({"row": pa.FixedSizeListArray.from_arrays(pa.array(x.ravel()), x.shape[1])})
         else:
             table = pa.table({f"c{i}": np.ascontiguousarray(column) for i, column in enumerate(x.T)})
+        if form == "parquet":
+            pq.write_table(
+                table, folder / f"{name}.parquet", row_group_size=random.randint(1 + len(x) // 4, len(x)),
+                compression=random.choice(["none", "snappy", "snappy", "zstd"]), use_dictionary=random.random() < 0.5,
+                data_page_size=random.choice([1 << 10, 1 << 20, 1 << 30]), data_page_version=random.choice(["1.0", "2.0"]))
+            return {"path": f"{name}.parquet"}
         options = pa.ipc.IpcWriteOptions(compression=random.choice([None, "lz4", "zstd"]))
         with pa.ipc.new_file(folder / f"{name}.arrow", table.schema, options=options) as writer:
             writer.write_table(table, max_chunksize=random.randint(1 + len(x) // 4, len(x)))

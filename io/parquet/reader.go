@@ -3,6 +3,7 @@ package parquet
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 	"unsafe"
 
@@ -22,8 +23,8 @@ const (
 	convertedItems = 8 << 10
 	// gapBytes is the longest gap between rows that is cheaper to read through than to skip.
 	gapBytes = 4 << 10
-	// readerBytes has a piece, which of it are null, and the converted numbers.
-	readerBytes = 2*pieceBytes + 8*convertedItems
+	// readerBytes has a piece, which of it are null, and the converted numbers. The last two grow by copying.
+	readerBytes = 3*pieceBytes + 2*8*convertedItems
 )
 
 // reader reads a source for one goroutine.
@@ -108,7 +109,7 @@ func (r *reader) readColumn(c *column, at *leaf.Cursor, dst matrix.View, first i
 		if r.cells.Reset(); verbatim {
 			r.cells.Data = block.Data[: 0 : count*size]
 		} else {
-			r.cells.Data = r.buffer()
+			r.cells.Data = r.buffer(count * size)
 		}
 		if _, err := at.Read(r.space, c.leaf, &r.cells, element, count, math.MaxInt); err != nil {
 			return err
@@ -128,9 +129,10 @@ func (r *reader) readColumn(c *column, at *leaf.Cursor, dst matrix.View, first i
 	return nil
 }
 
-func (r *reader) buffer() []byte {
-	if r.stored == nil {
-		r.stored = make([]byte, 0, pieceBytes)
+// buffer grows as it is needed, since a reader may last for one small shard only.
+func (r *reader) buffer(bytes int) []byte {
+	if cap(r.stored) < bytes {
+		r.stored = make([]byte, 0, min(2*bytes, pieceBytes))
 	}
 	return r.stored
 }
@@ -139,9 +141,7 @@ func (r *reader) buffer() []byte {
 func (r *reader) convert(dst matrix.View, t number.Type, converter *number.Converter, pitch int) *matrix.RoundingError {
 	from := matrix.View{Layout: matrix.Layout{DType: t.DType(), Rows: dst.Rows, Cols: dst.Cols, Order: matrix.RowMajor, Stride: pitch}, Data: r.cells.Data}
 	if converter != nil {
-		if r.floats == nil {
-			r.floats = make([]float64, convertedItems)
-		}
+		r.floats = slices.Grow(r.floats[:0], dst.Rows*dst.Cols)
 		floats := r.floats[:dst.Rows*dst.Cols]
 		if refused := converter.Convert(floats, r.cells.Data); refused != nil {
 			return refused

@@ -188,7 +188,7 @@ func (s *source) weigh(o *opening, grains []grain) {
 		cursors = most.Cursor()
 	}
 	if h.Compressed = most.Sequential || !s.separate && most.Decodes; h.Compressed {
-		h.ChunkStarts = chunkStarts(some.Chunks, grains, o.file.Size())
+		h.ChunkStarts, h.Rereadable = chunkStarts(some.Chunks, grains, o.file.Size()), true
 	}
 	o.taken += most.Index + 8*int64(cap(h.ChunkStarts)+cap(h.ListWidths))
 	// A shard is opened again by whoever reads it.
@@ -199,14 +199,16 @@ func (s *source) weigh(o *opening, grains []grain) {
 func chunkStarts(groups []leaf.Chunk, grains []grain, fileBytes int64) []int {
 	const leastRows, leastBytes = 4 << 10, 64 << 10
 	last := groups[len(groups)-1]
+	// The file's size bounds their number, whatever rows it claims.
 	starts, step := []int{0}, (last.Row+last.Rows)/int(fileBytes/leastBytes+1)
 	for i, k := range groups {
-		rows := k.Rows
+		// Where a row group has a grain, its pages are large, and even a few rows are worth a chunk.
+		rows, least := k.Rows, leastRows
 		if grains[i].rows > 0 {
-			rows = max(grains[i].rows, step)
+			rows, least = max(grains[i].rows, step), 1
 		}
 		for row := k.Row; row < k.Row+k.Rows; row += rows {
-			if since := row - starts[len(starts)-1]; since >= min(leastRows, max(grains[i].rows, 1)) && grains[i].rows > 0 || since >= leastRows {
+			if row-starts[len(starts)-1] >= least {
 				starts = append(starts, row)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 )
 
-// PandasKey, in a file's metadata, describes the data frame that it was saved from.
+// PandasKey is where a file's metadata describes the data frame that it was saved from.
 const PandasKey = "pandas"
 
 // FindIndex gives the names of the columns that hold a data frame's index, from that many bytes of its

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// RankKey, in a file's metadata, says that its one column is a vector ("1") or
+	// RankKey is where a file's metadata says that its one column is a vector ("1") or
 	// a scalar ("0"), and not a matrix of one column.
 	RankKey = "gemmbatch:ndim"
 	// UnknownWidth is the width of variable lists until one with items has been seen.

@@ -196,8 +196,8 @@ type Track struct {
 	number int
 }
 
-// MostTracks is the number of different tracks.
-const MostTracks = 17
+// MostTracks is enough for levels, and for each byte of the widest number.
+const MostTracks = 1 + 32
 
 // Track is the first.
 func (b *Body) Track() Track { return Track{body: b} }
@@ -252,8 +252,8 @@ func (t Track) View(offset, n int) ([]byte, error) {
 		}
 		return b.page[offset:][:n], nil
 	}
-	if b.space.view == nil {
-		b.space.view = make([]byte, ViewBytes+Padding)
+	if cap(b.space.view) < n+Padding {
+		b.space.view = make([]byte, min(2*n, ViewBytes)+Padding)
 	}
 	view := b.space.view[:n]
 	return view, t.Read(view, offset)

@@ -163,7 +163,7 @@ func (c *chunker) addPage(col *column, s stretch, rows, nulls int) (bytes int, r
 	case col.encode != nil:
 		c.made, refused = col.encode(c.made, s)
 	case nulls > 0:
-		c.made, refused = compacted(c.made, s)
+		c.made = compacted(c.made, s)
 	default:
 		referred = s.data(s.start, s.end)
 	}

@@ -77,8 +77,9 @@ func (f *footer) number(step int16, t thrift.Type, x int64) {
 	_ = f.thrift.WriteInt64(x)
 }
 
-func (f *footer) structs(step int16, count int) {
-	f.field(step, thrift.LIST)
+// structs starts a list of that many, as the next field.
+func (f *footer) structs(count int) {
+	f.field(1, thrift.LIST)
 	_ = f.thrift.WriteList(thrift.List{Size: int32(count), Type: thrift.STRUCT})
 }
 
@@ -102,11 +103,11 @@ func (w *Writer) Tail(dst io.Writer, file io.ReaderAt, end int64) error {
 	f.number(1, thrift.I32, version)
 	w.writeSchema(f)
 	f.number(1, thrift.I64, rows)
-	f.structs(1, int(groups))
+	f.structs(int(groups))
 	if err := w.eachGroup(file, end, func(g group) { w.writeGroup(f, g) }); err != nil {
 		return err
 	}
-	f.structs(1, len(w.keys))
+	f.structs(len(w.keys))
 	for i := range w.keys {
 		put(f, &w.keys[i])
 	}
@@ -124,7 +125,7 @@ func (w *Writer) writeSchema(f *footer) {
 	for i := range w.columns {
 		count += len(w.columns[i].elements())
 	}
-	f.structs(1, count)
+	f.structs(count)
 	put(f, &format.SchemaElement{Name: "schema", RepetitionType: thrift.New(format.Required), NumChildren: thrift.New(int32(len(w.columns)))})
 	for i := range w.columns {
 		for _, e := range w.columns[i].elements() {
@@ -135,7 +136,7 @@ func (w *Writer) writeSchema(f *footer) {
 
 // writeGroup writes a format.RowGroup: its columns, bytes and rows, and after one field that it lacks, its offset and stored bytes.
 func (w *Writer) writeGroup(f *footer, g group) {
-	f.structs(1, len(w.columns))
+	f.structs(len(w.columns))
 	chunk := new(format.ColumnChunk)
 	encodings, path := []format.Encoding{format.Plain, format.RLE}, []string{"", listName, itemName}
 	for i, at := 0, g.start; i < len(w.columns); i++ {

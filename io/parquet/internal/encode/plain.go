@@ -59,11 +59,12 @@ type encoding func(dst []byte, s stretch) ([]byte, *refusal)
 
 func nothing(dst []byte, _ stretch) ([]byte, *refusal) { return dst, nil }
 
-func compacted(dst []byte, s stretch) ([]byte, *refusal) {
+// compacted appends the cells that are not null.
+func compacted(dst []byte, s stretch) []byte {
 	for from, to := range s.runs {
 		dst = append(dst, s.data(from, to)...)
 	}
-	return dst, nil
+	return dst
 }
 
 func byteArrays(dst []byte, s stretch) ([]byte, *refusal) {
@@ -118,7 +119,7 @@ func widened(e matrix.DType) encoding {
 
 func bigEndian(dst []byte, s stretch) ([]byte, *refusal) {
 	start := len(dst)
-	dst, _ = compacted(dst, s)
+	dst = compacted(dst, s)
 	for value := range slices.Chunk(dst[start:], s.size) {
 		slices.Reverse(value)
 	}

@@ -85,7 +85,7 @@ func (r *Cursor) enter(at mark, element int) error {
 			break
 		}
 	}
-	if values.UsesDictionary(p.Encoding) && r.dictionaryOf != p.chunk {
+	if p.Encoding == format.RLEDictionary && r.dictionaryOf != p.chunk {
 		header, large := p.Page, p.large
 		if err := r.loadDictionary(); err != nil {
 			return err
@@ -194,7 +194,7 @@ func (r *Cursor) loadDictionary() error {
 	switch {
 	case p.Type != format.DictionaryPage:
 		return errNoDictionary
-	case data < 0 || data+4*ends > p.column.dictionaryBytes || p.Encoding != format.Plain && p.Encoding != format.PlainDictionary:
+	case data < 0 || data+4*ends > p.column.dictionaryBytes || p.Encoding != format.Plain:
 		return meta.ErrDamaged
 	}
 	if err := errors.Join(p.verify(), p.open(false)); err != nil {

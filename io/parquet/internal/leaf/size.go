@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	// ColumnBytes is the memory of a Column, and ChunkBytes what each chunk adds before it is read.
-	ColumnBytes, ChunkBytes = int64(unsafe.Sizeof(Column{})), int64(unsafe.Sizeof(Chunk{}))
+	// ColumnBytes is the memory of a Column with no chunks.
+	ColumnBytes = int64(unsafe.Sizeof(Column{}))
+	// ChunkBytes is what each chunk adds before it is read.
+	ChunkBytes = int64(unsafe.Sizeof(Chunk{}))
 	// cursorBytes allows for a decoder and the bookkeeping of tracks.
 	cursorBytes = int64(unsafe.Sizeof(Cursor{})) + 1<<10
-	// workspaceBytes allows for a batch of stored values that are to be converted.
-	workspaceBytes = int64(unsafe.Sizeof(values.Scratch{})) + values.Batch*(1+2*32) + 4<<10
+	// workspaceBytes allows for a mask of nulls, and for reading headers.
+	workspaceBytes = values.ScratchBytes + values.Batch + 4<<10
 	// glanceBytes is the size of chunk up to which the footer says enough about its pages.
 	glanceBytes = 128 << 10
 )

@@ -13,11 +13,13 @@ import (
 )
 
 const (
-	// Magic starts and ends a file, and EncryptedMagic one whose footer is encrypted.
-	Magic, EncryptedMagic = "PAR1", "PARE"
+	// Magic starts and ends a file.
+	Magic = "PAR1"
+	// EncryptedMagic takes its place if the footer is encrypted.
+	EncryptedMagic = "PARE"
 	// MaxElements bounds the rows of a file, and the values of a column.
 	MaxElements = 1 << 50
-	// ArrowKey, in a file's metadata, has the Arrow schema of its columns, in Base64.
+	// ArrowKey is where a file's metadata has the Arrow schema of its columns, in Base64.
 	ArrowKey = "ARROW:schema"
 
 	footerBuffer = 32 << 10

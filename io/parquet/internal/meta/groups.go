@@ -28,9 +28,7 @@ type Chunk struct {
 func (c *Chunk) Uses(e format.Encoding) bool { return c.encodings>>e&1 != 0 }
 
 // HasDictionary reports whether the chunk's first page may be one.
-func (c *Chunk) HasDictionary() bool {
-	return c.Uses(format.PlainDictionary) || c.Uses(format.RLEDictionary)
-}
+func (c *Chunk) HasDictionary() bool { return c.Uses(format.RLEDictionary) }
 
 // chunkRecord is the part of a format.ColumnChunk that is used.
 type chunkRecord struct {
@@ -63,7 +61,7 @@ func (r *chunkRecord) chunk() Chunk {
 		NoNulls: m.Statistics.Nulls == thrift.New[int64](0), Encrypted: r.Key.Valid,
 	}
 	for _, e := range m.Encodings {
-		c.encodings |= 1 << uint(e)
+		c.encodings |= 1 << uint(renamed(e, format.RLEDictionary))
 	}
 	if m.DictionaryAt > 0 && m.DictionaryAt < m.DataAt {
 		c.Start, c.encodings = m.DictionaryAt, c.encodings|1<<format.RLEDictionary

@@ -51,6 +51,14 @@ type pageRecord struct {
 	} `thrift:"8,optional"`
 }
 
+// renamed replaces the name that version 1 gave both to a dictionary's entries and to the indices into it.
+func renamed(e, now format.Encoding) format.Encoding {
+	if e == format.PlainDictionary { //nolint:staticcheck // Spark still writes it
+		return now
+	}
+	return e
+}
+
 // Page reads the header at an offset within a chunk. A page of an unknown type has no Slots.
 func (d *Decoder) Page(c *Chunk, offset int64) (Page, error) {
 	end := c.Start + c.Stored
@@ -62,13 +70,13 @@ func (d *Decoder) Page(c *Chunk, offset int64) (Page, error) {
 	p := Page{Type: r.Type, Offset: d.stream.at, Stored: int(r.Stored), Size: int(r.Size), Checksum: r.Checksum}
 	switch r.Type {
 	case format.DataPage:
-		p.Slots, p.Encoding = int(r.V1.Slots), r.V1.Encoding
+		p.Slots, p.Encoding = int(r.V1.Slots), renamed(r.V1.Encoding, format.RLEDictionary)
 		p.RepetitionEncoding, p.DefinitionEncoding = r.V1.RepetitionEncoding, r.V1.DefinitionEncoding
 	case format.DataPageV2:
-		p.Slots, p.Encoding, p.Uncompressed = int(r.V2.Slots), r.V2.Encoding, r.V2.Compressed == thrift.New(false)
+		p.Slots, p.Encoding, p.Uncompressed = int(r.V2.Slots), renamed(r.V2.Encoding, format.RLEDictionary), r.V2.Compressed == thrift.New(false)
 		p.RepetitionBytes, p.DefinitionBytes = int(r.V2.RepetitionBytes), int(r.V2.DefinitionBytes)
 	case format.DictionaryPage:
-		p.Slots, p.Encoding = int(r.Dictionary.NumValues), r.Dictionary.Encoding
+		p.Slots, p.Encoding = int(r.Dictionary.NumValues), renamed(r.Dictionary.Encoding, format.Plain)
 	default:
 	}
 	if min(p.Slots, p.RepetitionBytes, p.DefinitionBytes) < 0 || min(p.Stored, p.Size) < p.RepetitionBytes+p.DefinitionBytes ||

@@ -90,7 +90,7 @@ func (d *deltas) read(dst []int64) error {
 		if err != nil {
 			return err
 		}
-		added := d.scratch.deltas[:min(len(dst), d.each-d.done)]
+		added := d.scratch.rare.deltas[:min(len(dst), d.each-d.done)]
 		if width == 0 {
 			clear(added)
 		} else {
@@ -98,7 +98,7 @@ func (d *deltas) read(dst []int64) error {
 			if err != nil {
 				return err
 			}
-			added = unpack(d.scratch.deltas[:], packed, width, d.done%8, count)
+			added = unpack(d.scratch.rare.deltas[:], packed, width, d.done%8, count)
 		}
 		last := d.last
 		for i, x := range added {
@@ -137,7 +137,7 @@ func newIntegers(p place, size int) (Decoder, error) {
 
 func (d *integers) Read(dst *table.Cells, n, _ int) (int, error) {
 	for done := 0; done < n; done += Batch {
-		numbers := d.scratch.lengths[:min(n-done, Batch)]
+		numbers := d.scratch.rare.lengths[:min(n-done, Batch)]
 		if err := d.read(numbers); err != nil {
 			return 0, err
 		}
@@ -152,7 +152,7 @@ func (d *integers) Read(dst *table.Cells, n, _ int) (int, error) {
 
 func (d *integers) Skip(n int) (err error) {
 	for ; n > 0 && err == nil; n -= Batch {
-		err = d.read(d.scratch.lengths[:min(n, Batch)])
+		err = d.read(d.scratch.rare.lengths[:min(n, Batch)])
 	}
 	return err
 }
@@ -206,7 +206,7 @@ func (d *suffixes) Skip(n int) (err error) {
 
 // counts reads the lengths and the shared bytes of the next n values.
 func (d *suffixes) counts(n int) (lengths, sharing []int64, err error) {
-	lengths, sharing = d.scratch.lengths[:n], d.scratch.sharing[:n]
+	lengths, sharing = d.scratch.rare.lengths[:n], d.scratch.rare.sharing[:n]
 	if err = d.lengths.read(lengths); err == nil && d.shares {
 		return lengths, sharing, d.sharing.read(sharing)
 	}

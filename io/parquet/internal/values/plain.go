@@ -118,25 +118,28 @@ type split struct {
 	size, count, done int
 }
 
+// mostStreams keeps a page that is decompressed in sequence from being started over for each stream.
+func mostStreams(from body.Track) int {
+	if from.Size() > body.WholeBytes {
+		return body.MostTracks - 1
+	}
+	return 1 << 10
+}
+
 func (d *split) Read(dst *table.Cells, n, _ int) (int, error) {
 	if n > d.count-d.done {
 		return 0, body.ErrDamaged
 	}
 	for end := d.done + n; d.done < end; {
-		count := min(end-d.done, max(1, len(d.scratch.streams)/d.size))
-		out, streams := extend(dst, count*d.size), d.scratch.streams[:]
-		if count == 1 { // which may be longer than the scratch
-			streams = out
-		}
-		streams = streams[:len(out)]
+		count := min(end-d.done, len(d.scratch.rare.streams)/d.size)
+		streams := d.scratch.rare.streams[:count*d.size]
 		for k := range d.size {
 			if err := d.from.Next(k).Read(streams[k*count:][:count], d.at+k*d.count+d.done); err != nil {
 				return 0, err
 			}
 		}
-		if d.done += count; count > 1 {
-			interleave(out, streams, d.size)
-		}
+		interleave(extend(dst, len(streams)), streams, d.size)
+		d.done += count
 	}
 	return n, nil
 }

@@ -5,6 +5,7 @@ package values
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -17,16 +18,24 @@ const Batch = 4096
 
 // Scratch is room that the decoders of one goroutine share. It keeps nothing between their calls.
 type Scratch struct {
-	unpacked         [Batch + 8]int32
-	deltas           [Batch + 8]int64
-	indices          [Batch]int32
-	lengths, sharing [Batch]int64
-	streams          [body.ViewBytes]byte
-	stored           table.Cells
+	unpacked [Batch + 8]int32
+	indices  [Batch]int32
+	stored   table.Cells
+	rare     *rareScratch // nil until a page needs it
 
 	// Clip cuts long byte arrays short, for whoever only wants to see how they start.
 	Clip bool
 }
+
+// rareScratch serves the encodings that writers use only when asked to.
+type rareScratch struct {
+	deltas           [Batch + 8]int64
+	lengths, sharing [Batch]int64
+	streams          [body.ViewBytes]byte
+}
+
+// ScratchBytes bounds the memory of a Scratch, with a batch of the widest values that are converted.
+const ScratchBytes = int64(unsafe.Sizeof(Scratch{})+unsafe.Sizeof(rareScratch{})) + 2*32*Batch
 
 // Decoder gives a page's values in order, without its nulls.
 type Decoder interface {
@@ -56,7 +65,7 @@ type place struct {
 // New decodes from an offset to the end of a body. A dictionary-encoded page needs its dictionary.
 func New(encoding format.Encoding, t *Type, from body.Track, offset int, dictionary *table.Cells, s *Scratch) (Decoder, error) {
 	p := place{from, offset, s}
-	if UsesDictionary(encoding) {
+	if encoding == format.RLEDictionary {
 		return newIndexed(p, dictionary, t.Size)
 	}
 	d, err := newStored(encoding, t, p)
@@ -66,12 +75,10 @@ func New(encoding format.Encoding, t *Type, from body.Track, offset int, diction
 	return &converted{d, t, s}, nil
 }
 
-// UsesDictionary reports whether a data page of that encoding holds indices.
-func UsesDictionary(e format.Encoding) bool {
-	return e == format.PlainDictionary || e == format.RLEDictionary
-}
-
 func newStored(encoding format.Encoding, t *Type, p place) (Decoder, error) {
+	if encoding != format.Plain && p.scratch.rare == nil {
+		p.scratch.rare = new(rareScratch)
+	}
 	isBool, isInteger := t.Physical == format.Boolean, t.Physical == format.Int32 || t.Physical == format.Int64
 	switch {
 	case isBool && (encoding == format.Plain || encoding == format.RLE):
@@ -81,7 +88,7 @@ func newStored(encoding format.Encoding, t *Type, p place) (Decoder, error) {
 		return &plain{p, t.Stored}, nil
 	case encoding == format.Plain:
 		return &plainBytes{p}, nil
-	case encoding == format.ByteStreamSplit && t.Stored > 0:
+	case encoding == format.ByteStreamSplit && t.Stored > 0 && t.Stored <= mostStreams(p.from):
 		return &split{place: p, size: t.Stored, count: (p.from.Size() - p.at) / t.Stored}, nil
 	case encoding == format.DeltaBinaryPacked && isInteger:
 		return newIntegers(p, t.Stored)
