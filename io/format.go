@@ -22,6 +22,13 @@ type Format interface {
 	Open(f Input, sel Selection) (Source, error)
 }
 
+// PairedFormat is a Format whose files cannot be read without another.
+type PairedFormat interface {
+	Format
+	// Companion is the path of that other file, or is empty if no file of that name needs one.
+	Companion(name string) string
+}
+
 // Encoder writes one kind of matrix file.
 type Encoder interface {
 	// Extensions lists the file name endings that ask for it, such as ".npy".

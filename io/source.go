@@ -33,6 +33,10 @@ type Header struct {
 	// ColumnNames is set when each column has a name of its own.
 	ColumnNames []string
 
+	// RowLabels and ColLabels, unless 0, are digests of what the rows and the columns stand
+	// for. They must agree between shards that share those rows or columns.
+	RowLabels, ColLabels uint64
+
 	// Compressed is set when an element can only be reached by decoding its
 	// chunk from the start: all of the chunk in RowMajor order, its column in
 	// ColMajor order. A Reader carries on where its last read ended, so it pays
@@ -101,12 +105,27 @@ type Reader interface {
 // to read it.
 type Selection struct {
 	Columns, Exclude []string // of a table: names or patterns
-	Key              string   // NPZ
+	Key              string   // NPZ, safetensors
 	BFloat16         bool     // untyped two-byte NPY elements are bfloat16
 	Rules            number.Rules
+
+	// Shape, unless nil, is what each file's elements become, taken in C order. A format
+	// may leave that to package shards.
+	Shape Dimensions
+	// SideBySide joins shards along axis 1.
+	SideBySide bool
+	Raw        Raw
 
 	// Memory, unless 0, is the most bytes that opening may take; see Afford.
 	Memory int64
 	// Siblings is nil unless the file is one of several shards.
 	Siblings Siblings
+}
+
+// Raw describes a file of bare elements. Its DType is 0 for any other file.
+type Raw struct {
+	DType     matrix.DType
+	BigEndian bool
+	Offset    int64 // of the first element
+	Order     matrix.Order
 }

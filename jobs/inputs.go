@@ -37,6 +37,9 @@ func (l *loader) readInput(e entry) error {
 	if in.Selection.Exclude, err = l.columnWords(f["exclude"], "exclude"); err != nil {
 		return err
 	}
+	if err := l.readArrangement(f, &in.Selection); err != nil {
+		return err
+	}
 	if n := f["key"]; n != nil {
 		if in.Selection.Key, err = l.word(n, "key"); err != nil {
 			return err

@@ -33,7 +33,7 @@ type step struct {
 // Input is a named matrix in one file or many.
 type Input struct {
 	Name      string
-	Patterns  []Pattern // at least one; stacked by rows in this order
+	Patterns  []Pattern // at least one; joined in this order
 	Selection matio.Selection
 	// Needed is false if no output depends on the input. Bind still wants its header.
 	Needed bool

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/arrangement"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
@@ -12,7 +13,7 @@ import (
 // The keys of the mappings in a job file.
 var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
-	inputKeys  = []string{"path", "columns", "exclude", "key", "dtype", "missing"}
+	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, arrangement.Names())
 	outputKeys = []string{"path", "dtype", "order", "layout"}
 )
 

@@ -23,8 +23,8 @@ func (j *Job) Meaning() string {
 			paths[i] = resolve(j.Dir, p.Text)
 		}
 		s := in.Selection
-		named[in.Name] = sha256.Sum256(fmt.Appendf(nil, "input %q %q %q %q %d %s",
-			paths, s.Columns, slices.Sorted(slices.Values(s.Exclude)), s.Key, in.dtype, s.Rules.Missing))
+		named[in.Name] = sha256.Sum256(fmt.Appendf(nil, "input %q %q %q %q %d %s %v %t %v",
+			paths, s.Columns, slices.Sorted(slices.Values(s.Exclude)), s.Key, in.dtype, s.Rules.Missing, s.Shape, s.SideBySide, s.Raw))
 	}
 	for _, s := range j.steps {
 		named[s.name] = digestOf(s.expr, named)

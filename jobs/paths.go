@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/io/shards"
@@ -53,12 +54,16 @@ func resolve(dir, path string) string {
 // checkPaths keeps an output from replacing another, or becoming an input.
 func (j *Job) checkPaths() error {
 	writers, byName := map[string]string{}, map[string][]Output{}
+	var parquet []Output // which an input that is a folder would take in
 	for _, out := range j.Outputs {
 		if other, taken := writers[out.Path]; taken {
 			return out.At.Errorf("the outputs %s and %s have the same path, %s", other, out.Name, out.Path)
 		}
 		name := filepath.Base(out.Path)
 		writers[out.Path], byName[name] = out.Name, append(byName[name], out)
+		if shards.IsParquetName(name) {
+			parquet = append(parquet, out)
+		}
 	}
 	for _, in := range j.Inputs {
 		for _, pattern := range in.Patterns {
@@ -67,6 +72,8 @@ func (j *Job) checkPaths() error {
 			suspects := byName[name]
 			if strings.ContainsAny(name, "*?[") {
 				suspects = j.Outputs
+			} else if len(parquet) > 0 && !isFile(resolve(j.Dir, pattern.Text)) {
+				suspects = slices.Concat(suspects, parquet)
 			}
 			for _, out := range suspects {
 				if out.Path != "" && shards.Matches(j.Dir, pattern.Text, out.Path) {
@@ -77,4 +84,9 @@ func (j *Job) checkPaths() error {
 		}
 	}
 	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,17 +21,18 @@ const columnsShown = 20
 func infoCommand() *cli.Command {
 	return &cli.Command{
 		Name: "info", Usage: "show the matrix that a file is read as", ArgsUsage: "FILE... [FLAGS]",
-		Flags: []cli.Flag{
+		Flags: slices.Concat([]cli.Flag{
 			jsonFlag(),
 			&cli.StringSliceFlag{Name: "columns", Usage: "use the column or pattern `NAME`; repeat it for more", KeepSpace: true},
 			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the column or pattern `NAME`; repeatable", KeepSpace: true},
-			&cli.StringFlag{Name: "key", Usage: "use the member `NAME` of an NPZ file"},
+			&cli.StringFlag{Name: "key", Usage: "use the NPZ member or safetensors tensor `NAME`"},
 			&cli.StringFlag{Name: "dtype", Usage: "`TYPE` is bfloat16 if that is what an NPY file's untyped elements are"},
-		},
+		}, arrangementFlags()),
 		Description: `Examples:
   gemmbatch info a.npy b.arrow
   gemmbatch info 'data/part-*.npy'    # in quotes: the shards as one matrix
-  gemmbatch info users.feather --exclude user_id --json`,
+  gemmbatch info users.feather --exclude user_id --json
+  gemmbatch info images.bin --raw uint8 --offset 16 --shape=-1,784`,
 		Action: describeFiles,
 	}
 }
@@ -56,9 +58,13 @@ func describeFiles(c *cli.Context) error {
 	if c.IsSet("dtype") && c.String("dtype") != matrix.BFloat16.String() {
 		return cmdline.Errorf(c, "--dtype can only be bfloat16, but is %q", c.String("dtype"))
 	}
+	wanted := selection(c)
+	if err := arrange(c, &wanted); err != nil {
+		return err
+	}
 	pages := listing{Writer: c.App.Writer}
 	return forEach(c.Context, c.Args().Slice(), "files", true, func(pattern string) error {
-		info, err := inspect(pattern, selection(c))
+		info, err := inspect(pattern, wanted)
 		switch {
 		case err != nil:
 			return refused(withKeyAdvice(err, infoKeyAdvice))
@@ -88,7 +94,7 @@ func inspect(pattern string, wanted matio.Selection) (fileInfo, error) {
 	h := source.Header()
 	return fileInfo{
 		Path: pattern, Files: len(paths), Format: h.Format, Key: h.Key,
-		Shape: []int{h.Rows, h.Cols}[2-h.Rank:], DType: h.DType, Order: h.Order, Chunking: h.Chunking,
+		Shape: h.Dimensions(), DType: h.DType, Order: h.Order, Chunking: h.Chunking,
 		Columns: append([]string{}, h.ColumnsUsed...), LeftOut: append([]matio.Omission{}, h.LeftOut...),
 	}, nil
 }

@@ -3,23 +3,70 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
+	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/arrangement"
 )
 
+// setting is a key of an input, with its value.
+type setting struct{ key, value string }
+
 // withKeyAdvice translates an error that tells how to pick a matrix in a job file,
-// as with `key: a`, for a command that has no job file.
-func withKeyAdvice(err error, advice func(key, value string) string) error {
+// as with `key: a` or with lines to add, for a command that has no job file.
+func withKeyAdvice(err error, advice func([]setting) string) error {
 	if err == nil {
 		return nil
 	}
-	line := regexp.MustCompile("(?:`|\n  )(key|columns|exclude|dtype): ([^`\n]+)").FindStringSubmatch(err.Error())
-	if line == nil {
+	keys := slices.Concat([]string{"key", "columns", "exclude", "dtype"}, arrangement.Names())
+	var settings []setting
+	for _, line := range regexp.MustCompile("(`|\n  )("+strings.Join(keys, "|")+"): ([^`\n]+)").FindAllStringSubmatch(err.Error(), -1) {
+		if len(settings) == 0 || line[1] != "`" {
+			settings = append(settings, setting{line[2], line[3]})
+		}
+	}
+	if settings == nil {
 		return err
 	}
-	return fmt.Errorf("%w\n  %s", err, advice(line[1], line[2]))
+	return fmt.Errorf("%w\n  %s", err, advice(settings))
 }
 
-func evalKeyAdvice(key, value string) string {
-	return fmt.Sprintf("for eval, write the input as 'NAME={path: FILE, %s: %s}'", key, value)
+func evalKeyAdvice(settings []setting) string {
+	text := "for eval, write the input as 'NAME={path: FILE"
+	for _, s := range settings {
+		text += ", " + s.key + ": " + s.value
+	}
+	return text + "}'"
 }
 
-func infoKeyAdvice(key, _ string) string { return "for info, use the flag --" + key }
+func infoKeyAdvice(settings []setting) string {
+	flags := make([]string, len(settings))
+	for i, s := range settings {
+		flags[i] = "--" + s.key
+	}
+	return "for info, use the flag " + strings.Join(flags, " with ")
+}
+
+func arrangementFlags() (flags []cli.Flag) {
+	for _, key := range arrangement.Keys {
+		flags = append(flags, &cli.StringFlag{Name: key.Name, Usage: key.Usage})
+	}
+	return flags
+}
+
+// arrange applies the flags of arrangementFlags.
+func arrange(c *cli.Context, s *matio.Selection) error {
+	for _, key := range arrangement.Keys {
+		if !c.IsSet(key.Name) {
+			continue
+		}
+		if fix, err := key.Set(s, c.String(key.Name), c.IsSet); err != nil {
+			return cmdline.Errorf(c, "--%v: %s", err, fix)
+		}
+	}
+	return nil
+}

@@ -18,12 +18,17 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/plink"
+	"github.com/gemmbatch/gemmbatch/io/safetensors"
+	"github.com/gemmbatch/gemmbatch/io/vectors"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
 
 var (
 	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, arrow.IPC{}}
+	// The first format to recognise a file reads it. A vector set can start with any bytes, and the
+	// counts and calls of other formats can look like an old Arrow stream.
+	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}}
 	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
 )
 

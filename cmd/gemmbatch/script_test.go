@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -26,7 +27,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "matrix": writeMatrix, "integers": writeIntegers, "hold": hold},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "matrix": writeMatrix, "integers": writeIntegers, "hold": hold, "bytes": writeBytes},
 	})
 }
 
@@ -80,6 +81,12 @@ func writeIntegers(ts *testscript.TestScript, _ bool, args []string) {
 	dtype, rows := map[string]matrix.DType{"int64": matrix.Int64, "uint64": matrix.Uint64}[args[1]], len(args[2:])
 	values := matrix.View{Layout: matrix.Dense(dtype, rows, len(bits)/rows, matrix.RowMajor), Data: matrix.Bytes(bits)}
 	ts.Check(save(ts.MkAbs(args[0]), matrixTarget(dtype, rows, values.Cols), values))
+}
+
+// bytes FILE HEX... writes those bytes.
+func writeBytes(ts *testscript.TestScript, _ bool, args []string) {
+	data, err := hex.DecodeString(strings.Join(args[1:], ""))
+	ts.Check(errors.Join(err, os.WriteFile(ts.MkAbs(args[0]), data, 0o666)))
 }
 
 // hold OUTPUT locks an output as another run would, until the script ends.

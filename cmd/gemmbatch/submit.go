@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
+	"github.com/gemmbatch/gemmbatch/io/shell"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/slurm"
@@ -106,7 +107,7 @@ func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
 		}
 		ids, err := chain.Queue(c.Context, s)
 		if err == nil {
-			fmt.Fprintf(news, "queued Slurm jobs %s; to cancel them: %s\n", strings.Join(ids, ", "), slurm.Quote(chain.Cancel()))
+			fmt.Fprintf(news, "queued Slurm jobs %s; to cancel them: %s\n", strings.Join(ids, ", "), shell.Quote(chain.Cancel()))
 		}
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
-	"github.com/gemmbatch/gemmbatch/pipeline/slurm"
+	"github.com/gemmbatch/gemmbatch/io/shell"
 )
 
 // mountFUSE starts a file system's program, whose last argument is a new mount point.
@@ -127,7 +127,7 @@ func TestWaitSeesWhatTheNodesDid(t *testing.T) {
 	// This queue does the work when it is first asked about.
 	var script strings.Builder
 	for _, task := range []string{"0", "1 --shard 0", "1 --shard 1", "2"} {
-		fmt.Fprintln(&script, slurm.Quote(compute), `gemmbatch worker "$SHARED"/out/.gemmbatch/*/*/manifest.json --step`, task)
+		fmt.Fprintln(&script, shell.Quote(compute), `gemmbatch worker "$SHARED"/out/.gemmbatch/*/*/manifest.json --step`, task)
 	}
 	t.Setenv("SHARED", dir)
 	t.Setenv("ON_SQUEUE", script.String())

@@ -425,6 +425,30 @@ func transposeVector(size, width int, dst, src simd.Lines, rows, cols int) bool 
 	return false
 }
 
+func genotypesVector(t DType, dst, src simd.Lines, rows, words int, lowBits *byte) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case Float32:
+			genotypesFloat32AVX512(dst, src, rows, words, lowBits)
+			return true
+		case Float64:
+			genotypesFloat64AVX512(dst, src, rows, words, lowBits)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case Float32:
+			genotypesFloat32AVX2(dst, src, rows, words, lowBits)
+			return true
+		case Float64:
+			genotypesFloat64AVX2(dst, src, rows, words, lowBits)
+			return true
+		}
+	}
+	return false
+}
+
 //go:noescape
 func convertBoolToFloat32AVX512(dst, src simd.Lines, rows, cols int)
 
@@ -709,3 +733,15 @@ func transpose8By16AVX2(dst, src simd.Lines, rows, cols int)
 
 //go:noescape
 func transpose8By32AVX2(dst, src simd.Lines, rows, cols int)
+
+//go:noescape
+func genotypesFloat32AVX512(dst, src simd.Lines, rows, words int, lowBits *byte)
+
+//go:noescape
+func genotypesFloat64AVX512(dst, src simd.Lines, rows, words int, lowBits *byte)
+
+//go:noescape
+func genotypesFloat32AVX2(dst, src simd.Lines, rows, words int, lowBits *byte)
+
+//go:noescape
+func genotypesFloat64AVX2(dst, src simd.Lines, rows, words int, lowBits *byte)

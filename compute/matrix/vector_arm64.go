@@ -242,6 +242,21 @@ func transposeVector(size, width int, dst, src simd.Lines, rows, cols int) bool 
 	return false
 }
 
+func genotypesVector(t DType, dst, src simd.Lines, rows, words int, lowBits *byte) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case Float32:
+			genotypesFloat32NEON(dst, src, rows, words, lowBits)
+			return true
+		case Float64:
+			genotypesFloat64NEON(dst, src, rows, words, lowBits)
+			return true
+		}
+	}
+	return false
+}
+
 //go:noescape
 func convertBoolToFloat32NEON(dst, src simd.Lines, rows, cols int)
 
@@ -388,3 +403,9 @@ func transpose4By16NEON(dst, src simd.Lines, rows, cols int)
 
 //go:noescape
 func transpose8By16NEON(dst, src simd.Lines, rows, cols int)
+
+//go:noescape
+func genotypesFloat32NEON(dst, src simd.Lines, rows, words int, lowBits *byte)
+
+//go:noescape
+func genotypesFloat64NEON(dst, src simd.Lines, rows, words int, lowBits *byte)

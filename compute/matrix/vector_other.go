@@ -23,3 +23,7 @@ func swapVector(size int, dst, src simd.Lines, rows, cols int) bool {
 func transposeVector(size, width int, dst, src simd.Lines, rows, cols int) bool {
 	return false
 }
+
+func genotypesVector(t DType, dst, src simd.Lines, rows, words int, lowBits *byte) bool {
+	return false
+}

@@ -84,6 +84,9 @@ class Job:
         if dtype == np.float32 and self.chance(0.1):
             self.inputs[name], x = files.store_bfloat16(self.folder, name, x)
             return oracle.exact(name, x, dtype)
+        if dtype == np.float32 and x.ndim == 2 and x.size and self.chance(0.1):
+            self.inputs[name], x = files.store_calls(self.random, self.folder, name, shape, missing=self.specials)
+            return oracle.exact(name, x, dtype)
         entry = self.inputs[name] = files.store(self.random, self.folder, name, x)
         if self.specials and self.chance(0.1):
             entry["missing"] = 1

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	matio "github.com/gemmbatch/gemmbatch/io"
 )
 
 // maxRank is NumPy's own limit on dimensions.
@@ -15,7 +17,7 @@ const maxRank = 64
 type dict struct {
 	descr   string
 	fortran bool
-	shape   []int
+	shape   matio.Dimensions
 }
 
 // parseDict reads the dictionary however it is spaced, quoted, ordered and padded.

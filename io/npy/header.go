@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
-	"strings"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/descr"
 )
 
 const (
@@ -23,9 +21,10 @@ var errCutHeader = errors.New("the file is cut short inside its NPY header")
 
 // array is what a header says.
 type array struct {
-	stored  dense.Matrix
-	rank    int
-	version byte
+	dimensions matio.Dimensions // as saved
+	stored     dense.Matrix
+	rank       int
+	version    byte
 }
 
 func (a array) header() matio.Header {
@@ -77,17 +76,17 @@ func readHeader(r io.Reader, size int64, sel matio.Selection) (array, error) {
 	if err != nil {
 		return array{}, err
 	}
-	stored, err := d.matrix(sel.BFloat16)
+	a, err := d.array(sel)
 	if err != nil && len(d.shape) > 0 && d.shape[0] == 0 {
 		// With no rows to go by, a writer gives an array any type, and pickles one of objects.
-		d.descr, size = descrOf(matrix.Float64), offset
-		stored, err = d.matrix(false)
+		d.descr, size = descr.Of(matrix.Float64), offset
+		a, err = d.array(sel)
 	}
 	if err != nil {
 		return array{}, err
 	}
-	stored.Offset = offset
-	return array{stored: stored, rank: len(d.shape), version: version[0]}, d.checkSize(stored, size-offset)
+	a.stored.Offset, a.version = offset, version[0]
+	return a, d.checkSize(a.stored, size-offset)
 }
 
 func readPart(r io.Reader, b []byte) error {
@@ -98,34 +97,19 @@ func readPart(r io.Reader, b []byte) error {
 	return err
 }
 
-// matrix is the layout that the dictionary describes.
-func (d dict) matrix(bfloat16 bool) (dense.Matrix, error) {
-	t, bigEndian, err := parseDescr(d.descr, bfloat16)
+// array is what the dictionary describes.
+func (d dict) array(sel matio.Selection) (array, error) {
+	t, bigEndian, err := descr.Parse(d.descr, sel.BFloat16)
 	if err != nil {
-		return dense.Matrix{}, err
+		return array{}, err
 	}
-	rows, cols, order := 1, 1, matrix.RowMajor
-	switch len(d.shape) {
-	case 0:
-	case 1:
-		cols = d.shape[0]
-	case 2:
-		rows, cols = d.shape[0], d.shape[1]
-		if d.fortran {
-			order = matrix.ColMajor
-		}
-	default:
-		return dense.Matrix{}, fmt.Errorf("the array has %d dimensions, shape %.200s, and a matrix has at most 2: reshape it before saving", len(d.shape), tuple(d.shape))
+	shape, err := dense.ArrayShape(t, d.shape, matrix.RowMajor.Turned(d.fortran), sel.Shape)
+	if err != nil {
+		return array{}, err
 	}
-	if tooLarge(t, rows, cols) {
-		return dense.Matrix{}, fmt.Errorf("the shape %s is too large for any file", tuple(d.shape))
-	}
-	return dense.Matrix{Layout: matrix.Dense(t, rows, cols, order), BigEndian: bigEndian}, nil
-}
-
-// tooLarge reports whether a file of that matrix would outgrow 64-bit offsets.
-func tooLarge(t matrix.DType, rows, cols int) bool {
-	return max(rows, 1) > (math.MaxInt64-2*maxHeaderBytes)/t.Size()/max(cols, 1)
+	a := array{dimensions: d.shape, stored: dense.At(0, shape), rank: shape.Rank}
+	a.stored.BigEndian = bigEndian
+	return a, nil
 }
 
 func (d dict) checkSize(m dense.Matrix, have int64) error {
@@ -137,17 +121,5 @@ func (d dict) checkSize(m dense.Matrix, have int64) error {
 	if have > want {
 		cause = "the file is longer than its header says (were several arrays saved to it?)"
 	}
-	return fmt.Errorf("%s: shape %s of %s takes %d bytes, and %d follow the header", cause, tuple(d.shape), m.DType, want, have)
-}
-
-// tuple writes a shape as Python does.
-func tuple(shape []int) string {
-	parts := make([]string, len(shape))
-	for i, n := range shape {
-		parts[i] = strconv.Itoa(n)
-	}
-	if len(parts) == 1 {
-		return "(" + parts[0] + ",)"
-	}
-	return "(" + strings.Join(parts, ", ") + ")"
+	return fmt.Errorf("%s: shape %.200s of %s takes %d bytes, and %d follow the header", cause, d.shape, m.DType, want, have)
 }

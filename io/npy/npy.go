@@ -21,5 +21,5 @@ func (NPY) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
 	if err != nil {
 		return nil, matio.InFile(f.Name(), err)
 	}
-	return dense.NewSource(f, f.Name(), a.stored, a.header()), nil
+	return a.inCOrder(dense.NewSource(f, f.Name(), a.stored, a.header())), nil
 }

@@ -11,6 +11,7 @@ import (
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/shell"
 )
 
 // NPZ is the format of numpy.savez and numpy.savez_compressed: a zip archive of
@@ -33,7 +34,7 @@ func (NPZ) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is unpacked
 		return nil, matio.InFile(f.Name(), fmt.Errorf("the NPZ archive is truncated or damaged: %w", err))
 	}
-	entry, err := choose(archive.File, sel.Key)
+	entry, err := choose(f.Name(), archive.File, sel.Key)
 	if err != nil {
 		return nil, matio.InFile(f.Name(), err)
 	}
@@ -67,7 +68,7 @@ func (d *directoryReader) ReadAt(b []byte, offset int64) (int, error) {
 func keyOf(entry *zip.File) string { return strings.TrimSuffix(entry.Name, ".npy") }
 
 // choose finds the entry for a key, which may be empty.
-func choose(entries []*zip.File, key string) (*zip.File, error) {
+func choose(path string, entries []*zip.File, key string) (*zip.File, error) {
 	var (
 		keys   []string
 		chosen *zip.File
@@ -93,7 +94,8 @@ func choose(entries []*zip.File, key string) (*zip.File, error) {
 	case key != "":
 		return nil, fmt.Errorf("it has no member %q, only %s", key, matio.Names(keys))
 	case slices.Contains(keys, "format") && slices.Contains(keys, "shape") && slices.Contains(keys, "data"):
-		return nil, fmt.Errorf("it is a SciPy sparse matrix, with the members %s: save matrix.toarray() with numpy.save", matio.Names(keys))
+		return nil, fmt.Errorf("it is a SciPy sparse matrix, with the members %s. Save it as a dense one with:%s", matio.Names(keys), shell.Python("numpy, scipy.sparse",
+			`m = scipy.sparse.load_npz(path).tocsr(); m.toarray(out=numpy.lib.format.open_memmap(path + ".npy", "w+", m.dtype, m.shape))`, path))
 	default:
 		return nil, fmt.Errorf("it has %d members, %s: choose one, as with `key: %s`", len(keys), matio.Names(keys), keys[0])
 	}
@@ -132,9 +134,9 @@ func openMember(f matio.Input, name string, entry *zip.File, sel matio.Selection
 	if entry.Method == zip.Store {
 		h.Chunking = "stored"
 		a.stored.Offset += offset
-		return dense.NewSource(f, name, a.stored, h), nil
+		return a.inCOrder(dense.NewSource(f, name, a.stored, h)), nil
 	}
 	h.Chunking, h.Compressed, h.ChunkStarts = "deflated", true, []int{0}
 	h.ReaderBytes = inflaterBytes + dense.BufferBytes
-	return &deflated{name: name, member: m, stored: a.stored, header: h}, nil
+	return a.inCOrder(&deflated{name: name, member: m, stored: a.stored, header: h}), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/descr"
 )
 
 // Extensions lists the endings of NPY files.
@@ -41,10 +42,10 @@ func encodeHeader(s matio.Shape) ([]byte, dense.Matrix, error) {
 		alignment    = 64
 		growthDigits = 21 // NumPy leaves room for the outer dimension to grow
 	)
-	if tooLarge(s.DType, s.Rows, s.Cols) {
+	if _, err := (matio.Dimensions{s.Rows, s.Cols}).Elements(); err != nil {
 		return nil, dense.Matrix{}, fmt.Errorf("%d×%d elements of %s are too many for any file", s.Rows, s.Cols, s.DType)
 	}
-	shape := []int{s.Rows, s.Cols}
+	shape := matio.Dimensions{s.Rows, s.Cols}
 	if s.Rank < 2 {
 		shape, s.Order = []int{s.Rows * s.Cols}[:s.Rank], matrix.RowMajor
 	}
@@ -53,12 +54,12 @@ func encodeHeader(s matio.Shape) ([]byte, dense.Matrix, error) {
 	if s.Order == matrix.ColMajor && min(s.Rows, s.Cols) > 1 {
 		fortran, outer = "True", 1
 	}
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }", descrOf(s.DType), fortran, tuple(shape))
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }", descr.Of(s.DType), fortran, shape)
 	if len(shape) > 0 {
 		text += strings.Repeat(" ", growthDigits-len(strconv.Itoa(shape[outer])))
 	}
 	header := append([]byte(magic), 1, 0)
 	text += strings.Repeat(" ", alignment-(len(header)+2+len(text)+1)%alignment) + "\n"
 	header = append(binary.LittleEndian.AppendUint16(header, uint16(len(text))), text...)
-	return header, dense.Matrix{Layout: matrix.Dense(s.DType, s.Rows, s.Cols, s.Order), Offset: int64(len(header))}, nil
+	return header, dense.At(int64(len(header)), s), nil
 }

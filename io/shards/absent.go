@@ -12,11 +12,11 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/spell"
 )
 
-// noMatch is the error for a pattern that found nothing.
-type noMatch string
+// absence is the error for a pattern or a folder that gave no file.
+type absence string
 
-func (e noMatch) Error() string { return "no file matches " + string(e) }
-func (noMatch) Unwrap() error   { return fs.ErrNotExist }
+func (e absence) Error() string { return string(e) }
+func (absence) Unwrap() error   { return fs.ErrNotExist }
 
 // errAbsent is the error for a path that leads nowhere.
 func errAbsent(path string, cause error) error {
@@ -57,7 +57,7 @@ func digits(name string) string {
 
 // matrixStem takes off an extension that is usual for matrix files.
 func matrixStem(name string) (stem string, found bool) {
-	if ext := filepath.Ext(name); slices.Contains([]string{".npy", ".npz", ".arrow", ".feather"}, strings.ToLower(ext)) {
+	if ext := filepath.Ext(name); slices.Contains([]string{".npy", ".npz", ".arrow", ".feather", ".parquet", ".safetensors", ".bed", ".fbin", ".fvecs"}, strings.ToLower(ext)) {
 		return strings.TrimSuffix(name, ext), true
 	}
 	return name, false

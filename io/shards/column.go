@@ -5,17 +5,37 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"slices"
 	"sort"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
-// OpenColumn joins the columns of that name in an input's files, to be carried. It keeps
-// paths. An error wraps matio.ErrNotCarried if the column is a list or has other parts.
+// WithColumn is the files that make up an input's column of that name: all of them or, if they
+// are side by side, the first that has it.
+func WithColumn(paths []string, name string, sel matio.Selection, formats []matio.Format) []string {
+	if !sel.SideBySide {
+		return paths
+	}
+	c := column{name: name, formats: formats}
+	first := slices.IndexFunc(paths, func(path string) bool {
+		err := c.look(path, sel).err
+		return err == nil || errors.Is(err, matio.ErrNotCarried) || ifTooLarge(err) != nil
+	})
+	return paths[max(first, 0):][:1]
+}
+
+// OpenColumn joins the columns of that name in an input's files, to be carried. sel is the
+// input's own. It keeps paths. An error wraps matio.ErrNotCarried if the column is a list or
+// has other parts.
 func OpenColumn(paths []string, name string, sel matio.Selection, formats []matio.Format) (table.Column, error) {
 	if err := checkCount(paths); err != nil {
 		return nil, err
+	}
+	paths, sel.Shape = WithColumn(paths, name, sel, formats), nil
+	if len(paths) > 1 {
+		sel.Siblings = newSiblings(paths, sel, formats)
 	}
 	listed := ListBytes(paths)
 	if err := sel.Afford(namesOf(len(paths)), listed); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/pagecache"
+	"github.com/gemmbatch/gemmbatch/io/raw"
 	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
@@ -81,7 +82,7 @@ func openHandle(path string) (_ *os.File, _ version, err error) {
 	switch kind := stat.Mode & unix.S_IFMT; {
 	case err != nil:
 	case kind == unix.S_IFDIR:
-		err = errors.New("it is a folder: name the files in it with a pattern such as *.npy or *.arrow")
+		err = errors.New("it is a folder, where a file was")
 	case kind != unix.S_IFREG:
 		err = errors.New("it is a pipe or a device, and an input is read in many places at once: save it to a file first")
 	default:
@@ -173,7 +174,10 @@ func (f *file) startReading(inputBytes int64) {
 }
 
 // format is the one that recognises the file.
-func (f *file) format(_ matio.Selection, formats []matio.Format) (matio.Format, error) {
+func (f *file) format(sel matio.Selection, formats []matio.Format) (matio.Format, error) {
+	if sel.Raw.DType != 0 {
+		return raw.Format{}, nil
+	}
 	start := make([]byte, 64)
 	n, err := f.ReadAt(start, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -184,7 +188,7 @@ func (f *file) format(_ matio.Selection, formats []matio.Format) (matio.Format, 
 			return format, nil
 		}
 	}
-	return nil, matio.InFile(f.Name(), errors.New(foreign(start[:n])))
+	return nil, matio.InFile(f.Name(), errors.New(foreign(f.Name(), start[:n])))
 }
 
 // decode opens the file in its format.
@@ -193,5 +197,9 @@ func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source
 	if err != nil {
 		return nil, err
 	}
-	return format.Open(f, sel)
+	source, err := format.Open(f, sel)
+	if err != nil {
+		return nil, err
+	}
+	return reshape(source, sel.Shape, f.Name())
 }

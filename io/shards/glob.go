@@ -24,8 +24,8 @@ func Expand(pattern string) ([]string, error) { return ExpandIn("", pattern) }
 // ExpandIn lists the files that a path or a pattern names, in natural order. A
 // relative one starts at base, which is never read as a pattern; nor is any name
 // that exists as written. Patterns have *, ?, [a-z], [!a-z] and, for any depth
-// of folders, **. Hidden names match only if the dot is spelt out. Finding
-// nothing is an error that wraps fs.ErrNotExist.
+// of folders, **. Hidden names match only if the dot is spelt out. A folder stands
+// for the Parquet files under it. Finding nothing is an error that wraps fs.ErrNotExist.
 func ExpandIn(base, pattern string) ([]string, error) { return ExpandWithin(base, pattern, 0) }
 
 // ExpandWithin is ExpandIn, and returns a *matio.MemoryError if the files are too
@@ -33,39 +33,47 @@ func ExpandIn(base, pattern string) ([]string, error) { return ExpandWithin(base
 func ExpandWithin(base, pattern string, memory int64) ([]string, error) {
 	root, parts := split(base, pattern)
 	whole := filepath.Join(root, filepath.Join(parts...))
-	_, err := os.Stat(whole)
-	if err == nil {
+	info, err := os.Stat(whole)
+	literal := err == nil
+	if literal && !info.IsDir() {
 		return []string{whole}, nil
 	}
-	if !slices.ContainsFunc(parts, hasWildcard) {
+	if !literal && !slices.ContainsFunc(parts, hasWildcard) {
 		return nil, errAbsent(whole, errors.Unwrap(err))
 	}
 	var paths []string
 	files, bytes, allowance := 0, int64(0), matio.Selection{Memory: memory}
+	add := func(path string) error {
+		// Once there are too many they are only counted, to say how much memory would do.
+		if files, bytes = files+1, bytes+pathBytes(path); allowance.Allows(bytes) {
+			paths = append(paths, path)
+		}
+		if files > MaxShards {
+			return fmt.Errorf("%s matches too many files: %w", whole, errTooMany)
+		}
+		return nil
+	}
 	err = walk(root, parts, func(dir string, parts []string) error {
 		if len(parts) > 1 {
 			return nil
 		}
 		return each(dir, parts[0], func(path string, kind fs.FileMode) error {
-			// A broken link stays, to be refused by name: a shard must not go missing unnoticed.
-			if isFolder(path, kind) {
-				return nil
-			}
-			// Once there are too many they are only counted, to say how much memory would do.
-			if files, bytes = files+1, bytes+pathBytes(path); allowance.Allows(bytes) {
-				paths = append(paths, path)
-			}
-			if files > MaxShards {
-				return fmt.Errorf("%s matches too many files: %w", whole, errTooMany)
+			switch {
+			case !isFolder(path, kind): // a broken link stays, to be refused by name: a shard must not go missing unnoticed
+				return add(path)
+			case isDataSet(parts[0], filepath.Base(path)):
+				return eachInDataSet(path, add)
 			}
 			return nil
 		})
 	})
-	if err := cmp.Or(err, allowance.Afford(namesOf(files), bytes)); err != nil {
+	switch err := cmp.Or(err, allowance.Afford(namesOf(files), bytes)); {
+	case err != nil:
 		return nil, err
-	}
-	if len(paths) == 0 {
-		return nil, noMatch(whole)
+	case files == 0 && literal:
+		return nil, errNoDataSet(whole)
+	case files == 0:
+		return nil, absence("no file matches " + whole)
 	}
 	slices.SortFunc(paths, compareNatural)
 	return slices.Compact(paths), nil
@@ -80,16 +88,40 @@ func Matches(base, pattern, path string) bool {
 		anchor, rest = filepath.Dir(anchor), slices.Insert(rest, 0, filepath.Base(anchor))
 		folder, err = os.Stat(anchor)
 	}
+	isAnchor := func(dir string) bool {
+		here, err := os.Stat(dir)
+		return err == nil && os.SameFile(here, folder)
+	}
 	root, parts := split(base, pattern)
 	return errors.Is(walk(root, parts, func(dir string, parts []string) error {
-		if here, err := os.Stat(dir); err != nil || !os.SameFile(here, folder) {
+		if isAnchor(dir) && (parts[0] == rest[0] || !exists(filepath.Join(dir, parts[0]))) && matchBelow(parts, rest) {
+			return fs.SkipAll
+		}
+		if len(parts) > 1 || !wouldJoin(rest) {
 			return nil
 		}
-		if exists(filepath.Join(dir, parts[0])) && parts[0] != rest[0] || !matchAll(parts, rest) {
-			return nil
-		}
-		return fs.SkipAll
+		return each(dir, parts[0], func(path string, kind fs.FileMode) error {
+			if !isFolder(path, kind) || !isDataSet(parts[0], filepath.Base(path)) {
+				return nil
+			}
+			return walkDataSet(path, nil, func(path string, isFolder bool) error {
+				if isFolder && isAnchor(path) {
+					return fs.SkipAll
+				}
+				return nil
+			})
+		})
 	}), fs.SkipAll)
+}
+
+// matchBelow reports whether the parts match a new file's names, or those of a new data set that it is in.
+func matchBelow(parts, names []string) bool {
+	for n := 1; n < len(names); n++ {
+		if matchAll(parts, names[:n]) && isDataSet(parts[len(parts)-1], names[n-1]) && wouldJoin(names[n:]) {
+			return true
+		}
+	}
+	return matchAll(parts, names)
 }
 
 // split gives the folder where a pattern starts and its parts, one for each name.
@@ -137,6 +169,16 @@ func each(dir, part string, found func(path string, kind fs.FileMode) error) err
 	if !hasWildcard(part) {
 		return unlessAbsent(err)
 	}
+	return eachEntry(dir, func(entry fs.DirEntry) error {
+		if !match(part, entry.Name()) {
+			return nil
+		}
+		return found(filepath.Join(dir, entry.Name()), entry.Type())
+	})
+}
+
+// eachEntry lists a folder of any size in little memory.
+func eachEntry(dir string, visit func(fs.DirEntry) error) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return unlessAbsent(err)
@@ -145,10 +187,8 @@ func each(dir, part string, found func(path string, kind fs.FileMode) error) err
 	for {
 		entries, err := folder.ReadDir(1024)
 		for _, entry := range entries {
-			if match(part, entry.Name()) {
-				if err := found(filepath.Join(dir, entry.Name()), entry.Type()); err != nil {
-					return err
-				}
+			if err := visit(entry); err != nil {
+				return err
 			}
 		}
 		if err != nil {

@@ -70,6 +70,30 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
+func TestAFolderIsTheParquetFilesUnderIt(t *testing.T) {
+	base := tree(t, `set/part-10.parquet set/part-2.snappy.PARQUET set/_SUCCESS set/.part-2.parquet.crc set/README.md set/LICENSE set/_temporary/0/p.parquet
+		set/day=1/p.parquet set/_kind=a/p.pq set/day=2>../far set/day=1/up>.. far/p.parquet far/000000_0 spark.parquet/p.parquet one.parquet
+		mixed/a.npy mixed/raw/p.parquet broken/day=1>nowhere npy/a.npy delta/_delta_log/0.json delta/p.parquet iceberg/metadata/v1.metadata.json store/zarr.json`)
+	expect.NoError(t, os.WriteFile(base+"/far/000000_0", []byte("PAR1"), 0o644))
+	for pattern, want := range map[string]string{
+		"set/":      "set/_kind=a/p.pq set/day=1/p.parquet set/day=2/000000_0 set/day=2/p.parquet set/part-2.snappy.PARQUET set/part-10.parquet",
+		"set/d*=2":  "set/day=2/000000_0 set/day=2/p.parquet",
+		"*.parquet": "one.parquet spark.parquet/p.parquet",
+		"m*/raw":    "mixed/raw/p.parquet",
+		"mixed/*":   "mixed/a.npy",
+		"broken":    "broken/day=1",
+	} {
+		got, err := shards.ExpandIn(base, pattern)
+		if text := strings.ReplaceAll(strings.Join(got, " "), base+"/", ""); err != nil || text != want {
+			t.Errorf("%s: %s, %v, want %s", pattern, text, err, want)
+		}
+	}
+	for folder, cause := range map[string]string{"npy": "npy/*.npy", "delta": "Delta Lake", "iceberg": "Iceberg", "store": "Zarr"} {
+		_, err := shards.ExpandIn(base, folder)
+		expect.Error(t, err, base+"/"+folder, cause)
+	}
+}
+
 func TestFindingNothingNamesThePattern(t *testing.T) {
 	base := tree(t, sampleTree)
 	for _, pattern := range []string{"absent.npy", "*.arrow", "absent/*", "1.npy/*", "*/3.npy", ".*/3.npy", "**/3.npy", "a[.npy"} {
@@ -90,8 +114,10 @@ func TestAnAbsentFileSuggestsItsNamesake(t *testing.T) {
 }
 
 func TestMatchesForeseesExpand(t *testing.T) {
-	patterns := strings.Fields("*.npy * */* **/*.npy d2/** d*/n*.npy new/*/n.npy new/sub/n.npy n.npy run[1]/* links/d/*.npy links/*/n.npy .* a[1].npy")
-	for path := range strings.FieldsSeq("n.npy .n.npy d2/n.npy d2/deep/n.npy d10/n.npy links/d/n.npy new/sub/n.npy new/.x/n.npy run1/n.npy run[1]/n.npy a1.npy") {
+	patterns := strings.Fields("*.npy * */* **/*.npy d2/** d*/n*.npy new/*/n.npy new/sub/n.npy n.npy run[1]/* links/d/*.npy links/*/n.npy .* a[1].npy " +
+		". d2 d10 links links/d new new/sub new/* */sub **/day=* *.parquet")
+	for path := range strings.FieldsSeq("n.npy .n.npy d2/n.npy d2/deep/n.npy d10/n.npy links/d/n.npy new/sub/n.npy new/.x/n.npy run1/n.npy run[1]/n.npy a1.npy " +
+		"n.parquet d2/deep/n.parquet d10/n.parquet d2/_n.parquet new/sub/n.parquet new/_x/n.parquet new/day=1/n.parquet new.parquet/n.pq") {
 		base := tree(t, sampleTree)
 		path = filepath.Join(base, path)
 		var foreseen []bool

@@ -5,6 +5,7 @@ package shards
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -19,11 +20,13 @@ var (
 )
 
 // Open opens one file, or several joined as numpy.concatenate would: matrices
-// one below the other, vectors end to end. It keeps paths.
+// one below the other unless sel.SideBySide, vectors end to end. It keeps paths.
 func Open(paths []string, sel matio.Selection, formats []matio.Format) (matio.Source, error) {
 	switch err := checkCount(paths); {
 	case err != nil:
 		return nil, err
+	case sel.SideBySide:
+		return openAbreast(paths, sel, formats)
 	case len(paths) > 1:
 		return openStack(paths, sel, formats)
 	}
@@ -46,6 +49,21 @@ func checkCount(paths []string) error {
 		return fmt.Errorf("%s and %d more files: %w", paths[0], len(paths)-1, errTooMany)
 	}
 	return nil
+}
+
+// WithCompanions is paths, and after them the other files that reading those depends on.
+func WithCompanions(paths []string, sel matio.Selection, formats []matio.Format) []string {
+	all := slices.Clip(paths)
+	for _, format := range formats {
+		paired, ok := format.(matio.PairedFormat)
+		for i := 0; ok && sel.Raw.DType == 0 && i < len(paths); i++ {
+			// Opening says what is wrong if it is absent, unless the name misleads and none is needed.
+			if companion := paired.Companion(paths[i]); companion != "" && exists(companion) {
+				all = append(all, companion)
+			}
+		}
+	}
+	return all
 }
 
 // ListBytes bounds the memory that an input of these files takes for their number.
@@ -103,7 +121,7 @@ func (u uses) check(sel matio.Selection) error {
 	case len(sel.Columns)+len(sel.Exclude) > 0 && !u.columns:
 		return errors.New("`columns` and `exclude` choose among the named columns of an Arrow table, and it has none: slice it instead, as in X[:, 1:]")
 	case sel.Key != "" && !u.key:
-		return errors.New("`key` chooses a member of an NPZ archive, which this is not")
+		return errors.New("`key` chooses a member of an NPZ archive or a tensor of a safetensors file, and this is neither")
 	case sel.BFloat16 && !u.bfloat16:
 		return errors.New("`dtype: bfloat16` names NPY's untyped elements (V2), and these have a type already: leave it out")
 	}

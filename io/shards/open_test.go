@@ -69,19 +69,19 @@ func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "x.npy")
 	for content, kind := range map[string]string{
-		"":                                     "empty",
-		"\x93NUM":                              "cut short",
-		"PAR1\x15\x04":                         "Parquet",
-		"FEA1\x00\x00\x00\x00":                 "Feather v1",
-		"\x89HDF\r\n\x1a\n\x00":                "HDF5",
-		"\x80\x04\x95\x00":                     "pickle",
-		"\x1f\x8b\x08\x00":                     "gzip",
-		"version https://git-lfs.github.com":   "git lfs pull",
-		"\xef\xbb\xbfa,b\r\n1,2\r\n":           "CSV",
-		"\xff\xfe1\x00,\x002\x00":              "CSV",
-		"<!DOCTYPE html>":                      "HTML",
-		"\x40\x00\x00\x00\x00\x00\x00\x00{\"a": "safetensors",
-		"\x00\x00\x80\x3f\x00\x00\x00\x40":     "numpy.save",
+		"":                                   "empty",
+		"\x93NUM":                            "cut short",
+		"PAR1\x15\x04":                       "Parquet",
+		"FEA1\x00\x00\x00\x00":               "Feather v1",
+		"\x89HDF\r\n\x1a\n\x00":              "HDF5",
+		"\x80\x04\x95\x00":                   "pickle",
+		"\x1f\x8b\x08\x00":                   "gzip",
+		"version https://git-lfs.github.com": "git lfs pull",
+		"\xef\xbb\xbfa,b\r\n1,2\r\n":         "CSV",
+		"\xff\xfe1\x00,\x002\x00":            "CSV",
+		"<!DOCTYPE html>":                    "HTML",
+		"\x6c\x1b\x10\x00":                   "PLINK 2",
+		"\x00\x00\x80\x3f\x00\x00\x00\x40":   "raw: float32",
 	} {
 		expect.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 		_, _, err := load(matio.Selection{}, path)

@@ -31,7 +31,7 @@ type siblings struct {
 const siblingShare = 4
 
 func newSiblings(paths []string, sel matio.Selection, formats []matio.Format) *siblings {
-	sel.Columns, sel.Exclude, sel.Memory = nil, nil, share(sel.Memory, siblingShare)
+	sel.Columns, sel.Exclude, sel.Shape, sel.Memory = nil, nil, nil, share(sel.Memory, siblingShare)
 	return &siblings{paths: paths, formats: formats, selection: sel, typed: map[string]matio.Column{}, widths: map[string]int{}}
 }
 

@@ -9,9 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
 const (
@@ -22,19 +20,16 @@ const (
 
 // survey gathers what a stack must know from the headers of its shards.
 type survey struct {
-	stack             *stack
-	first             *sighting // the first shard with rows
-	empty             *sighting // until there is one, the widest so far
-	table             *sighting // the first with a stored column for each column
-	list              *sighting // the first with its rows in list columns
-	length            int
-	types             []matrix.DType
-	stored            []number.Type
-	plain, compressed [2]float64 // elements in each order
-	shardSourceBytes  int64      // the most of any one shard
-	formats           []string
-	uses              uses
-	header            matio.Header
+	stack            *stack
+	first            *sighting // the first shard with rows
+	empty            *sighting // until there is one, the widest so far
+	table            *sighting // the first with a stored column for each column
+	list             *sighting // the first with its rows in list columns
+	length           int
+	mixture          mixture
+	shardSourceBytes int64 // the most of any one shard
+	uses             uses
+	header           matio.Header
 }
 
 func openStack(paths []string, sel matio.Selection, formats []matio.Format) (matio.Source, error) {
@@ -117,8 +112,15 @@ func (v *survey) fit(seen *sighting) (columnOrder, error) {
 		return 0, errTooLong
 	}
 	order, err := v.matchColumns(seen)
-	if err == nil && h.Rank == 2 && h.Cols != first.Cols {
+	switch {
+	case err != nil:
+	case h.Rank == 2 && h.Cols != first.Cols:
 		err = fmt.Errorf("this shard has %d columns and %s has %d", h.Cols, v.first.path, first.Cols)
+	case differ(h.ColLabels, v.header.ColLabels):
+		err = fmt.Errorf("its variants are not those of %s, in the same order and with the same first allele", v.first.path)
+	}
+	if err != nil && h.Rank == 2 && h.Rows == first.Rows && !differ(h.RowLabels, first.RowLabels) && len(h.ColumnsUsed) == 0 {
+		err = fmt.Errorf("%w. If the shards belong side by side, add to the input:\n  axis: 1", err)
 	}
 	return order, err
 }
@@ -184,18 +186,9 @@ func without(names, others []string) []string {
 
 // count takes in a shard that has rows.
 func (v *survey) count(h matio.Header) {
-	if v.formats = withNew(v.formats, h.Format); !h.Untyped {
-		v.types, v.stored = withNew(v.types, h.DType), withNew(v.stored, storedTypes(h)...)
-	}
+	v.mixture.add(h)
 	all := &v.header
-	all.Nullable = all.Nullable || h.Nullable || h.Untyped
-	all.Compressed = all.Compressed || h.Compressed
-	all.ReaderBytes = max(all.ReaderBytes, h.SourceBytes+h.ReaderBytes)
-	elements := &v.plain
-	if h.Compressed {
-		elements = &v.compressed
-	}
-	elements[h.Order] += float64(h.Rows) * float64(h.Cols)
+	all.ReaderBytes, all.ColLabels = max(all.ReaderBytes, h.SourceBytes+h.ReaderBytes), cmp.Or(all.ColLabels, h.ColLabels)
 	all.ChunkStarts = append(all.ChunkStarts, v.length)
 	for _, start := range h.ChunkStarts {
 		if start > 0 {
@@ -205,43 +198,16 @@ func (v *survey) count(h matio.Header) {
 	v.length += length(h.Shape)
 }
 
-// withNew adds to a list the items that it lacks.
-func withNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
 // finish completes the stack.
 func (v *survey) finish() {
 	h, first := v.header, cmp.Or(v.first, v.empty).header
 	h.Shape, h.Key = first.Shape, first.Key
-	h.Format, h.Chunking = cmp.Or(strings.Join(v.formats, "; "), first.Format), fmt.Sprintf("%d shards", len(v.stack.shards))
+	h.Format, h.Chunking = first.Format, fmt.Sprintf("%d shards", len(v.stack.shards))
 	if named := cmp.Or(v.table, v.list, v.empty); named != nil {
 		h.ColumnNames, h.ColumnsUsed, h.LeftOut = named.header.ColumnNames, named.header.ColumnsUsed, named.header.LeftOut
 		h.ListWidths, h.SourceBytes = named.header.ListWidths, h.SourceBytes+v.shardSourceBytes
 	}
-	if len(v.types) > 0 {
-		h.DType = matio.CommonType(v.types)
-	}
-	if v.stack.selection.Rules.InSource(v.stored, h.DType, h.Nullable) {
-		h.Converted, h.Nullable = v.stored, true
-	}
-	h.Nullable = h.Nullable && !h.DType.IsFloat()
-	// Reading across the grain costs a compressed shard far more than a plain one.
-	elements := v.plain
-	if h.Compressed {
-		elements = v.compressed
-	} else {
-		h.ChunkStarts = nil
-	}
-	h.Order = matrix.RowMajor
-	if elements[matrix.ColMajor] > elements[matrix.RowMajor] {
-		h.Order = matrix.ColMajor
-	}
+	v.mixture.describe(&h, v.stack.selection.Rules)
 	if h.Rank == 1 {
 		h.Cols, h.ChunkStarts = v.length, h.ChunkStarts[:min(1, len(h.ChunkStarts))]
 	} else {
@@ -249,8 +215,5 @@ func (v *survey) finish() {
 	}
 	h.SourceBytes += int64(8 * cap(h.ChunkStarts))
 	h.ReaderBytes += openShardBytes
-	if len(v.types) > 1 || len(h.Converted) > 0 {
-		h.ReaderBytes += recastBytes
-	}
 	v.stack.header = h
 }

@@ -96,6 +96,14 @@ func TestAProducerIsFoundBeforeAndAfterItHasRun(t *testing.T) {
 		{"days/*/now/*.npy", "out/a.npy", "days/1/now>../../out", true},
 		{"days/**/a.npy", "out/a.npy", "days/1>../out", false},
 		{"loop.npy", "out/a.npy", "loop.npy>loop.npy", false},
+		{"out", "out/a.parquet", "", true},
+		{"out/", "out/day=1/a.parquet", "out/old.parquet", true},
+		{"out", "out/a.npy", "out/old.parquet", false},
+		{"out", "out/_old/a.parquet", "out/old.parquet", false},
+		{"out", "other/a.parquet", "out/old.parquet", false},
+		{"out/day=*", "out/day=1/a.parquet", "", true},
+		{"today", "out/day/a.parquet", "today>out", true},
+		{"days", "out/a.parquet", "days/1>../out out/old.parquet", true},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			// Such a folder's name must not be taken for a glob.

@@ -51,7 +51,7 @@ func listOutputs(entries []*Entry) (*outputs, error) {
 	return all, nil
 }
 
-// match yields the files that a path or a glob will name once all the outputs
+// match yields the files that a path, a folder or a glob will name once all the outputs
 // exist, each with the output that it is, or nil. Those that it finds now come first.
 func (o *outputs) match(dir, pattern string) iter.Seq2[string, *output] {
 	if !filepath.IsAbs(pattern) {
@@ -59,14 +59,18 @@ func (o *outputs) match(dir, pattern string) iter.Seq2[string, *output] {
 	}
 	pattern = filepath.Clean(pattern)
 	return func(yield func(string, *output) bool) {
-		found := map[*output]bool{}
-		for _, path := range expand(pattern) {
+		found, single := map[*output]bool{}, o.isOneFile(pattern)
+		paths := []string{pattern}
+		if !single {
+			paths, _ = shards.Expand(pattern) // whatever is wrong, the job that reads them will say
+		}
+		for _, path := range paths {
 			out := o.at[o.ofFile(path)]
 			if found[out] = true; !yield(path, out) {
 				return
 			}
 		}
-		if !isGlob(pattern) {
+		if single {
 			return
 		}
 		for _, glob := range pastBrokenLinks(pattern) {
@@ -81,20 +85,33 @@ func (o *outputs) match(dir, pattern string) iter.Seq2[string, *output] {
 	}
 }
 
-// candidates spares matching, which reads folders, where a glob names its one folder.
+// isOneFile reports whether a pattern is the path of a file, now or once the outputs exist.
+func (o *outputs) isOneFile(pattern string) bool {
+	if info, err := os.Stat(pattern); err == nil {
+		return !info.IsDir()
+	}
+	return (!isGlob(pattern) || isLink(pattern)) && o.at[o.ofFile(pattern)] != nil
+}
+
+// candidates spares matching, which reads folders, where a glob names its one folder. Only a
+// Parquet file can be further down.
 func (o *outputs) candidates(glob string) []*output {
 	if isGlob(filepath.Dir(glob)) || filepath.Base(glob) == "**" {
 		return o.unmade
 	}
 	folder := o.ofFolder(filepath.Dir(glob))
-	return slices.DeleteFunc(slices.Clone(o.unmade), func(out *output) bool { return out.folder != folder })
+	return slices.DeleteFunc(slices.Clone(o.unmade), func(out *output) bool { return out.folder != folder && !shards.IsParquetName(out.path) })
 }
 
 // pastBrokenLinks lists a glob, and what it becomes beyond each link on its way that
 // leads nowhere yet. A producer may make the folder that such a link points to.
 func pastBrokenLinks(glob string) []string {
 	globs := []string{glob}
-	for folder := filepath.Dir(glob); !exists(folder) && folder != "/"; folder = filepath.Dir(folder) {
+	last := filepath.Dir(glob)
+	if isLink(glob) {
+		last = glob
+	}
+	for folder := last; !exists(folder) && folder != "/"; folder = filepath.Dir(folder) {
 		if filepath.Base(folder) == "**" {
 			continue // which follows no link
 		}

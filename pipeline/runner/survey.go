@@ -62,7 +62,7 @@ func (t *Task) survey(room *openingRoom) (files [][]string, prints []state.Input
 		if files[i], err = expand(job.Dir, in, room); err != nil {
 			return nil, nil, err
 		}
-		fingerprint, err := state.Fingerprint(in.Name, files[i], depth)
+		fingerprint, err := state.Fingerprint(in.Name, shards.WithCompanions(files[i], in.Selection, t.runner.Formats), depth)
 		if err != nil {
 			return nil, nil, in.At.Errorf("input %s: %w", in.Name, err)
 		}

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/shell"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/spread"
 )
@@ -113,7 +114,7 @@ func (c *Chain) Print(ctx context.Context, s *spread.Submission, w io.Writer) er
 	calls := 0
 	return c.each(ctx, s, func(words []string) (string, error) {
 		calls++
-		_, err := fmt.Fprintln(w, Quote(words))
+		_, err := fmt.Fprintln(w, shell.Quote(words))
 		return fmt.Sprint("JOB", calls), err
 	})
 }

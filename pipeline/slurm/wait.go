@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/io/shell"
 	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/pipeline/spread"
 )
@@ -18,7 +19,7 @@ const mostNamed, mostQuoted = 5, 8
 // the outputs were published, it names the tasks that failed and their logs.
 func (c *Chain) Wait(ctx context.Context, s *spread.Submission) error {
 	if err := drain(ctx, c.ticket); err != nil {
-		return fmt.Errorf("%w\n  the submission goes on; to end it: %s", err, Quote(c.Cancel()))
+		return fmt.Errorf("%w\n  the submission goes on; to end it: %s", err, shell.Quote(c.Cancel()))
 	}
 	missing, err := s.Outcome()
 	if err != nil || len(missing) == 0 {

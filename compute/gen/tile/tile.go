@@ -14,7 +14,7 @@ import (
 )
 
 var packages = map[string][]family{
-	"matrix":  {conversions, misfits, swaps, transposes},
+	"matrix":  {conversions, misfits, swaps, transposes, genotypes},
 	"element": {maps, spreads, rowSums, finites, censuses, philoxes, normals, fractions},
 	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts},
 	"qr":      {dots, updates},

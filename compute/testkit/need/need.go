@@ -39,9 +39,20 @@ func Program(t testing.TB, name, program string) string {
 // Python returns GEMMBATCH_PYTHON, or else python3, if it can import the modules.
 func Python(t testing.TB, modules ...string) string {
 	t.Helper()
+	return interpreter(t, "python", modules)
+}
+
+// Converters is Python for GEMMBATCH_CONVERTERS, which has the libraries of formats that few tests need.
+func Converters(t testing.TB, modules ...string) string {
+	t.Helper()
+	return interpreter(t, "converters", modules)
+}
+
+func interpreter(t testing.TB, name string, modules []string) string {
+	t.Helper()
 	Sources(t) // the scripts
-	python := Program(t, "python", cmp.Or(os.Getenv("GEMMBATCH_PYTHON"), "python3"))
-	That(t, "python", exec.CommandContext(t.Context(), python, "-c", "import "+strings.Join(modules, ",")).Run())
+	python := Program(t, name, cmp.Or(os.Getenv("GEMMBATCH_"+strings.ToUpper(name)), "python3"))
+	That(t, name, exec.CommandContext(t.Context(), python, "-c", "import "+strings.Join(modules, ",")).Run())
 	return python
 }
 

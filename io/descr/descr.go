@@ -1,4 +1,5 @@
-package npy
+// Package descr reads and writes the names that NumPy has for element types.
+package descr
 
 import (
 	"errors"
@@ -30,17 +31,17 @@ var codes = [...]struct{ sized, others string }{
 	matrix.Float64:  {"f8", "d double float float_"},
 }
 
-// descrOf is the type as numpy.save writes it.
-func descrOf(t matrix.DType) string {
+// Of is the type as numpy.save writes it.
+func Of(t matrix.DType) string {
 	if t.Size() == 1 {
 		return "|" + codes[t].sized
 	}
 	return "<" + codes[t].sized
 }
 
-// parseDescr reads a type. bfloat16 says that the user named untyped elements.
-func parseDescr(descr string, bfloat16 bool) (matrix.DType, bool, error) {
-	code, bigEndian := splitDescr(descr)
+// Parse reads a type, and whether it is big-endian. bfloat16 says that the user named untyped elements.
+func Parse(descr string, bfloat16 bool) (matrix.DType, bool, error) {
+	code, bigEndian := split(descr)
 	for t := matrix.Bool; t <= matrix.Float64; t++ {
 		switch {
 		case code != codes[t].sized && code != t.String() && !slices.Contains(strings.Fields(codes[t].others), code):
@@ -55,9 +56,9 @@ func parseDescr(descr string, bfloat16 bool) (matrix.DType, bool, error) {
 	return 0, false, fmt.Errorf("it holds %s (%.40q): only bool, integers, float16, bfloat16, float32 and float64 can be read", unreadable(code), descr)
 }
 
-// splitDescr takes off the byte order, and an empty shape on either side of it. It
+// split takes off the byte order, and an empty shape on either side of it. It
 // writes the size after a letter plainly, which NumPy reads as any integer.
-func splitDescr(descr string) (code string, bigEndian bool) {
+func split(descr string) (code string, bigEndian bool) {
 	code = strings.TrimSpace(strings.Replace(descr, "()", "", 1))
 	if strings.IndexAny(code, "<>|=") == 0 {
 		code, bigEndian = strings.TrimSpace(code[1:]), code[0] == '>'
