@@ -14,7 +14,8 @@ import (
 var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
 	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, arrangement.Names())
-	outputKeys = []string{"path", "dtype", "order", "layout"}
+	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
+	columnKeys = []string{"value", "dtype"}
 )
 
 func optionKeys() []string {
@@ -31,7 +32,6 @@ type loader struct {
 	doc       *document
 	overrides Overrides
 	vars      map[string]*variable
-	tokens    int // in the expressions so far
 }
 
 func newLoader(doc *document, dir string, overrides Overrides) *loader {
@@ -93,7 +93,7 @@ func (l *loader) readStep(e entry) error {
 	if err != nil {
 		return err
 	}
-	if l.tokens += expr.CountTokens(t.value); l.tokens > maxTokens {
+	if l.job.Tokens += expr.CountTokens(t.value); l.job.Tokens > maxTokens {
 		return l.doc.at(e.value).Errorf("a job's expressions may have at most %d names, numbers and symbols", maxTokens)
 	}
 	tree, err := expr.Parse(t.value, infer.Functions())

@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -40,7 +41,8 @@ func TestSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 		equal(t, "keys of "+definition, slices.Sorted(maps.Keys(schema(t, definition).Properties)), slices.Sorted(slices.Values(keys)))
 	}
 	for key, choices := range jobs.Choices {
-		equal(t, fmt.Sprint(key), fmt.Sprint(schema(t, key[0]).Properties[key[1]].AnyOf[0].Enum.Values), choices)
+		property := schema(t, key[0]).Properties[key[1]]
+		equal(t, fmt.Sprint(key), fmt.Sprint(cmp.Or(property.Ref, property).AnyOf[0].Enum.Values), choices)
 	}
 }
 
@@ -53,6 +55,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"key: first", "shape: [-1, 784]\n    axis: 1"}, {"key: first", "shape: 6"}, {"key: first", "shape: [1, '${k}']"},
 			{"key: first", "raw: '>f4'\n    shape: [2, 3]\n    offset: 16\n    order: F"},
 			{"reorder: true", "reorder: no"}, {"standard", "high"}, {"{path: out/gram.npy, order: F}", "gram.npy"},
+			{"out/gram.npy, order: F", "g.csv, formulas: keep, where: H > 0, columns: {a b: H, c: {value: H, dtype: int8}}"},
 		},
 		false: {
 			{"steps:", "step:"}, {"key:", "member:"}, {"order: F", "sort: F"}, {"threads:", "cores:"}, {"k: 3", "k: [3]"},
@@ -62,6 +65,8 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"key: first", "raw: uint8"}, {"key: first", "offset: 8"}, {"key: first", "raw: uint8\n    shape: 1\n    offset: -1"},
 			{"layout: columns", "layout: rows"}, {"cuda:1", "cpu:1"}, {"2GiB", "lots"}, {"2GiB", "0"}, {"threads: 3", "threads: 0"},
 			{"threads: 3", "threads: 1.5"}, {"standard", "low"}, {"reorder: true", "reorder: maybe"}, {"X[:${k}] @ W.T", "[X]"},
+			{"out/gram.npy, order: F", "g.csv, columns: {}"}, {"out/gram.npy, order: F", "g.csv, columns: {c: {dtype: int8}}"},
+			{"out/gram.npy, order: F", "g.csv, columns: [H]"}, {"out/gram.npy, order: F", "g.csv, formulas: run"},
 		},
 	} {
 		for _, e := range edits {
@@ -83,7 +88,7 @@ func read(t *testing.T, path string) string {
 
 func TestJobsInDocsAndExamplesLoadAndFitTheSchema(t *testing.T) {
 	var texts []string
-	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md"} {
+	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md", "../docs/tables.md"} {
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s shows no job", page)

@@ -37,6 +37,15 @@ type Cells struct {
 // Reset empties the cells, and keeps their memory.
 func (c *Cells) Reset() { c.Data, c.Ends, c.Null = c.Data[:0], c.Ends[:0], c.Null[:0] }
 
+// Truncate keeps the first n values, for a type of that Size.
+func (c *Cells) Truncate(n, size int) {
+	end := n * size
+	if size == 0 && n > 0 {
+		end = int(c.Ends[n-1])
+	}
+	c.Data, c.Ends, c.Null = c.Data[:end], c.Ends[:min(n, len(c.Ends))], c.Null[:min(n, len(c.Null))]
+}
+
 // Len is the number of values, for a type of that Size.
 func (c *Cells) Len(size int) int {
 	if size == 0 {
