@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/io/dialect"
 	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
@@ -59,6 +60,8 @@ type Header struct {
 	LeftOut    []Omission
 	// Key names the member of an archive that is the matrix.
 	Key string
+	// Delimited is set if Selection.Dialect applies.
+	Delimited bool
 }
 
 // Element says for people where an element of the matrix is in its file.
@@ -108,6 +111,7 @@ type Selection struct {
 	Key              string   // NPZ, safetensors
 	BFloat16         bool     // untyped two-byte NPY elements are bfloat16
 	Rules            number.Rules
+	Dialect          dialect.Dialect // CSV
 
 	// Shape, unless nil, is what each file's elements become, taken in C order. A format
 	// may leave that to package shards.

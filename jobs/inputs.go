@@ -37,7 +37,7 @@ func (l *loader) readInput(e entry) error {
 	if in.Selection.Exclude, err = l.columnWords(f["exclude"], "exclude"); err != nil {
 		return err
 	}
-	if err := l.readArrangement(f, &in.Selection); err != nil {
+	if err := l.readKeys(f, &in.Selection); err != nil {
 		return err
 	}
 	if n := f["key"]; n != nil {

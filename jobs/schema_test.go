@@ -64,6 +64,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"key: first", "shape: [-1, -1]"}, {"key: first", "shape: [1, 2, 3]"}, {"key: first", "shape: [0, 2]"}, {"key: first", "axis: 2"},
 			{"key: first", "raw: uint8"}, {"key: first", "offset: 8"}, {"key: first", "raw: uint8\n    shape: 1\n    offset: -1"},
 			{"layout: columns", "layout: rows"}, {"cuda:1", "cpu:1"}, {"2GiB", "lots"}, {"2GiB", "0"}, {"threads: 3", "threads: 0"},
+			{"key: first", "header: 0"}, {"key: first", "skip: -1"}, {"key: first", "decimal: comma"}, {"key: first", "empty_rows: nan"},
 			{"threads: 3", "threads: 1.5"}, {"standard", "low"}, {"reorder: true", "reorder: maybe"}, {"X[:${k}] @ W.T", "[X]"},
 			{"out/gram.npy, order: F", "g.csv, columns: {}"}, {"out/gram.npy, order: F", "g.csv, columns: {c: {dtype: int8}}"},
 			{"out/gram.npy, order: F", "g.csv, columns: [H]"}, {"out/gram.npy, order: F", "g.csv, formulas: run"},

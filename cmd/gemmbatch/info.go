@@ -27,7 +27,7 @@ func infoCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the column or pattern `NAME`; repeatable", KeepSpace: true},
 			&cli.StringFlag{Name: "key", Usage: "use the NPZ member or safetensors tensor `NAME`"},
 			&cli.StringFlag{Name: "dtype", Usage: "`TYPE` is bfloat16 if that is what an NPY file's untyped elements are"},
-		}, arrangementFlags()),
+		}, keyFlags()),
 		Description: `Examples:
   gemmbatch info a.npy b.arrow
   gemmbatch info 'data/part-*.npy'    # in quotes: the shards as one matrix
@@ -59,7 +59,7 @@ func describeFiles(c *cli.Context) error {
 		return cmdline.Errorf(c, "--dtype can only be bfloat16, but is %q", c.String("dtype"))
 	}
 	wanted := selection(c)
-	if err := arrange(c, &wanted); err != nil {
+	if err := setKeys(c, &wanted); err != nil {
 		return err
 	}
 	pages := listing{Writer: c.App.Writer}

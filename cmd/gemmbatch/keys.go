@@ -10,7 +10,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
 	matio "github.com/gemmbatch/gemmbatch/io"
-	"github.com/gemmbatch/gemmbatch/io/arrangement"
+	"github.com/gemmbatch/gemmbatch/io/keys"
 )
 
 // setting is a key of an input, with its value.
@@ -22,9 +22,9 @@ func withKeyAdvice(err error, advice func([]setting) string) error {
 	if err == nil {
 		return nil
 	}
-	keys := slices.Concat([]string{"key", "columns", "exclude", "dtype"}, arrangement.Names())
+	names := slices.Concat([]string{"key", "columns", "exclude", "dtype"}, keys.Names())
 	var settings []setting
-	for _, line := range regexp.MustCompile("(`|\n  )("+strings.Join(keys, "|")+"): ([^`\n]+)").FindAllStringSubmatch(err.Error(), -1) {
+	for _, line := range regexp.MustCompile("(`|\n  )("+strings.Join(names, "|")+"): ([^`\n]+)").FindAllStringSubmatch(err.Error(), -1) {
 		if len(settings) == 0 || line[1] != "`" {
 			settings = append(settings, setting{line[2], line[3]})
 		}
@@ -51,16 +51,16 @@ func infoKeyAdvice(settings []setting) string {
 	return "for info, use the flag " + strings.Join(flags, " with ")
 }
 
-func arrangementFlags() (flags []cli.Flag) {
-	for _, key := range arrangement.Keys {
+func keyFlags() (flags []cli.Flag) {
+	for _, key := range keys.All() {
 		flags = append(flags, &cli.StringFlag{Name: key.Name, Usage: key.Usage})
 	}
 	return flags
 }
 
-// arrange applies the flags of arrangementFlags.
-func arrange(c *cli.Context, s *matio.Selection) error {
-	for _, key := range arrangement.Keys {
+// setKeys applies the flags of keyFlags.
+func setKeys(c *cli.Context, s *matio.Selection) error {
+	for _, key := range keys.All() {
 		if !c.IsSet(key.Name) {
 			continue
 		}

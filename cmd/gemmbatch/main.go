@@ -17,6 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
+	"github.com/gemmbatch/gemmbatch/io/csv"
 	"github.com/gemmbatch/gemmbatch/io/npy"
 	"github.com/gemmbatch/gemmbatch/io/plink"
 	"github.com/gemmbatch/gemmbatch/io/safetensors"
@@ -28,7 +29,7 @@ var (
 	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
 	// The first format to recognise a file reads it. A vector set can start with any bytes, and the
 	// counts and calls of other formats can look like an old Arrow stream.
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}}
+	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}, csv.Format{}}
 	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
 )
 

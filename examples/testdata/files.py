@@ -10,7 +10,7 @@ VECTORS = {"float32": ["fbin", "fvecs"], "float16": ["f16bin"], "uint8": ["u8bin
 
 def store(random, folder, name, x):
     """Returns the input's mapping."""
-    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow", "safetensors", "vectors", "raw", "reshaped", "abreast"])
+    form = random.choice(["npy", "npy", "npy", "npz", "shards", "arrow", "csv", "safetensors", "vectors", "raw", "reshaped", "abreast"])
     if form == "safetensors":
         return store_tensor(folder, name, x, {"b": "BOOL"}.get(x.dtype.kind) or f"{x.dtype.kind.upper()}{8 * x.itemsize}")
     if form == "vectors" and x.ndim == 2 and x.size and x.dtype.name in VECTORS:
@@ -34,6 +34,11 @@ def store(random, folder, name, x):
         for i, part in enumerate(np.split(x, cuts, axis=1)):
             np.save(folder / f"{name}-{5 * i}.npy", arranged(random, part))
         return {"path": f"{name}-*.npy", "axis": 1}
+    if form == "csv" and x.ndim == 2 and x.size and x.dtype == np.float64:
+        ending, delimiter = random.choice([("csv", ","), ("csv", ";"), ("tsv", "\t"), ("txt", " "), ("csv.gz", ",")])
+        names = delimiter.join(f"c{i}" for i in range(x.shape[1])) if random.random() < 0.5 else ""
+        np.savetxt(folder / f"{name}.{ending}", x, delimiter=delimiter, header=names, comments="")
+        return {"path": f"{name}.{ending}"}
     if form == "npz":
         random.choice([np.savez, np.savez_compressed])(folder / f"{name}.npz", other=np.ones(1), it=arranged(random, x))
         return {"path": f"{name}.npz", "key": "it"}

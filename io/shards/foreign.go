@@ -19,7 +19,7 @@ var signatures = [...]struct{ start, kind, advice string }{
 	{"CDF\x01", "a NetCDF file", viaNumPy},
 	{"CDF\x02", "a NetCDF file", viaNumPy},
 	{"MATLAB ", "a MATLAB file", viaNumPy},
-	{"\x1f\x8b", "a gzip file", unpack},
+	{"\x1f\x8b", "a gzip file", unpack + ", or if it is CSV give it a name that ends in .csv.gz"},
 	{"BZh", "a bzip2 file", unpack},
 	{"\xfd7zXZ", "an xz file", unpack},
 	{"\x28\xb5\x2f\xfd", "a Zstandard file", unpack},
@@ -62,7 +62,7 @@ func foreign(path string, start []byte) string {
 	case isText(start) && strings.HasPrefix(strings.TrimSpace(text), "<"):
 		return "it is HTML or XML text, not " + formats + ": did a download fail?"
 	case isText(start):
-		return "it is CSV or other text, not " + formats + ": convert it, as with numpy.save(new_path, numpy.loadtxt(path, delimiter=','))"
+		return "it is text, which is read as CSV only if its name ends in .csv, .tsv or .txt: rename it, or link to it"
 	default:
 		return "it is of no format that can be read. If it holds bare elements, as tofile and numpy.memmap write, add their type and the length of a row to the input:\n" +
 			"  raw: float32\n  shape: [-1, LENGTH]"
