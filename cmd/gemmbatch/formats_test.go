@@ -42,7 +42,7 @@ func TestTheRelationshipMatrixIsPlinks(t *testing.T) {
 		t.Fatalf("the matrix is %d×%d", got.Rows, got.Cols)
 	}
 	for i, x := range matrix.Elements[float64](want) {
-		if !(math.Abs(got.At(i/samples, i%samples)-x) < 2e-6) {
+		if !(math.Abs(got.At(i/samples, i%samples)-x) < 1e-12) {
 			t.Fatalf("element %d is %v, want %v", i, got.At(i/samples, i%samples), x)
 		}
 	}

@@ -81,7 +81,7 @@ def store_calls(random, folder, name, shape, missing):
     packed = calls[:, 0::4] | calls[:, 1::4] << 2 | calls[:, 2::4] << 4 | calls[:, 3::4] << 6
     (folder / f"{name}.bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
     (folder / f"{name}.fam").write_text("".join(f"0 s{i} 0 0 0 -9\n" for i in range(samples)))
-    return {"path": f"{name}.bed"}, np.array([2, np.nan, 1, 0], np.float32)[calls[:, :samples].T]
+    return {"path": f"{name}.bed", "dtype": "float32"}, np.array([2, np.nan, 1, 0], np.float32)[calls[:, :samples].T]
 
 
 def store_bfloat16(folder, name, x):

@@ -15,6 +15,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
+	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/io/shell"
 )
 
@@ -63,7 +64,11 @@ func (Format) Open(f matio.Input, sel matio.Selection) (matio.Source, error) {
 }
 
 func open(f matio.Input, sel matio.Selection) (*source, error) {
-	h := matio.Header{Format: "PLINK 1 .bed", ReaderBytes: readerBytes}
+	// As integers the calls are computed in float64, which the frequency of a rare allele needs.
+	h := matio.Header{Format: "PLINK 1 .bed", Nullable: true, Converted: []number.Type{number.Of(matrix.Int8)}, ReaderBytes: readerBytes}
+	if marker := sel.Rules.Missing; marker != nil && slices.Contains([]float64{0, 1, 2}, marker.Float()) {
+		return nil, fmt.Errorf("its missing calls are read as NaN, and %s is a count of alleles: leave `missing` out", marker)
+	}
 	for _, name := range idColumns {
 		if slices.Contains(sel.Columns, name) {
 			return nil, fmt.Errorf("column %q (string) does not hold numbers", name)
@@ -91,7 +96,7 @@ func open(f matio.Input, sel matio.Selection) (*source, error) {
 		return nil, fmt.Errorf("the %d samples of %s and the %d variants of %s take %d bytes, and it has %d: a file is cut short, or they are of different sets",
 			samples.count, samples.path, variants.count, variants.path, variantBytes*int64(variants.count), calls)
 	}
-	h.Shape = matio.Shape{Rows: samples.count, Cols: int(calls / variantBytes), Rank: 2, DType: matrix.Float32, Order: matrix.ColMajor}
+	h.Shape = matio.Shape{Rows: samples.count, Cols: int(calls / variantBytes), Rank: 2, DType: matrix.Int8, Order: matrix.ColMajor}
 	h.RowLabels, h.ColLabels = samples.digest, variants.digest
 	packed := dense.Matrix{Layout: matrix.Dense(matrix.Uint8, int(variantBytes), h.Cols, matrix.ColMajor), Offset: leadBytes}
 	return &source{file: f, header: h, packed: packed}, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/formattest"
+	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
@@ -62,6 +63,18 @@ func TestCallsAreCountsOfTheFirstAllele(t *testing.T) {
 		expect.NoError(t, err)
 		formattest.Agrees(t, source, want)
 	}
+}
+
+func TestMissingCannotBeACount(t *testing.T) {
+	bed, want := randomCalls(rand.New(rand.NewPCG(1, 2)), 9, 9)
+	paths, sel := []string{save(t, bed, fam(9), "")}, matio.Selection{}
+	sel.Rules.Missing, _ = number.ParseMarker("-1")
+	source, err := shards.Open(paths, sel, formats)
+	expect.NoError(t, err)
+	formattest.Agrees(t, source, want)
+	sel.Rules.Missing, _ = number.ParseMarker("0")
+	_, err = shards.Open(paths, sel, formats)
+	expect.Error(t, err, paths[0], "0 is a count")
 }
 
 func TestIDsAreCarriedFromAFamAsPeopleSaveIt(t *testing.T) {
