@@ -122,6 +122,9 @@ type Selection struct {
 
 	// Memory, unless 0, is the most bytes that opening may take; see Afford.
 	Memory int64
+	// AbsentRows, unless nil, is how many rows to count beyond those that a file has. A plan
+	// stands a short file in for one that is not made yet, and does not read it.
+	AbsentRows func(path string) int
 	// Siblings is nil unless the file is one of several shards.
 	Siblings Siblings
 }

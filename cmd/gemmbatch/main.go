@@ -19,8 +19,10 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/csv"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/parquet"
 	"github.com/gemmbatch/gemmbatch/io/plink"
 	"github.com/gemmbatch/gemmbatch/io/safetensors"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/io/vectors"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
 )
@@ -29,8 +31,9 @@ var (
 	backends = []compute.Backend{cpu.Backend{}, cuda.Backend{}, opencl.Backend{}}
 	// The first format to recognise a file reads it. A vector set can start with any bytes, and the
 	// counts and calls of other formats can look like an old Arrow stream.
-	formats  = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}, csv.Format{}}
-	encoders = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
+	formats       = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}, parquet.Parquet{}, csv.Format{}}
+	encoders      = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
+	tableEncoders = []table.Encoder{arrow.IPC{}, parquet.Parquet{}, csv.Format{}}
 )
 
 func commands() []*cli.Command {

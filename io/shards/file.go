@@ -201,5 +201,8 @@ func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source
 	if err != nil {
 		return nil, err
 	}
+	if sel.AbsentRows != nil {
+		source = lengthen(source, sel.AbsentRows(f.Name()))
+	}
 	return reshape(source, sel.Shape, f.Name())
 }

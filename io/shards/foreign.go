@@ -15,7 +15,6 @@ const (
 
 // signatures are the first bytes of files that people mistake for inputs.
 var signatures = [...]struct{ start, kind, advice string }{
-	{"PAR1", "a Parquet file", "convert it with pyarrow.feather.write_feather(pyarrow.parquet.read_table(path), new_path)"},
 	{"CDF\x01", "a NetCDF file", viaNumPy},
 	{"CDF\x02", "a NetCDF file", viaNumPy},
 	{"MATLAB ", "a MATLAB file", viaNumPy},
@@ -41,7 +40,6 @@ var convertible = [...]struct{ starts, kind, purpose, modules, script string }{
 
 // foreign says what a file is that no format recognises, and what to do about it.
 func foreign(path string, start []byte) string {
-	const formats = "NPY, NPZ or Arrow IPC"
 	text := string(start)
 	for _, c := range convertible {
 		if slices.ContainsFunc(strings.Split(c.starts, "|"), func(s string) bool { return strings.HasPrefix(text, s) }) {
@@ -56,11 +54,11 @@ func foreign(path string, start []byte) string {
 	switch {
 	case text == "":
 		return "the file is empty"
-	case slices.ContainsFunc([]string{"\x93NUMPY", "ARROW1", "PK\x03\x04"}, func(magic string) bool { return strings.HasPrefix(magic, text) }),
+	case slices.ContainsFunc([]string{"\x93NUMPY", "ARROW1", "PAR1", "PK\x03\x04"}, func(magic string) bool { return strings.HasPrefix(magic, text) }),
 		len(start) <= 8 && strings.HasSuffix(path, ".safetensors"):
 		return "the file is cut short inside its first bytes"
 	case isText(start) && strings.HasPrefix(strings.TrimSpace(text), "<"):
-		return "it is HTML or XML text, not " + formats + ": did a download fail?"
+		return "it is HTML or XML text: did a download fail?"
 	case isText(start):
 		return "it is text, which is read as CSV only if its name ends in .csv, .tsv or .txt: rename it, or link to it"
 	default:

@@ -100,3 +100,24 @@ func (r *reshaper) readStretch(dst matrix.View, first int) error {
 	}
 	return nil
 }
+
+// lengthened is a source that claims more rows, or a longer vector, than it can give.
+type lengthened struct {
+	matio.Source
+	header matio.Header
+}
+
+func (s *lengthened) Header() matio.Header { return s.header }
+
+func lengthen(source matio.Source, by int) matio.Source {
+	if by == 0 {
+		return source
+	}
+	h := source.Header()
+	if h.Rank == 1 {
+		h.Cols += by
+	} else {
+		h.Rows += by
+	}
+	return &lengthened{source, h}
+}
