@@ -36,11 +36,11 @@ func withKeyAdvice(err error, advice func([]setting) string) error {
 }
 
 func evalKeyAdvice(settings []setting) string {
-	text := "for eval, write the input as 'NAME={path: FILE"
-	for _, s := range settings {
-		text += ", " + s.key + ": " + s.value
+	pairs := make([]string, len(settings))
+	for i, s := range settings {
+		pairs[i] = s.key + ": " + s.value
 	}
-	return text + "}'"
+	return "for eval, write the input as 'NAME={path: FILE, " + strings.Join(pairs, ", ") + "}'"
 }
 
 func infoKeyAdvice(settings []setting) string {
