@@ -75,6 +75,17 @@ func compare(t *testing.T, output, expected string) {
 	}
 }
 
+func compareText(t *testing.T, output, expected string) {
+	t.Helper()
+	got, err := os.ReadFile(output)
+	expect.NoError(t, err)
+	want, err := os.ReadFile(expected)
+	expect.NoError(t, err)
+	if string(got) != string(want) {
+		t.Fatalf("%s has\n%s\nwant\n%s", output, got, want)
+	}
+}
+
 func TestExamplesGiveNumPysResults(t *testing.T) {
 	need.Sources(t)
 	jobs, err := shards.Expand("*/job.yaml")
@@ -87,9 +98,13 @@ func TestExamplesGiveNumPysResults(t *testing.T) {
 			if out, err := exec.CommandContext(t.Context(), program, "run", filepath.Join(dir, "job.yaml")).CombinedOutput(); err != nil || len(out) > 0 {
 				t.Fatalf("%v\n%s", err, out)
 			}
-			expected, err := shards.ExpandIn(dir, "expected/*.npy")
+			expected, err := shards.ExpandIn(dir, "expected/*")
 			expect.NoError(t, err)
 			for _, path := range expected {
+				if filepath.Ext(path) == ".csv" {
+					compareText(t, filepath.Join(dir, "out", filepath.Base(path)), path)
+					continue
+				}
 				compare(t, filepath.Join(dir, "out", strings.TrimSuffix(filepath.Base(path), "npy")+"*"), path)
 			}
 		})

@@ -1,7 +1,7 @@
 """Writes each example's data/ folder, and in expected/ the results NumPy gets.
 
 expected/NAME.npy is the output out/NAME.*, computed in float64 and then rounded
-to the output's type. Outputs that depend on randn's values have none.
+to the output's type; expected/NAME.csv is that output as it is. Outputs that depend on randn's values have none.
 Run it with NumPy and pyarrow installed: python examples/make_data.py
 """
 
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 rng = np.random.default_rng(0)
 
@@ -93,5 +94,18 @@ def rangefinder():
     save("rangefinder/expected/kept.npy", [[np.linalg.norm(q.T @ x) / np.linalg.norm(x)]])
 
 
-for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder:
+def similar():
+    x = (normal(5, 16)[rng.integers(0, 5, 24)] + normal(24, 16) / 2).astype("float32")
+    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
+    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
+        table = pa.table({"id": ids[rows], "title": [f"Page {i}" for i in rows], "embedding": list(x[rows])})
+        pq.write_table(table, place(f"similar/data/part-{part}.parquet"))
+    s = unit_rows(x.astype("float64")) @ unit_rows(x.astype("float64")).T
+    lines = ["id,title,like_0,like_1,like_2,score_0,score_1,score_2"]
+    for i, best in enumerate(np.argsort(-s, axis=1)[:, 1:4]):
+        lines.append(",".join([ids[i], f"Page {i}", *ids[best], *map(str, s[i, best].round(2))]))
+    place("similar/expected/similar.csv").write_text("\n".join(lines) + "\n")
+
+
+for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar:
     example()

@@ -65,6 +65,9 @@ func (j *Job) bindColumn(scope *infer.Scope, g *graph.Graph, c Column, opened Op
 	in := j.Inputs[c.Input]
 	name := fmt.Sprintf("%s[%q]", in.Name, c.Name)
 	var v infer.Value
+	if opened.Carried != nil && opened.Numbers.Rows == 0 { // a file with no rows may not say how wide it is
+		opened.Numbers.Cols = 1
+	}
 	if opened.NotNumbers == nil {
 		// A marker or a type that is meant for the matrix need not suit every column.
 		v, _ = in.bind(len(g.Inputs), name, opened.Numbers)

@@ -19,6 +19,7 @@ import numpy as np
 import files
 import functions
 import oracle
+import tables
 
 TYPES = ["float32"] * 8 + ["float64"] * 3 + "float16 bool int8 uint8 int16 uint16 int32 uint32 int64 uint64".split()
 SMALL = [1, 2, 3, 5, 8, 17, 33, 64, 70, 130, 257]
@@ -297,15 +298,17 @@ class Job:
             types += [t for t, low, high in NARROW if ((low <= v.x) & (v.x <= high)).all()]
         if self.chance(0.3):
             entry["dtype"] = self.random.choice(types)
-        if v.x.ndim == 2 and v.x.size and v.x.shape[1] < 3000 and not v.boolean and entry.get("dtype") != "bool" and self.chance(0.2):
-            return entry | {"layout": self.random.choice(["list", "columns"])}
+        if v.x.ndim == 2 and v.x.size and v.x.shape[1] < 3000 and self.chance(0.3):
+            return entry | {"layout": self.random.choice(["list", "columns"]), "path": self.random.choice(["arrow", "parquet"])}
         return entry | {"order": self.random.choice("CCF")}
 
-    def fault(self, wanted):
-        """Runs the job for these pairs of a value and its output, and says what is wrong."""
+    def fault(self, wanted, table=None):
+        """Runs the job for these pairs of a value and its output, and perhaps a table, and says what is wrong."""
         steps, outputs = dict(self.steps), {}
         for i, (v, entry) in enumerate(wanted):
-            steps[f"o{i}"], outputs[f"o{i}"] = v.text, entry | {"path": f"out/o{i}.{'arrow' if 'layout' in entry else 'npy'}"}
+            steps[f"o{i}"], outputs[f"o{i}"] = v.text, entry | {"path": f"out/o{i}.{entry.get('path', 'npy')}"}
+        if table:
+            outputs["table"] = table.entry
         job = self.folder / "job.yaml"
         job.write_text(json.dumps({"inputs": self.inputs, "steps": steps, "outputs": outputs, "options": self.options}, indent=1))
         run = subprocess.run([self.program, "run", "--quiet", *self.flags, job], capture_output=True, text=True, timeout=120)
@@ -315,6 +318,8 @@ class Job:
             dtype = np.dtype(entry["dtype"]) if "dtype" in entry else None if v.untyped else self.oracle.computed(v.dtype) if v.kept is None else v.kept
             if wrong := oracle.difference(files.load(self.folder / entry["path"], entry.get("layout")), v, dtype):
                 return f"{v.text} to {entry}: {wrong}"
+        if table and (wrong := table.difference()):
+            return f"{table.entry}: {wrong}"
 
     def check(self):
         """Returns a fault or None, and the share of the elements that could be compared."""
@@ -326,10 +331,11 @@ class Job:
             wanted.append((v, self.output(v)))
         wanted += [(v, self.output(v)) for v in self.random.choices(self.values, k=self.random.choice([0, 0, 1, 4]))]
         share = np.mean([np.isfinite(v.bound).mean() if v.x.size else 1 for v, _ in wanted])
-        if not self.fault(wanted):
+        table = tables.Table(self) if self.chance(0.4) else None
+        if not (whole := self.fault(wanted, table)):
             return None, share
         smaller = [[(v, {})] for v in self.values] + [[pair] for pair in wanted] + [wanted]
-        return next(filter(None, map(self.fault, smaller)), "a fault that did not recur"), share
+        return next(filter(None, map(self.fault, smaller)), None) or self.fault(wanted, table) or f"once only: {whole}", share
 
 
 def transposed(v):

@@ -26,9 +26,11 @@ type cargo struct {
 	why error
 }
 
-// Vector makes a vector of a value with one column.
-func (s *Scope) Vector(column Value) Value {
-	v := s.transpose(column)
+// Vector makes a vector of a table's column, which its file may have marked as one already.
+func (s *Scope) Vector(v Value) Value {
+	if v.rank == 2 {
+		v = s.transpose(v)
+	}
 	v.rank, v.colNames, v.rowNames = 1, nil, nil
 	return v
 }
