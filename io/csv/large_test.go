@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -99,6 +101,8 @@ type onDisk struct {
 	*os.File
 	*input
 }
+
+func (f onDisk) Fstat(stat *unix.Stat_t) error { return unix.Fstat(int(f.Fd()), stat) }
 
 func (f onDisk) Name() string                               { return f.File.Name() }
 func (f onDisk) ReadAt(b []byte, offset int64) (int, error) { return f.input.ReadAt(b, offset) }

@@ -94,22 +94,36 @@ func openHandle(path string) (_ *os.File, _ version, err error) {
 func (f *file) Name() string { return f.path }
 func (f *file) Size() int64  { return f.version.size }
 
-func (f *file) ReadAt(b []byte, offset int64) (int, error) {
+func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
 	if f.trail != nil {
 		defer f.trail.Passed(f, offset, int64(len(b)))
 	}
+	err = f.use(func(handle *os.File) (err error) {
+		n, err = handle.ReadAt(b, offset)
+		return err
+	})
+	return n, err
+}
+
+// Fstat lets a format tell whether it has seen the file before.
+func (f *file) Fstat(stat *unix.Stat_t) error {
+	return f.use(func(handle *os.File) error { return unix.Fstat(int(handle.Fd()), stat) })
+}
+
+// use keeps a descriptor for as long as do takes.
+func (f *file) use(do func(*os.File) error) error {
 	f.mu.RLock()
 	if f.handle != nil {
 		defer f.mu.RUnlock()
-		return f.handle.ReadAt(b, offset)
+		return do(f.handle)
 	}
 	f.mu.RUnlock()
-	f.mu.Lock() // until the read is done, so that every reader gets on
+	f.mu.Lock() // until do is done, so that every reader gets on
 	defer f.mu.Unlock()
 	if err := f.regain(); err != nil {
-		return 0, err
+		return err
 	}
-	return f.handle.ReadAt(b, offset)
+	return do(f.handle)
 }
 
 // regain gives the file a descriptor, if it still lacks one.

@@ -54,8 +54,8 @@ func Of(f matio.Input, sel matio.Selection) (*Table, error) {
 
 func keyOf(f matio.Input, d dialect.Dialect) (_ key, ok bool) {
 	var stat unix.Stat_t
-	file, ok := f.(interface{ Fd() uintptr })
-	if !ok || f.Size() < leastCached || unix.Fstat(int(file.Fd()), &stat) != nil {
+	file, ok := f.(interface{ Fstat(*unix.Stat_t) error })
+	if !ok || f.Size() < leastCached || file.Fstat(&stat) != nil {
 		return key{}, false
 	}
 	return key{widen(stat.Dev), stat.Ino, f.Size(), stat.Mtim, stat.Ctim, d}, true
