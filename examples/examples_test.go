@@ -75,17 +75,6 @@ func compare(t *testing.T, output, expected string) {
 	}
 }
 
-func compareText(t *testing.T, output, expected string) {
-	t.Helper()
-	got, err := os.ReadFile(output)
-	expect.NoError(t, err)
-	want, err := os.ReadFile(expected)
-	expect.NoError(t, err)
-	if string(got) != string(want) {
-		t.Fatalf("%s has\n%s\nwant\n%s", output, got, want)
-	}
-}
-
 func TestExamplesGiveNumPysResults(t *testing.T) {
 	need.Sources(t)
 	jobs, err := shards.Expand("*/job.yaml")
@@ -102,7 +91,7 @@ func TestExamplesGiveNumPysResults(t *testing.T) {
 			expect.NoError(t, err)
 			for _, path := range expected {
 				if filepath.Ext(path) == ".csv" {
-					compareText(t, filepath.Join(dir, "out", filepath.Base(path)), path)
+					expect.SameFile(t, filepath.Join(dir, "out", filepath.Base(path)), path)
 					continue
 				}
 				compare(t, filepath.Join(dir, "out", strings.TrimSuffix(filepath.Base(path), "npy")+"*"), path)

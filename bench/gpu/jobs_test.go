@@ -133,6 +133,10 @@ func wantOutputs(t *testing.T, dir, expected string) {
 			if err != nil || len(outputs) != 1 {
 				t.Fatalf("the outputs are %v: %v", outputs, err)
 			}
+			if filepath.Ext(path) == ".csv" {
+				expect.SameFile(t, outputs[0], path)
+				return
+			}
 			got, share := load(t, outputs[0]), 2e-5
 			if got.DType == matrix.Float16 {
 				share = 1e-3

@@ -88,7 +88,7 @@ func (p Python) Versions(ctx context.Context, workloads []suite.Workload) (strin
 	modules := []string{"numpy"}
 	for _, w := range workloads {
 		for _, peer := range w.Peers {
-			library := peer.Name == suite.Dask || peer.Name == suite.Torch || peer.Name == suite.PyArrow
+			library := slices.Contains([]string{suite.Dask, suite.Torch, suite.PyArrow, suite.Polars}, peer.Name)
 			if library && !slices.Contains(modules, peer.Name) {
 				modules = append(modules, peer.Name)
 			}

@@ -22,6 +22,27 @@ func arrow(s sizer) []Workload {
 	}}
 }
 
+func tables(s sizer) []Workload {
+	x := f32("X", s.long(800_000), s.short(384))
+	w := f32("W", x.Cols, s.short(96))
+	fromNPY, withIDs := job("X @ W", thinBudget, x, w), job("X @ W / norm(X @ W, axis=1)", thinBudget, x.as(Parquet), w)
+	withIDs.Output.Columns = map[string]string{"id": `X["id"]`, "embedding": "result"}
+	const standardised = "((X - mean(X, axis=0)) / std(X, axis=0))"
+	sheet := f32("X", s.long(1_650_000), s.short(64)).of(matrix.Float64).as(CSV)
+	return []Workload{{
+		Name: "parquet-lists", Target: 0.6,
+		Job:   job("X @ W", thinBudget, x.as(Parquet), w),
+		Peers: []Peer{{Name: "npy", Job: &fromNPY}},
+	}, {
+		Name: "parquet-with-ids", Target: 2.5, Job: withIDs,
+		Peers: []Peer{{Name: PyArrow, Script: "project_with_ids(X, W)"}, {Name: Polars, Script: "project_with_ids(X, W)"}},
+	}, {
+		Name: "csv-correlation", Target: 1,
+		Job:   job(standardised+".T @ "+standardised+" / rows(X)", thinBudget, sheet),
+		Peers: []Peer{{Name: Polars, Script: "correlation(X)"}},
+	}}
+}
+
 // arrowPeers compute X @ W batch by batch, and from the whole table.
 func arrowPeers() []Peer {
 	return []Peer{{Name: PyArrow, Script: "piecewise(X, W)"}, {Name: NumPy, Script: "X @ W"}}

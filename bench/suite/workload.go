@@ -70,6 +70,7 @@ const (
 	Dask    = "dask"    // the same blocks as Dask tasks, with one BLAS thread per worker
 	Torch   = "torch"   // PyTorch on memory maps
 	PyArrow = "pyarrow" // pyarrow and NumPy, a record batch at a time
+	Polars  = "polars"  // polars and NumPy, on the whole table
 )
 
 // Format is how an input is stored. Its value is the end of the file's name.
@@ -88,6 +89,8 @@ const (
 	ArrowStream  Format = ".stream.arrow"
 	ArrowColumns Format = ".columns.arrow"
 	Feather      Format = ".feather"
+	Parquet      Format = ".parquet"
+	CSV          Format = ".csv"
 )
 
 // Input is a matrix of random values, or a vector if Rows is 0. Inputs that
@@ -133,17 +136,20 @@ func (in Input) of(dtype matrix.DType) Input {
 func f32(name string, rows, cols int) Input { return Input{name, rows, cols, matrix.Float32, NPY} }
 
 // Output has the keys of an output in a job file, but for the path. It is an
-// Arrow file if it has a layout.
+// Arrow file if it has a layout, and a Parquet file if it has columns.
 type Output struct {
-	DType  string `yaml:"dtype,omitempty"`
-	Order  string `yaml:"order,omitempty"`
-	Layout string `yaml:"layout,omitempty"`
+	DType   string            `yaml:"dtype,omitempty"`
+	Order   string            `yaml:"order,omitempty"`
+	Layout  string            `yaml:"layout,omitempty"`
+	Columns map[string]string `yaml:"columns,omitempty"`
 }
 
 // File is the output's file name.
 func (o Output) File() string {
 	if o.Layout != "" {
 		return "result.arrow"
+	} else if o.Columns != nil {
+		return "result.parquet"
 	}
 	return "result.npy"
 }

@@ -23,12 +23,20 @@ def difference(ours, theirs, signed):
     return np.max(gaps) / np.max(sizes)
 
 
+def ids(path):
+    import pyarrow.parquet as pq
+
+    return pq.read_table(path)["id"].to_pylist()
+
+
 sign, our_path, *their_paths = sys.argv[1:]
 ours, largest = files.load(our_path, "r"), 0.0
 for path in their_paths:
     theirs = files.load(path, "r")
     if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
         sys.exit(f"results differ: ours is {ours.dtype} {ours.shape} and {path} is {theirs.dtype} {theirs.shape}")
+    if path.endswith(".parquet") and ids(path) != ids(our_path):
+        sys.exit(f"results differ: {path} has other ids than ours")
     gap = float(difference(ours, theirs, sign == "signed"))
     if not gap <= TOLERANCE[ours.dtype.name]:
         sys.exit(f"results differ: {path} is {gap:.2g} from ours")

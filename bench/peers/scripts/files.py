@@ -13,6 +13,11 @@ def load(path, mode=None):
     if in_pieces(path):
         parts = list(pieces(path))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if path.endswith(".parquet"):
+        import pyarrow.parquet as pq
+
+        lists = pq.read_table(path)["embedding"].combine_chunks()
+        return lists.flatten().to_numpy().reshape(len(lists), -1)
     if path.endswith(".npz"):
         return np.load(path)["arr_0"]
     return np.asarray(np.load(path, mmap_mode=mode))

@@ -3,6 +3,7 @@ import math
 import os
 import shutil
 import sys
+import uuid
 import zlib
 
 import numpy as np
@@ -46,6 +47,22 @@ def write_feather(path, matrix):
     pandas.DataFrame(matrix, columns=[f"c{i}" for i in range(matrix.shape[1])]).to_feather(path)
 
 
+def write_parquet(path, matrix):
+    """As pyarrow does by default, with a column of UUIDs."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(0)
+    ids = [str(uuid.UUID(bytes=random.bytes(16))) for _ in matrix]
+    pq.write_table(pa.table({"id": ids, "embedding": list(matrix)}), path)
+
+
+def write_csv(path, matrix):
+    import polars
+
+    polars.DataFrame(matrix).write_csv(path, float_precision=6)
+
+
 def write_shards(path, matrix):
     os.mkdir(path)
     for i, shard in enumerate(np.array_split(matrix, SHARDS)):
@@ -61,6 +78,8 @@ WRITERS = {
     "stream.arrow": lambda path, matrix: write_arrow(path, matrix, "list", stream=True),
     "columns.arrow": lambda path, matrix: write_arrow(path, matrix, "columns"),
     "feather": write_feather,
+    "parquet": write_parquet,
+    "csv": write_csv,
 }
 
 

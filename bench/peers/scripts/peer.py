@@ -4,13 +4,16 @@ import sys
 
 way, threads, expression, output, *rest = sys.argv[1:]
 for library in ("OMP", "OPENBLAS", "MKL"):
-    os.environ[library + "_NUM_THREADS"] = "1" if way == "dask" else threads
+    os.environ[library + "_NUM_THREADS"] = "1" if way == "dask" or output.endswith(".parquet") and way == "pyarrow" else threads
+os.environ["POLARS_MAX_THREADS"] = threads
 
 import files  # NumPy reads the thread counts as it loads
 import whole
 
 
 def read(path):
+    if path.endswith((".parquet", ".csv")):
+        return path
     if way == "numpy":
         return files.load(path)
     if files.in_pieces(path):
@@ -25,6 +28,11 @@ with open(output, "wb") as file:
 
         recipes = blocks.Dask(file, int(threads)) if way == "dask" else blocks.Loop(file)
         names = {name: getattr(recipes, name) for name in dir(recipes)}
+    if way in ("pyarrow", "polars"):
+        import tables
+
+        recipes = tables.PyArrow(file) if way == "pyarrow" else tables.Polars(file)
+        names |= {name: getattr(recipes, name) for name in dir(recipes)}
     names |= {name: read(path) for name, path in (arg.split("=", 1) for arg in rest if "=" in arg)}
     result = eval(expression, names)
     if result is not None:

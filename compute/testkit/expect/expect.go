@@ -2,7 +2,9 @@
 package expect
 
 import (
+	"bytes"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 )
@@ -25,5 +27,17 @@ func Error(t testing.TB, err error, words ...string) {
 		if !strings.Contains(err.Error(), word) {
 			t.Errorf("the error lacks %q: %v", word, err)
 		}
+	}
+}
+
+// SameFile ends the test unless two files have the same bytes.
+func SameFile(t testing.TB, path, wanted string) {
+	t.Helper()
+	got, err := os.ReadFile(path)
+	NoError(t, err)
+	want, err := os.ReadFile(wanted)
+	NoError(t, err)
+	if !bytes.Equal(got, want) {
+		t.Fatalf("%s has\n%s\nwant\n%s", path, got, want)
 	}
 }
