@@ -128,6 +128,11 @@ func (b breadth) functions() []Workload {
 		plain("transposed-copy", "A.T", f32("A", b.long(5000), b.long(5000))),
 		plain("topk", "topk(X, 5)", x),
 		orth,
+		versus("exp", job("exp(X)", thinBudget, b.x), "np.exp(X)"),
+		versus("log", job("log(abs(X))", thinBudget, b.x), "(lambda a: np.log(a, out=a))(np.abs(X))"),
+		versus("tanh", job("tanh(X)", thinBudget, b.x), "np.tanh(X)"),
+		versus("where", job("where(X > 0, X, Y)", thinBudget, b.x, f32("Y", b.x.Rows, b.x.Cols)), "np.where(X > 0, X, Y)"),
+		versus("two-layers", job("maximum(X @ V, 0) @ W", thinBudget, b.x, f32("V", b.x.Cols, b.x.Cols), b.w), "np.maximum(X @ V, 0) @ W"),
 	}
 }
 
