@@ -186,6 +186,14 @@ func TestDamagedGzip(t *testing.T) {
 	}
 }
 
+func TestALongLineInGzipIsNotDecodedOverAndOver(t *testing.T) {
+	f := inputOf(gzipped("1.5," + strings.Repeat("x", 4<<20)))
+	source, err := Format{}.Open(f, matio.Selection{})
+	if err != nil || source.Header().Rows != 1 || f.read.Load() > 8*f.Size() {
+		t.Errorf("%d bytes were read of %d: %v", f.read.Load(), f.Size(), err)
+	}
+}
+
 func TestShards(t *testing.T) {
 	dir := t.TempDir()
 	var paths []string

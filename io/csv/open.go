@@ -28,10 +28,10 @@ func open(f matio.Input, sel matio.Selection) (o *opened, err error) {
 	if o.table, err = survey.Of(f, sel); err != nil {
 		return nil, err
 	}
-	if err := sel.Afford(fmt.Sprintf("its %d columns", o.Len()), o.bytes(sel)+o.table.RowsBytes()); err != nil {
+	if err := sel.Afford(fmt.Sprintf("its %d columns", o.Len()), o.bytes(sel)+o.table.NamesBytes()); err != nil {
 		return nil, err
 	}
-	o.names, err = o.table.NewRows(f).Names()
+	o.names, err = o.table.Names(f)
 	return o, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 )
 
 const (
@@ -58,7 +59,14 @@ func NewCursor(text io.ReaderAt, syntax Syntax, size int) *Cursor {
 }
 
 // newBuffer has room for a last line break that the text lacks.
-func newBuffer(size int) []byte { return make([]byte, size, size+1+Padding) }
+func newBuffer(size int) []byte {
+	// The collector would only drop the last such buffer once both had been in memory.
+	const large = 4 << 20
+	if size >= large {
+		debug.FreeOSMemory()
+	}
+	return make([]byte, size, size+1+Padding)
+}
 
 // Bytes is the size of the buffer.
 func (c *Cursor) Bytes() int64 { return int64(cap(c.buffer)) }
@@ -196,6 +204,7 @@ func (c *Cursor) grow(quoting bool) error {
 	if err := c.Afford(what, int64(size)); err != nil {
 		return err
 	}
-	c.buffer, c.end, c.request = newBuffer(size), 0, size
+	c.buffer, c.end, c.request = nil, 0, size
+	c.buffer = newBuffer(size)
 	return nil
 }

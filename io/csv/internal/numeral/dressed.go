@@ -17,6 +17,10 @@ func (n Notation) Dressed(cell []byte) bool {
 	if name, inside, found := strings.Cut(text, "("); found && strings.HasSuffix(inside, ")") && !strings.Contains(name, " ") && strings.Contains(inside, ".") {
 		text = inside
 	}
+	// A sparse file has 7:0.5 for a column and its value.
+	if column, value, found := strings.Cut(text, ":"); found && strings.Trim(column, "0123456789") == "" && strings.Contains(value, ".") {
+		text = value
+	}
 	text = strings.TrimFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) || strings.ContainsRune("%‰°\ufffd()[]<>≤≥~≈*+-–='\"", r)
 	})

@@ -101,8 +101,8 @@ func TestCellsAsPeopleWriteThem(t *testing.T) {
 
 func TestDressedNumbers(t *testing.T) {
 	for want, cells := range map[bool][]string{
-		true:  {"12%", "$1,200", "1.200,50 €", "(0.5)", "0.5-", "<0.01", "3 kg", "1.5kg", "EUR 1.50", "１．５", "1,5", `="007"`, "np.float64(1.5)", "[0.5]", "\xa312.50"},
-		false: {"S12", "12B", "Room 12", "2024-01-02", "10:30", "v1.2", "1.2.3", "-", "12 Main Street"},
+		true:  {"12%", "$1,200", "1.200,50 €", "(0.5)", "0.5-", "<0.01", "3 kg", "1.5kg", "EUR 1.50", "１．５", "1,5", `="007"`, "np.float64(1.5)", "[0.5]", "7:0.5", "\xa312.50"},
+		false: {"S12", "12B", "Room 12", "2024-01-02", "10:30", "10:30:01.5", "v1.2", "1.2.3", "-", "12 Main Street"},
 	} {
 		for _, cell := range cells {
 			if (Notation{}).Dressed([]byte(cell)) != want {

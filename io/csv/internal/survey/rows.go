@@ -92,7 +92,13 @@ func (r *Rows) Next() (text []byte, number int, err error) {
 }
 
 // Names reads the name of each column. It is nil if there is no header.
-func (r *Rows) Names() ([]string, error) { return r.table.names(r.cursor) }
+// It takes NamesBytes of memory beside them.
+func (t *Table) Names(f matio.Input) ([]string, error) {
+	return t.names(line.NewCursor(t.Encoding.NewReader(f), t.Syntax, int(t.HeaderBytes)))
+}
+
+// NamesBytes bounds the memory of reading the header.
+func (t *Table) NamesBytes() int64 { return t.HeaderBytes + t.Encoding.ReaderBytes() }
 
 func (t *Table) names(c *line.Cursor) ([]string, error) {
 	if t.Header.Number == 0 {

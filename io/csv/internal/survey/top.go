@@ -12,7 +12,7 @@ import (
 // findBreak looks at the first stretch of text that has a line break.
 func findBreak(text io.ReaderAt, offset int64) (byte, error) {
 	buffer := make([]byte, 8<<10)
-	for ; offset < line.LongestLine; offset += int64(len(buffer) - 1) {
+	for ; offset < line.LongestLine; offset += int64(len(buffer)) {
 		n, err := text.ReadAt(buffer, offset)
 		if unlessEOF(err) != nil {
 			return 0, err
