@@ -133,6 +133,20 @@ func TestAFileIsScannedOnceAndParsedOnce(t *testing.T) {
 	}
 }
 
+func TestALongCellIsHeldOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each scanner has a buffer too
+	const length = 3 << 20
+	for _, filling := range []string{"y", "7"} {
+		f := inputOf("a,b\n1,x\n2," + strings.Repeat(filling, length) + "\n3,z\n")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Format{}.Open(f, matio.Selection{})
+		if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 2*length {
+			t.Errorf("opening took %d bytes: %v", after.TotalAlloc-before.TotalAlloc, err)
+		}
+	}
+}
+
 func liveBytes() int64 {
 	var stats runtime.MemStats
 	runtime.GC()

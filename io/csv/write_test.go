@@ -115,6 +115,19 @@ func TestTableWithIdsAndLists(t *testing.T) {
 	}
 }
 
+func TestFileBytesIsNearTheSize(t *testing.T) {
+	rng, values := rand.New(rand.NewPCG(1, 2)), make([]float32, 4000)
+	for i := range values {
+		values[i] = float32(rng.NormFloat64())
+	}
+	text, err := write(t, ".csv", bare(types.Float32, 4), 1000, numbers(values...))
+	expect.NoError(t, err)
+	w, _ := Format{}.Table(".csv", bare(types.Float32, 4))
+	if ratio := float64(w.FileBytes(1000, 16000)) / float64(len(text)); ratio < 0.9 || ratio > 1.2 {
+		t.Errorf("the estimate is %.2f of the size", ratio)
+	}
+}
+
 func TestWhatCannotBeWritten(t *testing.T) {
 	list := table.Field{Name: "a", Type: types.Int8, List: true, Width: 1}
 	for word, fields := range map[string][]table.Field{
@@ -142,6 +155,7 @@ func TestFormulas(t *testing.T) {
 		if _, ok := errors.AsType[*table.CellError](err); !ok {
 			t.Errorf("%q as a name: %v", text, err)
 		}
+		expect.Error(t, err, "the name of the column", "formulas: escape")
 	}
 	for formulas, want := range map[table.Formulas]string{
 		table.EscapeFormulas: "'=a_0,'=a_1\n\"'=f(1,2)\",-5\n", table.KeepFormulas: "=a_0,=a_1\n\"=f(1,2)\",-5\n",

@@ -46,6 +46,11 @@ func (n Notation) Parse(cell []byte) (float64, Kind) {
 	if cell = bytes.TrimSpace(cell); len(cell) == 0 {
 		return math.NaN(), Empty
 	}
+	// No float64 takes so many digits, and reading them would take a copy.
+	const longest = 4 << 10
+	if len(cell) > longest {
+		return math.NaN(), Word
+	}
 	var buffer [32]byte
 	text, whole, ok := n.normal(buffer[:0], cell)
 	if !ok {
@@ -164,8 +169,11 @@ func cutAny(cell []byte, prefixes ...string) (rest []byte, found bool) {
 
 // word knows the missing values of pandas, and how programs spell infinity and bools.
 func (n Notation) word(cell []byte) (float64, Kind) {
+	if string(cell) == n.NA {
+		return math.NaN(), Missing
+	}
 	switch string(cell) {
-	case n.NA, "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None", `\N`,
+	case "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None", `\N`,
 		"nan", "NaN", "NAN", "-nan", "-NaN", "+nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN":
 		return math.NaN(), Missing
 	case "inf", "Inf", "INF", "Infinity", "infinity", "+inf", "+Inf", "+INF", "+Infinity", "+infinity":

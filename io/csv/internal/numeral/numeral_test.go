@@ -114,7 +114,7 @@ func TestDressedNumbers(t *testing.T) {
 
 // FuzzScanner holds the scanner to what Parse does.
 func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{"-1.5e-3", `"0.000012345678901234567"`, "123456789012345678901", "1,5", " ", `""`, "1e5", "0.0000000000000000000000001"} {
+	for _, seed := range []string{"-1.5e-3", `"0.000012345678901234567"`, "123456789012345678901", "1,5", "0,", " ", `""`, "1e5", "0.0000000000000000000000001"} {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}

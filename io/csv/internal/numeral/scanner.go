@@ -72,7 +72,7 @@ func (s *Scanner) Scan(dst []float64, text []byte, at int) (count, next int) {
 				k := digitsIn(third) & -(m >> 3)
 				digits, n = (digits*tens[m&15]+valueOf(second, m))*tens[k&15]+valueOf(third, k), 8+m+k
 			}
-			if i, length, exponent = i+n, length+n, -n; length > mostDigits && length-w.leadingZeros() > mostDigits {
+			if i, length, exponent = i+n, length+n, -n; n == 0 || length > mostDigits && length-w.leadingZeros() > mostDigits {
 				return count, at
 			}
 		} else if digits > matrix.MaxWhole {
