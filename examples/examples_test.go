@@ -87,9 +87,13 @@ func TestExamplesGiveNumPysResults(t *testing.T) {
 			if out, err := exec.CommandContext(t.Context(), program, "run", filepath.Join(dir, "job.yaml")).CombinedOutput(); err != nil || len(out) > 0 {
 				t.Fatalf("%v\n%s", err, out)
 			}
-			expected, err := shards.ExpandIn(dir, "expected/*.npy")
+			expected, err := shards.ExpandIn(dir, "expected/*")
 			expect.NoError(t, err)
 			for _, path := range expected {
+				if filepath.Ext(path) == ".csv" {
+					expect.SameFile(t, filepath.Join(dir, "out", filepath.Base(path)), path)
+					continue
+				}
 				compare(t, filepath.Join(dir, "out", strings.TrimSuffix(filepath.Base(path), "npy")+"*"), path)
 			}
 		})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gemmbatch/gemmbatch/io/dialect"
+	"github.com/gemmbatch/gemmbatch/io/keys"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
@@ -13,7 +13,7 @@ import (
 // The keys of the mappings in a job file.
 var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
-	inputKeys  = append([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, dialect.Names()...)
+	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, keys.Names())
 	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
 	columnKeys = []string{"value", "dtype"}
 )

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -100,6 +102,8 @@ type onDisk struct {
 	*input
 }
 
+func (f onDisk) Fstat(stat *unix.Stat_t) error { return unix.Fstat(int(f.Fd()), stat) }
+
 func (f onDisk) Name() string                               { return f.File.Name() }
 func (f onDisk) ReadAt(b []byte, offset int64) (int, error) { return f.input.ReadAt(b, offset) }
 
@@ -130,6 +134,20 @@ func TestAFileIsScannedOnceAndParsedOnce(t *testing.T) {
 	source, err = Format{}.Open(openSaved(strings.Replace(text, "k0,0.5", "\n\n\n\n\n\n", 1)), matio.Selection{})
 	if err != nil || source.Header().Rows != 199_999 {
 		t.Errorf("a file that was replaced was not scanned again: %v", err)
+	}
+}
+
+func TestALongCellIsHeldOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each scanner has a buffer too
+	const length = 3 << 20
+	for _, filling := range []string{"y", "7"} {
+		f := inputOf("a,b\n1,x\n2," + strings.Repeat(filling, length) + "\n3,z\n")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Format{}.Open(f, matio.Selection{})
+		if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 2*length {
+			t.Errorf("opening took %d bytes: %v", after.TotalAlloc-before.TotalAlloc, err)
+		}
 	}
 }
 
@@ -183,6 +201,14 @@ func TestDamagedGzip(t *testing.T) {
 		damaged[at] ^= 0x10
 		_, _, err := load(string(damaged), matio.Selection{})
 		expect.Error(t, err, fileName, "gzip")
+	}
+}
+
+func TestALongLineInGzipIsNotDecodedOverAndOver(t *testing.T) {
+	f := inputOf(gzipped("1.5," + strings.Repeat("x", 4<<20)))
+	source, err := Format{}.Open(f, matio.Selection{})
+	if err != nil || source.Header().Rows != 1 || f.read.Load() > 8*f.Size() {
+		t.Errorf("%d bytes were read of %d: %v", f.read.Load(), f.Size(), err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/pagecache"
+	"github.com/gemmbatch/gemmbatch/io/raw"
 	"github.com/gemmbatch/gemmbatch/io/volume"
 )
 
@@ -81,7 +82,7 @@ func openHandle(path string) (_ *os.File, _ version, err error) {
 	switch kind := stat.Mode & unix.S_IFMT; {
 	case err != nil:
 	case kind == unix.S_IFDIR:
-		err = errors.New("it is a folder: name the files in it with a pattern such as *.npy or *.arrow")
+		err = errors.New("it is a folder, where a file was")
 	case kind != unix.S_IFREG:
 		err = errors.New("it is a pipe or a device, and an input is read in many places at once: save it to a file first")
 	default:
@@ -93,22 +94,36 @@ func openHandle(path string) (_ *os.File, _ version, err error) {
 func (f *file) Name() string { return f.path }
 func (f *file) Size() int64  { return f.version.size }
 
-func (f *file) ReadAt(b []byte, offset int64) (int, error) {
+func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
 	if f.trail != nil {
 		defer f.trail.Passed(f, offset, int64(len(b)))
 	}
+	err = f.use(func(handle *os.File) (err error) {
+		n, err = handle.ReadAt(b, offset)
+		return err
+	})
+	return n, err
+}
+
+// Fstat lets a format tell whether it has seen the file before.
+func (f *file) Fstat(stat *unix.Stat_t) error {
+	return f.use(func(handle *os.File) error { return unix.Fstat(int(handle.Fd()), stat) })
+}
+
+// use keeps a descriptor for as long as do takes.
+func (f *file) use(do func(*os.File) error) error {
 	f.mu.RLock()
 	if f.handle != nil {
 		defer f.mu.RUnlock()
-		return f.handle.ReadAt(b, offset)
+		return do(f.handle)
 	}
 	f.mu.RUnlock()
-	f.mu.Lock() // until the read is done, so that every reader gets on
+	f.mu.Lock() // until do is done, so that every reader gets on
 	defer f.mu.Unlock()
 	if err := f.regain(); err != nil {
-		return 0, err
+		return err
 	}
-	return f.handle.ReadAt(b, offset)
+	return do(f.handle)
 }
 
 // regain gives the file a descriptor, if it still lacks one.
@@ -173,7 +188,10 @@ func (f *file) startReading(inputBytes int64) {
 }
 
 // format is the one that recognises the file.
-func (f *file) format(_ matio.Selection, formats []matio.Format) (matio.Format, error) {
+func (f *file) format(sel matio.Selection, formats []matio.Format) (matio.Format, error) {
+	if sel.Raw.DType != 0 {
+		return raw.Format{}, nil
+	}
 	start := make([]byte, 64)
 	n, err := f.ReadAt(start, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -184,7 +202,7 @@ func (f *file) format(_ matio.Selection, formats []matio.Format) (matio.Format, 
 			return format, nil
 		}
 	}
-	return nil, matio.InFile(f.Name(), errors.New(foreign(start[:n])))
+	return nil, matio.InFile(f.Name(), errors.New(foreign(f.Name(), start[:n])))
 }
 
 // decode opens the file in its format.
@@ -193,5 +211,12 @@ func (f *file) decode(sel matio.Selection, formats []matio.Format) (matio.Source
 	if err != nil {
 		return nil, err
 	}
-	return format.Open(f, sel)
+	source, err := format.Open(f, sel)
+	if err != nil {
+		return nil, err
+	}
+	if sel.AbsentRows != nil {
+		source = lengthen(source, sel.AbsentRows(f.Name()))
+	}
+	return reshape(source, sel.Shape, f.Name())
 }

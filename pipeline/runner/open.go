@@ -75,7 +75,7 @@ func (o *Opened) openInput(number int, room *openingRoom) (err error) {
 		o.sources, o.headers = append(o.sources, nil), append(o.headers, matio.Header{})
 		return nil
 	}
-	h, err := o.openMatrix(number, in.Selection, room)
+	h, err := o.openMatrix(s.files[number], in.Selection, room)
 	if err != nil {
 		return in.At.Errorf("input %s: %w", in.Name, room.explain(err))
 	}
@@ -84,17 +84,13 @@ func (o *Opened) openInput(number int, room *openingRoom) (err error) {
 }
 
 // openMatrix adds a source from an input's files, which is nil if that fails.
-func (o *Opened) openMatrix(input int, sel matio.Selection, room *openingRoom) (h matio.Header, err error) {
+func (o *Opened) openMatrix(files []string, sel matio.Selection, room *openingRoom) (h matio.Header, err error) {
 	s := o.survey
-	sel.Memory = room.left()
-	source, err := shards.Open(s.files[input], sel, s.task.runner.Formats)
+	sel.Memory, sel.AbsentRows = room.left(), func(path string) int { return s.foreseen.absentRows([]string{path}) }
+	source, err := shards.Open(files, sel, s.task.runner.Formats)
 	if err == nil {
 		s.task.onClose(func() { source.Close() })
-		if h = source.Header(); h.Rank == 1 {
-			h.Cols += s.foreseen.absentRows(s.files[input])
-		} else {
-			h.Rows += s.foreseen.absentRows(s.files[input])
-		}
+		h = source.Header()
 	}
 	o.sources, o.headers, room.taken = append(o.sources, source), append(o.headers, h), room.taken+h.SourceBytes
 	return h, err
@@ -104,7 +100,8 @@ func (o *Opened) openMatrix(input int, sel matio.Selection, room *openingRoom) (
 func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.OpenedColumn, _ error) {
 	s := o.survey
 	files, sel := s.files[c.Input], s.task.Job.Inputs[c.Input].Selection
-	sel.Columns, sel.Exclude, sel.Memory = []string{c.Name}, nil, room.left()
+	sel.Columns, sel.Exclude, sel.Shape, sel.Memory = []string{c.Name}, nil, nil, room.left()
+	files, sel.SideBySide = shards.WithColumn(files, c.Name, sel, s.task.runner.Formats), false
 	carried, err := shards.OpenColumn(files, c.Name, sel, s.task.runner.Formats)
 	if err == nil {
 		s.task.onClose(func() { carried.Close() })
@@ -114,7 +111,7 @@ func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.Opene
 	} else if !errors.Is(err, matio.ErrNotCarried) {
 		return opened, err
 	}
-	opened.Numbers, opened.NotNumbers = o.openMatrix(c.Input, sel, room)
+	opened.Numbers, opened.NotNumbers = o.openMatrix(files, sel, room)
 	if opened.Carried == nil || errors.As(opened.NotNumbers, new(*matio.MemoryError)) {
 		return opened, opened.NotNumbers
 	}
