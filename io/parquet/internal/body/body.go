@@ -135,6 +135,8 @@ type Body struct {
 	page   []byte // empty until a whole body is decompressed
 	blocks *Blocks
 	own    Blocks
+	// mixed is set once reading ahead for literals has been in vain.
+	mixed  bool
 	tracks []track
 	window int
 }
@@ -159,7 +161,7 @@ type Use struct {
 
 // Open makes b stand for an extent.
 func (b *Body) Open(space *Workspace, e Extent, use Use) error {
-	b.Extent, b.space, b.page, b.blocks, b.window = e, space, b.page[:0], use.Blocks, use.Window
+	b.Extent, b.space, b.page, b.blocks, b.window, b.mixed = e, space, b.page[:0], use.Blocks, use.Window, false
 	for i := range b.tracks {
 		t := &b.tracks[i]
 		if t.data, t.start = t.data[:0], 0; t.stream != nil {

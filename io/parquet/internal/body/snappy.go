@@ -108,14 +108,16 @@ func (b *Body) afterLiteral(starts []uint32, head []byte) (next uint32, ok bool)
 	return uint32(end)<<1 | 1, end <= b.Stored && head[0] == literalTag && int(binary.LittleEndian.Uint16(head[1:])) == size-1
 }
 
-// noteLiteral spares a request for the head of block k.
-func (b *Body) noteLiteral(k int, head []byte) {
+// isLiteral tells by its head whether block k is one literal, and notes that if it is the next to be found.
+func (b *Body) isLiteral(k int, head []byte) bool {
 	m := b.blocks
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if next, ok := b.afterLiteral(m.starts, head); ok && len(m.starts) == k+1 {
+	next, ok := b.afterLiteral(m.starts[:k+1], head)
+	if ok && len(m.starts) == k+1 {
 		m.starts = append(m.starts, next)
 	}
+	return ok
 }
 
 // measureBlock is how many stored bytes make exactly that size, if they need nothing before them.
@@ -148,39 +150,61 @@ func measureBlock(stored []byte, size int) (length int, ok bool) {
 
 func (b *Body) readBlocks(t *track, p []byte, offset int) error {
 	for len(p) > 0 {
-		k, skip := offset/blockBytes, offset%blockBytes
-		size := b.blockSize(k)
-		part, room := p[:min(len(p), size-skip)], p
-		p, offset = p[len(part):], offset+len(part)
-		if len(t.data) > 0 && t.start == k*blockBytes {
-			copy(part, t.data[skip:])
-			continue
-		}
-		found, err := b.block(k)
-		switch {
-		case err != nil:
-		case found.literal && len(p) >= literalHead && found.offset+int64(found.stored)+literalHead <= b.Offset+int64(b.Stored):
-			// The next block's head comes along, in room that its own bytes will fill.
-			if err = b.space.read(room[:len(part)+literalHead], found.offset+literalHead+int64(skip)); err == nil {
-				b.noteLiteral(k+1, p)
-			}
-		case found.literal:
-			err = b.space.read(part, found.offset+literalHead+int64(skip))
-		case len(part) == size:
-			err = b.decodeBlock(part, found)
-		default:
-			t.data, t.start = resized(t.data, size), k*blockBytes
-			if err = b.decodeBlock(t.data, found); err != nil {
-				t.data = t.data[:0]
-			} else {
-				copy(part, t.data[skip:])
-			}
-		}
+		n, err := b.readBlock(t, p, offset/blockBytes, offset%blockBytes)
 		if err != nil {
 			return err
 		}
+		p, offset = p[n:], offset+n
 	}
 	return nil
+}
+
+// readBlock fills some of p, from so far into block k.
+func (b *Body) readBlock(t *track, p []byte, k, skip int) (int, error) {
+	if len(t.data) > 0 && t.start == k*blockBytes {
+		return copy(p, t.data[skip:]), nil
+	}
+	found, err := b.block(k)
+	switch size := b.blockSize(k); {
+	case err != nil:
+		return 0, err
+	case found.literal:
+		return b.readLiterals(p, k, found.offset+literalHead+int64(skip), size-skip)
+	case skip == 0 && len(p) >= size:
+		return size, b.decodeBlock(p[:size], found)
+	default:
+		t.data, t.start = resized(t.data, size), k*blockBytes
+	}
+	if err := b.decodeBlock(t.data, found); err != nil {
+		t.data = t.data[:0]
+		return 0, err
+	}
+	return copy(p, t.data[skip:]), nil
+}
+
+// readLiterals fills some of p from the rest of literal block k, which is that many bytes at that offset of the
+// file. The next blocks are likely to be literals too, so they come in the same request, and their heads are
+// then closed up.
+func (b *Body) readLiterals(p []byte, k int, offset int64, rest int) (done int, err error) {
+	const aheadBytes = 4 * (literalHead + blockBytes)
+	ahead := aheadBytes
+	if b.mixed {
+		ahead = 0
+	}
+	p = p[:min(len(p), rest+literalHead+ahead, int(b.Offset+int64(b.Stored)-offset))]
+	if err := b.space.read(p, offset); err != nil {
+		return 0, err
+	}
+	done = min(rest, len(p))
+	for at := done; at+literalHead <= len(p); {
+		if k++; !b.isLiteral(k, p[at:]) {
+			b.mixed = true
+			break
+		}
+		n := copy(p[done:], p[at+literalHead:min(len(p), at+literalHead+b.blockSize(k))])
+		done, at = done+n, at+literalHead+n
+	}
+	return done, nil
 }
 
 // decodeBlock borrows the bytes before a block for the length with which the library expects it to start.
