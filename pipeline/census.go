@@ -1,6 +1,10 @@
 package pipeline
 
 import (
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
@@ -9,6 +13,18 @@ import (
 type NonFinite struct {
 	NaN int64 `json:"nan"`
 	Inf int64 `json:"inf"`
+}
+
+// Text is empty if there are none.
+func (n NonFinite) Text() string {
+	var counts []string
+	if n.NaN > 0 {
+		counts = append(counts, humanize.Comma(n.NaN)+" NaN")
+	}
+	if n.Inf > 0 {
+		counts = append(counts, humanize.Comma(n.Inf)+" Inf")
+	}
+	return strings.Join(counts, " and ")
 }
 
 // Contents is what has been written to an output.

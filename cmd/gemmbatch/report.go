@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
@@ -62,8 +61,8 @@ func (r reporter) record(report runner.Report, err error) error {
 		printSummary(os.Stderr, report)
 	}
 	for _, output := range report.Outputs {
-		if text := nonFiniteText(output); r.warns && text != "" {
-			fmt.Fprintln(os.Stderr, "gemmbatch: warning:", text)
+		if r.warns {
+			warnOfNonFinite(output.Path, output.Text())
 		}
 	}
 	if failure := printJSON(r.lines, report); failure != nil {
@@ -72,21 +71,13 @@ func (r reporter) record(report runner.Report, err error) error {
 	return err
 }
 
-// nonFiniteText is empty for an output of ordinary numbers.
-func nonFiniteText(output runner.Output) string {
-	var counts []string
-	if output.NaN > 0 {
-		counts = append(counts, humanize.Comma(output.NaN)+" NaN")
-	}
-	if output.Inf > 0 {
-		counts = append(counts, humanize.Comma(output.Inf)+" Inf")
-	}
-	if counts == nil {
-		return ""
-	}
+// warnOfNonFinite says nothing if the counts are empty. A result that is printed has no path.
+func warnOfNonFinite(path, counts string) {
 	name := "the result"
-	if output.Path != "" {
-		name = pathText(output.Path)
+	if path != "" {
+		name = pathText(path)
 	}
-	return name + " holds " + strings.Join(counts, " and ")
+	if counts != "" {
+		fmt.Fprintln(os.Stderr, "gemmbatch: warning:", name, "holds", counts)
+	}
 }

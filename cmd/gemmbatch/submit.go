@@ -121,6 +121,11 @@ func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
 		if err := chain.Wait(c.Context, s); err != nil {
 			return err
 		}
+		for path, counts := range s.NonFinite() {
+			if !c.Bool("quiet") {
+				warnOfNonFinite(path, counts)
+			}
+		}
 	}
 	fmt.Fprintln(news, printable(req.Job.File), "is up to date")
 	return nil

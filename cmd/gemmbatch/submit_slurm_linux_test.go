@@ -20,6 +20,13 @@ func TestSlurm(t *testing.T) {
 	}{{"chain", chainJob, 2}, {"covariance", covarianceJob, 2}, {"neighbours", neighboursJob, 1}} {
 		t.Run(job.name+" agrees with the local run", func(t *testing.T) { c.testAgrees(t, job.name, job.text, job.stages) })
 	}
+	t.Run("waiting ends with a warning of NaN", func(t *testing.T) {
+		dir := plainFolder(t, "steps: {Y: 'hstack([ones(9000, 2), sqrt(-ones(9000, 1))])'}\noutputs: {Y: y.npy}")
+		got := c.invoke(t, dir, "gemmbatch", "submit", "job.yaml", "--shards", "2", "--wait")
+		if want := (outcome{stderr: "gemmbatch: warning: y.npy holds 9,000 NaN\n"}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
 	t.Run("a killed shard is finished by submitting again", c.testKilled)
 	t.Run("a changed input publishes nothing", c.testChanged)
 	t.Run("more shards than an array holds follow their allocation", c.testAllocation)

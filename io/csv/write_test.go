@@ -88,6 +88,7 @@ func TestEachTypeAsText(t *testing.T) {
 		{&arrow.TimestampType{Unit: arrow.Second, TimeZone: "Europe/Paris"}, numbers[int64](1_704_164_645), "2024-01-02 03:04:05+00:00"},
 		{arrow.FixedWidthTypes.Duration_s, numbers[int64](93_600, -3600), "1 days 02:00:00|-1 days +23:00:00"},
 		{&arrow.FixedSizeBinaryType{ByteWidth: 2}, numbers[uint8](0xab, 1), "ab01"},
+		{table.UUID, numbers[uint64](0x0123, 0xef<<56), "23010000-0000-0000-0000-0000000000ef"},
 		{arrow.BinaryTypes.LargeString, texts("é", "a,b", `""`, "x\ny", "a b", "# c", ""), "é|\"a,b\"|\"\"\"\"\"\"|\"x|y\"|\"a b\"|\"# c\"|\"\""},
 	} {
 		got, err := write(t, ".csv", bare(c.t, 1), c.cells.Len(table.Size(c.t)), c.cells)

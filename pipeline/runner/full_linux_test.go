@@ -35,6 +35,8 @@ func TestAFullFileSystemLeavesTheOldOutputs(t *testing.T) {
 	}
 	t.Setenv(runner.CheckpointVariable, "1ns")
 	r := newRig(t, 20_000, 64)
+	matrices, _, _ := strings.Cut(whitening, "  T:")
+	r.write("job.yaml", matrices)
 	r.must(os.Mkdir(r.path("out"), 0o755))
 	r.must(syscall.Mount("tmpfs", r.path("out"), "tmpfs", 0, "size=16m"))
 	t.Cleanup(func() { r.must(syscall.Unmount(r.path("out"), 0)) })
@@ -61,6 +63,13 @@ func TestAFullFileSystemLeavesTheOldOutputs(t *testing.T) {
 	wantFull(r.path("out"))
 	r.must(os.RemoveAll(r.path("out/other")))
 	r.want(runner.Done)
+
+	// A table's space is not reserved, and so runs out as it is written.
+	r.write("job.yaml", matrices+"  T: {path: out/t.parquet, columns: {wide: 'hstack([P, P, P, P])'}}")
+	t.Setenv(runner.CheckpointVariable, "0")
+	old := r.outputs()
+	wantFull(r.path("out/t.parquet"))
+	r.wantOutputs(old)
 
 	r.must(syscall.Mount("", r.path("out"), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
 	if r.Force = true; !refused(r.fail("cannot write to " + r.path("out"))) {

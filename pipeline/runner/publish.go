@@ -74,7 +74,9 @@ func (p *Planned) View() (*Execution, error) {
 // Publish puts the outputs in place, provided that the inputs are unchanged.
 func (p *Pending) Publish(ctx context.Context) (err error) {
 	contents := p.task.meter.Read().Contents
+	var remarks []string
 	for i := range p.task.outputs {
+		remarks = append(remarks, contents[i].Text())
 		if out := &p.task.outputs[i]; out.table != nil {
 			if out.footprint.Bytes, err = appended.End(p.transaction.Output(i), out.table.Writer, contents[i].Bytes); err != nil {
 				return err
@@ -87,7 +89,7 @@ func (p *Pending) Publish(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := p.transaction.Publish(); err != nil {
+	if err := p.transaction.Publish(remarks...); err != nil {
 		return err
 	}
 	p.task.log.Info("published", "outputs", p.task.Paths)

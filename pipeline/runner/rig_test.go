@@ -18,6 +18,8 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/io/parquet"
+	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -25,7 +27,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
-// whitening takes several passes, one of them a long reduction, and writes both formats.
+// whitening takes several passes, one of them a long reduction, and writes three formats.
 const whitening = `
 vars: {scale: 2}
 inputs:
@@ -39,6 +41,10 @@ steps:
 outputs:
   G: out/g.npy
   P: out/p.arrow
+  T:
+    path: out/t.parquet
+    where: H[:, 0] > 0
+    columns: {n: arange(rows(P)), p: "P[:, :4]"}
 `
 
 // rig is a folder with a job file and its inputs.
@@ -53,10 +59,11 @@ type rig struct {
 func newRig(t *testing.T, rows, cols int) *rig {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	r := &rig{T: t, dir: dir, Runner: runner.Runner{
-		Backends: []compute.Backend{cpu.Backend{}},
-		Formats:  []matio.Format{npy.NPY{}, arrow.IPC{}},
-		Encoders: []matio.Encoder{npy.NPY{}, arrow.IPC{}},
-		Guest:    true,
+		Backends:      []compute.Backend{cpu.Backend{}},
+		Formats:       []matio.Format{npy.NPY{}, arrow.IPC{}},
+		Encoders:      []matio.Encoder{npy.NPY{}, arrow.IPC{}},
+		TableEncoders: []table.Encoder{parquet.Parquet{}},
+		Guest:         true,
 	}}
 	r.must(err)
 	r.Vars, r.Flags = map[string]string{}, map[string]string{}

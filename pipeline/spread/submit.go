@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 
 	"github.com/gemmbatch/gemmbatch/jobs"
@@ -178,4 +179,15 @@ func (s *Submission) Outcome() ([]Step, error) {
 		return nil, fmt.Errorf("the submission's files were removed or damaged, and %s", reason)
 	}
 	return nil, nil
+}
+
+// NonFinite yields the path of each published output, and its count of NaN and Inf in words.
+func (s *Submission) NonFinite() iter.Seq2[string, string] {
+	return func(yield func(path, counts string) bool) {
+		for i, counts := range state.Remarks(s.outputs) {
+			if i >= len(s.outputs) || !yield(s.outputs[i], counts) {
+				return
+			}
+		}
+	}
 }

@@ -49,6 +49,13 @@ func (j Job) Change(now Job) string {
 type record struct {
 	Job
 	Outputs []published `json:"outputs"`
+	Remarks []string    `json:"remarks,omitempty"`
+}
+
+// Remarks is what was given to Publish when the outputs were last made.
+func Remarks(outputs []string) []string {
+	last, _ := readNote[record](newClaim(Request{Outputs: outputs}).head(), kindRecord) // without it there are none
+	return last.Remarks
 }
 
 type published struct {

@@ -16,9 +16,9 @@ import (
 
 // Publish syncs the pending outputs and renames them all into place. If it fails,
 // the old outputs are back; on a file system without hard links, the next Lock
-// finishes the renaming instead.
-func (tx *Transaction) Publish() error {
-	c := tx.claim
+// finishes the renaming instead. The remarks are kept for another process to read.
+func (tx *Transaction) Publish(remarks ...string) error {
+	c, made := tx.claim, record{Job: tx.work.Job, Remarks: remarks}
 	if err := c.stillLocked(); err != nil {
 		return err
 	}
@@ -30,12 +30,12 @@ func (tx *Transaction) Publish() error {
 	if err := tx.seal(); err != nil {
 		return err
 	}
-	if err := tx.declare(); err != nil {
+	if err := tx.declare(made); err != nil {
 		return err
 	}
 
 	undo := c.keepOld()
-	err := c.install(tx.work.Job, c.outputs)
+	err := c.install(made, c.outputs)
 	if err != nil && undo() {
 		return err
 	}
@@ -111,12 +111,12 @@ func (f *file) finish(data *os.File, due *access) error {
 // declare notes that the pending outputs are complete. One rename needs no help to
 // be atomic, so then the note only saves work: it need not be synced, and a run
 // too short for a checkpoint does without it.
-func (tx *Transaction) declare() error {
+func (tx *Transaction) declare(made record) error {
 	c, several := tx.claim, len(tx.pending) > 1
 	if !several && tx.committed == nil {
 		return nil
 	}
-	intent, err := c.describe(tx.work.Job, Times, func(l *ledger) string { return l.path(kindPending) })
+	intent, err := c.describe(made, Times, func(l *ledger) string { return l.path(kindPending) })
 	if err == nil {
 		err = c.markKept()
 	}
@@ -126,9 +126,10 @@ func (tx *Transaction) declare() error {
 	return failed("keeping records in", c.head().folder.path, err)
 }
 
-// describe makes a record of the outputs, looking for each where path says.
-func (c *Claim) describe(job Job, depth Depth, path func(*ledger) string) (record, error) {
-	rec, files := record{Job: job}, stamper{depth: depth}
+// describe puts the outputs in a record, looking for each where path says.
+func (c *Claim) describe(rec record, depth Depth, path func(*ledger) string) (record, error) {
+	files := stamper{depth: depth}
+	rec.Outputs = nil
 	for _, l := range c.outputs {
 		st, _, err := files.stamp(path(l))
 		if err != nil {
@@ -165,7 +166,7 @@ func (c *Claim) keepOld() (undo func() bool) {
 
 // install renames the pending outputs, syncs the folders, and records the result.
 // The record needs no sync: it is believed only while the outputs match it.
-func (c *Claim) install(job Job, pending []*ledger) error {
+func (c *Claim) install(made record, pending []*ledger) error {
 	for _, l := range pending {
 		if err := c.fault.rename(l.path(kindPending), l.target); err != nil {
 			return failed("replacing", l.target, err)
@@ -181,7 +182,7 @@ func (c *Claim) install(job Job, pending []*ledger) error {
 	slices.Sort(dirs)
 	var syncs errgroup.Group
 	syncs.Go(func() error { return each(slices.Compact(dirs), c.fault.syncFolder) })
-	rec, err := c.describe(job, Contents, func(l *ledger) string { return l.target })
+	rec, err := c.describe(made, Contents, func(l *ledger) string { return l.target })
 	if err == nil {
 		err = writeNote(c.head(), kindRecord, c.fault, false, rec)
 	}
@@ -199,7 +200,7 @@ func (c *Claim) finishPublishing() error {
 	if err != nil || !ok {
 		return failed("keeping records in", c.head().folder.path, os.RemoveAll(c.head().path(kindIntent)))
 	}
-	if err := c.install(intent.Job, pending); err != nil {
+	if err := c.install(intent, pending); err != nil {
 		return err
 	}
 	c.Tidy()

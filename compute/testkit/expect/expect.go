@@ -38,6 +38,6 @@ func SameFile(t testing.TB, path, wanted string) {
 	want, err := os.ReadFile(wanted)
 	NoError(t, err)
 	if !bytes.Equal(got, want) {
-		t.Fatalf("%s has\n%s\nwant\n%s", path, got, want)
+		t.Fatalf("%s has\n%.2000s\nwant\n%.2000s", path, got, want)
 	}
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// ProgramBytes is the resident size of the executable and its libraries.
-	ProgramBytes = 19 << 20
+	// ProgramBytes is the size of the executable and the C library, all of which the system may map in.
+	ProgramBytes = 22 << 20
 	// RuntimeBytes is the heap that the Go runtime takes, with room for garbage.
 	RuntimeBytes = 5 << 20
 	// The job takes nodeBytes for each node of its graph, and rewritingBytes more until it

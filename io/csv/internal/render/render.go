@@ -49,6 +49,11 @@ func For(t table.Type, text Text) (Form, error) {
 		scale := int(t.GetScale())
 		return Form{func(dst, value []byte) ([]byte, error) { return appendDecimal(dst, value, scale), nil }, 5*table.Size(t)/2 + 4 + max(scale, -scale), 12}, nil
 	case *arrow.FixedSizeBinaryType:
+		if t == table.UUID {
+			return Form{func(dst, v []byte) ([]byte, error) {
+				return fmt.Appendf(dst, "%x-%x-%x-%x-%x", v[:4], v[4:6], v[6:8], v[8:10], v[10:]), nil
+			}, 36, 36}, nil
+		}
 		return Form{func(dst, value []byte) ([]byte, error) { return hex.AppendEncode(dst, value), nil }, 2 * t.ByteWidth, 2 * t.ByteWidth}, nil
 	case arrow.BinaryDataType:
 		return Form{text.Append, len(`"'"`), 0}, nil

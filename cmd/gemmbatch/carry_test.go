@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
+)
+
+// In one stretch the texts are a thousand times their usual length, and together they exceed the memory.
+func TestIdsAreCarriedWithinTheLimitAndByWorkers(t *testing.T) {
+	const rows = 300_000
+	text := func(row int) string {
+		if row/2000 == 40 {
+			return strings.Repeat(fmt.Sprint("long", row), 4000)
+		}
+		return fmt.Sprint("the text of row ", row)
+	}
+	var input, want strings.Builder
+	input.WriteString("text,other,score\n")
+	want.WriteString("own,other,twice\n")
+	for row := range rows {
+		other := row * 7919 % rows
+		if fmt.Fprintf(&input, "%s,%d,%d.5\n", text(row), other, row%10); row%10 != 3 {
+			fmt.Fprintf(&want, "%s,%s,%d.0\n", text(row), text(other), row%10*2+1)
+		}
+	}
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "x.csv"), input.String())
+	writeFile(t, filepath.Join(dir, "want.csv"), want.String())
+	writeFile(t, filepath.Join(dir, "job.yaml"), `
+inputs: {X: x.csv}
+outputs:
+  t:
+    path: t.csv
+    where: X["score"] != 3.5
+    columns:
+      own: X["text"]
+      other: X["text"][X["other"]]
+      twice: X["score"] * 2
+`)
+	if got := runWithin(t, dir, 64); got.code != 0 {
+		t.Fatal(got.stderr)
+	}
+	expect.SameFile(t, filepath.Join(dir, "t.csv"), filepath.Join(dir, "want.csv"))
+
+	steps := prepare(t, dir, "--force", "--verify", "--memory", "64MiB")
+	if drive(t, steps); len(steps) < 3 {
+		t.Errorf("the job was not spread: %q", steps)
+	}
+	expect.SameFile(t, filepath.Join(dir, "t.csv"), filepath.Join(dir, "want.csv"))
+}
