@@ -96,7 +96,7 @@ func TestDataIsSyncedBeforeItIsNamed(t *testing.T) {
 		r := newRig(t, outputs...)
 		tx := r.begin()
 		r.must(fill(tx, "new text"))
-		if got := strings.Join(r.trace(tx, tx.Publish), ", "); got != want {
+		if got := strings.Join(r.trace(tx, func() error { return tx.Publish() }), ", "); got != want {
 			t.Errorf("publishing does %s, want %s", got, want)
 		}
 	}
@@ -128,7 +128,7 @@ func (r *rig) attempt() error {
 		func() error { _, err := scratch.WriteAt([]byte("scratchy"), 0); return err },
 		func() error { return tx.Commit([]byte("progress")) },
 		func() error { return fill(tx, "new text") },
-		tx.Publish,
+		func() error { return tx.Publish() },
 	} {
 		if err := step(); err != nil {
 			return err
