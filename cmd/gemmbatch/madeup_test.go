@@ -88,11 +88,12 @@ func makeUp(t *testing.T, dir, pattern string, wanted matio.Selection) {
 		dtype = matrix.BFloat16
 	}
 	check(t, save(path, matrixTarget(dtype, side, side), doubles(side, values)))
-	if filepath.Ext(path) == ".npz" {
+	switch {
+	case filepath.Ext(path) == ".npz":
 		wrapInArchive(t, path, cmp.Or(wanted.Key, "arr_0"))
-	} else if filepath.Ext(path) == ".parquet" { // files go by their content, and Arrow is simpler to write here
+	case filepath.Ext(path) == ".parquet": // files go by their content, and Arrow is simpler to write here
 		saveTable(t, path, matio.Selection{Exclude: []string{"id"}}, values)
-	} else if len(wanted.Columns)+len(wanted.Exclude) > 0 {
+	case len(wanted.Columns)+len(wanted.Exclude) > 0:
 		saveTable(t, path, wanted, values)
 	}
 }
