@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -19,8 +20,9 @@ type OpenedColumn struct {
 	// Numbers is the column as a matrix, unless NotNumbers says why it is none.
 	Numbers    matio.Header
 	NotNumbers error
-	// Carried is nil for a list column.
-	Carried *table.Header
+	// Carried is nil for a list column, and if NotCarried says why.
+	Carried    *table.Header
+	NotCarried error
 }
 
 // Bind checks shapes and types against the header of each of j.Inputs, and against each of
@@ -49,6 +51,13 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 			return graph.Graph{}, nil, s.text.locate(err)
 		}
 	}
+	for _, out := range j.Outputs {
+		for _, c := range out.columns {
+			if c.text != nil {
+				scope.Values[c.step] = carry(scope, &g, infer.Value{}, errText, graph.Carried{Name: c.step, Header: table.Text(*c.text).Header(), Text: c.text})
+			}
+		}
+	}
 	targets := make([]matio.Target, len(j.Outputs))
 	for i, out := range j.Outputs {
 		o, target, err := out.bind(scope)
@@ -72,17 +81,26 @@ func (j *Job) bindColumn(scope *infer.Scope, g *graph.Graph, c Column, opened Op
 		// A marker or a type that is meant for the matrix need not suit every column.
 		v, _ = in.bind(len(g.Inputs), name, opened.Numbers)
 	}
+	if opened.NotNumbers == nil && (opened.Carried != nil || opened.NotCarried != nil) {
+		v = scope.Vector(v)
+	}
 	if g.Inputs = append(g.Inputs, name); opened.Carried != nil {
-		carried := graph.Carried{Name: name, Header: *opened.Carried}
-		if n := len(g.Carried); n > 0 {
-			carried.First = g.Carried[n-1].First + g.Carried[n-1].Rows
-		}
-		if opened.NotNumbers == nil {
-			v = scope.Vector(v)
-		}
-		v, g.Carried = scope.Carry(v, opened.NotNumbers, len(g.Carried), carried), append(g.Carried, carried)
+		v = carry(scope, g, v, opened.NotNumbers, graph.Carried{Name: name, Header: *opened.Carried})
+	} else if opened.NotCarried != nil {
+		v = v.NotCarried(opened.NotCarried)
 	}
 	scope.Columns[infer.ColumnKey{Input: in.Name, Column: c.Name}] = v
+}
+
+var errText = errors.New("it is text")
+
+// carry gives a column the next tickets.
+func carry(scope *infer.Scope, g *graph.Graph, numbers infer.Value, notNumbers error, c graph.Carried) infer.Value {
+	if n := len(g.Carried); n > 0 {
+		c.First = g.Carried[n-1].First + g.Carried[n-1].Rows
+	}
+	g.Carried = append(g.Carried, c)
+	return scope.Carry(numbers, notNumbers, len(g.Carried)-1, c)
 }
 
 func (out Output) bind(scope *infer.Scope) (o graph.Output, target matio.Target, err error) {

@@ -87,8 +87,10 @@ type Output struct {
 // column is a column of a table, or its where. Its expression is a step with a name that no job could use.
 type column struct {
 	name, step string
-	dtype      matrix.DType
-	at         Position
+	// text is set in place of a step, and is the same in every row.
+	text  *string
+	dtype matrix.DType
+	at    Position
 }
 
 // steps names the values that the output is made of.
@@ -97,7 +99,9 @@ func (out Output) steps() (names []string) {
 		names = append(names, out.Name)
 	}
 	for _, c := range out.columns {
-		names = append(names, c.step)
+		if c.text == nil {
+			names = append(names, c.step)
+		}
 	}
 	if out.where != nil {
 		names = append(names, out.where.step)

@@ -113,12 +113,18 @@ func (k *linker) visit(name string) error {
 // fix suggests what an unknown name stands for.
 func (k *linker) fix(name string) string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(k.inputs)), maps.Keys(k.steps))
-	names = slices.DeleteFunc(names, func(other string) bool { return len(k.path) > 0 && other == k.path[len(k.path)-1] })
+	names = slices.DeleteFunc(names, func(other string) bool {
+		return !expr.IsName(other) || len(k.path) > 0 && other == k.path[len(k.path)-1]
+	})
 	slices.Sort(names)
 	base, transposed := strings.CutSuffix(name, "T")
 	switch {
 	case transposed && k.defines(base):
 		return "did you mean " + base + ".T?"
+	case name == "true" || name == "false":
+		return "write True or False"
+	case slices.ContainsFunc(k.job.Outputs, func(out Output) bool { return k.defines(out.Name + "." + name) }):
+		return `a table's column is no step: define it under steps, or write X["` + name + `"] for a column of an input`
 	case k.job.File == "":
 		return "add the argument " + name + "=FILE"
 	case k.vars[name] != nil:

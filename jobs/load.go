@@ -15,7 +15,7 @@ var (
 	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
 	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, keys.Names())
 	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
-	columnKeys = []string{"value", "dtype"}
+	columnKeys = []string{"value", "dtype", "text"}
 )
 
 func optionKeys() []string {

@@ -34,6 +34,9 @@ func (j *Job) Meaning() string {
 		outputs[i] = fmt.Sprintf("%q %d %s %s %q", out.Path, out.DType, out.Order, out.Layout, out.formulas)
 		for _, c := range out.columns {
 			outputs[i] += fmt.Sprintf(" %q %d", c.name, c.dtype)
+			if c.text != nil {
+				outputs[i] += fmt.Sprintf(" text %q", *c.text)
+			}
 		}
 		for _, name := range out.steps() {
 			outputs[i] += fmt.Sprintf(" %x", named[name])

@@ -2,7 +2,9 @@ package jobs
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
+	"regexp"
 
 	"go.yaml.in/yaml/v4"
 
@@ -101,11 +103,15 @@ func (l *loader) readTable(out *Output, f fields) error {
 	case f["columns"] != nil && (len(entries) == 0 || len(entries) > mostFields):
 		return l.doc.at(f["columns"]).fault(`write a line for each, such as id: X["id"]`, "a table needs from 1 to %d columns", mostFields)
 	}
+	named := map[string]bool{}
 	for _, e := range entries {
-		c, err := l.readColumn(out.Name+"."+e.key.Value, e)
-		if out.columns = append(out.columns, c); err != nil {
+		c, err := l.readColumn(out.Name, e)
+		if err != nil {
 			return err
+		} else if named[c.name] {
+			return l.doc.at(e.key).Errorf("the table has two columns named %q", c.name)
 		}
+		out.columns, named[c.name] = append(out.columns, c), true
 	}
 	if n := f["where"]; n != nil {
 		out.where = &column{step: "where of " + out.Name, at: l.doc.at(n)}
@@ -114,20 +120,32 @@ func (l *loader) readTable(out *Output, f fields) error {
 	return nil
 }
 
-// readColumn reads an expression, or a mapping that has one, as the step of that name.
-func (l *loader) readColumn(step string, e entry) (c column, err error) {
+// readColumn reads an expression, or a mapping that has one or has text.
+func (l *loader) readColumn(output string, e entry) (c column, err error) {
+	if c.name, err = l.word(e.key, "a column's name"); err != nil {
+		return c, err
+	}
 	f := fields{"value": e.value}
 	if e.value.Kind == yaml.MappingNode {
-		if f, err = l.doc.fields(e.value, "column "+e.key.Value, columnKeys); err != nil {
+		if f, err = l.doc.fields(e.value, "column "+c.name, columnKeys); err != nil {
 			return c, err
 		}
 	}
-	if f["value"] == nil || e.key.Value == "" {
-		return c, l.doc.at(e.key).fault("write name: expression, or name: {value: expression, dtype: float16}", "a column needs a name and a value")
+	switch c.step, c.at = output+"."+c.name, l.doc.at(cmp.Or(f["value"], e.key)); {
+	case f["text"] != nil && f["value"] == nil && f["dtype"] == nil:
+		text, err := l.expand(f["text"], "text")
+		c.text = &text.value
+		return c, err
+	case f["text"] != nil || f["value"] == nil:
+		return c, c.at.fault("write name: expression, name: {value: expression, dtype: float16} or name: {text: words}", "a column needs either a value or text")
 	}
-	c = column{name: e.key.Value, step: step, at: l.doc.at(f["value"])}
 	if c.dtype, err = choose(l, f["dtype"], "a column's dtype", outputTypes...); err != nil {
 		return c, err
 	}
-	return c, l.readStep(entry{&yaml.Node{Value: step}, f["value"]})
+	if value, _ := l.expand(f["value"], c.step); dateOnly.MatchString(value.value) { // reading the step reports an error
+		return c, c.at.fault(fmt.Sprintf(`to write it as it is, use {text: %q}`, f["value"].Value), "%s looks like a date, but would be taken for arithmetic", value.value)
+	}
+	return c, l.readStep(entry{&yaml.Node{Value: c.step}, f["value"]})
 }
+
+var dateOnly = regexp.MustCompile(`^\s*(19|20)\d\d(-\d\d|([-/]\d\d?){2})\s*$`)

@@ -20,7 +20,9 @@ func (d *document) checkScalar(n *yaml.Node, what string) error {
 	case n.Kind != yaml.ScalarNode:
 		return d.at(n).fault("if it is text, "+quoteFix, "%s must be a single value, not a list or a mapping", what)
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool"}, n.Tag):
-		return d.at(n).fault("if it is text, "+quoteFix, "the YAML tag %s means nothing in a job", n.Tag)
+		return d.at(n).fault("write ~ for not; if it is text, "+quoteFix, "the YAML tag %s means nothing in a job", n.Tag)
+	case n.Style&yaml.TaggedStyle == 0 && d.file != "" && d.startsWith(n, "!"): // the parser drops a tag with no name
+		return d.at(n).fault("write ~ for not, or else "+quoteFix, "YAML takes this ! for a tag, and drops it")
 	case d.file != "" && strings.ContainsRune(n.Value, unicode.ReplacementChar):
 		at := d.within(n, strings.IndexRune(n.Value, unicode.ReplacementChar))
 		return at.fault("save the job file as UTF-8", "this character is not valid UTF-8")
@@ -28,6 +30,12 @@ func (d *document) checkScalar(n *yaml.Node, what string) error {
 		return d.at(n).fault(`retype them as plain " marks`, "YAML does not take curly quotes for quotes")
 	}
 	return nil
+}
+
+// startsWith reports whether a value is written with that prefix, after any anchor.
+func (d *document) startsWith(n *yaml.Node, prefix string) bool {
+	_, rest := d.at(n).split()
+	return strings.HasPrefix(strings.TrimLeft(strings.TrimPrefix(rest, "&"+n.Anchor), " \t"), prefix)
 }
 
 func isCurlyQuote(r rune) bool { return strings.ContainsRune("“”„‘’‚«»", r) }

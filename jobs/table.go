@@ -41,7 +41,7 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 	columns := out.columns
 	if schema.Matrix {
 		v := scope.Values[out.Name]
-		columns, schema.Rank = []column{{valuesColumn, out.Name, out.DType, out.At}}, v.Rank()
+		columns, schema.Rank = []column{{name: valuesColumn, step: out.Name, dtype: out.DType, at: out.At}}, v.Rank()
 		if v.NotNumbers() == nil { // as in any other format
 			columns[0].dtype = cmp.Or(out.DType, scope.Output(out.Name).DType)
 		}

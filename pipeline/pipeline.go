@@ -27,6 +27,8 @@ type Env struct {
 	// Temporary makes a file that is gone once it is closed.
 	Temporary func() (TemporaryFile, error)
 	Meter     *Meter // optional
+	// Spare is the memory that the limit leaves beyond the plan's.
+	Spare int64
 	// CheckpointEvery is the time between checkpoints; 0 for none.
 	CheckpointEvery time.Duration
 }

@@ -53,7 +53,7 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 	}
 	defer s.tables.close()
 	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
-		return err
+		return s.tables.explain(err)
 	}
 	packed, err := s.loadResidents(ctx, lanes)
 	if err != nil {
@@ -76,7 +76,7 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		w.prepare(s.plan.Program)
 		w.packed, w.firstCol, w.work = packed, 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
 		appenders := s.tables.join(w)
-		return errors.Join(s.runLane(ctx, w, appenders), appenders.close())
+		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders)), appenders.close())
 	})
 }
 

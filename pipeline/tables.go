@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/table"
@@ -16,6 +17,24 @@ type tables struct {
 	spools map[int]*carry.Spool // by carried column
 	files  []TemporaryFile
 	batons map[*program.Instruction]baton
+	// spare is what a lane may add to the cells of a field for values that are longer than
+	// planned, and takes sharers times as much memory in all.
+	spare, sharers int
+}
+
+const (
+	// A long value is there this many times as its cells grow and are encoded.
+	valueCopies = 4
+	// The runtime's allowance covers the least, and 32 bits can count the most.
+	leastSpare, mostSpare = 1 << 20, 1 << 29
+)
+
+// explain adds to a *table.LimitError how much more memory would do.
+func (t *tables) explain(err error) error {
+	if long, ok := errors.AsType[*table.LimitError](err); ok && long.Bytes < mostSpare {
+		return fmt.Errorf("%w: raise --memory by %dMiB or more", err, round.DivUp(2*long.Bytes*t.sharers, 1<<20))
+	}
+	return err
 }
 
 // baton hands the end of a table's chunks from each unit to the next. No more units wait
@@ -34,8 +53,12 @@ func (t *tables) open(ctx context.Context, s *sweeping, lanes crew, first int) e
 				t.batons[in] = append(t.batons[in], make(chan int64, 1))
 			}
 			t.batons[in].of(first) <- r.census[in.Term.Index].Bytes
+			for _, f := range in.Table.Fields {
+				t.sharers += min(len(f.Carries), 1) * len(lanes) * valueCopies
+			}
 		}
 	}
+	t.spare = max(leastSpare, int(min(r.env.Spare/int64(max(t.sharers, 1)), mostSpare)))
 	for _, planned := range s.plan.Spools {
 		file, err := r.env.Temporary()
 		if err != nil {
@@ -49,7 +72,7 @@ func (t *tables) open(ctx context.Context, s *sweeping, lanes crew, first int) e
 		err = lanes.divide(ctx, len(lanes), func(w *worker, _, n int) error {
 			defer w.tally.charge(reading)
 			reader := column.NewReader()
-			return errors.Join(spool.Fill(ctx, reader, n*each, min(rows, (n+1)*each)), reader.Close())
+			return errors.Join(spool.Fill(ctx, reader, n*each, min(rows, (n+1)*each), t.spare), reader.Close())
 		})
 		if err != nil {
 			return err
@@ -72,6 +95,7 @@ func (t *tables) join(w *worker) (all appenders) {
 			a := newAppender(w, in, t.batons[in])
 			for i, f := range in.Table.Fields {
 				a.fields[i].fetcher = t.fetcher(w, in.Table.Graph, f)
+				a.fields[i].fetched.Limit = in.Table.CellBytes(f, in.Table.ChunkRows(w.program.Piece.Window))*3/2 + t.spare
 			}
 			w.appenders[in.Table], all = a, append(all, a)
 		}

@@ -17,6 +17,9 @@ type IndexError struct {
 
 func (e *IndexError) Error() string {
 	rows, which := e.take.A().Rows(), fmt.Sprintf("%s holds the index %v", e.take.Operands[1].Plainly(), e.index)
+	if e.take.Operands[1].Term.Kind == term.Fill {
+		which = fmt.Sprint("the index is ", e.index)
+	}
 	switch {
 	case e.index != math.Trunc(e.index):
 		return which + ", which is not a whole number"

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -51,4 +53,21 @@ outputs:
 		t.Errorf("the job was not spread: %q", steps)
 	}
 	expect.SameFile(t, filepath.Join(dir, "t.csv"), filepath.Join(dir, "want.csv"))
+}
+
+func TestAValueTooLongForTheLimitIsRefusedWithinIt(t *testing.T) {
+	for _, c := range []struct{ format, index string }{{"parquet", ""}, {"arrow", ""}, {"parquet", "[::-1]"}} {
+		dir := t.TempDir()
+		writeFile(t, filepath.Join(dir, "x.csv"), "t,n\n"+strings.Repeat("short,1\n", 50_000)+strings.Repeat("x", 15<<20)+",2\n")
+		succeed(t, dir, "gemmbatch", "eval", `X["t"]`, "X={path: x.csv, header: true}", "-o", "x."+c.format, "--memory", "2GiB")
+		writeFile(t, filepath.Join(dir, "job.yaml"), fmt.Sprintf(`{inputs: {X: x.%s}, outputs: {t: {path: t.csv, columns: {t: 'X["values"]%s'}}}}`, c.format, c.index))
+		advice := regexp.MustCompile(`raise --memory by (\d+)MiB`).FindStringSubmatch(runWithin(t, dir, 64).stderr)
+		if advice == nil {
+			t.Fatalf("%v is not refused with advice", c)
+		}
+		more, err := strconv.ParseInt(advice[1], 10, 64)
+		if check(t, err); runWithin(t, dir, 64+more).code != 0 {
+			t.Errorf("%v still fails with %d MiB more", c, more)
+		}
+	}
 }

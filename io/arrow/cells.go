@@ -188,6 +188,9 @@ func (r *seriesReader) appendBetween(dst *table.Cells, offsets []byte, most int)
 		end, last = end+int(next-last), next
 		dst.Ends = append(dst.Ends, uint32(end))
 	}
+	if err := dst.Admit(int(last - start)); err != nil {
+		return 0, err
+	}
 	return n, r.heapBytes.On(r.space, r.heap, 0).Read(extend(dst, int(last-start)), start)
 }
 
@@ -208,6 +211,9 @@ func (r *seriesReader) appendViewed(dst *table.Cells, views []byte, most int) (n
 		case int64(length) > r.largestHeap:
 			return 0, errOutside
 		default:
+			if err := dst.Admit(int(length)); err != nil {
+				return 0, err
+			}
 			r.requests = append(r.requests, request{heap: word(2), offset: word(3), length: length, at: uint32(len(dst.Data))})
 			extend(dst, int(length))
 		}

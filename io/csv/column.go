@@ -115,6 +115,9 @@ func (r *columnReader) next(dst *table.Cells) error {
 	case !utf8.Valid(cell.Text):
 		return fmt.Errorf("column %q has %.40q on line %d, which is not UTF-8: save the file as CSV UTF-8", c.name, cell.Text, number)
 	default:
+		if err := dst.Admit(len(cell.Text)); err != nil {
+			return err
+		}
 		dst.Data = cell.Append(dst.Data)
 		dst.Append(nil, 0)
 	}

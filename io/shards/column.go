@@ -66,7 +66,9 @@ func OpenColumn(paths []string, name string, sel matio.Selection, formats []mati
 	if size := table.Size(c.header.Type); size > 0 {
 		c.header.Bytes = int64(min(float64(c.header.Rows)*float64(size), math.MaxInt64/2))
 	}
-	c.header.ReaderBytes += openShardBytes + recastBytes
+	if c.header.ReaderBytes += openShardBytes; len(paths) > 1 {
+		c.header.ReaderBytes += recastBytes
+	}
 	return c, nil
 }
 

@@ -1,5 +1,7 @@
 package table
 
+import "github.com/apache/arrow/go/v15/arrow"
+
 // Column is one column of an open table, to be carried. Its errors name the file.
 type Column interface {
 	Header() Header
@@ -28,3 +30,23 @@ type Reader interface {
 	// Close frees the reader's buffers and decoders.
 	Close() error
 }
+
+// Text is a Column of one value, and its own Reader.
+type Text string
+
+// Header implements Column.
+func (t Text) Header() Header {
+	return Header{Type: arrow.BinaryTypes.String, Rows: 1, Bytes: int64(len(t))}
+}
+
+// NewReader implements Column.
+func (t Text) NewReader() Reader { return t }
+
+// Read implements Reader.
+func (t Text) Read(dst *Cells, _, _, _ int) (int, error) {
+	dst.Append([]byte(t), 0)
+	return 1, nil
+}
+
+// Close implements both.
+func (Text) Close() error { return nil }

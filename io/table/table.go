@@ -3,7 +3,10 @@
 package table
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/dustin/go-humanize"
 )
 
 // Type is that of a column's values, in Arrow's words whatever the format. It is a type
@@ -32,6 +35,23 @@ type Cells struct {
 	Ends []uint32
 	// Null has an element for each value, or none if no value is null.
 	Null []bool
+	// Limit, unless 0, is the most that Data may hold. Whoever adds a long value asks Admit first.
+	Limit int
+}
+
+// LimitError says that cells would exceed their Limit.
+type LimitError struct{ Bytes int }
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("there is too little memory for %s of unusually long values", humanize.IBytes(uint64(e.Bytes)))
+}
+
+// Admit returns a *LimitError unless Data may grow by that many bytes.
+func (c *Cells) Admit(bytes int) error {
+	if c.Limit > 0 && len(c.Data)+bytes > c.Limit {
+		return &LimitError{len(c.Data) + bytes}
+	}
+	return nil
 }
 
 // Reset empties the cells, and keeps their memory.

@@ -79,7 +79,7 @@ func (p *parser) close(open token, closer string) *Error {
 	case p.accept(closer):
 		return nil
 	case p.next.text == "":
-		return errorAt(open.offset, "this %s is never closed", open.text).Suggest("add a %s", closer)
+		return errorAt(open.offset, "this %s is never closed", open.text).Suggest("add a %s; inside YAML's { }, quote an expression that has a comma", closer)
 	}
 	return p.unexpected(closer)
 }
@@ -236,8 +236,11 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 		}
 		return nil, of.Errorf("functions are called without %s. in front", of.Name).Suggest("%s", p.functions.fix(t.text, "A"))
 	}
-	return nil, errorAt(t.offset, "unknown attribute .%s: .T is the only one", Shorten(t.text)).
-		Suggest("%s", p.functions.fix(t.text, of.Operand()))
+	fix := p.functions.fix(t.text, of.Operand())
+	if of.Kind == Name && !p.at("(") && !strings.HasPrefix(fix, "write") {
+		fix = "for a column, write " + of.Name + `["` + Shorten(t.text) + `"]`
+	}
+	return nil, errorAt(t.offset, "unknown attribute .%s: .T is the only one", Shorten(t.text)).Suggest("%s", fix)
 }
 
 // column reads the quoted name in X["name"]. It is taken as it stands, with no escapes.

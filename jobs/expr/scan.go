@@ -92,6 +92,8 @@ func symbolFix(symbol string) string {
 		return "divide with /"
 	case "'", "’":
 		return `a transpose is written A.T, and a column X["name"]`
+	case `"`:
+		return `text only names one column, as in X["name"], and cannot be compared; join columns with hstack`
 	case "%*%", ".*", "×", "·", "⋅":
 		return "write @ for a matrix product, or * to multiply element by element"
 	case "−", "–", "—":

@@ -142,7 +142,10 @@ func (s *Scope) join(list *expr.Node, parts []Value, sideways bool) (Value, *exp
 		return v
 	})
 	for i := 0; i < len(parts) && v.cargo == nil; i++ {
-		if err := checkNumbers(list.Args[i], parts[i]); err != nil {
+		err := checkNumbers(list.Args[i], parts[i])
+		if other := (i + 1) % len(parts); err != nil && parts[other].cargo != nil && alike(parts[i].cargo.kind, parts[other].cargo.kind) == nil {
+			return v, list.Errorf("cannot join %s, which is %s, with %s, which is %s", list.Args[i], parts[i].cargo.kind, list.Args[other], parts[other].cargo.kind)
+		} else if err != nil {
 			return v, err
 		}
 	}

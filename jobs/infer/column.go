@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -24,6 +25,29 @@ type cargo struct {
 	shuffled bool
 	// why, if set, says why there are no numbers. The value's own node then has tickets too.
 	why error
+	// refusal, if set, says why it cannot be carried after all. Its tickets then mean nothing.
+	refusal error
+}
+
+// NotCarried is a column that serves only as numbers, for that reason.
+func (v Value) NotCarried(why error) Value {
+	v.cargo = &cargo{tickets: v, kind: arrow.Null, refusal: why}
+	return v
+}
+
+// alike is the type that holds the cells of both as they are, or nil.
+func alike(a, b table.Type) table.Type {
+	for _, pair := range [...][2]arrow.Type{{arrow.STRING, arrow.LARGE_STRING}, {arrow.BINARY, arrow.LARGE_BINARY}} {
+		if a.ID() == pair[1] && b.ID() == pair[0] {
+			return a
+		} else if a.ID() == pair[0] && b.ID() == pair[1] {
+			return b
+		}
+	}
+	if arrow.TypeEqual(a, b) {
+		return a
+	}
+	return nil
 }
 
 // Vector makes a vector of a table's column, which its file may have marked as one already.
@@ -52,10 +76,14 @@ func move(parts []Value, shuffles bool, how func(parts []Value) Value) Value {
 	v.cargo = nil
 	for i, part := range parts {
 		c := part.cargo
-		if c == nil || i > 0 && !arrow.TypeEqual(c.kind, joined.kind) {
+		if c == nil {
 			return v
 		}
-		joined.kind, joined.columns, joined.shuffled = c.kind, slices.Concat(joined.columns, c.columns), joined.shuffled || c.shuffled
+		if joined.kind = alike(c.kind, cmp.Or(joined.kind, c.kind)); joined.kind == nil {
+			return v
+		}
+		joined.refusal = cmp.Or(joined.refusal, c.refusal)
+		joined.columns, joined.shuffled = slices.Concat(joined.columns, c.columns), joined.shuffled || c.shuffled
 		if tickets[i] = c.tickets; c.why != nil {
 			joined.why = c.why
 		}

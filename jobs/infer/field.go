@@ -15,6 +15,8 @@ func (s *Scope) Field(name string, dtype matrix.DType) (graph.Field, table.Type,
 	var f graph.Field
 	var kind table.Type
 	switch c := v.cargo; {
+	case c != nil && dtype == 0 && c.refusal != nil:
+		return f, nil, fmt.Errorf("%w, or give the column a dtype to write its numbers", c.refusal)
 	case c != nil && dtype == 0:
 		v, kind, f = c.tickets, c.kind, graph.Field{DType: matrix.Float64, Carries: c.columns, Shuffled: c.shuffled}
 	case v.NotNumbers() != nil:
@@ -39,7 +41,7 @@ func (s *Scope) Mask(name string) (*graph.Node, error) {
 	v := s.Values[name]
 	switch {
 	case v.class != boolean || v.NotNumbers() != nil:
-		return nil, fmt.Errorf("where needs bools, such as score > 0.5")
+		return nil, fmt.Errorf("where needs bools, such as score > 0.5; for a column that is read as numbers, write mask == 1")
 	case v.rank == 1:
 		v = s.transpose(v)
 	case v.node.Cols != 1:

@@ -16,7 +16,7 @@ func (s *Scope) checkedMap(e *expr.Node, m *op.Map, args ...Value) (Value, *expr
 	for i, a := range args {
 		if operands[i] = (operand{e.Args[i], a}); m.Type == op.Logical && a.class != boolean {
 			return a, e.Errorf("%s needs bools, but %s holds numbers", m.Symbol, e.Args[i]).
-				Suggest("put each comparison in parentheses, as in (A > 0) & (B != 0)")
+				Suggest("put each comparison in parentheses, as in (A > 0) & (B != 0); bools from CSV or with nulls are numbers, so write A == 1")
 		}
 	}
 	if err := checkBroadcast(e, operands...); err != nil {

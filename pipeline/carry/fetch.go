@@ -2,6 +2,7 @@
 package carry
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sort"
@@ -31,7 +32,7 @@ func (f *Fetcher) Fetch(dst *table.Cells, tickets []float64, width, most int) (d
 			if done%width == 0 {
 				break
 			}
-			end, limit = done+width-done%width, math.MaxInt
+			end, limit = done+width-done%width, cmp.Or(dst.Limit, math.MaxInt)
 		}
 		if math.IsNaN(tickets[done]) {
 			dst.AppendNull(f.Size)
@@ -46,7 +47,10 @@ func (f *Fetcher) Fetch(dst *table.Cells, tickets []float64, width, most int) (d
 		for done+count < end && first+count < from.End && tickets[done+count] == float64(first+count) {
 			count++
 		}
-		if count, err = from.Read(dst, first-from.First, count, limit); err != nil {
+		if count, err = from.Read(dst, first-from.First, count, limit); err == nil {
+			err = dst.Admit(0)
+		}
+		if err != nil {
 			return done, err
 		}
 		done += count

@@ -61,8 +61,9 @@ func NewSpool(h table.Header, slot int, memory []byte, file File) *Spool {
 }
 
 // Fill copies the rows from start up to end. Several goroutines may fill different rows.
-func (s *Spool) Fill(ctx context.Context, from table.Reader, start, end int) error {
-	var cells table.Cells
+// A long value may take that many spare bytes.
+func (s *Spool) Fill(ctx context.Context, from table.Reader, start, end, spare int) error {
+	cells := table.Cells{Limit: batchBytes + s.slot + spare}
 	var slots []byte
 	long := bufio.NewWriterSize(nil, batchBytes)
 	for row := start; row < end && ctx.Err() == nil; {
@@ -112,14 +113,21 @@ func (s *Spool) encode(slots []byte, cells *table.Cells, long *bufio.Writer) err
 	return long.Flush()
 }
 
-// Read implements table.Reader. It gives one value at a time.
-func (s *Spool) Read(dst *table.Cells, row, _, _ int) (int, error) {
+// Read implements table.Reader.
+func (s *Spool) Read(dst *table.Cells, row, count, most int) (done int, err error) {
+	for ; err == nil && (done == 0 || done < count && len(dst.Data) < most); done++ {
+		err = s.readOne(dst, row+done)
+	}
+	return done, err
+}
+
+func (s *Spool) readOne(dst *table.Cells, row int) error {
 	var slot []byte
 	var err error
 	if len(s.memory) > 0 {
 		slot = s.memory[row*s.slot:][:s.slot]
 	} else if slot, err = s.readAfter(dst, int64(row)*int64(s.slot), s.slot); err != nil {
-		return 0, err
+		return err
 	}
 	length := binary.LittleEndian.Uint32(slot)
 	switch value := slot[lengthBytes:]; {
@@ -131,11 +139,14 @@ func (s *Spool) Read(dst *table.Cells, row, _, _ int) (int, error) {
 		value, err = s.readAfter(dst, int64(binary.LittleEndian.Uint64(value)), int(length))
 		dst.Append(value, s.size)
 	}
-	return 1, err
+	return err
 }
 
 // readAfter reads from the file into the spare room of dst.
 func (s *Spool) readAfter(dst *table.Cells, offset int64, length int) ([]byte, error) {
+	if err := dst.Admit(length); err != nil {
+		return nil, err
+	}
 	dst.Data = slices.Grow(dst.Data, length)
 	room := dst.Data[len(dst.Data):][:length]
 	_, err := s.file.ReadAt(room, offset)

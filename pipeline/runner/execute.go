@@ -46,8 +46,8 @@ func (p *Planned) start() (*Execution, error) {
 	if t.runner.Verify {
 		e.env.Device = verify.Wrap(t.device)
 	}
-	if !t.runner.Guest {
-		slack := min(heapSlack, max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes))
+	if e.env.Spare = max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes); !t.runner.Guest {
+		slack := min(heapSlack, e.env.Spare)
 		threads, heap := runtime.GOMAXPROCS(p.Budget.Threads+spareThreads), debug.SetMemoryLimit(p.Plan.HeapBytes+slack)
 		t.onClose(func() {
 			runtime.GOMAXPROCS(threads)

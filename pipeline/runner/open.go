@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
@@ -57,6 +58,9 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 	if o.graph, targets, err = t.Job.Bind(o.headers[:len(t.Job.Inputs)], columns...); err != nil {
 		return nil, err
 	}
+	for _, c := range o.graph.Carried[len(o.carried):] {
+		o.carried = append(o.carried, table.Text(*c.Text))
+	}
 	return o, t.layOut(&o.graph, targets)
 }
 
@@ -108,10 +112,16 @@ func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.Opene
 		opened.Carried, o.carried = new(carried.Header()), append(o.carried, carried)
 		opened.Carried.Rows += s.foreseen.absentRows(files)
 		room.taken += opened.Carried.SourceBytes
-	} else if !errors.Is(err, matio.ErrNotCarried) {
+	} else if errors.As(err, new(*matio.MemoryError)) {
 		return opened, err
+	} else if !errors.Is(err, matio.ErrNotCarried) {
+		opened.NotCarried = err
 	}
 	opened.Numbers, opened.NotNumbers = o.openMatrix(files, sel, room)
+	// Shards of different formats may agree only in numbers. Several columns would be a pattern's.
+	if opened.NotCarried != nil && (opened.NotNumbers != nil || !slices.Equal(opened.Numbers.ColumnNames, sel.Columns)) {
+		return opened, opened.NotCarried
+	}
 	if opened.Carried == nil || errors.As(opened.NotNumbers, new(*matio.MemoryError)) {
 		return opened, opened.NotNumbers
 	}

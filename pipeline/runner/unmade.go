@@ -34,6 +34,8 @@ type standIns map[string]standIn
 type standIn struct {
 	realPath   string
 	absentRows int
+	// filtered is set if a where may leave it with fewer rows.
+	filtered bool
 }
 
 func (s standIns) absentRows(paths []string) (rows int) {
@@ -65,7 +67,7 @@ func (t *Task) foresee(foresight Foresight, made standIns) (paths [][]string, re
 						return nil, "", fmt.Errorf("planning from %s, which is not made yet: %w", file.Path, err)
 					}
 					if made[path] = (standIn{realPath: file.Path}); out.table != nil {
-						made[path] = standIn{file.Path, out.table.Rows - 1}
+						made[path] = standIn{file.Path, out.table.Rows - 1, out.table.Where != nil}
 					}
 					if in.Needed && reason == "" {
 						reason = fmt.Sprintf("input %s comes from %s, which would run first", in.Name, file.Producer.Job)
@@ -112,7 +114,9 @@ func (s standIns) rename(err error) error {
 	if located, ok := errors.AsType[*jobs.Error](err); ok && len(s) > 0 {
 		var pairs []string
 		for _, path := range slices.Backward(slices.Sorted(maps.Keys(s))) { // so that none is taken for the start of another
-			pairs = append(pairs, path, s[path].realPath)
+			if pairs = append(pairs, path, s[path].realPath); s[path].filtered {
+				located.Fix = s[path].realPath + " is not made yet, and this plan takes its where to keep every row: run its job first"
+			}
 		}
 		located.Err = errors.New(strings.NewReplacer(pairs...).Replace(located.Err.Error()))
 	}

@@ -222,6 +222,9 @@ func (d *suffixes) batch(dst *table.Cells, n, most int) (int, error) {
 		return 0, err
 	}
 	w, value := Window{From: d.from, Ahead: 32 * n}, &d.previous
+	if dst != nil {
+		value.Limit = dst.Limit
+	}
 	for i := range n {
 		length, shared := int(int32(lengths[i])), int(int32(sharing[i]))
 		if min(length, shared) < 0 || shared > len(value.Data) || length > d.from.Size()-d.at || d.size > 0 && shared+length != d.size {

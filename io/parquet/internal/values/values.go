@@ -125,6 +125,9 @@ func (p *place) appendTo(c *table.Cells, n int) error {
 	if p.scratch.Clip {
 		n = min(n, body.ViewBytes)
 	}
+	if err := c.Admit(min(n, p.from.Size()-p.at)); err != nil { // a greater length is damage, as reading will show
+		return err
+	}
 	for done := 0; done < n; done += body.WholeBytes {
 		if err := p.from.Read(extend(c, min(n-done, body.WholeBytes)), p.at+done); err != nil {
 			return err
