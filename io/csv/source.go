@@ -2,6 +2,7 @@ package csv
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
@@ -57,6 +58,9 @@ func (s *source) choose(sel matio.Selection) error {
 	h := &s.header
 	if h.Rows == 0 {
 		sel.Siblings = nil
+		if len(sel.Columns)+len(sel.Exclude) == 0 { // with rows, ids would be text or else an error
+			sel.Exclude = slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return !columns.NamedLikeID(name) })
+		}
 	}
 	chosen, err := columns.Choose(s.opened, sel)
 	if _, tooLarge := errors.AsType[*matio.MemoryError](err); err != nil && h.Rows == 0 && !tooLarge {
