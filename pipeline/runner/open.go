@@ -107,14 +107,15 @@ func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.Opene
 	sel.Columns, sel.Exclude, sel.Shape, sel.Memory = []string{c.Name}, nil, nil, room.left()
 	files, sel.SideBySide = shards.WithColumn(files, c.Name, sel, s.task.runner.Formats), false
 	carried, err := shards.OpenColumn(files, c.Name, sel, s.task.runner.Formats)
-	if err == nil {
+	switch {
+	case err == nil:
 		s.task.onClose(func() { carried.Close() })
 		opened.Carried, o.carried = new(carried.Header()), append(o.carried, carried)
 		opened.Carried.Rows += s.foreseen.absentRows(files)
 		room.taken += opened.Carried.SourceBytes
-	} else if errors.As(err, new(*matio.MemoryError)) {
+	case errors.As(err, new(*matio.MemoryError)):
 		return opened, err
-	} else if !errors.Is(err, matio.ErrNotCarried) {
+	case !errors.Is(err, matio.ErrNotCarried):
 		opened.NotCarried = err
 	}
 	opened.Numbers, opened.NotNumbers = o.openMatrix(files, sel, room)
