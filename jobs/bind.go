@@ -47,8 +47,8 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 		j.bindColumn(scope, &g, c, columns[i])
 	}
 	for _, s := range j.steps {
-		if err := scope.Define(s.name, s.expr); err != nil {
-			return graph.Graph{}, nil, s.text.locate(err)
+		if err := s.define(scope); err != nil {
+			return graph.Graph{}, nil, err
 		}
 	}
 	for _, out := range j.Outputs {

@@ -25,6 +25,27 @@ var mistakes = []struct{ old, mistake, message, fix string }{
 	{"X: x.npy", "X: x.npy\n  I: {path: i.npy, missing: ‸255}", "no element of I", ""},
 	{"X @ W.T\noutputs:\n  H: ", "randn(1e12, 1) @ randn(1, 1e12)\noutputs:\n  H: ‸", "more than a file can hold", ""},
 
+	// Solvers.
+	{"X @ W.T", "‸inv(X)", "inv needs a square matrix, but X is 100×64", ""},
+	{"X @ W.T", "‸solve(X, X)", "square", "lstsq takes any shape"},
+	{"X @ W.T", "‸lstsq(X, X.T)", "X is 100×64 and X.T is 64×100", "X without .T"},
+	{"X @ W.T", "‸lstsq(X, 2)", "2 is a scalar", ""},
+	{"X @ W.T", "‸lstsq(X[0], X[0])", "needs a matrix", "X[0][:, None]"},
+	{"X @ W.T", "‸svd(X)", "svd has 3 results", "U, s, Vt: svd(X)"},
+	{"X @ W.T", "2 * ‸svd(X)", "where one value is needed", "svd(X)[0]"},
+	{"X @ W.T", "svd(X)[‸3]", "at most 2", ""},
+	{"X @ W.T", "svd(X)‸[:2]", "one number picks one", ""},
+	{"X @ W.T", "‸eigvalsh(X)", "unknown function", "w, V: eigh(A)"},
+	{"H: X @ W.T", "H, s: ‸svd(X)", "svd has 3 results", "U, s, Vt"},
+	{"H: X @ W.T", "H, s: X ‸@ W.T", "has one result", "eigh or svd"},
+	{"H: X @ W.T", "_, H, _: svd(X, k=‸65)", "has only 64 values", ""},
+	{"H: X @ W.T", "_, H, _: svd(X)\n  G: ‸_", "unknown name _", ""},
+	{"H: X @ W.T", "‸H, s, H: svd(X)", "H is defined twice", ""},
+	{"H: X @ W.T", "H: X\n  ‸(H, V): eigh(X.T @ X)", "also on line 5", ""},
+	{"H: X @ W.T", "‸H, 2v: eigh(X)", `"2v" is not a name`, ""},
+	{"H: X @ W.T", "‸[H, V]: eigh(X)", "plain text", "without brackets"},
+	{"H: X @ W.T", "H, V: eigh(‸V)", "cycle", ""},
+
 	// Names.
 	{"X @ W.T", "‸x @ W.T", "unknown name x", "did you mean X?"},
 	{"X @ W.T", "X @ ‸WT", "unknown name WT", "did you mean W.T?"},

@@ -6,7 +6,6 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/table"
-	"github.com/gemmbatch/gemmbatch/jobs/expr"
 )
 
 // Job is a job whose syntax, names and options have been checked.
@@ -25,14 +24,6 @@ type Job struct {
 
 	steps []step // each after the steps that it reads
 	vars  []string
-}
-
-// step is a named expression.
-type step struct {
-	name string
-	at   Position // of the name
-	text text
-	expr *expr.Node
 }
 
 // Input is a named matrix in one file or many.

@@ -28,10 +28,14 @@ func (l *loader) link() error {
 		k.inputs[in.Name] = &j.Inputs[i]
 	}
 	for _, s := range j.steps {
-		if k.inputs[s.name] != nil {
-			return s.at.fault("give the step a new name", "%s is both an input and a step", s.name)
+		for _, name := range s.names() {
+			if k.inputs[name] != nil {
+				return s.at.fault("give the step a new name", "%s is both an input and a step", name)
+			} else if k.defines(name) {
+				return s.at.fault("give one of them a new name", "%s is defined twice: it is also on line %d", name, k.steps[name].at.Line)
+			}
+			k.steps[name] = s
 		}
-		k.steps[s.name] = s
 	}
 	for _, out := range j.Outputs {
 		if out.columns == nil && !k.defines(out.Name) {
@@ -40,7 +44,7 @@ func (l *loader) link() error {
 	}
 	// Steps mostly read those above them, so this order keeps the recursion shallow.
 	for _, s := range j.steps {
-		if err := k.visit(s.name); err != nil {
+		if err := k.visit(s); err != nil {
 			return err
 		}
 	}
@@ -58,8 +62,9 @@ func (k *linker) markUses() {
 		}
 	}
 	for _, s := range slices.Backward(k.sorted) {
+		wanted := slices.ContainsFunc(s.names(), func(name string) bool { return needed[name] })
 		for use := range s.expr.Names() {
-			needed[use.Name], whole[use.Name] = needed[use.Name] || needed[s.name], whole[use.Name] || use.Kind == expr.Name
+			needed[use.Name], whole[use.Name] = needed[use.Name] || wanted, whole[use.Name] || use.Kind == expr.Name
 		}
 	}
 	for name, in := range k.inputs {
@@ -82,11 +87,11 @@ func (k *linker) defines(name string) bool {
 	return k.inputs[name] != nil || k.steps[name].expr != nil
 }
 
-func (k *linker) visit(name string) error {
-	if k.inputs[name] != nil || k.visited[name] {
+func (k *linker) visit(s step) error {
+	name := s.name
+	if k.visited[name] {
 		return nil
 	}
-	s := k.steps[name]
 	k.visited[name], k.path = false, append(k.path, name)
 	for use := range s.expr.Names() {
 		if use.Kind == expr.Column && k.inputs[use.Name] == nil && (k.defines(use.Name) || infer.IsBuiltIn(use.Name)) {
@@ -97,11 +102,15 @@ func (k *linker) visit(name string) error {
 		} else if !k.defines(use.Name) {
 			return s.text.locate(use.Errorf("unknown name %s", expr.Shorten(use.Name)).Suggest("%s", k.fix(use.Name)))
 		}
-		if finished, started := k.visited[use.Name]; started && !finished {
-			cycle := strings.Join(k.path[slices.Index(k.path, use.Name):], " → ") + " → " + use.Name
+		used, isStep := k.steps[use.Name]
+		if !isStep {
+			continue
+		}
+		if finished, started := k.visited[used.name]; started && !finished {
+			cycle := strings.Join(k.path[slices.Index(k.path, used.name):], " → ") + " → " + used.name
 			return s.text.locate(use.Errorf("the steps form a cycle: %s", expr.Shorten(cycle)))
 		}
-		if err := k.visit(use.Name); err != nil {
+		if err := k.visit(used); err != nil {
 			return err
 		}
 	}

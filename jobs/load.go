@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/gemmbatch/gemmbatch/io/keys"
-	"github.com/gemmbatch/gemmbatch/jobs/expr"
-	"github.com/gemmbatch/gemmbatch/jobs/infer"
 )
 
 // The keys of the mappings in a job file.
@@ -66,17 +66,14 @@ func (l *loader) load() (*Job, error) {
 	if err := l.readVars(sections["vars"]); err != nil {
 		return nil, err
 	}
-	for _, section := range []struct {
-		name string
-		read func(entry) error
-	}{{"inputs", l.readInput}, {"steps", l.readStep}, {"outputs", l.readOutput}} {
-		all, err := l.doc.named(sections[section.name], section.name)
-		for i := 0; err == nil && i < len(all); i++ {
-			err = section.read(all[i])
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := l.readEach(sections["inputs"], "inputs", l.readInput); err != nil {
+		return nil, err
+	}
+	if err := l.readSteps(sections["steps"]); err != nil {
+		return nil, err
+	}
+	if err := l.readEach(sections["outputs"], "outputs", l.readOutput); err != nil {
+		return nil, err
 	}
 	if len(l.job.Outputs) == 0 {
 		return nil, l.doc.at(root).fault("under outputs:, give a step a path, as in C: out/c.npy", "the job has no outputs")
@@ -88,17 +85,12 @@ func (l *loader) load() (*Job, error) {
 	return l.finish(options)
 }
 
-func (l *loader) readStep(e entry) error {
-	t, err := l.expand(e.value, "step "+e.key.Value)
-	if err != nil {
-		return err
+func (l *loader) readEach(section *yaml.Node, what string, read func(entry) error) error {
+	all, err := l.doc.named(section, what)
+	for i := 0; err == nil && i < len(all); i++ {
+		err = read(all[i])
 	}
-	if l.job.Tokens += expr.CountTokens(t.value); l.job.Tokens > maxTokens {
-		return l.doc.at(e.value).Errorf("a job's expressions may have at most %d names, numbers and symbols", maxTokens)
-	}
-	tree, err := expr.Parse(t.value, infer.Functions())
-	l.job.steps = append(l.job.steps, step{name: e.key.Value, at: l.doc.at(e.key), text: t, expr: tree})
-	return t.locate(err)
+	return err
 }
 
 // finish makes the checks that need the whole job.

@@ -42,6 +42,8 @@ func (d *document) collect(n *yaml.Node, what string, taken map[string]bool, all
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := pair[0], pair[1]
 		switch line, repeated := own[key.Value]; {
+		case key.Kind == yaml.SequenceNode && what == "steps":
+			return d.at(key).fault("name several results without brackets, as in w, V: eigh(A)", "a key must be plain text")
 		case key.Kind != yaml.ScalarNode:
 			return d.at(key).fault("a variable is written ${name}", "a key must be plain text")
 		case repeated:
@@ -93,16 +95,23 @@ func (d *document) fields(n *yaml.Node, what string, keys []string) (fields, err
 func (d *document) named(n *yaml.Node, what string) ([]entry, error) {
 	all, err := d.entries(n, what)
 	for _, e := range all {
-		if expr.IsName(e.key.Value) {
-			continue
+		if err := d.checkName(n, e); err != nil {
+			return nil, err
 		}
-		fix := nameFix
-		if n.Style&yaml.FlowStyle != 0 && isBlank(e.value) {
-			fix = "inside { } a comma ends a value, and a colon needs a space after it: " + quoteFix
-		}
-		return nil, d.at(e.key).fault(fix, "%q is not a name", expr.Shorten(e.key.Value))
 	}
 	return all, err
+}
+
+// checkName fails unless the key of an entry of the mapping n is a name.
+func (d *document) checkName(n *yaml.Node, e entry) error {
+	if expr.IsName(e.key.Value) {
+		return nil
+	}
+	fix := nameFix
+	if n.Style&yaml.FlowStyle != 0 && isBlank(e.value) {
+		fix = "inside { } a comma ends a value, and a colon needs a space after it: " + quoteFix
+	}
+	return d.at(e.key).fault(fix, "%q is not a name", expr.Shorten(e.key.Value))
 }
 
 const nameFix = "a name has letters, digits and _, and does not start with a digit"

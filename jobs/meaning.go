@@ -27,7 +27,7 @@ func (j *Job) Meaning() string {
 			paths, s.Columns, slices.Sorted(slices.Values(s.Exclude)), s.Key, in.dtype, s.Rules.Missing, s.Shape, s.SideBySide, s.Raw, s.Dialect))
 	}
 	for _, s := range j.steps {
-		named[s.name] = digestOf(s.expr, named)
+		s.digest(named)
 	}
 	outputs := make([]string, len(j.Outputs))
 	for i, out := range j.Outputs {
@@ -44,6 +44,15 @@ func (j *Job) Meaning() string {
 	}
 	slices.Sort(outputs)
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, j.Options.HighPrecision, j.Options.Reorder, outputs)))
+}
+
+// digest adds those of the step's results to named.
+func (s step) digest(named map[string]digest) {
+	d := digestOf(s.expr, named)
+	named[s.name] = d
+	for i, name := range s.results {
+		named[name] = sha256.Sum256(append(d[:], byte(i)))
+	}
 }
 
 func digestOf(e *expr.Node, named map[string]digest) digest {

@@ -113,6 +113,8 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		qr.R(dst, a, w.work)
 	case program.PanelQ:
 		qr.ApplyQ(dst, a, sources[1], w.work)
+	case program.Absorb:
+		in.Total.Form.(qr.Running).Add(in.Total.In(w.totals, 0), w.work, sources[:len(in.Sources)]...)
 	default:
 		panic("pipeline: unknown opcode")
 	}

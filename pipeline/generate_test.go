@@ -149,7 +149,9 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return mapped("add", mapped("multiply", x, x), number(1))
 	}
 	k := pick(g, g.dims...)
-	switch choice := g.IntN(22); {
+	switch choice := g.IntN(23); {
+	case choice == 22 && max(rows, cols) < 50:
+		return g.solver(rows, cols, k, arg)
 	case choice >= 16:
 		return g.arranged(rows, cols, k, arg)
 	case choice < 3 && rows == 1:

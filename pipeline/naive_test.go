@@ -111,6 +111,8 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
+	case graph.Solve:
+		return naiveSolution(n, a, b)
 	case graph.Orth: // of a well-conditioned matrix, by Gram-Schmidt
 		var columns [][]float64
 		for j := range n.Cols {

@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/sweep"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/whole"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
@@ -48,6 +49,8 @@ func (r *run) current() *pass {
 		p.method = &tiling{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
 	case *tiles.Screened:
 		p.method = &screening{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+	case *whole.Whole:
+		p.method = &solving{pass: p, plan: m}
 	default:
 		panic("pipeline: unknown kind of pass")
 	}

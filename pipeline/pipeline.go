@@ -18,9 +18,11 @@ import (
 
 // Env is what a plan runs on. The caller opens and closes all of it.
 type Env struct {
-	Device  compute.Device
-	Sources []matio.Source // by input number
-	Carried []table.Column // in the graph's order
+	Device compute.Device
+	// OpenHost opens the processor for a solver, if Device is another.
+	OpenHost func() (compute.Device, error)
+	Sources  []matio.Source // by input number
+	Carried  []table.Column // in the graph's order
 	// Sinks is by output number. That of a table takes its chunks, as one row of bytes.
 	Sinks   []matio.Sink
 	Journal Journal

@@ -27,6 +27,9 @@ func eachRandomJob(t *testing.T, count int, do func(t *testing.T, g *generator, 
 			if slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Kind == graph.Orth }) {
 				limits.Arena *= 8 // a panel that is factored is at least twice as tall as it is wide
 			}
+			if limits.Arena > 0 && slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Kind == graph.Solve }) {
+				limits.Arena += 1 << 20 // a solver's matrix is whole
+			}
 			do(t, g, limits)
 		})
 	}

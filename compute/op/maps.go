@@ -130,7 +130,7 @@ var (
 
 // Signs and rounding.
 var (
-	_ = define(&Maps, Map{
+	Sign = define(&Maps, Map{
 		Name: "sign", Operands: one, Type: Whole,
 		Scalar: func(e Elements) float64 { return choose(math.IsNaN(e.X), e.X, truth(e.X > 0)-truth(e.X < 0)) },
 		Lanes: func(v lane.Operands) lane.Value {

@@ -77,16 +77,21 @@ func (p *panel) balance(first int) {
 	for k := range group {
 		p.scales[first+k] = 1
 		if square := w[k][k]; first+k < p.cols && (square < 1/safeSquares || square > safeSquares) {
-			column, largest := p.column(first+k), 0.0
-			for _, x := range column {
-				largest = max(largest, math.Abs(x))
-			}
-			_, exponent := math.Frexp(largest)
-			scale := math.Ldexp(1, min(max(exponent, -1000), 1000))
-			for i := range column {
-				column[i] *= 1 / scale
-			}
-			p.scales[first+k] = scale
+			p.scales[first+k] = shrink(p.column(first+k), 0)
 		}
 	}
+}
+
+// shrink divides a column by the power of two, which it returns, that is near its largest
+// magnitude or that one.
+func shrink(column []float64, largest float64) (scale float64) {
+	for _, x := range column {
+		largest = max(largest, math.Abs(x))
+	}
+	_, exponent := math.Frexp(largest)
+	scale = math.Ldexp(1, min(max(exponent, -1000), 1000))
+	for i := range column {
+		column[i] *= 1 / scale
+	}
+	return scale
 }

@@ -19,6 +19,7 @@ import numpy as np
 import files
 import functions
 import oracle
+import solvers
 import tables
 
 TYPES = ["float32"] * 8 + ["float64"] * 3 + "float16 bool int8 uint8 int16 uint16 int32 uint32 int64 uint64".split()
@@ -26,6 +27,7 @@ SMALL = [1, 2, 3, 5, 8, 17, 33, 64, 70, 130, 257]
 LARGE = [[1, 3, 24, 150_001], [2, 64, 700, 6007], [9, 1500, 2100]]
 NARROW = [("bool", 0, 1), ("int8", -128, 127), ("uint8", 0, 255), ("int16", -32768, 32767)]
 MAX_ELEMENTS = 5_000_000
+LARGEST_SOLVED = 257
 
 
 class Job:
@@ -59,7 +61,7 @@ class Job:
         forms = [self.product] * 5 + [self.arithmetic] * 4 + [self.gram, self.scaled, self.scaled, self.unary]
         forms += [self.turned, self.sliced, self.sliced, self.reduced, self.reduced, self.ranked, self.projector, self.randn]
         forms += [self.function] * 3 + [self.mask, self.chosen, self.chosen, self.extreme, self.made, self.banded, self.stacked, self.stacked]
-        forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel]
+        forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel, self.solved, self.decomposed]
         v = None if depth > 0 else self.input(shape)
         while v is None:
             v = self.random.choice(forms)(shape, depth - self.random.choice([1, 1, 2]))
@@ -284,6 +286,34 @@ class Job:
     def projector(self, shape, depth):
         if len(shape) == 2 and shape[0] == shape[1]:
             return self.oracle.projector(self.value((shape[0], min(shape[0], self.size(), 64)), depth))
+
+    def solved(self, shape, depth):
+        if not shape or not 0 < (n := shape[0]) <= LARGEST_SOLVED:
+            return None
+        name = self.random.choice(["solve", "lstsq", "lstsq"] + ["inv", "cholesky"] * 2 * (shape == (n, n)))
+        if name == "lstsq":
+            m = self.size(*shape)
+            return solvers.lstsq(self.oracle, self.value((m, n), depth), self.value((m,) + shape[1:], depth))
+        return solvers.square(self.oracle, name, self.value((n, n), depth), self.value(shape, depth) if name == "solve" else None)
+
+    def decomposed(self, shape, depth):
+        """One result of eigh or svd. The others are there to be used later."""
+        if not shape or not min(shape):
+            return None
+        name, n = self.random.choice(["eigh", "svd"]), max(*shape, *[self.size()] * (len(shape) == 1))
+        other = n if name == "eigh" else max(min(shape), self.size(n))
+        if min(n, other) > LARGEST_SOLVED or n * other > MAX_ELEMENTS or name == "eigh" and shape[0] < shape[-1]:
+            return None
+        k = None if min(shape) == min(n, other) and self.chance(0.7) else min(shape)
+        found = solvers.decomposition(self.oracle, name, self.value((n, other) if shape[0] >= shape[-1] else (other, n), depth), k)
+        if not found:
+            return None
+        call, results = found
+        if self.chance(0.8):
+            results = [replace(v, text=f"s{len(self.steps)}_{i}") for i, v in enumerate(results)]
+            self.steps[", ".join(v.text for v in results)] = call
+        self.values += results
+        return self.random.choice([v for v in results if v.x.shape == shape])
 
     def randn(self, shape, _):
         """Its values are gemmbatch's own, so they come from a run that only writes them."""

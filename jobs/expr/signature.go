@@ -105,6 +105,18 @@ func standIn(name string) string {
 		return "write %.T"
 	case "shape", "len", "size", "nrow", "ncol":
 		return "write rows(%) or cols(%)"
+	case "eig", "eigs", "eigsh", "eigvals", "eigvalsh":
+		return "for a symmetric matrix, write the step w, V: eigh(%)"
+	case "svds", "svdvals", "pca":
+		return "write the step U, s, Vt: svd(%)"
+	case "pinv":
+		return "write lstsq(%, B) for pinv(%) @ B"
+	case "inverse", "I":
+		return "write inv(%)"
+	case "chol":
+		return "write cholesky(%)"
+	case "solve_triangular", "cho_solve":
+		return "write solve(%, B)"
 	case "qr":
 		return "write orth(%)"
 	case "sort", "argsort":

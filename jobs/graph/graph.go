@@ -33,6 +33,7 @@ const (
 	Product
 	Reduce // Node.Reduction down each column. Along rows is written with Transpose
 	Orth
+	Solve // one of the results of Node.Solution
 )
 
 // Node is one value. Nodes are shared where a step is named more than once, and
@@ -55,6 +56,7 @@ type Node struct {
 	Map       *op.Map
 	Reduction *op.Reduction
 	Fold      fold.Fold // the Reduction with its parameters
+	Solution  *Solution
 
 	// Name is the input or step that this node is the value of, if any, and Step
 	// the step in whose expression it was written.

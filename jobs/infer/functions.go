@@ -88,6 +88,7 @@ func init() {
 			{alongAxis("all"), 1, (*Scope).quantify},
 			{takes("orth", a), 1, (*Scope).orth},
 		}
+		all = append(all, solverFunctions()...)
 		for _, m := range op.Maps {
 			if m.Symbol == "" && !m.Hidden {
 				apply := func(s *Scope, c call) (Value, *expr.Error) { return s.checkedMap(c.Node, m, c.values...) }
@@ -110,16 +111,22 @@ var Functions = sync.OnceValue(func() (signatures expr.Functions) {
 })
 
 func (s *Scope) call(e *expr.Node) (Value, *expr.Error) {
+	c, f, err := s.prepare(e)
+	if err != nil {
+		return Value{}, err
+	}
+	return f.apply(s, c)
+}
+
+// prepare finds the function of a call, and evaluates its matrices.
+func (s *Scope) prepare(e *expr.Node) (call, function, *expr.Error) {
 	f := functions()[slices.IndexFunc(functions(), func(f function) bool { return f.Name == e.Name })]
 	evaluate := s.numbers
 	if f.Name == "rows" || f.Name == "cols" { // text has a shape too
 		evaluate = s.evaluate
 	}
 	values, err := evaluateAll(e.Args[:f.matrices], evaluate)
-	if err != nil {
-		return Value{}, err
-	}
-	return f.apply(s, call{e, f.Signature, values})
+	return call{e, f.Signature, values}, f, err
 }
 
 // rows is NumPy's shape[0].

@@ -27,6 +27,9 @@ const (
 )
 
 func (s *Scope) subscript(e *expr.Node) (Value, *expr.Error) {
+	if _, several := decomposition(e.Args[0]); several {
+		return s.oneResult(e)
+	}
 	a, err := s.evaluate(e.Args[0])
 	if err != nil {
 		return a, err

@@ -59,7 +59,9 @@ func (p *Plan) Describe(w io.Writer) error {
 
 func describeOutline(s method.Outline) string {
 	text := "panels of " + counted(float64(s.Tile[0]), "row", "rows")
-	if len(s.Tile) > 1 {
+	if s.Workspace > 0 {
+		text = fmt.Sprintf("one piece of %d×%d, a workspace of %s", s.Tile[0], s.Tile[1], size(s.Workspace))
+	} else if len(s.Tile) > 1 {
 		text = fmt.Sprintf("tiles of %d×%d, %d deep", s.Tile[0], s.Tile[1], s.Tile[2])
 	}
 	text += ", " + counted(float64(s.Threads), "thread", "threads")

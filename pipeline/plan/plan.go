@@ -4,7 +4,7 @@
 //
 // The planner takes one due term at a time, drafts each way of computing it together with
 // the terms that can share its data (package draft), compiles them (compile), has a kind of
-// pass fit them to the budget (sweep, tiles), and keeps the proposal that costs least (cost).
+// pass fit them to the budget (sweep, tiles, whole), and keeps the proposal that costs least (cost).
 package plan
 
 import (
@@ -71,7 +71,7 @@ type InputUse struct {
 type Pass struct {
 	Summary
 	Cost
-	// Method is a *sweep.Sweep, a *tiles.Tiled or a *tiles.Screened.
+	// Method is a *sweep.Sweep, a *tiles.Tiled, a *tiles.Screened or a *whole.Whole.
 	Method method.Method `json:"-"`
 	// Totals are the reductions that it carries from one unit to the next, in the arena from State on.
 	Totals program.Totals `json:"-"`
@@ -161,12 +161,26 @@ func (j job) shortfall(stuck *noRoom, limits Limits) error {
 	if ample := budget.Ample(j.inputs, j.graph); ample > limits.Memory && (stuck.what == "" || j.graph.Nodes > manyNodes) {
 		return needs(ample + granule)
 	}
-	more := limits
-	for more.Arena = 0; more.Memory < mostTried; {
-		more.Memory = (more.Memory + more.Memory/2 + granule) / granule * granule
-		if _, err := j.plan(more); err == nil {
-			return needs(more.Memory)
+	fits := func(bytes int64) bool {
+		more := limits
+		more.Arena, more.Memory = 0, bytes
+		_, err := j.plan(more)
+		return err == nil
+	}
+	for low := limits.Memory; low < mostTried; {
+		enough := (low + low/2 + granule) / granule * granule
+		if !fits(enough) {
+			low = enough
+			continue
 		}
+		for enough-low > max(2*granule, enough/32) {
+			if middle := (low + enough) / 2 / granule * granule; fits(middle) {
+				enough = middle
+			} else {
+				low = middle
+			}
+		}
+		return needs(enough)
 	}
 	if limits.DeviceRoom() > 0 {
 		return fmt.Errorf("%s does not fit in %s of device memory", stuck.name(), size(limits.DeviceRoom()))

@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/sweep"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/whole"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -141,8 +142,10 @@ func (p *planner) layOut(d *draft.Draft, room int) option {
 		return option{}
 	}
 	code, propose := p.store.Begin(d, room), sweep.Propose
-	if d.Seed().Role == draft.Tiling {
+	if role := d.Seed().Role; role == draft.Tiling {
 		propose = tiles.Propose
+	} else if role == draft.Solving {
+		propose = whole.Propose
 	}
 	return option{code: code, proposal: propose(code, p.setting)}
 }
@@ -167,6 +170,9 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		}
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
+		}
+		if t.Kind == term.Triangle {
+			w[cost.Factor] += 1.1 * cost.Absorbing(m.Length, t.Rows, t.Cols)
 		}
 		if t.Kind == term.Append {
 			table := p.store.Table(t)

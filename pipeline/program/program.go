@@ -34,6 +34,7 @@ const (
 	FoldResult                   // Dst is Term, from the states in A
 	PanelR                       // Dst is the R of A
 	PanelQ                       // Dst is the Q of A, times B if there is one
+	Absorb                       // Total, whose Form is a qr.Running, takes in the sources side by side
 )
 
 // Span is a range of rows, columns, bytes or units.

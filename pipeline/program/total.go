@@ -4,10 +4,11 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/qr"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
-// Total is a reduction that a pass builds up: a fold of columns, or the sums of a product.
+// Total is a reduction that a pass builds up: a fold of columns, the sums of a product, or a triangular factor.
 type Total struct {
 	// Form is that of the state, which has Cols columns.
 	Form Form
@@ -64,8 +65,13 @@ func (t *Total) In(state []byte, col int) []byte {
 	return state[t.State.Start+col*t.Form.ColumnBytes() : t.State.End()]
 }
 
-// Sums is a product's part of a state.
-func (t *Total) Sums(state []byte) matrix.View { return t.Form.(Sums).view(t.In(state, 0)) }
+// Sums is the part of a state that is a matrix: a product's, or a triangular factor's.
+func (t *Total) Sums(state []byte) matrix.View {
+	if running, ok := t.Form.(qr.Running); ok {
+		return running.View(t.In(state, 0))
+	}
+	return t.Form.(Sums).view(t.In(state, 0))
+}
 
 // Totals is the reductions of a pass.
 type Totals []*Total

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 
@@ -58,17 +59,33 @@ func (t *Task) open(kind string, index int) (compute.Info, error) {
 		}
 		t.closeDevice()
 	}
-	name := DeviceName(compute.Info{Backend: kind, Index: index})
-	backend := t.runner.backend(kind)
-	if backend == nil {
-		return compute.Info{}, &deviceError{name, errors.New("this program has no such back end")}
-	}
-	device, err := backend.Open(index)
+	device, err := t.runner.openDevice(kind, index)
 	if err != nil {
-		return compute.Info{}, &deviceError{name, err}
+		return compute.Info{}, err
 	}
 	t.device = device
 	return device.Info(), nil
+}
+
+func (r *Runner) openDevice(kind string, index int) (compute.Device, error) {
+	name, backend := DeviceName(compute.Info{Backend: kind, Index: index}), r.backend(kind)
+	if backend == nil {
+		return nil, &deviceError{name, errors.New("this program has no such back end")}
+	}
+	device, err := backend.Open(index)
+	if err != nil {
+		return nil, &deviceError{name, err}
+	}
+	return device, nil
+}
+
+// openHost opens the processor beside the task's device. That takes no time and no memory.
+func (t *Task) openHost() (compute.Device, error) {
+	host, err := t.runner.openDevice(cpuDevice, 0)
+	if err == nil && t.runner.Verify {
+		host = verify.Wrap(host)
+	}
+	return host, err
 }
 
 // closeDevice has no error to give: every result has been waited for.

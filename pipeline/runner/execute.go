@@ -10,6 +10,7 @@ import (
 	"runtime/metrics"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/solve"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/io/table"
 	"github.com/gemmbatch/gemmbatch/pipeline"
@@ -39,7 +40,7 @@ func (p *Planned) start() (*Execution, error) {
 	if _, err := t.open(p.Info.Backend, p.Info.Index); err != nil {
 		return nil, t.refuse(err)
 	}
-	e := &Execution{t, s, p.Plan, pipeline.Env{Device: t.device, Sources: p.opened.sources, Meter: &t.meter, CheckpointEvery: t.every}}
+	e := &Execution{t, s, p.Plan, pipeline.Env{Device: t.device, OpenHost: t.openHost, Sources: p.opened.sources, Meter: &t.meter, CheckpointEvery: t.every}}
 	e.env.Carried, e.env.Temporary = p.opened.carried, func() (pipeline.TemporaryFile, error) {
 		return state.NewUnnamed(cmp.Or(t.Job.Options.Scratch, filepath.Dir(t.Paths[0])))
 	}
@@ -82,7 +83,8 @@ func (e *Execution) Run(ctx context.Context, run func(context.Context, *plan.Pla
 // inData reports whether another run would meet the same error.
 func inData(err error) bool {
 	return errors.As(err, new(*matrix.RangeError)) || errors.As(err, new(*matrix.RoundingError)) ||
-		errors.As(err, new(*pipeline.IndexError)) || errors.As(err, new(*table.CellError))
+		errors.As(err, new(*pipeline.IndexError)) || errors.As(err, new(*table.CellError)) ||
+		errors.Is(err, solve.ErrNotFinite) || errors.Is(err, solve.ErrSingular) || errors.Is(err, solve.ErrNotPositiveDefinite) || errors.Is(err, solve.ErrNoConvergence)
 }
 
 // returnGarbage gives back what loading and planning a large job left behind,

@@ -137,6 +137,14 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	if p.task.runner.Verify {
 		limits.Device = verify.Limit(info)
 	}
+	if !info.Shared {
+		host, err := p.task.openHost()
+		if err != nil {
+			return nil, err
+		}
+		limits.HostThreadBytes = host.Info().ThreadBytes
+		host.Close()
+	}
 	orders := make([]matrix.Order, len(p.task.outputs))
 	for i, out := range p.task.outputs {
 		orders[i] = out.footprint.Order

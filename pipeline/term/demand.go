@@ -79,7 +79,7 @@ func (d *demand) divisible(n *graph.Node) bool {
 	if len(n.Args) == 0 || rearranges(n) {
 		return true
 	}
-	if n.Kind == graph.Orth || len(d.rects) > mostSlices {
+	if n.Kind == graph.Orth || n.Kind == graph.Solve || len(d.rects) > mostSlices {
 		return false
 	}
 	for _, r := range d.rects {
@@ -112,6 +112,8 @@ func argRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
 			rects[i] = [...]matrix.Rect{{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}, columns}[i]
 		case graph.Reduce, graph.Orth:
 			rects[i] = columns
+		case graph.Solve:
+			rects[i] = whole(arg)
 		case graph.Input, graph.Fill, graph.Generate: // they have no arguments
 		}
 	}

@@ -1,6 +1,8 @@
 package term
 
 import (
+	"maps"
+
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
@@ -25,6 +27,7 @@ type Costs interface {
 // Lower rewrites a graph whose inputs have these headers.
 func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 	l := lowering{builder: newBuilder(), inputs: inputs, memory: options.Memory, parts: map[part]Ref{}, moves: map[moved]Ref{}, divisible: divisible(g)}
+	l.solutions = newSolutions(maps.Keys(l.divisible))
 	var outputs []*Term
 	for i, out := range g.Outputs {
 		switch {
@@ -85,11 +88,13 @@ func (l *lowering) output(outputs []*Term, s Spec, r Ref, name string) []*Term {
 
 type lowering struct {
 	*builder
-	inputs    []matio.Header
-	memory    int
-	parts     map[part]Ref
-	moves     map[moved]Ref
+	inputs []matio.Header
+	memory int
+	parts  map[part]Ref
+	moves  map[moved]Ref
+	// divisible has an entry for each node that an output needs.
 	divisible map[*graph.Node]bool
+	solutions solutions
 }
 
 type part struct {
@@ -173,7 +178,9 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 		}
 		return l.term(s, operand)
 	case graph.Orth:
-		return l.orth(l.numbers(n, r)[0], n.DType)
+		return l.tsqr(l.numbers(n, r)[0], n.DType, n.Step, nil)
+	case graph.Solve:
+		return l.solve(n)
 	}
 	panic("term: unknown kind of node")
 }
@@ -190,19 +197,4 @@ func (l *lowering) numbers(n *graph.Node, r matrix.Rect) []Ref {
 		operands[i] = l.float(l.value(n.Args[i], rect), Widen)
 	}
 	return operands
-}
-
-// orth is TSQR: the Q of a is each panel's Q times that panel's rows of the Q
-// of all the panels' R factors stacked.
-func (l *lowering) orth(a Ref, t matrix.DType) Ref {
-	const cachedPanel, panelsInMemory = 256 << 10, 12
-	m, n := a.Rows(), a.Cols()
-	fitting := l.memory / panelsInMemory / (8 * n)
-	block := max(2*n, min(fitting, max(8*n, cachedPanel/(8*n))))
-	q := Spec{Kind: PanelQ, Rows: m, Cols: n, DType: t, Block: min(block, m)}
-	if m <= block {
-		return l.term(q, a)
-	}
-	stacked := l.term(Spec{Kind: PanelR, Rows: m/block*n + min(m%block, n), Cols: n, DType: matrix.Float64, Block: block}, a)
-	return l.term(q, a, l.orth(stacked, matrix.Float64))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
+	"github.com/gemmbatch/gemmbatch/compute/solve"
 )
 
 // Kind is how a term's elements depend on its operands', of which A is the first and B the second.
@@ -36,6 +37,8 @@ const (
 	Reduce   // Reduction down A's columns
 	PanelR   // the R factors of A's panels of Block rows, stacked
 	PanelQ   // the Q factor of each panel, times its rows of B if there is a B
+	Triangle // [R QᵀB], where Q·R is A. There need be no B
+	Solve    // result Index of Problem, whose inputs are the operands
 	Output   // writes A to output Index, at (Row, Col)
 	Append   // writes the operands, row by row, as the fields and then the where of table Index. Cols is the bytes of a row
 )
@@ -62,7 +65,8 @@ type Spec struct {
 	Map                    *op.Map
 	Reduction              *op.Reduction
 	Fold                   fold.Fold
-	bits                   uint64 // a float64 would equate 0 with -0 and never NaN with itself
+	Problem                *solve.Problem // equal ones are the same
+	bits                   uint64         // a float64 would equate 0 with -0 and never NaN with itself
 }
 
 // Value is the number of a Fill.

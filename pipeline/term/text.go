@@ -9,6 +9,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
 // deepest is how many levels of an expression are spelt out.
@@ -99,10 +100,28 @@ func (r Ref) formula(depth int, nested bool) string {
 		return r.turned(t.Generator.Text(t.Rows, t.Cols))
 	case PanelR:
 		return r.turned(callText("qr_r", t.Operands[:1], depth))
+	case Triangle:
+		return r.turned(callText("qr_r", t.Operands, depth))
+	case Solve:
+		return r.turned(t.call(depth))
 	case PanelQ:
 		return r.turned(callText("orth", t.Operands[:1], depth))
 	}
 	panic("term: unknown kind")
+}
+
+// Call is how a Solve term's problem is written.
+func (t *Term) Call() string { return t.call(deepest) }
+
+func (t *Term) call(depth int) string {
+	operands, name := t.Operands, graph.Solvers[t.Problem.Kind].Name
+	if t.Problem.Length > 0 && t.A().Term.Kind == Window { // the two parts of a Triangle
+		operands = t.A().Term.Operands
+	}
+	if t.Problem.K > 0 {
+		return callText(name, operands, depth, "k="+strconv.Itoa(t.Problem.K))
+	}
+	return callText(name, operands, depth)
 }
 
 // turned is r's text, given that of its term.

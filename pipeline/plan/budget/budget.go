@@ -38,7 +38,9 @@ type Limits struct {
 	Threads      int
 	Device       compute.Info
 	DeviceMemory int64 // 0 for most of what is free
-	Reorder      bool
+	// HostThreadBytes is the ThreadBytes of the processor, on which solvers run beside another Device.
+	HostThreadBytes int64
+	Reorder         bool
 	// Shares is how many processes share the work; 0 for a local run.
 	Shares int
 	// Arena, unless 0, further caps the bytes for tiles and intermediates.

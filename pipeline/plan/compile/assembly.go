@@ -119,7 +119,9 @@ func (a *assembler) member(m draft.Member) {
 			sources = append(sources, c.emit(instruction{Opcode: program.Load, Dst: a.stacked(t, m.Whole.Rows(), from.Order()), Access: from}))
 		}
 		c.define(m.Ref, c.emit(instruction{Opcode: program.PanelQ, Dst: c.register(t.DType, t.Rows, t.Cols, c.order)}, sources...))
-	case draft.Tiling, draft.Delivering: // the tile is given, and its total delivers an output
+	case draft.Absorbing:
+		a.absorb(m)
+	case draft.Tiling, draft.Delivering, draft.Solving: // the tile is given, its total delivers an output, and a solver is no program
 	}
 }
 

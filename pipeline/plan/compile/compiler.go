@@ -123,7 +123,7 @@ func (c *compiler) compute(r term.Ref) *register {
 		return g
 	case term.Map:
 		return c.apply(r)
-	case term.Input, term.Window, term.Product, term.GroupSum, term.Reduce, term.PanelR, term.PanelQ, term.Output, term.Append:
+	case term.Input, term.Window, term.Product, term.GroupSum, term.Reduce, term.PanelR, term.PanelQ, term.Triangle, term.Solve, term.Output, term.Append:
 	}
 	panic("compile: " + r.String() + " is neither stored nor computed by this pass")
 }

@@ -148,3 +148,8 @@ func (m Machine) Product(rows, cols, inner int, t matrix.DType, triangle bool) f
 
 // Factoring is the amount of Factor in the QR of a matrix's panels.
 func Factoring(elements float64, cols int) float64 { return 4 * elements * float64(cols) }
+
+// Absorbing is the amount of Factor in taking that many rows into a triangular factor of side×cols.
+func Absorbing(rows, side, cols int) float64 {
+	return float64(rows) * float64(side) * float64(2*cols-side)
+}

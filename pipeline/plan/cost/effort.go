@@ -62,6 +62,9 @@ func (m Machine) Effort(p *program.Program) *Effort {
 		case program.PanelR, program.PanelQ:
 			g = in.A()
 			e.whole[Factor] += Factoring(g.Elements(), g.Cols)
+		case program.Absorb:
+			g = in.A()
+			e.whole[Factor] += Absorbing(g.Rows, g.Cols, in.Total.Cols)
 		case program.AddRows:
 			g = in.Sources[1]
 			e.whole[Cache] += 2 * g.Bytes()

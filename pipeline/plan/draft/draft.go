@@ -48,6 +48,12 @@ func (d *Draft) Same(e *Draft) bool {
 // Gather drafts a pass of up to most members. Intermediates have that much room in memory.
 func (a *Agenda) Gather(seed Member, scope Scope, most, room int) *Draft {
 	d := &Draft{agenda: a, scope: scope, flowing: map[term.Ref]bool{}, joined: map[*term.Term]bool{}}
+	if seed.Role == Solving {
+		for _, result := range seed.Ref.Term.Siblings() {
+			d.add(a.Ways(result)[0])
+		}
+		return d
+	}
 	for queue := d.add(seed); len(queue) > 0 && len(d.Members) < most; queue = queue[1:] {
 		// A user that is not due is tried when what it waits for joins.
 		users := a.dueUsers

@@ -18,6 +18,8 @@ const (
 	FoldingAcross
 	Factoring // PanelR
 	Expanding // PanelQ
+	Absorbing // a Triangle
+	Solving
 	Tiling
 	Delivering // an output that is a total
 )
@@ -38,9 +40,9 @@ func (m Member) InPanels() bool {
 	return !m.Total() && m.Role != Writing && m.Role != Appending && m.Role != Delivering && m.Role != Factoring
 }
 
-// Total reports whether the result is built up over many panels.
+// Total reports whether the result is known only when the pass ends.
 func (m Member) Total() bool {
-	return m.Role == Crossing || m.Role == Weighting || m.Role == Grouping || m.Role == FoldingDown
+	return m.Role == Crossing || m.Role == Weighting || m.Role == Grouping || m.Role == FoldingDown || m.Role == Absorbing || m.Role == Solving
 }
 
 // StandingBytes is the memory that the member takes throughout a sweep.
@@ -48,7 +50,7 @@ func (m Member) StandingBytes() float64 {
 	switch m.Role {
 	case Projecting:
 		return m.Whole.Bytes()
-	case Crossing, Grouping:
+	case Crossing, Grouping, Absorbing:
 		return m.Ref.Elements() * 8
 	case FoldingDown:
 		return float64(m.Ref.Cols()) * float64(m.Ref.Term.Fold.ColumnBytes())
@@ -76,6 +78,10 @@ func ways(t *term.Term) (all []Member) {
 		return []Member{along(FoldingDown, self, t.A()), along(FoldingAcross, self.T(), t.A().T())}
 	case term.PanelR:
 		return []Member{along(Factoring, self, t.A())}
+	case term.Triangle:
+		return []Member{along(Absorbing, self, t.Operands...)}
+	case term.Solve:
+		return []Member{{Role: Solving, Ref: self}}
 	case term.PanelQ:
 		m := along(Expanding, self, t.A())
 		if len(t.Operands) > 1 {

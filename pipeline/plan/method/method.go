@@ -28,14 +28,16 @@ type Method interface {
 
 // Outline describes a method to people.
 type Outline struct {
-	// Kind is "sweep" or "tiles".
+	// Kind is "sweep", "tiles" or "whole".
 	Kind string `json:"method"`
-	// Tile is the rows of a sweep's panel, or the rows, columns and depth of a step.
+	// Tile is the rows of a sweep's panel, the rows, columns and depth of a step, or the shape of a solver's matrix.
 	Tile     []int `json:"tile"`
 	Threads  int   `json:"threads"`
 	Triangle bool  `json:"triangle"`
 	// Screened is set if a product is estimated in bytes, and computed only where it may rank.
 	Screened bool `json:"screened"`
+	// Workspace is the bytes in which a solver works.
+	Workspace int `json:"workspace_bytes,omitempty"`
 	// Residents has the factors that are loaded only once.
 	Residents []term.Ref `json:"-"`
 }

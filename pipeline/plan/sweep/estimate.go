@@ -39,6 +39,8 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 			w[cost.Cache] += float64(panels) * float64(t.Cols*min(t.Form.ColumnBytes(), 64))
 		}
 	}
+	revisiting := s.revisiting(panels)
+	w.Add(1, &revisiting)
 	s.addGathering(&w, c)
 	s.addChunks(&w, c)
 	s.addProducts(&w, c, panels)
@@ -103,5 +105,7 @@ func (s *search) addGathering(w *cost.Work, c candidate) {
 
 // drainSeconds is the time to add a unit's totals to the pass's.
 func (s *search) drainSeconds(c candidate) float64 {
-	return s.machine.Seconds(cost.Work{cost.Memory: 2 * float64(c.memory.State.Len)}, cost.Alone)
+	w := s.merging()
+	w[cost.Memory] += 2 * float64(c.memory.State.Len)
+	return s.machine.Seconds(w, cost.Alone)
 }

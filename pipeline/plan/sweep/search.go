@@ -34,6 +34,8 @@ type search struct {
 	// spilt is the size of the spools that are in files.
 	spools []program.Spool
 	spilt  int64
+	// running has the forms of the totals that are triangular factors.
+	running []qr.Running
 	// below is the memory under the lanes': values, spools and residents.
 	below program.Shelves
 	// setUp is the work of loading the residents, and spooling that of filling the spools.
@@ -72,6 +74,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	if !s.findChunks(d.Seed().Ref, setting) {
 		return nil
 	}
+	s.findRunning()
 	s.placeSpools()
 	s.placeResidents()
 	for _, g := range s.code.Program.Registers {

@@ -17,7 +17,7 @@ func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
 	rowsIn := func(laneSeconds float64) int {
 		return int(min(float64(length), laneSeconds/(seconds*float64(c.lanes))*float64(length)))
 	}
-	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds(c)))), length/mostUnits)
+	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds(c)))), length/mostUnits, s.leastUnit(c.lanes))
 	if s.machine.Shares > 1 {
 		largest = min(largest, length/(16*c.lanes*s.machine.Shares))
 	}
