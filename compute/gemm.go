@@ -66,6 +66,12 @@ type Gemm struct {
 	// Triangle, unless Full, says that B is A transposed, in the same memory.
 	// What the other triangle of C holds afterwards is undefined.
 	Triangle Triangle
+	// Distance makes each summand (a-b)² in place of a·b, so that C has squared distances.
+	// It is for Float32 and Float64, and implies Uniform.
+	Distance bool
+	// Uniform asks for one order of summing, so that equal rows of A or columns of B give
+	// equal bits wherever they lie, in any product with this K.
+	Uniform bool
 }
 
 // Dims returns M, N and K.

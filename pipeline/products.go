@@ -11,8 +11,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
-func product(a, b, c compute.Tile) compute.Gemm {
-	return compute.Gemm{A: compute.Operand{Tile: a}, B: compute.Operand{Tile: b}, C: c}
+// product is part of the term t.
+func product(t *term.Term, a, b, c compute.Tile) compute.Gemm {
+	return compute.Gemm{A: compute.Operand{Tile: a}, B: compute.Operand{Tile: b}, C: c, Distance: t.Distance, Uniform: t.Uniform}
 }
 
 // multiply queues g, and counts its arithmetic.
@@ -41,7 +42,7 @@ func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.
 			if r.Sample.Dst.Order == matrix.RowMajor {
 				side = compute.SideA
 			}
-			g := compute.Redirect(product(sample(r.Sample.A()), whole, sample(r.Sample.Dst)))
+			g := compute.Redirect(product(r.Sample.Term, sample(r.Sample.A()), whole, sample(r.Sample.Dst)))
 			packed[r] = packer.Pack(g, side, run.arena[r.Packed.Start:r.Packed.End()])
 		}
 	}
@@ -50,7 +51,7 @@ func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.
 
 func (w *worker) project(in *program.Instruction) error {
 	panel, resident := w.factor(in.A()), w.pass.run.tile(in.Resident.Room, 0)
-	g := product(
+	g := product(in.Term,
 		panel.Sub(matrix.Rect{Col: in.Span.Start, Rows: panel.Rows, Cols: in.Span.Len}),
 		resident.Sub(matrix.Rect{Row: in.Span.Start, Rows: in.Span.Len, Cols: resident.Cols}),
 		w.factor(in.Dst))
@@ -65,7 +66,7 @@ func (w *worker) cross(in *program.Instruction) error {
 			return err
 		}
 	}
-	g := product(a.T(), w.factor(in.Sources[1]), w.factor(in.Dst).T())
+	g := product(in.Term, a.T(), w.factor(in.Sources[1]), w.factor(in.Dst).T())
 	if g.Accumulate = w.summands[total] > 0; total.Triangle {
 		g.Triangle = compute.Lower
 	}

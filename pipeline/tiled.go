@@ -88,7 +88,7 @@ func (t *tiling) queue(step tiles.Step, sum cSlot) error {
 	defer count.charge(computing)
 
 	stream := t.pass.run.team
-	g := product(t.factor(step.Uses[tiles.Left]), t.factor(step.Uses[tiles.Right]).T(), t.slot(&t.plan.C, sum.number, step.Tile))
+	g := product(t.plan.Product.Term, t.factor(step.Uses[tiles.Left]), t.factor(step.Uses[tiles.Right]).T(), t.slot(&t.plan.C, sum.number, step.Tile))
 	if g.Accumulate = !step.OpensUnit; step.Diagonal {
 		g.Triangle = compute.Lower
 	}

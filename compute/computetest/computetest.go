@@ -41,6 +41,10 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 				t.Run("subnormals", r.with(checkSubnormals))
 				t.Run("identity", r.with(checkIdentity))
 			}
+			if dtype == dtype.Float() && info.Shared {
+				t.Run("distances", r.with(checkDistances))
+				t.Run("uniform", r.with(checkUniform))
+			}
 			if _, ok := r.device.(compute.Packer); ok {
 				t.Run("packed", r.with(checkPacked))
 			}

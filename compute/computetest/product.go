@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -14,11 +15,12 @@ import (
 
 // form is everything about a product but its values.
 type form struct {
-	m, n, k    int
-	orders     int // bits 0, 1 and 2 are the orders of A, B and C
-	margin     bool
-	accumulate bool
-	triangle   compute.Triangle
+	m, n, k           int
+	orders            int // bits 0, 1 and 2 are the orders of A, B and C
+	margin            bool
+	accumulate        bool
+	triangle          compute.Triangle
+	distance, uniform bool
 }
 
 // product is a form with memory. Unless it accumulates, C starts as poison.
@@ -49,7 +51,7 @@ func (r rig) newProduct(f form) product {
 func (p product) gemm() compute.Gemm {
 	return compute.Redirect(compute.Gemm{
 		A: compute.Operand{Tile: p.a.tile}, B: compute.Operand{Tile: p.b.tile}, C: p.c.tile,
-		Accumulate: p.accumulate, Triangle: p.triangle,
+		Accumulate: p.accumulate, Triangle: p.triangle, Distance: p.distance, Uniform: p.uniform,
 	})
 }
 
@@ -95,6 +97,14 @@ func (p product) expect() expectation {
 		clear(c.Data)
 	}
 	slack := magnitudes(c)
+	if p.distance {
+		b = widen(p.b.view.T())
+		for at := range c.Data {
+			d := math.Pow(floats.Distance(a.Data[at/p.n*p.k:][:p.k], b.Data[at%p.n*p.k:][:p.k], 2), 2)
+			c.Data[at], slack.Data[at] = c.Data[at]+d, 2*p.relativeError()*(slack.Data[at]+d)
+		}
+		return expectation{form: p.form, values: c.Data, slack: slack.Data}
+	}
 	// Dot products, because gonum's other forms skip the summands with a zero factor.
 	blas64.Gemm(blas.NoTrans, blas.Trans, 1, a, widen(p.b.view.T()), 1, c)
 	blas64.Gemm(blas.NoTrans, blas.NoTrans, p.relativeError(), magnitudes(a), magnitudes(b), p.relativeError(), slack)

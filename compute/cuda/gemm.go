@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"unsafe"
@@ -64,6 +65,8 @@ func (s *stream) Gemm(g compute.Gemm) error {
 func (d *device) checkGemm(g compute.Gemm) error {
 	m, n, k := g.Dims()
 	switch t := g.A.DType; {
+	case g.Distance:
+		return errors.New("the device cannot compute distances: use --device cpu")
 	case d.info.Rates[t] == 0 || g.B.DType != t || g.C.DType != compute.SumType(t):
 		return fmt.Errorf("cannot multiply %v by %v into %v", t, g.B.DType, g.C.DType)
 	case g.A.Rows != m || g.B.Rows != k || g.B.Cols != n || min(m, n, k) < 1 || g.C.Order != matrix.ColMajor:

@@ -196,7 +196,7 @@ var (
 
 // Missing values.
 var (
-	_ = define(&Maps, Map{
+	NanToNum = define(&Maps, Map{
 		Name: "nan_to_num", Operands: one, Type: Whole,
 		Scalar: func(e Elements) float64 {
 			if math.IsNaN(e.X) {

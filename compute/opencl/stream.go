@@ -45,7 +45,9 @@ const maxEdge = 1 << 30
 
 func (s stream) multiply(g compute.Gemm) error {
 	build, ok := s.device.kernels[g.A.DType]
-	if !ok {
+	if g.Distance {
+		return errors.New("the device cannot compute distances: use --device cpu")
+	} else if !ok {
 		return fmt.Errorf("the device cannot compute in %s", g.A.DType)
 	}
 	// A kernel that strays takes the process or the GPU down with it.

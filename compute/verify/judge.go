@@ -50,10 +50,14 @@ func (p *probe) judge(row int) error {
 	p.summands, p.values = zeros(p.summands, p.k), zeros(p.values, p.n)
 	p.row(p.summands, p.a, row)
 	p.row(p.values, p.c, row)
-	for i, summand := range p.summands {
-		p.inner[i] = single(summand)
+	if p.distance {
+		p.expected = p.distances(p.expected, p.b.transpose())
+	} else {
+		for i, summand := range p.summands {
+			p.inner[i] = single(summand)
+		}
+		p.expected = p.times(p.expected, p.b.transpose(), p.inner, false)
 	}
-	p.expected = p.times(p.expected, p.b.transpose(), p.inner, false)
 	for group := range round.DivUp(p.n, p.groupColumns) {
 		var before sum
 		if p.accumulate {

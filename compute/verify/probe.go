@@ -28,6 +28,7 @@ type probe struct {
 	a, b, c    source
 	m, n, k    int
 	accumulate bool
+	distance   bool
 	rounding   rounding
 
 	// x has a weight of random sign for each column of c, or 0 to leave out one that
@@ -52,7 +53,7 @@ func (p *probe) prepare(g compute.Gemm) {
 		p.a, p.b, p.c = p.b.transpose(), p.a.transpose(), p.c.transpose()
 	}
 	p.m, p.n, p.k = p.c.Rows, p.c.Cols, p.a.Cols
-	p.accumulate, p.rounding = g.Accumulate, roundingOf(g.A.DType, p.k, p.info)
+	p.accumulate, p.distance, p.rounding = g.Accumulate, g.Distance, roundingOf(g.A.DType, p.k, p.info)
 	p.drawWeights()
 
 	p.groupColumns, p.before = 1, p.before[:0]
@@ -138,9 +139,12 @@ func (p *probe) times(old []sum, s source, x []sum, blanked bool) []sum {
 // suspect finds the row whose disagreement is the largest part of what rounding
 // could explain, unless no row disagrees enough to hold a wrong element.
 func (p *probe) suspect() (row int, found bool) {
-	p.inner = p.times(p.inner, p.b, p.x, p.blanked)
-	p.expected = p.times(p.expected, p.a, p.inner, false)
-	p.seen = p.times(p.seen, p.c, p.x, p.blanked)
+	if p.seen = p.times(p.seen, p.c, p.x, p.blanked); p.distance {
+		p.weighDistances()
+	} else {
+		p.inner = p.times(p.inner, p.b, p.x, p.blanked)
+		p.expected = p.times(p.expected, p.a, p.inner, false)
+	}
 	for at := 0; at < len(p.before); at += p.m {
 		for i, before := range p.before[at:][:p.m] {
 			p.expected[i] = p.expected[i].plus(1, before)

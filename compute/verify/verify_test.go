@@ -32,9 +32,9 @@ func TestConformance(t *testing.T) {
 
 // trial is a product in host memory.
 type trial struct {
-	a, b, c    matrix.View
-	accumulate bool
-	triangle   compute.Triangle
+	a, b, c              matrix.View
+	accumulate, distance bool
+	triangle             compute.Triangle
 }
 
 func (p trial) String() string {
@@ -42,7 +42,7 @@ func (p trial) String() string {
 }
 
 func (p trial) gemm() compute.Gemm {
-	g := compute.Gemm{C: compute.HostTile(p.c), Accumulate: p.accumulate, Triangle: p.triangle}
+	g := compute.Gemm{C: compute.HostTile(p.c), Accumulate: p.accumulate, Triangle: p.triangle, Distance: p.distance}
 	g.A.Tile, g.B.Tile = compute.HostTile(p.a), compute.HostTile(p.b)
 	return g
 }
@@ -140,7 +140,7 @@ func TestNoFalseAlarm(t *testing.T) {
 					c = p.c
 					matrix.Fill(c, math.NaN())
 				}
-				p.c, p.accumulate = c, round > 0
+				p.c, p.accumulate, p.distance = c, round > 0, dtype == dtype.Float() && i%2 == 0
 				if err := s.Gemm(p.gemm()); err != nil {
 					t.Fatalf("trial %d, %v: %v", i, p, err)
 				}
@@ -186,6 +186,21 @@ func TestCatchesOneElement(t *testing.T) {
 			f.spoil = func(c matrix.View) { set(c, row, col, c.At(row, col)+offset) }
 			p.accumulate = random.IntN(2) == 0
 			wantAlarm(t, p, s.Gemm(p.gemm()))
+		}
+	})
+}
+
+func TestCatchesOneDistanceFarFromTheOrigin(t *testing.T) {
+	forEachDevice(t, func(t *testing.T, f *fake, s compute.Stream, random *rand.Rand) {
+		for _, dtype := range []matrix.DType{matrix.Float32, matrix.Float64} {
+			for _, accumulate := range []bool{false, true} {
+				p := newTrial(random, dtype, 40+random.IntN(50), 40+random.IntN(50), 30, compute.Full, func(int, int) float64 { return 1e4 + random.NormFloat64() })
+				set(p.b, 3, 0, math.NaN())
+				f.spoil, p.distance = nil, true
+				expect.NoError(t, s.Gemm(p.gemm()))
+				f.spoil, p.accumulate = func(c matrix.View) { set(c, 7, 11, c.At(7, 11)+1) }, accumulate
+				wantAlarm(t, p, s.Gemm(p.gemm()))
+			}
 		}
 	})
 }

@@ -56,6 +56,8 @@ func (p *parser) argument(parameter Parameter) (*Node, *Error) {
 	switch {
 	case parameter.Form == Nullable && p.accept("None"):
 		return nil, nil
+	case parameter.Form == Choice:
+		return p.choice(parameter)
 	case parameter.Form != Truth:
 		return p.expression()
 	}
@@ -65,4 +67,15 @@ func (p *parser) argument(parameter Parameter) (*Node, *Error) {
 		return nil, errorAt(t.offset, "%s must be True or False", parameter.Name)
 	}
 	return &Node{Kind: Number, Value: float64(truth), Text: t.text, Offset: t.offset}, nil
+}
+
+func (p *parser) choice(parameter Parameter) (*Node, *Error) {
+	t := p.next
+	word, _, _ := strings.Cut(p.text[t.offset+len(t.text):], t.text)
+	place := slices.Index(parameter.Choices, word)
+	if t.text != `"` && t.text != "'" || place < 0 || !strings.HasPrefix(p.text[t.offset+1:], word+t.text) {
+		return nil, errorAt(t.offset, `%s must be one of "%s"`, parameter.Name, strings.Join(parameter.Choices, `", "`))
+	}
+	p.next.text += word + t.text
+	return &Node{Kind: Number, Value: float64(place), Text: p.take().text, Offset: t.offset}, nil
 }

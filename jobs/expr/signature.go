@@ -23,6 +23,7 @@ type Parameter struct {
 	// Example is a value to show in hints. Only a parameter that has one may be left out.
 	Example string
 	Form    Form
+	Choices []string
 }
 
 // Form is how an argument is written.
@@ -34,6 +35,7 @@ const (
 	Nullable             // an expression, or None, which is as leaving it out
 	Listing              // an expression, or a list in parentheses
 	Truth                // True or False, which become the Number 1 or 0. Hints leave it out
+	Choice               // one of the Choices in quotes, which becomes the Number of its place
 )
 
 // Argument is the argument of the call n for the named parameter, or nil if there is none.
@@ -105,6 +107,10 @@ func standIn(name string) string {
 		return "write %.T"
 	case "shape", "len", "size", "nrow", "ncol":
 		return "write rows(%) or cols(%)"
+	case "pdist", "pairwise_distances", "euclidean_distances", "distance", "dist":
+		return "write cdist(%, B)"
+	case "cosine_similarity", "cosine_distances":
+		return `write cdist(%, B, metric="cosine"), which is 1 less the similarity`
 	case "qr":
 		return "write orth(%)"
 	case "sort", "argsort":

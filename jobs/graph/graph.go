@@ -50,7 +50,9 @@ type Node struct {
 	Value float64
 	Rect  matrix.Rect
 	// Gaps says that a negative index of a Take stands for no row, and gives NaN.
-	Gaps      bool
+	Gaps bool
+	// Distance makes each summand of a Product a squared difference.
+	Distance  bool
 	Generator element.Generator
 	Map       *op.Map
 	Reduction *op.Reduction

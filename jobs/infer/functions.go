@@ -87,6 +87,7 @@ func init() {
 			{alongAxis("any"), 1, (*Scope).quantify},
 			{alongAxis("all"), 1, (*Scope).quantify},
 			{takes("orth", a), 1, (*Scope).orth},
+			{takes("cdist", []string{"A", "B"}, metric), 2, (*Scope).cdist},
 		}
 		for _, m := range op.Maps {
 			if m.Symbol == "" && !m.Hidden {

@@ -169,7 +169,12 @@ func (l *lowering) diagonal(square Ref, depth int) Ref {
 	case square.Rows() == 1: // it is broadcast
 		diagonal = square.T()
 	case t.Kind == Product:
-		summands := l.apply(op.Multiply, t.DType, operands[0].T(), operands[1])
+		left, right := operands[0].T(), operands[1]
+		if t.Distance {
+			left = l.apply(op.Subtract, t.DType, left, right)
+			right = left
+		}
+		summands := l.apply(op.Multiply, t.DType, left, right)
 		diagonal = l.term(Spec{Kind: Reduce, Reduction: op.Sum, Fold: fold.Sum{}, Rows: 1, Cols: t.Cols, DType: t.DType}, summands).T()
 	case t.Kind.Pointwise() && depth > 0:
 		s, diagonals := t.Spec, make([]Ref, len(operands))

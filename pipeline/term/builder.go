@@ -123,5 +123,6 @@ func link(outputs []*Term) []*Term {
 	for _, t := range outputs {
 		visit(t)
 	}
+	prepareRankings(terms)
 	return terms
 }

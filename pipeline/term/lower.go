@@ -157,7 +157,9 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 			return l.fill(0, r.Rows, r.Cols, n.DType)
 		}
 		factors := l.numbers(n, r)
-		if sums, ok := l.grouped(factors[0].T(), factors[1], n.DType); ok {
+		if s.Kind, s.Distance = Product, n.Distance; n.Distance {
+			return l.term(s, factors...)
+		} else if sums, ok := l.grouped(factors[0].T(), factors[1], n.DType); ok {
 			return sums
 		} else if sums, ok := l.grouped(factors[1], factors[0].T(), n.DType); ok {
 			return sums.T()

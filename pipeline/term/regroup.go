@@ -28,7 +28,7 @@ func (g *regrouping) copy(r Ref) Ref {
 	c, known := g.copies[t]
 	if !known {
 		switch {
-		case t.Kind == Product && !t.Gram():
+		case t.Kind == Product && !t.Gram() && !t.Distance:
 			c = g.chain(t)
 		case t.Kind == Window:
 			c = g.window(g.copy(t.A()), matrix.Rect{Row: t.Row, Col: t.Col, Rows: t.Rows, Cols: t.Cols})
@@ -141,14 +141,14 @@ func scaling(r Ref) (inner, number Ref, scale float64) {
 // it. A shared one does only if it is larger than they are and every user can
 // do without it.
 func dissolves(t *Term) bool {
-	if t.Kind != Product {
+	if t.Kind != Product || t.Distance {
 		return false
 	}
 	if len(t.Users) == 1 {
 		return true
 	}
 	for _, user := range t.Users {
-		if user.Kind != Product || len(user.Uses) == 1 {
+		if user.Kind != Product || user.Distance || len(user.Uses) == 1 {
 			return false
 		}
 	}

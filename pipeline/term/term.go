@@ -54,8 +54,10 @@ type Spec struct {
 	Kind  Kind
 	DType matrix.DType
 	// Strict makes a negative index of a Take an error.
-	Strict     bool
-	Rows, Cols int
+	Strict bool
+	// Distance and Uniform say how a Product is summed, as they do in compute.Gemm.
+	Distance, Uniform bool
+	Rows, Cols        int
 
 	Index, Row, Col, Block int
 	Generator              element.Generator

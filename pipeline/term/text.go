@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
@@ -67,6 +66,9 @@ func (r Ref) formula(depth int, nested bool) string {
 	case Fill:
 		return strconv.FormatFloat(t.Value(), 'g', 10, 64)
 	case Product:
+		if t.Distance {
+			return callText("cdist", []Ref{operands[0], operands[1].T()}, depth, `"sqeuclidean"`)
+		}
 		return operatorText("@", operands, depth, nested)
 	case Map:
 		if t.Map.Symbol != "" {
@@ -145,9 +147,9 @@ func listText(operands []Ref, depth int) string {
 
 func (r Ref) reductionText(depth int) string {
 	name := r.Term.Reduction.Name
-	switch top, ranks := r.Term.Fold.(fold.Top); {
+	switch ranks := r.Term.Reduction.Ranks; {
 	case ranks && r.Flip:
-		return callText(name, r.Operands(), depth, strconv.Itoa(top.K))
+		return callText(name, r.Operands(), depth, strconv.Itoa(r.Term.Rows))
 	case ranks:
 		return r.T().reductionText(depth) + ".T"
 	case r.Flip:

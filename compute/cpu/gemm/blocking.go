@@ -45,6 +45,9 @@ type blocking struct {
 func newBlocking(p *product, threads, room int) blocking {
 	m, n := p.c.rows, p.c.cols
 	b := blocking{kernels: p.Tiles, tileRows: tileHeight(p.Family, m)}
+	if p.distance {
+		b.kernels = p.Distances
+	}
 	if p.a.packed.data != nil {
 		b.tileRows = p.a.packed.height
 	}
@@ -119,10 +122,10 @@ func readsAInPlace(p *product) bool {
 // chooseDepth returns the steps in a block.
 func (b *blocking) chooseDepth(p *product) int {
 	limit := p.Depth
-	if b.aFrom == fromOperand {
+	if b.aFrom == fromOperand && !p.uniform {
 		limit = min(limit, stridedBytes/p.a.colStep)
 	}
-	if b.bFrom == fromOperand {
+	if b.bFrom == fromOperand && !p.uniform {
 		limit = min(limit, stridedBytes/p.b.colStep)
 	}
 	steps := min(p.steps(), evenly(p.steps(), max(limit, leastDepth), p.Lanes))

@@ -115,7 +115,7 @@ func (w *worker) blocks(p *product) {
 	last := *p
 	switch whole := round.Down(m-1, tileHeight(p.Family, m)); {
 	case m%p.Lanes == 0 || !readsAInPlace(p):
-	case p.a.colStep == m*p.Word && k > thin:
+	case p.a.colStep == m*p.Word && k > thin && !p.uniform:
 		first, last = p.over(0, k-p.Lanes), p.over(k-p.Lanes, k)
 		first.overrun, last.accumulate = true, true
 		w.alone.multiply(&first, 1)
@@ -154,7 +154,7 @@ func (w *worker) mirrored(p *product) {
 // vectors are better filled with summands than with rows.
 func (p *product) suitsDots() bool {
 	const reduction = 8 // adding up a vector, in multiply-adds
-	return !p.ofBytes() && p.a.colStep == p.Word && p.c.cols*(round.DivUp(p.summands(), p.Lanes)+reduction) < p.summands()
+	return !p.ofBytes() && !p.uniform && p.a.colStep == p.Word && p.c.cols*(round.DivUp(p.summands(), p.Lanes)+reduction) < p.summands()
 }
 
 // dots computes each element of c as a dot product.

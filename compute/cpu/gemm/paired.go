@@ -48,7 +48,7 @@ func newPaired(b *blocked) *paired {
 
 // suitsPairs reports whether an attempt is worth making.
 func (p *product) suitsPairs() bool {
-	if p.Pairing == nil || p.steps() < leastPairedSteps {
+	if p.Pairing == nil || p.uniform || p.steps() < leastPairedSteps {
 		return false
 	}
 	toBalance := 0

@@ -72,7 +72,9 @@ type product struct {
 	c          grid
 	accumulate bool
 	triangle   compute.Triangle
-	overrun    bool // more of a follows, so a vector may be read past its last row
+	// distance and uniform are as in compute.Gemm.
+	distance, uniform bool
+	overrun           bool // more of a follows, so a vector may be read past its last row
 }
 
 func (p *product) summands() int { return p.a.cols }
@@ -84,7 +86,9 @@ func (p *product) size() int { return p.Word / p.Summands }
 func (p *product) ofBytes() bool { return p.Summands > 1 }
 
 func (p *product) transposed() product {
-	return product{Family: p.Family, a: p.b, b: p.a, c: p.c.transposed(), accumulate: p.accumulate, triangle: p.triangle.T()}
+	q := *p
+	q.a, q.b, q.c, q.triangle, q.overrun = p.b, p.a, p.c.transposed(), p.triangle.T(), false
+	return q
 }
 
 // sub is the product that gives a rectangle of c.
@@ -109,10 +113,10 @@ func (p *product) cycles() int {
 
 // newProduct checks everything that the kernels take on trust.
 func newProduct(kernels kernel.Set, g compute.Gemm) (product, error) {
-	p := product{Family: kernels.Families[g.A.DType], accumulate: g.Accumulate, triangle: g.Triangle}
+	p := product{Family: kernels.Families[g.A.DType], accumulate: g.Accumulate, triangle: g.Triangle, distance: g.Distance, uniform: g.Uniform || g.Distance}
 	m, n, k := g.Dims()
 	switch {
-	case p.Family == nil || g.B.DType != g.A.DType || g.C.DType != compute.SumType(g.A.DType):
+	case p.Family == nil || g.Distance && p.ofBytes() || g.B.DType != g.A.DType || g.C.DType != compute.SumType(g.A.DType):
 		return p, fmt.Errorf("the %s kernel cannot multiply %s by %s into %s", kernels.Name, g.A.DType, g.B.DType, g.C.DType)
 	case min(m, n, k) < 1 || g.A.Rows != m || g.B.Rows != k || g.B.Cols != n || g.Triangle != compute.Full && m != n:
 		return p, fmt.Errorf("cannot multiply %d×%d by %d×%d into %d×%d", g.A.Rows, k, g.B.Rows, g.B.Cols, m, n)

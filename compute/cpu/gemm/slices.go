@@ -44,7 +44,7 @@ func (s *slices) cut(p *product, threads int) bool {
 	size := partialSize(p)
 	// Slicing the summands needs a c for each slice, so it suits a small c with many summands.
 	switch room := max(len(s.partials.small)/size, min(threads, len(s.partials.large)/size)); {
-	case room >= 2 && min(m, n) <= thin && k >= 2*max(m, n) || room >= count && min(m, n) == 1 && k >= thin*count && p.termsApart():
+	case !p.uniform && (room >= 2 && min(m, n) <= thin && k >= 2*max(m, n) || room >= count && min(m, n) == 1 && k >= thin*count && p.termsApart()):
 		s.axis, whole, unit, count = alongTerms, k, cacheLine, min(count, room)
 		s.room = s.partials.take(count * size)
 	case min(m, n) > thin || p.triangle != compute.Full:

@@ -12,6 +12,11 @@ func avx2Float32(blocks Blocks) *Family {
 			{avx2Float32Tile2x1, avx2Float32Tile2x2, avx2Float32Tile2x3, avx2Float32Tile2x4, avx2Float32Tile2x5, avx2Float32Tile2x6},
 			{avx2Float32Tile3x1, avx2Float32Tile3x2, avx2Float32Tile3x3, avx2Float32Tile3x4},
 		},
+		Distances: [][]func(*Args){
+			{avx2Float32Distance1x1, avx2Float32Distance1x2, avx2Float32Distance1x3, avx2Float32Distance1x4, avx2Float32Distance1x5, avx2Float32Distance1x6, avx2Float32Distance1x7, avx2Float32Distance1x8, avx2Float32Distance1x9, avx2Float32Distance1x10, avx2Float32Distance1x11, avx2Float32Distance1x12},
+			{avx2Float32Distance2x1, avx2Float32Distance2x2, avx2Float32Distance2x3, avx2Float32Distance2x4, avx2Float32Distance2x5, avx2Float32Distance2x6},
+			{avx2Float32Distance3x1, avx2Float32Distance3x2, avx2Float32Distance3x3, avx2Float32Distance3x4},
+		},
 		Dots: [2][]func(*Args){
 			{avx2Float32Dot1x1, avx2Float32Dot1x2},
 			{avx2Float32Dot4x1, avx2Float32Dot4x2},
@@ -29,6 +34,11 @@ func avx2Float64(blocks Blocks) *Family {
 			{avx2Float64Tile1x1, avx2Float64Tile1x2, avx2Float64Tile1x3, avx2Float64Tile1x4, avx2Float64Tile1x5, avx2Float64Tile1x6, avx2Float64Tile1x7, avx2Float64Tile1x8, avx2Float64Tile1x9, avx2Float64Tile1x10, avx2Float64Tile1x11, avx2Float64Tile1x12},
 			{avx2Float64Tile2x1, avx2Float64Tile2x2, avx2Float64Tile2x3, avx2Float64Tile2x4, avx2Float64Tile2x5, avx2Float64Tile2x6},
 			{avx2Float64Tile3x1, avx2Float64Tile3x2, avx2Float64Tile3x3, avx2Float64Tile3x4},
+		},
+		Distances: [][]func(*Args){
+			{avx2Float64Distance1x1, avx2Float64Distance1x2, avx2Float64Distance1x3, avx2Float64Distance1x4, avx2Float64Distance1x5, avx2Float64Distance1x6, avx2Float64Distance1x7, avx2Float64Distance1x8, avx2Float64Distance1x9, avx2Float64Distance1x10, avx2Float64Distance1x11, avx2Float64Distance1x12},
+			{avx2Float64Distance2x1, avx2Float64Distance2x2, avx2Float64Distance2x3, avx2Float64Distance2x4, avx2Float64Distance2x5, avx2Float64Distance2x6},
+			{avx2Float64Distance3x1, avx2Float64Distance3x2, avx2Float64Distance3x3, avx2Float64Distance3x4},
 		},
 		Dots: [2][]func(*Args){
 			{avx2Float64Dot1x1, avx2Float64Dot1x2},
@@ -105,6 +115,72 @@ func avx2Float32Tile3x3(args *Args)
 
 //go:noescape
 func avx2Float32Tile3x4(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x1(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x2(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x3(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x4(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x5(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x6(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x7(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x8(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x9(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x10(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x11(args *Args)
+
+//go:noescape
+func avx2Float32Distance1x12(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x1(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x2(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x3(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x4(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x5(args *Args)
+
+//go:noescape
+func avx2Float32Distance2x6(args *Args)
+
+//go:noescape
+func avx2Float32Distance3x1(args *Args)
+
+//go:noescape
+func avx2Float32Distance3x2(args *Args)
+
+//go:noescape
+func avx2Float32Distance3x3(args *Args)
+
+//go:noescape
+func avx2Float32Distance3x4(args *Args)
 
 //go:noescape
 func avx2Float32Dot1x1(args *Args)
@@ -192,6 +268,72 @@ func avx2Float64Tile3x3(args *Args)
 
 //go:noescape
 func avx2Float64Tile3x4(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x1(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x2(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x3(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x4(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x5(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x6(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x7(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x8(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x9(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x10(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x11(args *Args)
+
+//go:noescape
+func avx2Float64Distance1x12(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x1(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x2(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x3(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x4(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x5(args *Args)
+
+//go:noescape
+func avx2Float64Distance2x6(args *Args)
+
+//go:noescape
+func avx2Float64Distance3x1(args *Args)
+
+//go:noescape
+func avx2Float64Distance3x2(args *Args)
+
+//go:noescape
+func avx2Float64Distance3x3(args *Args)
+
+//go:noescape
+func avx2Float64Distance3x4(args *Args)
 
 //go:noescape
 func avx2Float64Dot1x1(args *Args)

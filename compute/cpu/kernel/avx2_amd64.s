@@ -3372,6 +3372,3697 @@ stored:
 	VZEROUPPER
 	RET
 
+// func avx2Float32Distance1x1(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y1
+	VBROADCASTSS (SI), Y2
+	VSUBPS       Y2, Y1, Y3
+	VFMADD231PS  Y3, Y3, Y0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Y0, Y0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VMASKMOVPS (CX), Y15, Y1
+	VADDPS     Y1, Y0, Y0
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMASKMOVPS Y0, Y15, (CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x2(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VSUBPS       Y3, Y2, Y4
+	VFMADD231PS  Y4, Y4, Y0
+	VBROADCASTSS (DI)(SI*1), Y3
+	VSUBPS       Y3, Y2, Y4
+	VFMADD231PS  Y4, Y4, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x3(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSS (DI), Y4
+	VSUBPS       Y4, Y3, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VBROADCASTSS (DI)(SI*1), Y4
+	VSUBPS       Y4, Y3, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VBROADCASTSS (DI)(SI*2), Y4
+	VSUBPS       Y4, Y3, Y5
+	VFMADD231PS  Y5, Y5, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x4(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x4(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VSUBPS       Y5, Y4, Y6
+	VFMADD231PS  Y6, Y6, Y0
+	VBROADCASTSS (R8)(SI*1), Y5
+	VSUBPS       Y5, Y4, Y6
+	VFMADD231PS  Y6, Y6, Y1
+	VBROADCASTSS (R8)(SI*2), Y5
+	VSUBPS       Y5, Y4, Y6
+	VFMADD231PS  Y6, Y6, Y2
+	VBROADCASTSS (R8)(DI*1), Y5
+	VSUBPS       Y5, Y4, Y6
+	VFMADD231PS  Y6, Y6, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x5(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x5(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y5
+	VBROADCASTSS (R8), Y6
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y0
+	VBROADCASTSS (R8)(SI*1), Y6
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y1
+	VBROADCASTSS (R8)(SI*2), Y6
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y2
+	VBROADCASTSS (R8)(DI*1), Y6
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y3
+	VBROADCASTSS (R8)(SI*4), Y6
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPS     Y5, Y4, Y4
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x6(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x6(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS (R9), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y0
+	VBROADCASTSS (R9)(SI*1), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y1
+	VBROADCASTSS (R9)(SI*2), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y2
+	VBROADCASTSS (R9)(DI*1), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y3
+	VBROADCASTSS (R9)(SI*4), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y4
+	VBROADCASTSS (R9)(R8*1), Y7
+	VSUBPS       Y7, Y6, Y8
+	VFMADD231PS  Y8, Y8, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x7(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x7(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y7
+	VBROADCASTSS (R9), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y0
+	VBROADCASTSS (R9)(SI*1), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y1
+	VBROADCASTSS (R9)(SI*2), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y2
+	VBROADCASTSS (R9)(DI*1), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y3
+	VBROADCASTSS (R9)(SI*4), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y4
+	VBROADCASTSS (R9)(R8*1), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y5
+	VBROADCASTSS (R10), Y8
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPS     Y7, Y6, Y6
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x8(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x8(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VBROADCASTSS (R10), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPS       (DX), Y7, Y7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPS     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x9(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x9(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y9
+	VBROADCASTSS (R9), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VBROADCASTSS (R9)(SI*1), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y1
+	VBROADCASTSS (R9)(SI*2), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VBROADCASTSS (R9)(DI*1), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y3
+	VBROADCASTSS (R9)(SI*4), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VBROADCASTSS (R9)(R8*1), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y5
+	VBROADCASTSS (R10), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y6
+	VBROADCASTSS (R10)(SI*1), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y7
+	VBROADCASTSS (R10)(SI*2), Y10
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y8
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPS       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPS       (DX), Y8, Y8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPS     Y9, Y8, Y8
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x10(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x10(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y10
+	VBROADCASTSS (R9), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y0
+	VBROADCASTSS (R9)(SI*1), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y1
+	VBROADCASTSS (R9)(SI*2), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y2
+	VBROADCASTSS (R9)(DI*1), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y3
+	VBROADCASTSS (R9)(SI*4), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y4
+	VBROADCASTSS (R9)(R8*1), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y5
+	VBROADCASTSS (R10), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y6
+	VBROADCASTSS (R10)(SI*1), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y7
+	VBROADCASTSS (R10)(SI*2), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y8
+	VBROADCASTSS (R10)(DI*1), Y11
+	VSUBPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y12, Y9
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPS       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPS       (DX), Y8, Y8
+	ADDQ         CX, DX
+	VADDPS       (DX), Y9, Y9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPS     Y10, Y9, Y9
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x11(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float32Distance1x11(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y11
+	VBROADCASTSS (R9), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y0
+	VBROADCASTSS (R9)(SI*1), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y1
+	VBROADCASTSS (R9)(SI*2), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y2
+	VBROADCASTSS (R9)(DI*1), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y3
+	VBROADCASTSS (R9)(SI*4), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y4
+	VBROADCASTSS (R9)(R8*1), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y5
+	VBROADCASTSS (R10), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y6
+	VBROADCASTSS (R10)(SI*1), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y7
+	VBROADCASTSS (R10)(SI*2), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y8
+	VBROADCASTSS (R10)(DI*1), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y9
+	VBROADCASTSS (R10)(SI*4), Y12
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y10
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPS       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPS       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPS       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPS       (DX), Y8, Y8
+	ADDQ         CX, DX
+	VADDPS       (DX), Y9, Y9
+	ADDQ         CX, DX
+	VADDPS       (DX), Y10, Y10
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y9, Y9
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPS     Y11, Y10, Y10
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y10, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance1x12(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance1x12(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	VBROADCASTSS (R9), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y0
+	VBROADCASTSS (R9)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y1
+	VBROADCASTSS (R9)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y2
+	VBROADCASTSS (R9)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y3
+	VBROADCASTSS (R9)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y4
+	VBROADCASTSS (R9)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y5
+	VBROADCASTSS (R10), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y6
+	VBROADCASTSS (R10)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y7
+	VBROADCASTSS (R10)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y8
+	VBROADCASTSS (R10)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y9
+	VBROADCASTSS (R10)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y10
+	VBROADCASTSS (R10)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Y12
+	VBROADCASTSS (R9), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y0
+	VBROADCASTSS (R9)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y1
+	VBROADCASTSS (R9)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y2
+	VBROADCASTSS (R9)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y3
+	VBROADCASTSS (R9)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y4
+	VBROADCASTSS (R9)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y5
+	VBROADCASTSS (R10), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y6
+	VBROADCASTSS (R10)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y7
+	VBROADCASTSS (R10)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y8
+	VBROADCASTSS (R10)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y9
+	VBROADCASTSS (R10)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y10
+	VBROADCASTSS (R10)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Y12
+	VBROADCASTSS (R9), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y0
+	VBROADCASTSS (R9)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y1
+	VBROADCASTSS (R9)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y2
+	VBROADCASTSS (R9)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y3
+	VBROADCASTSS (R9)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y4
+	VBROADCASTSS (R9)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y5
+	VBROADCASTSS (R10), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y6
+	VBROADCASTSS (R10)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y7
+	VBROADCASTSS (R10)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y8
+	VBROADCASTSS (R10)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y9
+	VBROADCASTSS (R10)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y10
+	VBROADCASTSS (R10)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Y12
+	VBROADCASTSS (R9), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y0
+	VBROADCASTSS (R9)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y1
+	VBROADCASTSS (R9)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y2
+	VBROADCASTSS (R9)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y3
+	VBROADCASTSS (R9)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y4
+	VBROADCASTSS (R9)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y5
+	VBROADCASTSS (R10), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y6
+	VBROADCASTSS (R10)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y7
+	VBROADCASTSS (R10)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y8
+	VBROADCASTSS (R10)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y9
+	VBROADCASTSS (R10)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y10
+	VBROADCASTSS (R10)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	VBROADCASTSS (R9), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y0
+	VBROADCASTSS (R9)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y1
+	VBROADCASTSS (R9)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y2
+	VBROADCASTSS (R9)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y3
+	VBROADCASTSS (R9)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y4
+	VBROADCASTSS (R9)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y5
+	VBROADCASTSS (R10), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y6
+	VBROADCASTSS (R10)(SI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y7
+	VBROADCASTSS (R10)(SI*2), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y8
+	VBROADCASTSS (R10)(DI*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y9
+	VBROADCASTSS (R10)(SI*4), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y10
+	VBROADCASTSS (R10)(R8*1), Y13
+	VSUBPS       Y13, Y12, Y14
+	VFMADD231PS  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPS (DX), Y0, Y0
+	ADDQ   CX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   CX, DX
+	VADDPS (DX), Y2, Y2
+	ADDQ   CX, DX
+	VADDPS (DX), Y3, Y3
+	ADDQ   CX, DX
+	VADDPS (DX), Y4, Y4
+	ADDQ   CX, DX
+	VADDPS (DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPS (DX), Y6, Y6
+	ADDQ   CX, DX
+	VADDPS (DX), Y7, Y7
+	ADDQ   CX, DX
+	VADDPS (DX), Y8, Y8
+	ADDQ   CX, DX
+	VADDPS (DX), Y9, Y9
+	ADDQ   CX, DX
+	VADDPS (DX), Y10, Y10
+	ADDQ   CX, DX
+	VADDPS (DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y11, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y9, Y9
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y10, Y10
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPS     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y10, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y11, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x1(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y3
+	VBROADCASTSS (SI), Y4
+	VSUBPS       Y4, Y2, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VSUBPS       Y4, Y3, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Y0, Y0
+	VADDPS       32(CX), Y1, Y1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VADDPS     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y15, Y2
+	VADDPS     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y15, 32(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x2(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS (DI), Y6
+	VSUBPS       Y6, Y4, Y7
+	VFMADD231PS  Y7, Y7, Y0
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y1
+	VBROADCASTSS (DI)(SI*1), Y6
+	VSUBPS       Y6, Y4, Y7
+	VFMADD231PS  Y7, Y7, Y2
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	VADDPS       32(DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x3(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSS (DI), Y8
+	VSUBPS       Y8, Y6, Y9
+	VFMADD231PS  Y9, Y9, Y0
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y1
+	VBROADCASTSS (DI)(SI*1), Y8
+	VSUBPS       Y8, Y6, Y9
+	VFMADD231PS  Y9, Y9, Y2
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y3
+	VBROADCASTSS (DI)(SI*2), Y8
+	VSUBPS       Y8, Y6, Y9
+	VFMADD231PS  Y9, Y9, Y4
+	VSUBPS       Y8, Y7, Y9
+	VFMADD231PS  Y9, Y9, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	VADDPS       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x4(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x4(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VSUBPS       Y10, Y8, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VSUBPS       Y10, Y8, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VSUBPS       Y10, Y8, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VSUBPS       Y10, Y8, Y11
+	VFMADD231PS  Y11, Y11, Y6
+	VSUBPS       Y10, Y9, Y11
+	VFMADD231PS  Y11, Y11, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	VADDPS       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	VADDPS       32(DX), Y7, Y7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VADDPS     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPS     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x5(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x5(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y10
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y11
+	VBROADCASTSS (R8), Y12
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y0
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y1
+	VBROADCASTSS (R8)(SI*1), Y12
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y2
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y3
+	VBROADCASTSS (R8)(SI*2), Y12
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y4
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y5
+	VBROADCASTSS (R8)(DI*1), Y12
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y6
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y7
+	VBROADCASTSS (R8)(SI*4), Y12
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y8
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y9
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPS       (DX), Y2, Y2
+	VADDPS       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	VADDPS       32(DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPS       (DX), Y8, Y8
+	VADDPS       32(DX), Y9, Y9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y3, Y3
+	ADDQ       CX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y5, Y5
+	ADDQ       CX, DX
+	VADDPS     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y7, Y7
+	ADDQ       CX, DX
+	VADDPS     (DX), Y8, Y8
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPS     Y10, Y9, Y9
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance2x6(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance2x6(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
+	MOVQ   $0x00000006, 48(SP)
+
+run:
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 63(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R12, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R12
+
+counted:
+	SUBQ R12, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (R9), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R9)(SI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R9)(SI*2), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R9)(DI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R9)(SI*4), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R9)(R8*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (R9), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R9)(SI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R9)(SI*2), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R9)(DI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R9)(SI*4), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R9)(R8*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (R9), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R9)(SI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R9)(SI*2), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R9)(DI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R9)(SI*4), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R9)(R8*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)(R11*1)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (R9), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R9)(SI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R9)(SI*2), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R9)(DI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R9)(SI*4), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R9)(R8*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         $0x10, R10
+	DECQ         R12
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (R9), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R9)(SI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R9)(SI*2), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R9)(DI*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R9)(SI*4), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R9)(R8*1), Y14
+	VSUBPS       Y14, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VSUBPS       Y14, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R12
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   CX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   CX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   CX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   CX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y3, Y3
+	ADDQ       CX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VADDPS     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y7, Y7
+	ADDQ       CX, DX
+	VADDPS     (DX), Y8, Y8
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y9, Y9
+	ADDQ       CX, DX
+	VADDPS     (DX), Y10, Y10
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPS     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y10, (DX)
+	VMASKMOVPS Y11, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance3x1(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance3x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y3
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y4
+	VMOVUPS      64(CX), Y5
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (SI), Y6
+	VSUBPS       Y6, Y3, Y7
+	VFMADD231PS  Y7, Y7, Y0
+	VSUBPS       Y6, Y4, Y7
+	VFMADD231PS  Y7, Y7, Y1
+	VSUBPS       Y6, Y5, Y7
+	VFMADD231PS  Y7, Y7, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Y0, Y0
+	VADDPS       32(CX), Y1, Y1
+	VADDPS       64(CX), Y2, Y2
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VADDPS     (CX), Y0, Y0
+	VADDPS     32(CX), Y1, Y1
+	VMASKMOVPS 64(CX), Y15, Y3
+	VADDPS     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMOVUPS    Y1, 32(CX)
+	VMASKMOVPS Y2, Y15, 64(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance3x2(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance3x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VMOVUPS      64(CX), Y8
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Y9
+	VSUBPS       Y9, Y6, Y10
+	VFMADD231PS  Y10, Y10, Y0
+	VSUBPS       Y9, Y7, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y2
+	VBROADCASTSS (DI)(SI*1), Y9
+	VSUBPS       Y9, Y6, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VSUBPS       Y9, Y7, Y10
+	VFMADD231PS  Y10, Y10, Y4
+	VSUBPS       Y9, Y8, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	VADDPS       32(DX), Y4, Y4
+	VADDPS       64(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VADDPS     (DX), Y3, Y3
+	VADDPS     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance3x3(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance3x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y9
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y10
+	VMOVUPS      64(CX), Y11
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Y12
+	VSUBPS       Y12, Y9, Y13
+	VFMADD231PS  Y13, Y13, Y0
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y1
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y2
+	VBROADCASTSS (DI)(SI*1), Y12
+	VSUBPS       Y12, Y9, Y13
+	VFMADD231PS  Y13, Y13, Y3
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y4
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y5
+	VBROADCASTSS (DI)(SI*2), Y12
+	VSUBPS       Y12, Y9, Y13
+	VFMADD231PS  Y13, Y13, Y6
+	VSUBPS       Y12, Y10, Y13
+	VFMADD231PS  Y13, Y13, Y7
+	VSUBPS       Y12, Y11, Y13
+	VFMADD231PS  Y13, Y13, Y8
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPS       (DX), Y3, Y3
+	VADDPS       32(DX), Y4, Y4
+	VADDPS       64(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPS       (DX), Y6, Y6
+	VADDPS       32(DX), Y7, Y7
+	VADDPS       64(DX), Y8, Y8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPS     Y9, Y2, Y2
+	ADDQ       CX, DX
+	VADDPS     (DX), Y3, Y3
+	VADDPS     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPS     Y9, Y5, Y5
+	ADDQ       CX, DX
+	VADDPS     (DX), Y6, Y6
+	VADDPS     32(DX), Y7, Y7
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPS     Y9, Y8, Y8
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMASKMOVPS Y8, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float32Distance3x4(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32Distance3x4(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   16(SP), R8
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 64(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 56(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 40(SP)
+	MOVQ   $0x00000004, 48(SP)
+
+run:
+	MOVQ       40(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	PREFETCHT0 95(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 40(SP)
+	MOVQ       56(SP), R11
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R11, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R11
+
+counted:
+	SUBQ R11, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)(R10*1)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	ADDQ         $0x10, R9
+	DECQ         R11
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R11
+	CMPQ R11, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y0
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y1
+	VBROADCASTSS (R8), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y2
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y3
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y4
+	VBROADCASTSS (R8)(SI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y5
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y6
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y7
+	VBROADCASTSS (R8)(SI*2), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y8
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y12, Y15
+	VFMADD231PS  Y15, Y15, Y9
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y13, Y15
+	VFMADD231PS  Y15, Y15, Y10
+	VBROADCASTSS (R8)(DI*1), Y15
+	VSUBPS       Y15, Y14, Y15
+	VFMADD231PS  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R11
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	ADDQ   CX, DX
+	VADDPS (DX), Y3, Y3
+	VADDPS 32(DX), Y4, Y4
+	VADDPS 64(DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS 64(DX), Y8, Y8
+	ADDQ   CX, DX
+	VADDPS (DX), Y9, Y9
+	VADDPS 32(DX), Y10, Y10
+	VADDPS 64(DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y11, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPS     Y12, Y2, Y2
+	ADDQ       CX, DX
+	VADDPS     (DX), Y3, Y3
+	VADDPS     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPS     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VADDPS     (DX), Y6, Y6
+	VADDPS     32(DX), Y7, Y7
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPS     Y12, Y8, Y8
+	ADDQ       CX, DX
+	VADDPS     (DX), Y9, Y9
+	VADDPS     32(DX), Y10, Y10
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPS     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMASKMOVPS Y8, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y9, (DX)
+	VMOVUPS    Y10, 32(DX)
+	VMASKMOVPS Y11, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
 // func avx2Float32Dot1x1(args *struct{})
 // Requires: AVX, FMA3
 TEXT ·avx2Float32Dot1x1(SB), NOSPLIT, $32-8
@@ -7229,6 +10920,3697 @@ step:
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R11
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	ADDQ   CX, DX
+	VADDPD (DX), Y3, Y3
+	VADDPD 32(DX), Y4, Y4
+	VADDPD 64(DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPD (DX), Y6, Y6
+	VADDPD 32(DX), Y7, Y7
+	VADDPD 64(DX), Y8, Y8
+	ADDQ   CX, DX
+	VADDPD (DX), Y9, Y9
+	VADDPD 32(DX), Y10, Y10
+	VADDPD 64(DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y11, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VADDPD     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPD     Y12, Y2, Y2
+	ADDQ       CX, DX
+	VADDPD     (DX), Y3, Y3
+	VADDPD     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPD     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VADDPD     (DX), Y6, Y6
+	VADDPD     32(DX), Y7, Y7
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPD     Y12, Y8, Y8
+	ADDQ       CX, DX
+	VADDPD     (DX), Y9, Y9
+	VADDPD     32(DX), Y10, Y10
+	VMASKMOVPS 64(DX), Y15, Y12
+	VADDPD     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMASKMOVPS Y8, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y9, (DX)
+	VMOVUPS    Y10, 32(DX)
+	VMASKMOVPS Y11, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x1(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y1
+	VBROADCASTSD (SI), Y2
+	VSUBPD       Y2, Y1, Y3
+	VFMADD231PD  Y3, Y3, Y0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Y0, Y0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VMASKMOVPS (CX), Y15, Y1
+	VADDPD     Y1, Y0, Y0
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMASKMOVPS Y0, Y15, (CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x2(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSD (DI), Y3
+	VSUBPD       Y3, Y2, Y4
+	VFMADD231PD  Y4, Y4, Y0
+	VBROADCASTSD (DI)(SI*1), Y3
+	VSUBPD       Y3, Y2, Y4
+	VFMADD231PD  Y4, Y4, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPD     Y2, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x3(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSD (DI), Y4
+	VSUBPD       Y4, Y3, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VBROADCASTSD (DI)(SI*1), Y4
+	VSUBPD       Y4, Y3, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VBROADCASTSD (DI)(SI*2), Y4
+	VSUBPD       Y4, Y3, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPD     Y3, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPD     Y3, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPD     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x4(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x4(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y4
+	VBROADCASTSD (R8), Y5
+	VSUBPD       Y5, Y4, Y6
+	VFMADD231PD  Y6, Y6, Y0
+	VBROADCASTSD (R8)(SI*1), Y5
+	VSUBPD       Y5, Y4, Y6
+	VFMADD231PD  Y6, Y6, Y1
+	VBROADCASTSD (R8)(SI*2), Y5
+	VSUBPD       Y5, Y4, Y6
+	VFMADD231PD  Y6, Y6, Y2
+	VBROADCASTSD (R8)(DI*1), Y5
+	VSUBPD       Y5, Y4, Y6
+	VFMADD231PD  Y6, Y6, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPD     Y4, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPD     Y4, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x5(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x5(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y5
+	VBROADCASTSD (R8), Y6
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y0
+	VBROADCASTSD (R8)(SI*1), Y6
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y1
+	VBROADCASTSD (R8)(SI*2), Y6
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y2
+	VBROADCASTSD (R8)(DI*1), Y6
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y3
+	VBROADCASTSD (R8)(SI*4), Y6
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPD     Y5, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VADDPD     Y5, Y4, Y4
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x6(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x6(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSD (R9), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y0
+	VBROADCASTSD (R9)(SI*1), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VBROADCASTSD (R9)(SI*2), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y2
+	VBROADCASTSD (R9)(DI*1), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VBROADCASTSD (R9)(SI*4), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y4
+	VBROADCASTSD (R9)(R8*1), Y7
+	VSUBPD       Y7, Y6, Y8
+	VFMADD231PD  Y8, Y8, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VADDPD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x7(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x7(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y7
+	VBROADCASTSD (R9), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VBROADCASTSD (R9)(SI*1), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VBROADCASTSD (R9)(SI*2), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VBROADCASTSD (R9)(DI*1), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VBROADCASTSD (R9)(SI*4), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VBROADCASTSD (R9)(R8*1), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VBROADCASTSD (R10), Y8
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VADDPD     Y7, Y6, Y6
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x8(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x8(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSD (R9), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y0
+	VBROADCASTSD (R9)(SI*1), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y1
+	VBROADCASTSD (R9)(SI*2), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y2
+	VBROADCASTSD (R9)(DI*1), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y3
+	VBROADCASTSD (R9)(SI*4), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y4
+	VBROADCASTSD (R9)(R8*1), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VBROADCASTSD (R10), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y6
+	VBROADCASTSD (R10)(SI*1), Y9
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPD       (DX), Y7, Y7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VADDPD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x9(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x9(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y9
+	VBROADCASTSD (R9), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VBROADCASTSD (R9)(SI*1), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD (R9)(SI*2), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VBROADCASTSD (R9)(DI*1), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD (R9)(SI*4), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VBROADCASTSD (R9)(R8*1), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD (R10), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VBROADCASTSD (R10)(SI*1), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VBROADCASTSD (R10)(SI*2), Y10
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y8
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPD       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPD       (DX), Y8, Y8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y9
+	VADDPD     Y9, Y8, Y8
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x10(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x10(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y10
+	VBROADCASTSD (R9), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y0
+	VBROADCASTSD (R9)(SI*1), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VBROADCASTSD (R9)(SI*2), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y2
+	VBROADCASTSD (R9)(DI*1), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y3
+	VBROADCASTSD (R9)(SI*4), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y4
+	VBROADCASTSD (R9)(R8*1), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y5
+	VBROADCASTSD (R10), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y6
+	VBROADCASTSD (R10)(SI*1), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y7
+	VBROADCASTSD (R10)(SI*2), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y8
+	VBROADCASTSD (R10)(DI*1), Y11
+	VSUBPD       Y11, Y10, Y12
+	VFMADD231PD  Y12, Y12, Y9
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPD       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPD       (DX), Y8, Y8
+	ADDQ         CX, DX
+	VADDPD       (DX), Y9, Y9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y10
+	VADDPD     Y10, Y9, Y9
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x11(args *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Float64Distance1x11(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y11
+	VBROADCASTSD (R9), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y0
+	VBROADCASTSD (R9)(SI*1), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VBROADCASTSD (R9)(SI*2), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y2
+	VBROADCASTSD (R9)(DI*1), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VBROADCASTSD (R9)(SI*4), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y4
+	VBROADCASTSD (R9)(R8*1), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VBROADCASTSD (R10), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y6
+	VBROADCASTSD (R10)(SI*1), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VBROADCASTSD (R10)(SI*2), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y8
+	VBROADCASTSD (R10)(DI*1), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y9
+	VBROADCASTSD (R10)(SI*4), Y12
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y10
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VADDPD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VADDPD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VADDPD       (DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPD       (DX), Y8, Y8
+	ADDQ         CX, DX
+	VADDPD       (DX), Y9, Y9
+	ADDQ         CX, DX
+	VADDPD       (DX), Y10, Y10
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y9, Y9
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y11
+	VADDPD     Y11, Y10, Y10
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y10, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance1x12(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance1x12(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	VBROADCASTSD (R9), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y0
+	VBROADCASTSD (R9)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VBROADCASTSD (R9)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y2
+	VBROADCASTSD (R9)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VBROADCASTSD (R9)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y4
+	VBROADCASTSD (R9)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VBROADCASTSD (R10), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y6
+	VBROADCASTSD (R10)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y7
+	VBROADCASTSD (R10)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y8
+	VBROADCASTSD (R10)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y9
+	VBROADCASTSD (R10)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y10
+	VBROADCASTSD (R10)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Y12
+	VBROADCASTSD (R9), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y0
+	VBROADCASTSD (R9)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VBROADCASTSD (R9)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y2
+	VBROADCASTSD (R9)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VBROADCASTSD (R9)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y4
+	VBROADCASTSD (R9)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VBROADCASTSD (R10), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y6
+	VBROADCASTSD (R10)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y7
+	VBROADCASTSD (R10)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y8
+	VBROADCASTSD (R10)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y9
+	VBROADCASTSD (R10)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y10
+	VBROADCASTSD (R10)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Y12
+	VBROADCASTSD (R9), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y0
+	VBROADCASTSD (R9)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VBROADCASTSD (R9)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y2
+	VBROADCASTSD (R9)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VBROADCASTSD (R9)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y4
+	VBROADCASTSD (R9)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VBROADCASTSD (R10), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y6
+	VBROADCASTSD (R10)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y7
+	VBROADCASTSD (R10)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y8
+	VBROADCASTSD (R10)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y9
+	VBROADCASTSD (R10)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y10
+	VBROADCASTSD (R10)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Y12
+	VBROADCASTSD (R9), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y0
+	VBROADCASTSD (R9)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VBROADCASTSD (R9)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y2
+	VBROADCASTSD (R9)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VBROADCASTSD (R9)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y4
+	VBROADCASTSD (R9)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VBROADCASTSD (R10), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y6
+	VBROADCASTSD (R10)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y7
+	VBROADCASTSD (R10)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y8
+	VBROADCASTSD (R10)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y9
+	VBROADCASTSD (R10)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y10
+	VBROADCASTSD (R10)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x20, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	VBROADCASTSD (R9), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y0
+	VBROADCASTSD (R9)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VBROADCASTSD (R9)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y2
+	VBROADCASTSD (R9)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VBROADCASTSD (R9)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y4
+	VBROADCASTSD (R9)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VBROADCASTSD (R10), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y6
+	VBROADCASTSD (R10)(SI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y7
+	VBROADCASTSD (R10)(SI*2), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y8
+	VBROADCASTSD (R10)(DI*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y9
+	VBROADCASTSD (R10)(SI*4), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y10
+	VBROADCASTSD (R10)(R8*1), Y13
+	VSUBPD       Y13, Y12, Y14
+	VFMADD231PD  Y14, Y14, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPD (DX), Y0, Y0
+	ADDQ   CX, DX
+	VADDPD (DX), Y1, Y1
+	ADDQ   CX, DX
+	VADDPD (DX), Y2, Y2
+	ADDQ   CX, DX
+	VADDPD (DX), Y3, Y3
+	ADDQ   CX, DX
+	VADDPD (DX), Y4, Y4
+	ADDQ   CX, DX
+	VADDPD (DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPD (DX), Y6, Y6
+	ADDQ   CX, DX
+	VADDPD (DX), Y7, Y7
+	ADDQ   CX, DX
+	VADDPD (DX), Y8, Y8
+	ADDQ   CX, DX
+	VADDPD (DX), Y9, Y9
+	ADDQ   CX, DX
+	VADDPD (DX), Y10, Y10
+	ADDQ   CX, DX
+	VADDPD (DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y9, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y11, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y7, Y7
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y8, Y8
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y9, Y9
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y10, Y10
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y12
+	VADDPD     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y8, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y9, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y10, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y11, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x1(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y3
+	VBROADCASTSD (SI), Y4
+	VSUBPD       Y4, Y2, Y5
+	VFMADD231PD  Y5, Y5, Y0
+	VSUBPD       Y4, Y3, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Y0, Y0
+	VADDPD       32(CX), Y1, Y1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y15, Y2
+	VADDPD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y15, 32(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x2(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSD (DI), Y6
+	VSUBPD       Y6, Y4, Y7
+	VFMADD231PD  Y7, Y7, Y0
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y1
+	VBROADCASTSD (DI)(SI*1), Y6
+	VSUBPD       Y6, Y4, Y7
+	VFMADD231PD  Y7, Y7, Y2
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	VADDPD       32(DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x3(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSD (DI), Y8
+	VSUBPD       Y8, Y6, Y9
+	VFMADD231PD  Y9, Y9, Y0
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VBROADCASTSD (DI)(SI*1), Y8
+	VSUBPD       Y8, Y6, Y9
+	VFMADD231PD  Y9, Y9, Y2
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VBROADCASTSD (DI)(SI*2), Y8
+	VSUBPD       Y8, Y6, Y9
+	VFMADD231PD  Y9, Y9, Y4
+	VSUBPD       Y8, Y7, Y9
+	VFMADD231PD  Y9, Y9, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	VADDPD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	VADDPD       32(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x4(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x4(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSD (R8), Y10
+	VSUBPD       Y10, Y8, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD (R8)(SI*1), Y10
+	VSUBPD       Y10, Y8, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD (R8)(SI*2), Y10
+	VSUBPD       Y10, Y8, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD (R8)(DI*1), Y10
+	VSUBPD       Y10, Y8, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VSUBPD       Y10, Y9, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	VADDPD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	VADDPD       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	VADDPD       32(DX), Y7, Y7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VADDPD     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y8
+	VADDPD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x5(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x5(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y10
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y11
+	VBROADCASTSD (R8), Y12
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y0
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VBROADCASTSD (R8)(SI*1), Y12
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y2
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VBROADCASTSD (R8)(SI*2), Y12
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y4
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VBROADCASTSD (R8)(DI*1), Y12
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y6
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VBROADCASTSD (R8)(SI*4), Y12
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y8
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y9
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VADDPD       (DX), Y2, Y2
+	VADDPD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VADDPD       (DX), Y4, Y4
+	VADDPD       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	VADDPD       32(DX), Y7, Y7
+	ADDQ         CX, DX
+	VADDPD       (DX), Y8, Y8
+	VADDPD       32(DX), Y9, Y9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPD     Y10, Y1, Y1
+	ADDQ       CX, DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPD     Y10, Y3, Y3
+	ADDQ       CX, DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPD     Y10, Y5, Y5
+	ADDQ       CX, DX
+	VADDPD     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPD     Y10, Y7, Y7
+	ADDQ       CX, DX
+	VADDPD     (DX), Y8, Y8
+	VMASKMOVPS 32(DX), Y15, Y10
+	VADDPD     Y10, Y9, Y9
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance2x6(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance2x6(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
+	MOVQ   $0x00000006, 48(SP)
+
+run:
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 63(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R12, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R12
+
+counted:
+	SUBQ R12, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSD (R9), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R9)(SI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R9)(SI*2), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R9)(DI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R9)(SI*4), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R9)(R8*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSD (R9), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R9)(SI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R9)(SI*2), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R9)(DI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R9)(SI*4), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R9)(R8*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSD (R9), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R9)(SI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R9)(SI*2), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R9)(DI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R9)(SI*4), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R9)(R8*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)(R11*1)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSD (R9), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R9)(SI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R9)(SI*2), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R9)(DI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R9)(SI*4), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R9)(R8*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         $0x20, R10
+	DECQ         R12
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSD (R9), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R9)(SI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R9)(SI*2), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R9)(DI*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R9)(SI*4), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R9)(R8*1), Y14
+	VSUBPD       Y14, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VSUBPD       Y14, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R12
+	JNZ          step
+
+summed:
+	CMPQ   Args_Last+0(AX), $0x20
+	JNE    ragged
+	MOVQ   Args_CCol+0(AX), CX
+	CMPB   Args_Accumulate+0(AX), $0x00
+	JEQ    store
+	MOVQ   24(SP), DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	ADDQ   CX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	ADDQ   CX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	ADDQ   CX, DX
+	VADDPD (DX), Y6, Y6
+	VADDPD 32(DX), Y7, Y7
+	ADDQ   CX, DX
+	VADDPD (DX), Y8, Y8
+	VADDPD 32(DX), Y9, Y9
+	ADDQ   CX, DX
+	VADDPD (DX), Y10, Y10
+	VADDPD 32(DX), Y11, Y11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y1, Y1
+	ADDQ       CX, DX
+	VADDPD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y3, Y3
+	ADDQ       CX, DX
+	VADDPD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y5, Y5
+	ADDQ       CX, DX
+	VADDPD     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y7, Y7
+	ADDQ       CX, DX
+	VADDPD     (DX), Y8, Y8
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y9, Y9
+	ADDQ       CX, DX
+	VADDPD     (DX), Y10, Y10
+	VMASKMOVPS 32(DX), Y15, Y12
+	VADDPD     Y12, Y11, Y11
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y10, (DX)
+	VMASKMOVPS Y11, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance3x1(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance3x1(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y3
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y4
+	VMOVUPS      64(CX), Y5
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (SI), Y6
+	VSUBPD       Y6, Y3, Y7
+	VFMADD231PD  Y7, Y7, Y0
+	VSUBPD       Y6, Y4, Y7
+	VFMADD231PD  Y7, Y7, Y1
+	VSUBPD       Y6, Y5, Y7
+	VFMADD231PD  Y7, Y7, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Y0, Y0
+	VADDPD       32(CX), Y1, Y1
+	VADDPD       64(CX), Y2, Y2
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VADDPD     (CX), Y0, Y0
+	VADDPD     32(CX), Y1, Y1
+	VMASKMOVPS 64(CX), Y15, Y3
+	VADDPD     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMOVUPS    Y1, 32(CX)
+	VMASKMOVPS Y2, Y15, 64(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance3x2(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance3x2(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VMOVUPS      64(CX), Y8
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (DI), Y9
+	VSUBPD       Y9, Y6, Y10
+	VFMADD231PD  Y10, Y10, Y0
+	VSUBPD       Y9, Y7, Y10
+	VFMADD231PD  Y10, Y10, Y1
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y2
+	VBROADCASTSD (DI)(SI*1), Y9
+	VSUBPD       Y9, Y6, Y10
+	VFMADD231PD  Y10, Y10, Y3
+	VSUBPD       Y9, Y7, Y10
+	VFMADD231PD  Y10, Y10, Y4
+	VSUBPD       Y9, Y8, Y10
+	VFMADD231PD  Y10, Y10, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	VADDPD       64(DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	VADDPD       32(DX), Y4, Y4
+	VADDPD       64(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VADDPD     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y6
+	VADDPD     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VADDPD     (DX), Y3, Y3
+	VADDPD     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y6
+	VADDPD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance3x3(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance3x3(SB), NOSPLIT, $32-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y9
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y10
+	VMOVUPS      64(CX), Y11
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (DI), Y12
+	VSUBPD       Y12, Y9, Y13
+	VFMADD231PD  Y13, Y13, Y0
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y2
+	VBROADCASTSD (DI)(SI*1), Y12
+	VSUBPD       Y12, Y9, Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y4
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VBROADCASTSD (DI)(SI*2), Y12
+	VSUBPD       Y12, Y9, Y13
+	VFMADD231PD  Y13, Y13, Y6
+	VSUBPD       Y12, Y10, Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VSUBPD       Y12, Y11, Y13
+	VFMADD231PD  Y13, Y13, Y8
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Y0, Y0
+	VADDPD       32(DX), Y1, Y1
+	VADDPD       64(DX), Y2, Y2
+	ADDQ         CX, DX
+	VADDPD       (DX), Y3, Y3
+	VADDPD       32(DX), Y4, Y4
+	VADDPD       64(DX), Y5, Y5
+	ADDQ         CX, DX
+	VADDPD       (DX), Y6, Y6
+	VADDPD       32(DX), Y7, Y7
+	VADDPD       64(DX), Y8, Y8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VADDPD     (DX), Y0, Y0
+	VADDPD     32(DX), Y1, Y1
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPD     Y9, Y2, Y2
+	ADDQ       CX, DX
+	VADDPD     (DX), Y3, Y3
+	VADDPD     32(DX), Y4, Y4
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPD     Y9, Y5, Y5
+	ADDQ       CX, DX
+	VADDPD     (DX), Y6, Y6
+	VADDPD     32(DX), Y7, Y7
+	VMASKMOVPS 64(DX), Y15, Y9
+	VADDPD     Y9, Y8, Y8
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMASKMOVPS Y2, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y3, (DX)
+	VMOVUPS    Y4, 32(DX)
+	VMASKMOVPS Y5, Y15, 64(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMASKMOVPS Y8, Y15, 64(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	DECQ 24(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Float64Distance3x4(args *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64Distance3x4(SB), NOSPLIT, $72-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   16(SP), R8
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 64(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 56(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 40(SP)
+	MOVQ   $0x00000004, 48(SP)
+
+run:
+	MOVQ       40(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	PREFETCHT0 95(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 40(SP)
+	MOVQ       56(SP), R11
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R11, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R11
+
+counted:
+	SUBQ R11, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)(R10*1)
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	ADDQ         $0x20, R9
+	DECQ         R11
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R11
+	CMPQ R11, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y0
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VBROADCASTSD (R8), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y2
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y4
+	VBROADCASTSD (R8)(SI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y5
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y6
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VBROADCASTSD (R8)(SI*2), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y8
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y12, Y15
+	VFMADD231PD  Y15, Y15, Y9
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y13, Y15
+	VFMADD231PD  Y15, Y15, Y10
+	VBROADCASTSD (R8)(DI*1), Y15
+	VSUBPD       Y15, Y14, Y15
+	VFMADD231PD  Y15, Y15, Y11
 	ADDQ         DX, CX
 	ADDQ         BX, R8
 	DECQ         R11

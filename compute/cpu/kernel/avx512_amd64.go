@@ -13,6 +13,12 @@ func avx512Float32(blocks Blocks) *Family {
 			{avx512Float32Tile3x1, avx512Float32Tile3x2, avx512Float32Tile3x3, avx512Float32Tile3x4, avx512Float32Tile3x5, avx512Float32Tile3x6, avx512Float32Tile3x7, avx512Float32Tile3x8},
 			{avx512Float32Tile4x1, avx512Float32Tile4x2, avx512Float32Tile4x3, avx512Float32Tile4x4, avx512Float32Tile4x5, avx512Float32Tile4x6},
 		},
+		Distances: [][]func(*Args){
+			{avx512Float32Distance1x1, avx512Float32Distance1x2, avx512Float32Distance1x3, avx512Float32Distance1x4, avx512Float32Distance1x5, avx512Float32Distance1x6, avx512Float32Distance1x7, avx512Float32Distance1x8, avx512Float32Distance1x9, avx512Float32Distance1x10, avx512Float32Distance1x11, avx512Float32Distance1x12},
+			{avx512Float32Distance2x1, avx512Float32Distance2x2, avx512Float32Distance2x3, avx512Float32Distance2x4, avx512Float32Distance2x5, avx512Float32Distance2x6, avx512Float32Distance2x7, avx512Float32Distance2x8, avx512Float32Distance2x9, avx512Float32Distance2x10, avx512Float32Distance2x11, avx512Float32Distance2x12},
+			{avx512Float32Distance3x1, avx512Float32Distance3x2, avx512Float32Distance3x3, avx512Float32Distance3x4, avx512Float32Distance3x5, avx512Float32Distance3x6, avx512Float32Distance3x7, avx512Float32Distance3x8},
+			{avx512Float32Distance4x1, avx512Float32Distance4x2, avx512Float32Distance4x3, avx512Float32Distance4x4, avx512Float32Distance4x5, avx512Float32Distance4x6},
+		},
 		Dots: [2][]func(*Args){
 			{avx512Float32Dot1x1, avx512Float32Dot1x2, avx512Float32Dot1x3, avx512Float32Dot1x4},
 			{avx512Float32Dot4x1, avx512Float32Dot4x2, avx512Float32Dot4x3, avx512Float32Dot4x4},
@@ -50,6 +56,12 @@ func avx512Float64(blocks Blocks) *Family {
 			{avx512Float64Tile2x1, avx512Float64Tile2x2, avx512Float64Tile2x3, avx512Float64Tile2x4, avx512Float64Tile2x5, avx512Float64Tile2x6, avx512Float64Tile2x7, avx512Float64Tile2x8, avx512Float64Tile2x9, avx512Float64Tile2x10, avx512Float64Tile2x11, avx512Float64Tile2x12},
 			{avx512Float64Tile3x1, avx512Float64Tile3x2, avx512Float64Tile3x3, avx512Float64Tile3x4, avx512Float64Tile3x5, avx512Float64Tile3x6, avx512Float64Tile3x7, avx512Float64Tile3x8},
 			{avx512Float64Tile4x1, avx512Float64Tile4x2, avx512Float64Tile4x3, avx512Float64Tile4x4, avx512Float64Tile4x5, avx512Float64Tile4x6},
+		},
+		Distances: [][]func(*Args){
+			{avx512Float64Distance1x1, avx512Float64Distance1x2, avx512Float64Distance1x3, avx512Float64Distance1x4, avx512Float64Distance1x5, avx512Float64Distance1x6, avx512Float64Distance1x7, avx512Float64Distance1x8, avx512Float64Distance1x9, avx512Float64Distance1x10, avx512Float64Distance1x11, avx512Float64Distance1x12},
+			{avx512Float64Distance2x1, avx512Float64Distance2x2, avx512Float64Distance2x3, avx512Float64Distance2x4, avx512Float64Distance2x5, avx512Float64Distance2x6, avx512Float64Distance2x7, avx512Float64Distance2x8, avx512Float64Distance2x9, avx512Float64Distance2x10, avx512Float64Distance2x11, avx512Float64Distance2x12},
+			{avx512Float64Distance3x1, avx512Float64Distance3x2, avx512Float64Distance3x3, avx512Float64Distance3x4, avx512Float64Distance3x5, avx512Float64Distance3x6, avx512Float64Distance3x7, avx512Float64Distance3x8},
+			{avx512Float64Distance4x1, avx512Float64Distance4x2, avx512Float64Distance4x3, avx512Float64Distance4x4, avx512Float64Distance4x5, avx512Float64Distance4x6},
 		},
 		Dots: [2][]func(*Args){
 			{avx512Float64Dot1x1, avx512Float64Dot1x2, avx512Float64Dot1x3, avx512Float64Dot1x4},
@@ -237,6 +249,120 @@ func avx512Float32Tile4x5(args *Args)
 func avx512Float32Tile4x6(args *Args)
 
 //go:noescape
+func avx512Float32Distance1x1(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x2(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x3(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x4(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x5(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x6(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x7(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x8(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x9(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x10(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x11(args *Args)
+
+//go:noescape
+func avx512Float32Distance1x12(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x1(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x2(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x3(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x4(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x5(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x6(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x7(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x8(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x9(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x10(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x11(args *Args)
+
+//go:noescape
+func avx512Float32Distance2x12(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x1(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x2(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x3(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x4(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x5(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x6(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x7(args *Args)
+
+//go:noescape
+func avx512Float32Distance3x8(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x1(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x2(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x3(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x4(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x5(args *Args)
+
+//go:noescape
+func avx512Float32Distance4x6(args *Args)
+
+//go:noescape
 func avx512Float32Dot1x1(args *Args)
 
 //go:noescape
@@ -415,6 +541,120 @@ func avx512Float64Tile4x5(args *Args)
 
 //go:noescape
 func avx512Float64Tile4x6(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x1(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x2(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x3(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x4(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x5(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x6(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x7(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x8(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x9(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x10(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x11(args *Args)
+
+//go:noescape
+func avx512Float64Distance1x12(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x1(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x2(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x3(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x4(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x5(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x6(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x7(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x8(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x9(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x10(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x11(args *Args)
+
+//go:noescape
+func avx512Float64Distance2x12(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x1(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x2(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x3(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x4(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x5(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x6(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x7(args *Args)
+
+//go:noescape
+func avx512Float64Distance3x8(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x1(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x2(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x3(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x4(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x5(args *Args)
+
+//go:noescape
+func avx512Float64Distance4x6(args *Args)
 
 //go:noescape
 func avx512Float64Dot1x1(args *Args)

@@ -5385,6 +5385,6148 @@ store:
 	VZEROUPPER
 	RET
 
+// func avx512Float32Distance1x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z1
+	VBROADCASTSS (SI), Z2
+	VSUBPS       Z2, Z1, Z3
+	VFMADD231PS  Z3, Z3, Z0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPS       Z1, Z0, Z0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, K1, (CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS (DI), Z3
+	VSUBPS       Z3, Z2, Z4
+	VFMADD231PS  Z4, Z4, Z0
+	VBROADCASTSS (DI)(SI*1), Z3
+	VSUBPS       Z3, Z2, Z4
+	VFMADD231PS  Z4, Z4, Z1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z3
+	VBROADCASTSS (DI), Z4
+	VSUBPS       Z4, Z3, Z5
+	VFMADD231PS  Z5, Z5, Z0
+	VBROADCASTSS (DI)(SI*1), Z4
+	VSUBPS       Z4, Z3, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	VBROADCASTSS (DI)(SI*2), Z4
+	VSUBPS       Z4, Z3, Z5
+	VFMADD231PS  Z5, Z5, Z2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z4
+	VBROADCASTSS (R8), Z5
+	VSUBPS       Z5, Z4, Z6
+	VFMADD231PS  Z6, Z6, Z0
+	VBROADCASTSS (R8)(SI*1), Z5
+	VSUBPS       Z5, Z4, Z6
+	VFMADD231PS  Z6, Z6, Z1
+	VBROADCASTSS (R8)(SI*2), Z5
+	VSUBPS       Z5, Z4, Z6
+	VFMADD231PS  Z6, Z6, Z2
+	VBROADCASTSS (R8)(DI*1), Z5
+	VSUBPS       Z5, Z4, Z6
+	VFMADD231PS  Z6, Z6, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z5
+	VBROADCASTSS (R8), Z6
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z0
+	VBROADCASTSS (R8)(SI*1), Z6
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z1
+	VBROADCASTSS (R8)(SI*2), Z6
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z2
+	VBROADCASTSS (R8)(DI*1), Z6
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z3
+	VBROADCASTSS (R8)(SI*4), Z6
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z4, Z4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSS (R9), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z0
+	VBROADCASTSS (R9)(SI*1), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z1
+	VBROADCASTSS (R9)(SI*2), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z2
+	VBROADCASTSS (R9)(DI*1), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z3
+	VBROADCASTSS (R9)(SI*4), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z4
+	VBROADCASTSS (R9)(R8*1), Z7
+	VSUBPS       Z7, Z6, Z8
+	VFMADD231PS  Z8, Z8, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z7
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z0
+	VBROADCASTSS (R9)(SI*1), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z1
+	VBROADCASTSS (R9)(SI*2), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z2
+	VBROADCASTSS (R9)(DI*1), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z3
+	VBROADCASTSS (R9)(SI*4), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z4
+	VBROADCASTSS (R9)(R8*1), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z5
+	VBROADCASTSS (R10), Z8
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z6, Z6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z8
+	VBROADCASTSS (R9), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z0
+	VBROADCASTSS (R9)(SI*1), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z1
+	VBROADCASTSS (R9)(SI*2), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z2
+	VBROADCASTSS (R9)(DI*1), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z3
+	VBROADCASTSS (R9)(SI*4), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z4
+	VBROADCASTSS (R9)(R8*1), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z5
+	VBROADCASTSS (R10), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z6
+	VBROADCASTSS (R10)(SI*1), Z9
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x9(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x9(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z9
+	VBROADCASTSS (R9), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z0
+	VBROADCASTSS (R9)(SI*1), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z1
+	VBROADCASTSS (R9)(SI*2), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z2
+	VBROADCASTSS (R9)(DI*1), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z3
+	VBROADCASTSS (R9)(SI*4), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z4
+	VBROADCASTSS (R9)(R8*1), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z5
+	VBROADCASTSS (R10), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z6
+	VBROADCASTSS (R10)(SI*1), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z7
+	VBROADCASTSS (R10)(SI*2), Z10
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z8
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPS       Z9, Z8, Z8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x10(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x10(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z10
+	VBROADCASTSS (R9), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z0
+	VBROADCASTSS (R9)(SI*1), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z1
+	VBROADCASTSS (R9)(SI*2), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z2
+	VBROADCASTSS (R9)(DI*1), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z3
+	VBROADCASTSS (R9)(SI*4), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z4
+	VBROADCASTSS (R9)(R8*1), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z5
+	VBROADCASTSS (R10), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z6
+	VBROADCASTSS (R10)(SI*1), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z7
+	VBROADCASTSS (R10)(SI*2), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z8
+	VBROADCASTSS (R10)(DI*1), Z11
+	VSUBPS       Z11, Z10, Z12
+	VFMADD231PS  Z12, Z12, Z9
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z8, Z8
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPS       Z10, Z9, Z9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x11(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float32Distance1x11(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z11
+	VBROADCASTSS (R9), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z0
+	VBROADCASTSS (R9)(SI*1), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z1
+	VBROADCASTSS (R9)(SI*2), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z2
+	VBROADCASTSS (R9)(DI*1), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z3
+	VBROADCASTSS (R9)(SI*4), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z4
+	VBROADCASTSS (R9)(R8*1), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z5
+	VBROADCASTSS (R10), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z6
+	VBROADCASTSS (R10)(SI*1), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z7
+	VBROADCASTSS (R10)(SI*2), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z8
+	VBROADCASTSS (R10)(DI*1), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z9
+	VBROADCASTSS (R10)(SI*4), Z12
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z10
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z8, Z8
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z9, Z9
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPS       Z11, Z10, Z10
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance1x12(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance1x12(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 63(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z12
+	VBROADCASTSS (R9), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z0
+	VBROADCASTSS (R9)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z1
+	VBROADCASTSS (R9)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z2
+	VBROADCASTSS (R9)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z3
+	VBROADCASTSS (R9)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z4
+	VBROADCASTSS (R9)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z5
+	VBROADCASTSS (R10), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z6
+	VBROADCASTSS (R10)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z7
+	VBROADCASTSS (R10)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z8
+	VBROADCASTSS (R10)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z9
+	VBROADCASTSS (R10)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z10
+	VBROADCASTSS (R10)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z12
+	VBROADCASTSS (R9), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z0
+	VBROADCASTSS (R9)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z1
+	VBROADCASTSS (R9)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z2
+	VBROADCASTSS (R9)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z3
+	VBROADCASTSS (R9)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z4
+	VBROADCASTSS (R9)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z5
+	VBROADCASTSS (R10), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z6
+	VBROADCASTSS (R10)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z7
+	VBROADCASTSS (R10)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z8
+	VBROADCASTSS (R10)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z9
+	VBROADCASTSS (R10)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z10
+	VBROADCASTSS (R10)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z12
+	VBROADCASTSS (R9), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z0
+	VBROADCASTSS (R9)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z1
+	VBROADCASTSS (R9)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z2
+	VBROADCASTSS (R9)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z3
+	VBROADCASTSS (R9)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z4
+	VBROADCASTSS (R9)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z5
+	VBROADCASTSS (R10), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z6
+	VBROADCASTSS (R10)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z7
+	VBROADCASTSS (R10)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z8
+	VBROADCASTSS (R10)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z9
+	VBROADCASTSS (R10)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z10
+	VBROADCASTSS (R10)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z12
+	VBROADCASTSS (R9), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z0
+	VBROADCASTSS (R9)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z1
+	VBROADCASTSS (R9)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z2
+	VBROADCASTSS (R9)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z3
+	VBROADCASTSS (R9)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z4
+	VBROADCASTSS (R9)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z5
+	VBROADCASTSS (R10), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z6
+	VBROADCASTSS (R10)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z7
+	VBROADCASTSS (R10)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z8
+	VBROADCASTSS (R10)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z9
+	VBROADCASTSS (R10)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z10
+	VBROADCASTSS (R10)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z12
+	VBROADCASTSS (R9), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z0
+	VBROADCASTSS (R9)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z1
+	VBROADCASTSS (R9)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z2
+	VBROADCASTSS (R9)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z3
+	VBROADCASTSS (R9)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z4
+	VBROADCASTSS (R9)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z5
+	VBROADCASTSS (R10), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z6
+	VBROADCASTSS (R10)(SI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z7
+	VBROADCASTSS (R10)(SI*2), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z8
+	VBROADCASTSS (R10)(DI*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z9
+	VBROADCASTSS (R10)(SI*4), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z10
+	VBROADCASTSS (R10)(R8*1), Z13
+	VSUBPS       Z13, Z12, Z14
+	VFMADD231PS  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z4, Z4
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z6, Z6
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z8, Z8
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z11, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z3
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (SI), Z4
+	VSUBPS       Z4, Z2, Z5
+	VFMADD231PS  Z5, Z5, Z0
+	VSUBPS       Z4, Z3, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z5
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Z6
+	VSUBPS       Z6, Z4, Z7
+	VFMADD231PS  Z7, Z7, Z0
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z1
+	VBROADCASTSS (DI)(SI*1), Z6
+	VSUBPS       Z6, Z4, Z7
+	VFMADD231PS  Z7, Z7, Z2
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Z8
+	VSUBPS       Z8, Z6, Z9
+	VFMADD231PS  Z9, Z9, Z0
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z1
+	VBROADCASTSS (DI)(SI*1), Z8
+	VSUBPS       Z8, Z6, Z9
+	VFMADD231PS  Z9, Z9, Z2
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z3
+	VBROADCASTSS (DI)(SI*2), Z8
+	VSUBPS       Z8, Z6, Z9
+	VFMADD231PS  Z9, Z9, Z4
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z9
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Z10
+	VSUBPS       Z10, Z8, Z11
+	VFMADD231PS  Z11, Z11, Z0
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z1
+	VBROADCASTSS (R8)(SI*1), Z10
+	VSUBPS       Z10, Z8, Z11
+	VFMADD231PS  Z11, Z11, Z2
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z3
+	VBROADCASTSS (R8)(SI*2), Z10
+	VSUBPS       Z10, Z8, Z11
+	VFMADD231PS  Z11, Z11, Z4
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z5
+	VBROADCASTSS (R8)(DI*1), Z10
+	VSUBPS       Z10, Z8, Z11
+	VFMADD231PS  Z11, Z11, Z6
+	VSUBPS       Z10, Z9, Z11
+	VFMADD231PS  Z11, Z11, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z10
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z11
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Z12
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z0
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z1
+	VBROADCASTSS (R8)(SI*1), Z12
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z2
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z3
+	VBROADCASTSS (R8)(SI*2), Z12
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z4
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z5
+	VBROADCASTSS (R8)(DI*1), Z12
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z6
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z7
+	VBROADCASTSS (R8)(SI*4), Z12
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z8
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z9
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z9, Z9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z0
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z1
+	VBROADCASTSS (R9)(SI*1), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z2
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z3
+	VBROADCASTSS (R9)(SI*2), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z4
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z5
+	VBROADCASTSS (R9)(DI*1), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z6
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z7
+	VBROADCASTSS (R9)(SI*4), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z8
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z9
+	VBROADCASTSS (R9)(R8*1), Z14
+	VSUBPS       Z14, Z12, Z15
+	VFMADD231PS  Z15, Z15, Z10
+	VSUBPS       Z14, Z13, Z15
+	VFMADD231PS  Z15, Z15, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z14
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z15
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z0
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z1
+	VBROADCASTSS (R9)(SI*1), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z2
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z3
+	VBROADCASTSS (R9)(SI*2), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z4
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z5
+	VBROADCASTSS (R9)(DI*1), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z6
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z7
+	VBROADCASTSS (R9)(SI*4), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z8
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z9
+	VBROADCASTSS (R9)(R8*1), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z10
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z11
+	VBROADCASTSS (R10), Z16
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z12
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z13
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z13, Z13
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z16
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z17
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z0
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z1
+	VBROADCASTSS (R9)(SI*1), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z2
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z3
+	VBROADCASTSS (R9)(SI*2), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z4
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z5
+	VBROADCASTSS (R9)(DI*1), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z6
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z7
+	VBROADCASTSS (R9)(SI*4), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z8
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z9
+	VBROADCASTSS (R9)(R8*1), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z10
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z11
+	VBROADCASTSS (R10), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z12
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z13
+	VBROADCASTSS (R10)(SI*1), Z18
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z14
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z15
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z13, Z13
+	ADDQ         CX, DX
+	VADDPS       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z15, Z15
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x9(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x9(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z18
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z19
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z0
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z1
+	VBROADCASTSS (R9)(SI*1), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z2
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z3
+	VBROADCASTSS (R9)(SI*2), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z4
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z5
+	VBROADCASTSS (R9)(DI*1), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z6
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z7
+	VBROADCASTSS (R9)(SI*4), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z8
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z9
+	VBROADCASTSS (R9)(R8*1), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z10
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z11
+	VBROADCASTSS (R10), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z12
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z13
+	VBROADCASTSS (R10)(SI*1), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z14
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z15
+	VBROADCASTSS (R10)(SI*2), Z20
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z16
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z17
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z13, Z13
+	ADDQ         CX, DX
+	VADDPS       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z15, Z15
+	ADDQ         CX, DX
+	VADDPS       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPS       Z18, Z17, Z17
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x10(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x10(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z20
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z21
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z0
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z1
+	VBROADCASTSS (R9)(SI*1), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z2
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z3
+	VBROADCASTSS (R9)(SI*2), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z4
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z5
+	VBROADCASTSS (R9)(DI*1), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z6
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z7
+	VBROADCASTSS (R9)(SI*4), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z8
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z9
+	VBROADCASTSS (R9)(R8*1), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z10
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z11
+	VBROADCASTSS (R10), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z12
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z13
+	VBROADCASTSS (R10)(SI*1), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z14
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z15
+	VBROADCASTSS (R10)(SI*2), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z16
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z17
+	VBROADCASTSS (R10)(DI*1), Z22
+	VSUBPS       Z22, Z20, Z23
+	VFMADD231PS  Z23, Z23, Z18
+	VSUBPS       Z22, Z21, Z23
+	VFMADD231PS  Z23, Z23, Z19
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z13, Z13
+	ADDQ         CX, DX
+	VADDPS       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z15, Z15
+	ADDQ         CX, DX
+	VADDPS       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z17, Z17
+	ADDQ         CX, DX
+	VADDPS       (DX), Z18, Z18
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPS       Z20, Z19, Z19
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x11(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x11(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z22
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z23
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z0
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z1
+	VBROADCASTSS (R9)(SI*1), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z2
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z3
+	VBROADCASTSS (R9)(SI*2), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z4
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z5
+	VBROADCASTSS (R9)(DI*1), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z6
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z7
+	VBROADCASTSS (R9)(SI*4), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z8
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z9
+	VBROADCASTSS (R9)(R8*1), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z10
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z11
+	VBROADCASTSS (R10), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z12
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z13
+	VBROADCASTSS (R10)(SI*1), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z14
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z15
+	VBROADCASTSS (R10)(SI*2), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z16
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z17
+	VBROADCASTSS (R10)(DI*1), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z18
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z19
+	VBROADCASTSS (R10)(SI*4), Z24
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z20
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z21
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z13, Z13
+	ADDQ         CX, DX
+	VADDPS       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z15, Z15
+	ADDQ         CX, DX
+	VADDPS       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z17, Z17
+	ADDQ         CX, DX
+	VADDPS       (DX), Z18, Z18
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z19, Z19
+	ADDQ         CX, DX
+	VADDPS       (DX), Z20, Z20
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPS       Z22, Z21, Z21
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance2x12(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance2x12(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 127(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z0
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z1
+	VBROADCASTSS (R9)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z2
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z3
+	VBROADCASTSS (R9)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z4
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z5
+	VBROADCASTSS (R9)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z6
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z7
+	VBROADCASTSS (R9)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z8
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z9
+	VBROADCASTSS (R9)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z10
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z11
+	VBROADCASTSS (R10), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z12
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z13
+	VBROADCASTSS (R10)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z14
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z15
+	VBROADCASTSS (R10)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z16
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z17
+	VBROADCASTSS (R10)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z18
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z19
+	VBROADCASTSS (R10)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z20
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z21
+	VBROADCASTSS (R10)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z22
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z0
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z1
+	VBROADCASTSS (R9)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z2
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z3
+	VBROADCASTSS (R9)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z4
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z5
+	VBROADCASTSS (R9)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z6
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z7
+	VBROADCASTSS (R9)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z8
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z9
+	VBROADCASTSS (R9)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z10
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z11
+	VBROADCASTSS (R10), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z12
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z13
+	VBROADCASTSS (R10)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z14
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z15
+	VBROADCASTSS (R10)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z16
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z17
+	VBROADCASTSS (R10)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z18
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z19
+	VBROADCASTSS (R10)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z20
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z21
+	VBROADCASTSS (R10)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z22
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z0
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z1
+	VBROADCASTSS (R9)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z2
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z3
+	VBROADCASTSS (R9)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z4
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z5
+	VBROADCASTSS (R9)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z6
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z7
+	VBROADCASTSS (R9)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z8
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z9
+	VBROADCASTSS (R9)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z10
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z11
+	VBROADCASTSS (R10), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z12
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z13
+	VBROADCASTSS (R10)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z14
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z15
+	VBROADCASTSS (R10)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z16
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z17
+	VBROADCASTSS (R10)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z18
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z19
+	VBROADCASTSS (R10)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z20
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z21
+	VBROADCASTSS (R10)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z22
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z0
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z1
+	VBROADCASTSS (R9)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z2
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z3
+	VBROADCASTSS (R9)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z4
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z5
+	VBROADCASTSS (R9)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z6
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z7
+	VBROADCASTSS (R9)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z8
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z9
+	VBROADCASTSS (R9)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z10
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z11
+	VBROADCASTSS (R10), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z12
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z13
+	VBROADCASTSS (R10)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z14
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z15
+	VBROADCASTSS (R10)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z16
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z17
+	VBROADCASTSS (R10)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z18
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z19
+	VBROADCASTSS (R10)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z20
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z21
+	VBROADCASTSS (R10)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z22
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z0
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z1
+	VBROADCASTSS (R9)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z2
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z3
+	VBROADCASTSS (R9)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z4
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z5
+	VBROADCASTSS (R9)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z6
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z7
+	VBROADCASTSS (R9)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z8
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z9
+	VBROADCASTSS (R9)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z10
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z11
+	VBROADCASTSS (R10), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z12
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z13
+	VBROADCASTSS (R10)(SI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z14
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z15
+	VBROADCASTSS (R10)(SI*2), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z16
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z17
+	VBROADCASTSS (R10)(DI*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z18
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z19
+	VBROADCASTSS (R10)(SI*4), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z20
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z21
+	VBROADCASTSS (R10)(R8*1), Z26
+	VSUBPS       Z26, Z24, Z27
+	VFMADD231PS  Z27, Z27, Z22
+	VSUBPS       Z26, Z25, Z27
+	VFMADD231PS  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPS    (DX), Z0, Z0
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	ADDQ      CX, DX
+	VADDPS    (DX), Z2, Z2
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      CX, DX
+	VADDPS    (DX), Z4, Z4
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      CX, DX
+	VADDPS    (DX), Z6, Z6
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      CX, DX
+	VADDPS    (DX), Z8, Z8
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z9, Z9
+	ADDQ      CX, DX
+	VADDPS    (DX), Z10, Z10
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPS    (DX), Z12, Z12
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z13, Z13
+	ADDQ      CX, DX
+	VADDPS    (DX), Z14, Z14
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      CX, DX
+	VADDPS    (DX), Z16, Z16
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      CX, DX
+	VADDPS    (DX), Z18, Z18
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      CX, DX
+	VADDPS    (DX), Z20, Z20
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z21, Z21
+	ADDQ      CX, DX
+	VADDPS    (DX), Z22, Z22
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z22, (DX)
+	VMOVUPS Z23, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z3
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z4
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z5
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (SI), Z6
+	VSUBPS       Z6, Z3, Z7
+	VFMADD231PS  Z7, Z7, Z0
+	VSUBPS       Z6, Z4, Z7
+	VFMADD231PS  Z7, Z7, Z1
+	VSUBPS       Z6, Z5, Z7
+	VFMADD231PS  Z7, Z7, Z2
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VADDPS       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z8
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (DI), Z9
+	VSUBPS       Z9, Z6, Z10
+	VFMADD231PS  Z10, Z10, Z0
+	VSUBPS       Z9, Z7, Z10
+	VFMADD231PS  Z10, Z10, Z1
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z2
+	VBROADCASTSS (DI)(SI*1), Z9
+	VSUBPS       Z9, Z6, Z10
+	VFMADD231PS  Z10, Z10, Z3
+	VSUBPS       Z9, Z7, Z10
+	VFMADD231PS  Z10, Z10, Z4
+	VSUBPS       Z9, Z8, Z10
+	VFMADD231PS  Z10, Z10, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z9
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z10
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z11
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (DI), Z12
+	VSUBPS       Z12, Z9, Z13
+	VFMADD231PS  Z13, Z13, Z0
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z1
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z2
+	VBROADCASTSS (DI)(SI*1), Z12
+	VSUBPS       Z12, Z9, Z13
+	VFMADD231PS  Z13, Z13, Z3
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z4
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z5
+	VBROADCASTSS (DI)(SI*2), Z12
+	VSUBPS       Z12, Z9, Z13
+	VFMADD231PS  Z13, Z13, Z6
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z7
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z8
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z8, Z8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z14
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R8), Z15
+	VSUBPS       Z15, Z12, Z16
+	VFMADD231PS  Z16, Z16, Z0
+	VSUBPS       Z15, Z13, Z16
+	VFMADD231PS  Z16, Z16, Z1
+	VSUBPS       Z15, Z14, Z16
+	VFMADD231PS  Z16, Z16, Z2
+	VBROADCASTSS (R8)(SI*1), Z15
+	VSUBPS       Z15, Z12, Z16
+	VFMADD231PS  Z16, Z16, Z3
+	VSUBPS       Z15, Z13, Z16
+	VFMADD231PS  Z16, Z16, Z4
+	VSUBPS       Z15, Z14, Z16
+	VFMADD231PS  Z16, Z16, Z5
+	VBROADCASTSS (R8)(SI*2), Z15
+	VSUBPS       Z15, Z12, Z16
+	VFMADD231PS  Z16, Z16, Z6
+	VSUBPS       Z15, Z13, Z16
+	VFMADD231PS  Z16, Z16, Z7
+	VSUBPS       Z15, Z14, Z16
+	VFMADD231PS  Z16, Z16, Z8
+	VBROADCASTSS (R8)(DI*1), Z15
+	VSUBPS       Z15, Z12, Z16
+	VFMADD231PS  Z16, Z16, Z9
+	VSUBPS       Z15, Z13, Z16
+	VFMADD231PS  Z16, Z16, Z10
+	VSUBPS       Z15, Z14, Z16
+	VFMADD231PS  Z16, Z16, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z15
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z16
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z17
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R8), Z18
+	VSUBPS       Z18, Z15, Z19
+	VFMADD231PS  Z19, Z19, Z0
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z1
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z2
+	VBROADCASTSS (R8)(SI*1), Z18
+	VSUBPS       Z18, Z15, Z19
+	VFMADD231PS  Z19, Z19, Z3
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z4
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z5
+	VBROADCASTSS (R8)(SI*2), Z18
+	VSUBPS       Z18, Z15, Z19
+	VFMADD231PS  Z19, Z19, Z6
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z7
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z8
+	VBROADCASTSS (R8)(DI*1), Z18
+	VSUBPS       Z18, Z15, Z19
+	VFMADD231PS  Z19, Z19, Z9
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z10
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z11
+	VBROADCASTSS (R8)(SI*4), Z18
+	VSUBPS       Z18, Z15, Z19
+	VFMADD231PS  Z19, Z19, Z12
+	VSUBPS       Z18, Z16, Z19
+	VFMADD231PS  Z19, Z19, Z13
+	VSUBPS       Z18, Z17, Z19
+	VFMADD231PS  Z19, Z19, Z14
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z14, Z14
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z18
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z19
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z20
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z0
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z1
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z2
+	VBROADCASTSS (R9)(SI*1), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z3
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z4
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z5
+	VBROADCASTSS (R9)(SI*2), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z6
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z7
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z8
+	VBROADCASTSS (R9)(DI*1), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z9
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z10
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z11
+	VBROADCASTSS (R9)(SI*4), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z12
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z13
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z14
+	VBROADCASTSS (R9)(R8*1), Z21
+	VSUBPS       Z21, Z18, Z22
+	VFMADD231PS  Z22, Z22, Z15
+	VSUBPS       Z21, Z19, Z22
+	VFMADD231PS  Z22, Z22, Z16
+	VSUBPS       Z21, Z20, Z22
+	VFMADD231PS  Z22, Z22, Z17
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z14, Z14
+	ADDQ         CX, DX
+	VADDPS       (DX), Z15, Z15
+	VADDPS       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z17, Z17
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z21
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z22
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z23
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z0
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z1
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z2
+	VBROADCASTSS (R9)(SI*1), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z3
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z4
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z5
+	VBROADCASTSS (R9)(SI*2), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z6
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z7
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z8
+	VBROADCASTSS (R9)(DI*1), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z9
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z10
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z11
+	VBROADCASTSS (R9)(SI*4), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z12
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z13
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z14
+	VBROADCASTSS (R9)(R8*1), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z15
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z16
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z17
+	VBROADCASTSS (R10), Z24
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z18
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z19
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z20
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z14, Z14
+	ADDQ         CX, DX
+	VADDPS       (DX), Z15, Z15
+	VADDPS       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z17, Z17
+	ADDQ         CX, DX
+	VADDPS       (DX), Z18, Z18
+	VADDPS       64(DX), Z19, Z19
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z20, Z20
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance3x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance3x8(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x00000008, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 128(R13)
+	PREFETCHT0 191(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z0
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z1
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z2
+	VBROADCASTSS (R9)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z3
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z4
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z5
+	VBROADCASTSS (R9)(SI*2), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z6
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z7
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z8
+	VBROADCASTSS (R9)(DI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z9
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z10
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z11
+	VBROADCASTSS (R9)(SI*4), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z12
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z13
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z14
+	VBROADCASTSS (R9)(R8*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z15
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z16
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z17
+	VBROADCASTSS (R10), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z18
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z19
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z20
+	VBROADCASTSS (R10)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z21
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z22
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z0
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z1
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z2
+	VBROADCASTSS (R9)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z3
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z4
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z5
+	VBROADCASTSS (R9)(SI*2), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z6
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z7
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z8
+	VBROADCASTSS (R9)(DI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z9
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z10
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z11
+	VBROADCASTSS (R9)(SI*4), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z12
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z13
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z14
+	VBROADCASTSS (R9)(R8*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z15
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z16
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z17
+	VBROADCASTSS (R10), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z18
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z19
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z20
+	VBROADCASTSS (R10)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z21
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z22
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z0
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z1
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z2
+	VBROADCASTSS (R9)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z3
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z4
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z5
+	VBROADCASTSS (R9)(SI*2), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z6
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z7
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z8
+	VBROADCASTSS (R9)(DI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z9
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z10
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z11
+	VBROADCASTSS (R9)(SI*4), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z12
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z13
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z14
+	VBROADCASTSS (R9)(R8*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z15
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z16
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z17
+	VBROADCASTSS (R10), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z18
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z19
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z20
+	VBROADCASTSS (R10)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z21
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z22
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z0
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z1
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z2
+	VBROADCASTSS (R9)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z3
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z4
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z5
+	VBROADCASTSS (R9)(SI*2), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z6
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z7
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z8
+	VBROADCASTSS (R9)(DI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z9
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z10
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z11
+	VBROADCASTSS (R9)(SI*4), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z12
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z13
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z14
+	VBROADCASTSS (R9)(R8*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z15
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z16
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z17
+	VBROADCASTSS (R10), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z18
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z19
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z20
+	VBROADCASTSS (R10)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z21
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z22
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z0
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z1
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z2
+	VBROADCASTSS (R9)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z3
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z4
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z5
+	VBROADCASTSS (R9)(SI*2), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z6
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z7
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z8
+	VBROADCASTSS (R9)(DI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z9
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z10
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z11
+	VBROADCASTSS (R9)(SI*4), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z12
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z13
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z14
+	VBROADCASTSS (R9)(R8*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z15
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z16
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z17
+	VBROADCASTSS (R10), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z18
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z19
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z20
+	VBROADCASTSS (R10)(SI*1), Z27
+	VSUBPS       Z27, Z24, Z28
+	VFMADD231PS  Z28, Z28, Z21
+	VSUBPS       Z27, Z25, Z28
+	VFMADD231PS  Z28, Z28, Z22
+	VSUBPS       Z27, Z26, Z28
+	VFMADD231PS  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPS    (DX), Z0, Z0
+	VADDPS    64(DX), Z1, Z1
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z2, Z2
+	ADDQ      CX, DX
+	VADDPS    (DX), Z3, Z3
+	VADDPS    64(DX), Z4, Z4
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      CX, DX
+	VADDPS    (DX), Z6, Z6
+	VADDPS    64(DX), Z7, Z7
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z8, Z8
+	ADDQ      CX, DX
+	VADDPS    (DX), Z9, Z9
+	VADDPS    64(DX), Z10, Z10
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPS    (DX), Z12, Z12
+	VADDPS    64(DX), Z13, Z13
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z14, Z14
+	ADDQ      CX, DX
+	VADDPS    (DX), Z15, Z15
+	VADDPS    64(DX), Z16, Z16
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      CX, DX
+	VADDPS    (DX), Z18, Z18
+	VADDPS    64(DX), Z19, Z19
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z20, Z20
+	ADDQ      CX, DX
+	VADDPS    (DX), Z21, Z21
+	VADDPS    64(DX), Z22, Z22
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z21, (DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z5
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z6
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z7
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (SI), Z8
+	VSUBPS       Z8, Z4, Z9
+	VFMADD231PS  Z9, Z9, Z0
+	VSUBPS       Z8, Z5, Z9
+	VFMADD231PS  Z9, Z9, Z1
+	VSUBPS       Z8, Z6, Z9
+	VFMADD231PS  Z9, Z9, Z2
+	VSUBPS       Z8, Z7, Z9
+	VFMADD231PS  Z9, Z9, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+	VADDPS       128(CX), Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, K1, 192(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z9
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z10
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z11
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (DI), Z12
+	VSUBPS       Z12, Z8, Z13
+	VFMADD231PS  Z13, Z13, Z0
+	VSUBPS       Z12, Z9, Z13
+	VFMADD231PS  Z13, Z13, Z1
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z2
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z3
+	VBROADCASTSS (DI)(SI*1), Z12
+	VSUBPS       Z12, Z8, Z13
+	VFMADD231PS  Z13, Z13, Z4
+	VSUBPS       Z12, Z9, Z13
+	VFMADD231PS  Z13, Z13, Z5
+	VSUBPS       Z12, Z10, Z13
+	VFMADD231PS  Z13, Z13, Z6
+	VSUBPS       Z12, Z11, Z13
+	VFMADD231PS  Z13, Z13, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VADDPS       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       64(DX), Z5, Z5
+	VADDPS       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z14
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z15
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (DI), Z16
+	VSUBPS       Z16, Z12, Z17
+	VFMADD231PS  Z17, Z17, Z0
+	VSUBPS       Z16, Z13, Z17
+	VFMADD231PS  Z17, Z17, Z1
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z2
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z3
+	VBROADCASTSS (DI)(SI*1), Z16
+	VSUBPS       Z16, Z12, Z17
+	VFMADD231PS  Z17, Z17, Z4
+	VSUBPS       Z16, Z13, Z17
+	VFMADD231PS  Z17, Z17, Z5
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z6
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z7
+	VBROADCASTSS (DI)(SI*2), Z16
+	VSUBPS       Z16, Z12, Z17
+	VFMADD231PS  Z17, Z17, Z8
+	VSUBPS       Z16, Z13, Z17
+	VFMADD231PS  Z17, Z17, Z9
+	VSUBPS       Z16, Z14, Z17
+	VFMADD231PS  Z17, Z17, Z10
+	VSUBPS       Z16, Z15, Z17
+	VFMADD231PS  Z17, Z17, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VADDPS       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       64(DX), Z5, Z5
+	VADDPS       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VADDPS       64(DX), Z9, Z9
+	VADDPS       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z16
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z17
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z18
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z19
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R8), Z20
+	VSUBPS       Z20, Z16, Z21
+	VFMADD231PS  Z21, Z21, Z0
+	VSUBPS       Z20, Z17, Z21
+	VFMADD231PS  Z21, Z21, Z1
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z2
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z3
+	VBROADCASTSS (R8)(SI*1), Z20
+	VSUBPS       Z20, Z16, Z21
+	VFMADD231PS  Z21, Z21, Z4
+	VSUBPS       Z20, Z17, Z21
+	VFMADD231PS  Z21, Z21, Z5
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z6
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z7
+	VBROADCASTSS (R8)(SI*2), Z20
+	VSUBPS       Z20, Z16, Z21
+	VFMADD231PS  Z21, Z21, Z8
+	VSUBPS       Z20, Z17, Z21
+	VFMADD231PS  Z21, Z21, Z9
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z10
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z11
+	VBROADCASTSS (R8)(DI*1), Z20
+	VSUBPS       Z20, Z16, Z21
+	VFMADD231PS  Z21, Z21, Z12
+	VSUBPS       Z20, Z17, Z21
+	VFMADD231PS  Z21, Z21, Z13
+	VSUBPS       Z20, Z18, Z21
+	VFMADD231PS  Z21, Z21, Z14
+	VSUBPS       Z20, Z19, Z21
+	VFMADD231PS  Z21, Z21, Z15
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VADDPS       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       64(DX), Z5, Z5
+	VADDPS       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VADDPS       64(DX), Z9, Z9
+	VADDPS       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VADDPS       128(DX), Z14, Z14
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPS       Z16, Z15, Z15
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z20
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z21
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z22
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z23
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R8), Z24
+	VSUBPS       Z24, Z20, Z25
+	VFMADD231PS  Z25, Z25, Z0
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z1
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z2
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z3
+	VBROADCASTSS (R8)(SI*1), Z24
+	VSUBPS       Z24, Z20, Z25
+	VFMADD231PS  Z25, Z25, Z4
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z5
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z6
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z7
+	VBROADCASTSS (R8)(SI*2), Z24
+	VSUBPS       Z24, Z20, Z25
+	VFMADD231PS  Z25, Z25, Z8
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z9
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z10
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z11
+	VBROADCASTSS (R8)(DI*1), Z24
+	VSUBPS       Z24, Z20, Z25
+	VFMADD231PS  Z25, Z25, Z12
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z13
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z14
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z15
+	VBROADCASTSS (R8)(SI*4), Z24
+	VSUBPS       Z24, Z20, Z25
+	VFMADD231PS  Z25, Z25, Z16
+	VSUBPS       Z24, Z21, Z25
+	VFMADD231PS  Z25, Z25, Z17
+	VSUBPS       Z24, Z22, Z25
+	VFMADD231PS  Z25, Z25, Z18
+	VSUBPS       Z24, Z23, Z25
+	VFMADD231PS  Z25, Z25, Z19
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VADDPS       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPS       Z20, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       64(DX), Z5, Z5
+	VADDPS       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPS       Z20, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VADDPS       64(DX), Z9, Z9
+	VADDPS       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPS       Z20, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VADDPS       128(DX), Z14, Z14
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPS       Z20, Z15, Z15
+	ADDQ         CX, DX
+	VADDPS       (DX), Z16, Z16
+	VADDPS       64(DX), Z17, Z17
+	VADDPS       128(DX), Z18, Z18
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPS       Z20, Z19, Z19
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float32Distance4x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32Distance4x6(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
+	MOVQ   $0x00000006, 48(SP)
+
+run:
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 255(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R12, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R12
+
+counted:
+	SUBQ R12, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R9), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z0
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z1
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z2
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z3
+	VBROADCASTSS (R9)(SI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z4
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z5
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z6
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z7
+	VBROADCASTSS (R9)(SI*2), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z8
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z9
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z10
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z11
+	VBROADCASTSS (R9)(DI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z12
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z13
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z14
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z15
+	VBROADCASTSS (R9)(SI*4), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z16
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z17
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z18
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z19
+	VBROADCASTSS (R9)(R8*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z20
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z21
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z22
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R9), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z0
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z1
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z2
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z3
+	VBROADCASTSS (R9)(SI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z4
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z5
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z6
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z7
+	VBROADCASTSS (R9)(SI*2), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z8
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z9
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z10
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z11
+	VBROADCASTSS (R9)(DI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z12
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z13
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z14
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z15
+	VBROADCASTSS (R9)(SI*4), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z16
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z17
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z18
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z19
+	VBROADCASTSS (R9)(R8*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z20
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z21
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z22
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R9), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z0
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z1
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z2
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z3
+	VBROADCASTSS (R9)(SI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z4
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z5
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z6
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z7
+	VBROADCASTSS (R9)(SI*2), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z8
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z9
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z10
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z11
+	VBROADCASTSS (R9)(DI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z12
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z13
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z14
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z15
+	VBROADCASTSS (R9)(SI*4), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z16
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z17
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z18
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z19
+	VBROADCASTSS (R9)(R8*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z20
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z21
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z22
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)(R11*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R9), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z0
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z1
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z2
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z3
+	VBROADCASTSS (R9)(SI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z4
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z5
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z6
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z7
+	VBROADCASTSS (R9)(SI*2), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z8
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z9
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z10
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z11
+	VBROADCASTSS (R9)(DI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z12
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z13
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z14
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z15
+	VBROADCASTSS (R9)(SI*4), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z16
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z17
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z18
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z19
+	VBROADCASTSS (R9)(R8*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z20
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z21
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z22
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         $0x10, R10
+	DECQ         R12
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSS (R9), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z0
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z1
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z2
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z3
+	VBROADCASTSS (R9)(SI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z4
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z5
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z6
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z7
+	VBROADCASTSS (R9)(SI*2), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z8
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z9
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z10
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z11
+	VBROADCASTSS (R9)(DI*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z12
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z13
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z14
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z15
+	VBROADCASTSS (R9)(SI*4), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z16
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z17
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z18
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z19
+	VBROADCASTSS (R9)(R8*1), Z28
+	VSUBPS       Z28, Z24, Z29
+	VFMADD231PS  Z29, Z29, Z20
+	VSUBPS       Z28, Z25, Z29
+	VFMADD231PS  Z29, Z29, Z21
+	VSUBPS       Z28, Z26, Z29
+	VFMADD231PS  Z29, Z29, Z22
+	VSUBPS       Z28, Z27, Z29
+	VFMADD231PS  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R12
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPS    (DX), Z0, Z0
+	VADDPS    64(DX), Z1, Z1
+	VADDPS    128(DX), Z2, Z2
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      CX, DX
+	VADDPS    (DX), Z4, Z4
+	VADDPS    64(DX), Z5, Z5
+	VADDPS    128(DX), Z6, Z6
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      CX, DX
+	VADDPS    (DX), Z8, Z8
+	VADDPS    64(DX), Z9, Z9
+	VADDPS    128(DX), Z10, Z10
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPS    (DX), Z12, Z12
+	VADDPS    64(DX), Z13, Z13
+	VADDPS    128(DX), Z14, Z14
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      CX, DX
+	VADDPS    (DX), Z16, Z16
+	VADDPS    64(DX), Z17, Z17
+	VADDPS    128(DX), Z18, Z18
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      CX, DX
+	VADDPS    (DX), Z20, Z20
+	VADDPS    64(DX), Z21, Z21
+	VADDPS    128(DX), Z22, Z22
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
 // func avx512Float32Dot1x1(args *struct{})
 // Requires: AVX, AVX512F, AVX512VL, BMI2
 TEXT ·avx512Float32Dot1x1(SB), NOSPLIT, $32-8
@@ -15062,6 +21204,6148 @@ step:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R12
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPD    (DX), Z0, Z0
+	VADDPD    64(DX), Z1, Z1
+	VADDPD    128(DX), Z2, Z2
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      CX, DX
+	VADDPD    (DX), Z4, Z4
+	VADDPD    64(DX), Z5, Z5
+	VADDPD    128(DX), Z6, Z6
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      CX, DX
+	VADDPD    (DX), Z8, Z8
+	VADDPD    64(DX), Z9, Z9
+	VADDPD    128(DX), Z10, Z10
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPD    (DX), Z12, Z12
+	VADDPD    64(DX), Z13, Z13
+	VADDPD    128(DX), Z14, Z14
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      CX, DX
+	VADDPD    (DX), Z16, Z16
+	VADDPD    64(DX), Z17, Z17
+	VADDPD    128(DX), Z18, Z18
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      CX, DX
+	VADDPD    (DX), Z20, Z20
+	VADDPD    64(DX), Z21, Z21
+	VADDPD    128(DX), Z22, Z22
+	VMOVUPS.Z 192(DX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z1
+	VBROADCASTSD (SI), Z2
+	VSUBPD       Z2, Z1, Z3
+	VFMADD231PD  Z3, Z3, Z0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPD       Z1, Z0, Z0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, K1, (CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSD (DI), Z3
+	VSUBPD       Z3, Z2, Z4
+	VFMADD231PD  Z4, Z4, Z0
+	VBROADCASTSD (DI)(SI*1), Z3
+	VSUBPD       Z3, Z2, Z4
+	VFMADD231PD  Z4, Z4, Z1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPD       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z3
+	VBROADCASTSD (DI), Z4
+	VSUBPD       Z4, Z3, Z5
+	VFMADD231PD  Z5, Z5, Z0
+	VBROADCASTSD (DI)(SI*1), Z4
+	VSUBPD       Z4, Z3, Z5
+	VFMADD231PD  Z5, Z5, Z1
+	VBROADCASTSD (DI)(SI*2), Z4
+	VSUBPD       Z4, Z3, Z5
+	VFMADD231PD  Z5, Z5, Z2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPD       Z3, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPD       Z3, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPD       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z4
+	VBROADCASTSD (R8), Z5
+	VSUBPD       Z5, Z4, Z6
+	VFMADD231PD  Z6, Z6, Z0
+	VBROADCASTSD (R8)(SI*1), Z5
+	VSUBPD       Z5, Z4, Z6
+	VFMADD231PD  Z6, Z6, Z1
+	VBROADCASTSD (R8)(SI*2), Z5
+	VSUBPD       Z5, Z4, Z6
+	VFMADD231PD  Z6, Z6, Z2
+	VBROADCASTSD (R8)(DI*1), Z5
+	VSUBPD       Z5, Z4, Z6
+	VFMADD231PD  Z6, Z6, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPD       Z4, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPD       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPD       Z4, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPD       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z5
+	VBROADCASTSD (R8), Z6
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z0
+	VBROADCASTSD (R8)(SI*1), Z6
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z1
+	VBROADCASTSD (R8)(SI*2), Z6
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z2
+	VBROADCASTSD (R8)(DI*1), Z6
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z3
+	VBROADCASTSD (R8)(SI*4), Z6
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPD       Z5, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPD       Z5, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPD       Z5, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPD       Z5, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPD       Z5, Z4, Z4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSD (R9), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z0
+	VBROADCASTSD (R9)(SI*1), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VBROADCASTSD (R9)(SI*2), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z2
+	VBROADCASTSD (R9)(DI*1), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z3
+	VBROADCASTSD (R9)(SI*4), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z4
+	VBROADCASTSD (R9)(R8*1), Z7
+	VSUBPD       Z7, Z6, Z8
+	VFMADD231PD  Z8, Z8, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPD       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z7
+	VBROADCASTSD (R9), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z0
+	VBROADCASTSD (R9)(SI*1), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z1
+	VBROADCASTSD (R9)(SI*2), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z2
+	VBROADCASTSD (R9)(DI*1), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VBROADCASTSD (R9)(SI*4), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z4
+	VBROADCASTSD (R9)(R8*1), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z5
+	VBROADCASTSD (R10), Z8
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPD       Z7, Z6, Z6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z8
+	VBROADCASTSD (R9), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z0
+	VBROADCASTSD (R9)(SI*1), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z1
+	VBROADCASTSD (R9)(SI*2), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z2
+	VBROADCASTSD (R9)(DI*1), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z3
+	VBROADCASTSD (R9)(SI*4), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z4
+	VBROADCASTSD (R9)(R8*1), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VBROADCASTSD (R10), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z6
+	VBROADCASTSD (R10)(SI*1), Z9
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPD       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x9(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x9(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z9
+	VBROADCASTSD (R9), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z0
+	VBROADCASTSD (R9)(SI*1), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z1
+	VBROADCASTSD (R9)(SI*2), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z2
+	VBROADCASTSD (R9)(DI*1), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z3
+	VBROADCASTSD (R9)(SI*4), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z4
+	VBROADCASTSD (R9)(R8*1), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z5
+	VBROADCASTSD (R10), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z6
+	VBROADCASTSD (R10)(SI*1), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VBROADCASTSD (R10)(SI*2), Z10
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z8
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z9
+	VADDPD       Z9, Z8, Z8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x10(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x10(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z10
+	VBROADCASTSD (R9), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z0
+	VBROADCASTSD (R9)(SI*1), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VBROADCASTSD (R9)(SI*2), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z2
+	VBROADCASTSD (R9)(DI*1), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z3
+	VBROADCASTSD (R9)(SI*4), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z4
+	VBROADCASTSD (R9)(R8*1), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z5
+	VBROADCASTSD (R10), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z6
+	VBROADCASTSD (R10)(SI*1), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z7
+	VBROADCASTSD (R10)(SI*2), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z8
+	VBROADCASTSD (R10)(DI*1), Z11
+	VSUBPD       Z11, Z10, Z12
+	VFMADD231PD  Z12, Z12, Z9
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z8, Z8
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z10
+	VADDPD       Z10, Z9, Z9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x11(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Float64Distance1x11(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z11
+	VBROADCASTSD (R9), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z0
+	VBROADCASTSD (R9)(SI*1), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z1
+	VBROADCASTSD (R9)(SI*2), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z2
+	VBROADCASTSD (R9)(DI*1), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VBROADCASTSD (R9)(SI*4), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z4
+	VBROADCASTSD (R9)(R8*1), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z5
+	VBROADCASTSD (R10), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z6
+	VBROADCASTSD (R10)(SI*1), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z7
+	VBROADCASTSD (R10)(SI*2), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z8
+	VBROADCASTSD (R10)(DI*1), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z9
+	VBROADCASTSD (R10)(SI*4), Z12
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z10
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z7, Z7
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z8, Z8
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z9, Z9
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z11
+	VADDPD       Z11, Z10, Z10
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance1x12(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance1x12(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 63(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z12
+	VBROADCASTSD (R9), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z0
+	VBROADCASTSD (R9)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z1
+	VBROADCASTSD (R9)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z2
+	VBROADCASTSD (R9)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VBROADCASTSD (R9)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z4
+	VBROADCASTSD (R9)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VBROADCASTSD (R10), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z6
+	VBROADCASTSD (R10)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VBROADCASTSD (R10)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z8
+	VBROADCASTSD (R10)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z9
+	VBROADCASTSD (R10)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z10
+	VBROADCASTSD (R10)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z12
+	VBROADCASTSD (R9), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z0
+	VBROADCASTSD (R9)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z1
+	VBROADCASTSD (R9)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z2
+	VBROADCASTSD (R9)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VBROADCASTSD (R9)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z4
+	VBROADCASTSD (R9)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VBROADCASTSD (R10), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z6
+	VBROADCASTSD (R10)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VBROADCASTSD (R10)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z8
+	VBROADCASTSD (R10)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z9
+	VBROADCASTSD (R10)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z10
+	VBROADCASTSD (R10)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z12
+	VBROADCASTSD (R9), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z0
+	VBROADCASTSD (R9)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z1
+	VBROADCASTSD (R9)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z2
+	VBROADCASTSD (R9)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VBROADCASTSD (R9)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z4
+	VBROADCASTSD (R9)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VBROADCASTSD (R10), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z6
+	VBROADCASTSD (R10)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VBROADCASTSD (R10)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z8
+	VBROADCASTSD (R10)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z9
+	VBROADCASTSD (R10)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z10
+	VBROADCASTSD (R10)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z12
+	VBROADCASTSD (R9), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z0
+	VBROADCASTSD (R9)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z1
+	VBROADCASTSD (R9)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z2
+	VBROADCASTSD (R9)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VBROADCASTSD (R9)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z4
+	VBROADCASTSD (R9)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VBROADCASTSD (R10), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z6
+	VBROADCASTSD (R10)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VBROADCASTSD (R10)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z8
+	VBROADCASTSD (R10)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z9
+	VBROADCASTSD (R10)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z10
+	VBROADCASTSD (R10)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x20, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z12
+	VBROADCASTSD (R9), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z0
+	VBROADCASTSD (R9)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z1
+	VBROADCASTSD (R9)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z2
+	VBROADCASTSD (R9)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VBROADCASTSD (R9)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z4
+	VBROADCASTSD (R9)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VBROADCASTSD (R10), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z6
+	VBROADCASTSD (R10)(SI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VBROADCASTSD (R10)(SI*2), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z8
+	VBROADCASTSD (R10)(DI*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z9
+	VBROADCASTSD (R10)(SI*4), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z10
+	VBROADCASTSD (R10)(R8*1), Z13
+	VSUBPD       Z13, Z12, Z14
+	VFMADD231PD  Z14, Z14, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	ADDQ      CX, DX
+	VMOVUPS.Z (DX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z11, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z3
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (SI), Z4
+	VSUBPD       Z4, Z2, Z5
+	VFMADD231PD  Z5, Z5, Z0
+	VSUBPD       Z4, Z3, Z5
+	VFMADD231PD  Z5, Z5, Z1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VADDPD       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z5
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (DI), Z6
+	VSUBPD       Z6, Z4, Z7
+	VFMADD231PD  Z7, Z7, Z0
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z1
+	VBROADCASTSD (DI)(SI*1), Z6
+	VSUBPD       Z6, Z4, Z7
+	VFMADD231PD  Z7, Z7, Z2
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPD       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPD       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (DI), Z8
+	VSUBPD       Z8, Z6, Z9
+	VFMADD231PD  Z9, Z9, Z0
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z1
+	VBROADCASTSD (DI)(SI*1), Z8
+	VSUBPD       Z8, Z6, Z9
+	VFMADD231PD  Z9, Z9, Z2
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VBROADCASTSD (DI)(SI*2), Z8
+	VSUBPD       Z8, Z6, Z9
+	VFMADD231PD  Z9, Z9, Z4
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPD       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPD       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPD       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z9
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Z10
+	VSUBPD       Z10, Z8, Z11
+	VFMADD231PD  Z11, Z11, Z0
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z1
+	VBROADCASTSD (R8)(SI*1), Z10
+	VSUBPD       Z10, Z8, Z11
+	VFMADD231PD  Z11, Z11, Z2
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z3
+	VBROADCASTSD (R8)(SI*2), Z10
+	VSUBPD       Z10, Z8, Z11
+	VFMADD231PD  Z11, Z11, Z4
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z5
+	VBROADCASTSD (R8)(DI*1), Z10
+	VSUBPD       Z10, Z8, Z11
+	VFMADD231PD  Z11, Z11, Z6
+	VSUBPD       Z10, Z9, Z11
+	VFMADD231PD  Z11, Z11, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPD       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPD       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPD       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z10
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z11
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R8), Z12
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z0
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z1
+	VBROADCASTSD (R8)(SI*1), Z12
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z2
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VBROADCASTSD (R8)(SI*2), Z12
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z4
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z5
+	VBROADCASTSD (R8)(DI*1), Z12
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z6
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z7
+	VBROADCASTSD (R8)(SI*4), Z12
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z8
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z9
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPD       Z10, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPD       Z10, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPD       Z10, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPD       Z10, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPD       Z10, Z9, Z9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z0
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z1
+	VBROADCASTSD (R9)(SI*1), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z2
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z3
+	VBROADCASTSD (R9)(SI*2), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z4
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z5
+	VBROADCASTSD (R9)(DI*1), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z6
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VBROADCASTSD (R9)(SI*4), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z8
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z9
+	VBROADCASTSD (R9)(R8*1), Z14
+	VSUBPD       Z14, Z12, Z15
+	VFMADD231PD  Z15, Z15, Z10
+	VSUBPD       Z14, Z13, Z15
+	VFMADD231PD  Z15, Z15, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z14
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z15
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z0
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z1
+	VBROADCASTSD (R9)(SI*1), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z2
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VBROADCASTSD (R9)(SI*2), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z4
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z5
+	VBROADCASTSD (R9)(DI*1), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z6
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z7
+	VBROADCASTSD (R9)(SI*4), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z8
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z9
+	VBROADCASTSD (R9)(R8*1), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z10
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z11
+	VBROADCASTSD (R10), Z16
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z12
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z13
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPD       Z14, Z13, Z13
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z16
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z17
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z0
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z1
+	VBROADCASTSD (R9)(SI*1), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z2
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z3
+	VBROADCASTSD (R9)(SI*2), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z4
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z5
+	VBROADCASTSD (R9)(DI*1), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z6
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VBROADCASTSD (R9)(SI*4), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z8
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z9
+	VBROADCASTSD (R9)(R8*1), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z10
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z11
+	VBROADCASTSD (R10), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z12
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z13
+	VBROADCASTSD (R10)(SI*1), Z18
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z14
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z15
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z13, Z13
+	ADDQ         CX, DX
+	VADDPD       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPD       Z16, Z15, Z15
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x9(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x9(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z18
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z19
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z0
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z1
+	VBROADCASTSD (R9)(SI*1), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z2
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VBROADCASTSD (R9)(SI*2), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z4
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z5
+	VBROADCASTSD (R9)(DI*1), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z6
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z7
+	VBROADCASTSD (R9)(SI*4), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z8
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z9
+	VBROADCASTSD (R9)(R8*1), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z10
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z11
+	VBROADCASTSD (R10), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z12
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z13
+	VBROADCASTSD (R10)(SI*1), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z14
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z15
+	VBROADCASTSD (R10)(SI*2), Z20
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z16
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z17
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z13, Z13
+	ADDQ         CX, DX
+	VADDPD       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z15, Z15
+	ADDQ         CX, DX
+	VADDPD       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z18
+	VADDPD       Z18, Z17, Z17
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x10(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x10(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z20
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z21
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z0
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z1
+	VBROADCASTSD (R9)(SI*1), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z2
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z3
+	VBROADCASTSD (R9)(SI*2), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z4
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z5
+	VBROADCASTSD (R9)(DI*1), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z6
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z7
+	VBROADCASTSD (R9)(SI*4), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z8
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z9
+	VBROADCASTSD (R9)(R8*1), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z10
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z11
+	VBROADCASTSD (R10), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z12
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z13
+	VBROADCASTSD (R10)(SI*1), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z14
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z15
+	VBROADCASTSD (R10)(SI*2), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z16
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z17
+	VBROADCASTSD (R10)(DI*1), Z22
+	VSUBPD       Z22, Z20, Z23
+	VFMADD231PD  Z23, Z23, Z18
+	VSUBPD       Z22, Z21, Z23
+	VFMADD231PD  Z23, Z23, Z19
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z13, Z13
+	ADDQ         CX, DX
+	VADDPD       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z15, Z15
+	ADDQ         CX, DX
+	VADDPD       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z17, Z17
+	ADDQ         CX, DX
+	VADDPD       (DX), Z18, Z18
+	VMOVUPS.Z    64(DX), K1, Z20
+	VADDPD       Z20, Z19, Z19
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x11(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x11(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z22
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z23
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z0
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z1
+	VBROADCASTSD (R9)(SI*1), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z2
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VBROADCASTSD (R9)(SI*2), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z4
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z5
+	VBROADCASTSD (R9)(DI*1), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z6
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z7
+	VBROADCASTSD (R9)(SI*4), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z8
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z9
+	VBROADCASTSD (R9)(R8*1), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z10
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z11
+	VBROADCASTSD (R10), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z12
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z13
+	VBROADCASTSD (R10)(SI*1), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z14
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z15
+	VBROADCASTSD (R10)(SI*2), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z16
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z17
+	VBROADCASTSD (R10)(DI*1), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z18
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z19
+	VBROADCASTSD (R10)(SI*4), Z24
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z20
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z21
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z1, Z1
+	ADDQ         CX, DX
+	VADDPD       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z9, Z9
+	ADDQ         CX, DX
+	VADDPD       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z13, Z13
+	ADDQ         CX, DX
+	VADDPD       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z15, Z15
+	ADDQ         CX, DX
+	VADDPD       (DX), Z16, Z16
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z17, Z17
+	ADDQ         CX, DX
+	VADDPD       (DX), Z18, Z18
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z19, Z19
+	ADDQ         CX, DX
+	VADDPD       (DX), Z20, Z20
+	VMOVUPS.Z    64(DX), K1, Z22
+	VADDPD       Z22, Z21, Z21
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance2x12(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance2x12(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x0000000c, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 127(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z0
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z1
+	VBROADCASTSD (R9)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z2
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z3
+	VBROADCASTSD (R9)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z4
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VBROADCASTSD (R9)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z6
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VBROADCASTSD (R9)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z8
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z9
+	VBROADCASTSD (R9)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z10
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z11
+	VBROADCASTSD (R10), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z12
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z13
+	VBROADCASTSD (R10)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z14
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z15
+	VBROADCASTSD (R10)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z16
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z17
+	VBROADCASTSD (R10)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z18
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z19
+	VBROADCASTSD (R10)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z20
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z21
+	VBROADCASTSD (R10)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z22
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z0
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z1
+	VBROADCASTSD (R9)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z2
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z3
+	VBROADCASTSD (R9)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z4
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VBROADCASTSD (R9)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z6
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VBROADCASTSD (R9)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z8
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z9
+	VBROADCASTSD (R9)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z10
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z11
+	VBROADCASTSD (R10), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z12
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z13
+	VBROADCASTSD (R10)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z14
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z15
+	VBROADCASTSD (R10)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z16
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z17
+	VBROADCASTSD (R10)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z18
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z19
+	VBROADCASTSD (R10)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z20
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z21
+	VBROADCASTSD (R10)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z22
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z0
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z1
+	VBROADCASTSD (R9)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z2
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z3
+	VBROADCASTSD (R9)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z4
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VBROADCASTSD (R9)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z6
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VBROADCASTSD (R9)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z8
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z9
+	VBROADCASTSD (R9)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z10
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z11
+	VBROADCASTSD (R10), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z12
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z13
+	VBROADCASTSD (R10)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z14
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z15
+	VBROADCASTSD (R10)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z16
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z17
+	VBROADCASTSD (R10)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z18
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z19
+	VBROADCASTSD (R10)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z20
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z21
+	VBROADCASTSD (R10)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z22
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z0
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z1
+	VBROADCASTSD (R9)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z2
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z3
+	VBROADCASTSD (R9)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z4
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VBROADCASTSD (R9)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z6
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VBROADCASTSD (R9)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z8
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z9
+	VBROADCASTSD (R9)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z10
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z11
+	VBROADCASTSD (R10), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z12
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z13
+	VBROADCASTSD (R10)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z14
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z15
+	VBROADCASTSD (R10)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z16
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z17
+	VBROADCASTSD (R10)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z18
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z19
+	VBROADCASTSD (R10)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z20
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z21
+	VBROADCASTSD (R10)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z22
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x20, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSD (R9), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z0
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z1
+	VBROADCASTSD (R9)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z2
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z3
+	VBROADCASTSD (R9)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z4
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VBROADCASTSD (R9)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z6
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VBROADCASTSD (R9)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z8
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z9
+	VBROADCASTSD (R9)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z10
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z11
+	VBROADCASTSD (R10), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z12
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z13
+	VBROADCASTSD (R10)(SI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z14
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z15
+	VBROADCASTSD (R10)(SI*2), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z16
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z17
+	VBROADCASTSD (R10)(DI*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z18
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z19
+	VBROADCASTSD (R10)(SI*4), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z20
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z21
+	VBROADCASTSD (R10)(R8*1), Z26
+	VSUBPD       Z26, Z24, Z27
+	VFMADD231PD  Z27, Z27, Z22
+	VSUBPD       Z26, Z25, Z27
+	VFMADD231PD  Z27, Z27, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPD    (DX), Z0, Z0
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      CX, DX
+	VADDPD    (DX), Z2, Z2
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      CX, DX
+	VADDPD    (DX), Z4, Z4
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      CX, DX
+	VADDPD    (DX), Z6, Z6
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      CX, DX
+	VADDPD    (DX), Z8, Z8
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      CX, DX
+	VADDPD    (DX), Z10, Z10
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPD    (DX), Z12, Z12
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      CX, DX
+	VADDPD    (DX), Z14, Z14
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      CX, DX
+	VADDPD    (DX), Z16, Z16
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      CX, DX
+	VADDPD    (DX), Z18, Z18
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      CX, DX
+	VADDPD    (DX), Z20, Z20
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	ADDQ      CX, DX
+	VADDPD    (DX), Z22, Z22
+	VMOVUPS.Z 64(DX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z22, (DX)
+	VMOVUPS Z23, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z3
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z4
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z5
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (SI), Z6
+	VSUBPD       Z6, Z3, Z7
+	VFMADD231PD  Z7, Z7, Z0
+	VSUBPD       Z6, Z4, Z7
+	VFMADD231PD  Z7, Z7, Z1
+	VSUBPD       Z6, Z5, Z7
+	VFMADD231PD  Z7, Z7, Z2
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Z0, Z0
+	VADDPD       64(CX), Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VADDPD       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z8
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (DI), Z9
+	VSUBPD       Z9, Z6, Z10
+	VFMADD231PD  Z10, Z10, Z0
+	VSUBPD       Z9, Z7, Z10
+	VFMADD231PD  Z10, Z10, Z1
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z2
+	VBROADCASTSD (DI)(SI*1), Z9
+	VSUBPD       Z9, Z6, Z10
+	VFMADD231PD  Z10, Z10, Z3
+	VSUBPD       Z9, Z7, Z10
+	VFMADD231PD  Z10, Z10, Z4
+	VSUBPD       Z9, Z8, Z10
+	VFMADD231PD  Z10, Z10, Z5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPD       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPD       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z9
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z10
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z11
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (DI), Z12
+	VSUBPD       Z12, Z9, Z13
+	VFMADD231PD  Z13, Z13, Z0
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z1
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z2
+	VBROADCASTSD (DI)(SI*1), Z12
+	VSUBPD       Z12, Z9, Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z4
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z5
+	VBROADCASTSD (DI)(SI*2), Z12
+	VSUBPD       Z12, Z9, Z13
+	VFMADD231PD  Z13, Z13, Z6
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z7
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z8
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPD       Z9, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPD       Z9, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VADDPD       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPD       Z9, Z8, Z8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z14
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R8), Z15
+	VSUBPD       Z15, Z12, Z16
+	VFMADD231PD  Z16, Z16, Z0
+	VSUBPD       Z15, Z13, Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VSUBPD       Z15, Z14, Z16
+	VFMADD231PD  Z16, Z16, Z2
+	VBROADCASTSD (R8)(SI*1), Z15
+	VSUBPD       Z15, Z12, Z16
+	VFMADD231PD  Z16, Z16, Z3
+	VSUBPD       Z15, Z13, Z16
+	VFMADD231PD  Z16, Z16, Z4
+	VSUBPD       Z15, Z14, Z16
+	VFMADD231PD  Z16, Z16, Z5
+	VBROADCASTSD (R8)(SI*2), Z15
+	VSUBPD       Z15, Z12, Z16
+	VFMADD231PD  Z16, Z16, Z6
+	VSUBPD       Z15, Z13, Z16
+	VFMADD231PD  Z16, Z16, Z7
+	VSUBPD       Z15, Z14, Z16
+	VFMADD231PD  Z16, Z16, Z8
+	VBROADCASTSD (R8)(DI*1), Z15
+	VSUBPD       Z15, Z12, Z16
+	VFMADD231PD  Z16, Z16, Z9
+	VSUBPD       Z15, Z13, Z16
+	VFMADD231PD  Z16, Z16, Z10
+	VSUBPD       Z15, Z14, Z16
+	VFMADD231PD  Z16, Z16, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPD       Z12, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VADDPD       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPD       Z12, Z8, Z8
+	ADDQ         CX, DX
+	VADDPD       (DX), Z9, Z9
+	VADDPD       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z15
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z16
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z17
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R8), Z18
+	VSUBPD       Z18, Z15, Z19
+	VFMADD231PD  Z19, Z19, Z0
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z1
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z2
+	VBROADCASTSD (R8)(SI*1), Z18
+	VSUBPD       Z18, Z15, Z19
+	VFMADD231PD  Z19, Z19, Z3
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z4
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z5
+	VBROADCASTSD (R8)(SI*2), Z18
+	VSUBPD       Z18, Z15, Z19
+	VFMADD231PD  Z19, Z19, Z6
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z8
+	VBROADCASTSD (R8)(DI*1), Z18
+	VSUBPD       Z18, Z15, Z19
+	VFMADD231PD  Z19, Z19, Z9
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z10
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z11
+	VBROADCASTSD (R8)(SI*4), Z18
+	VSUBPD       Z18, Z15, Z19
+	VFMADD231PD  Z19, Z19, Z12
+	VSUBPD       Z18, Z16, Z19
+	VFMADD231PD  Z19, Z19, Z13
+	VSUBPD       Z18, Z17, Z19
+	VFMADD231PD  Z19, Z19, Z14
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPD       Z15, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPD       Z15, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VADDPD       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPD       Z15, Z8, Z8
+	ADDQ         CX, DX
+	VADDPD       (DX), Z9, Z9
+	VADDPD       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPD       Z15, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VADDPD       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPD       Z15, Z14, Z14
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z18
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z19
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z20
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z0
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z1
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z2
+	VBROADCASTSD (R9)(SI*1), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z3
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z4
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z5
+	VBROADCASTSD (R9)(SI*2), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z6
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z7
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z8
+	VBROADCASTSD (R9)(DI*1), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z9
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z10
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z11
+	VBROADCASTSD (R9)(SI*4), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z12
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z13
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z14
+	VBROADCASTSD (R9)(R8*1), Z21
+	VSUBPD       Z21, Z18, Z22
+	VFMADD231PD  Z22, Z22, Z15
+	VSUBPD       Z21, Z19, Z22
+	VFMADD231PD  Z22, Z22, Z16
+	VSUBPD       Z21, Z20, Z22
+	VFMADD231PD  Z22, Z22, Z17
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VADDPD       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z8, Z8
+	ADDQ         CX, DX
+	VADDPD       (DX), Z9, Z9
+	VADDPD       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VADDPD       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z14, Z14
+	ADDQ         CX, DX
+	VADDPD       (DX), Z15, Z15
+	VADDPD       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPD       Z18, Z17, Z17
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z21
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z22
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z23
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z0
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z1
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z2
+	VBROADCASTSD (R9)(SI*1), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z4
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z5
+	VBROADCASTSD (R9)(SI*2), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z6
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z7
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z8
+	VBROADCASTSD (R9)(DI*1), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z9
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z10
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z11
+	VBROADCASTSD (R9)(SI*4), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z12
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z13
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z14
+	VBROADCASTSD (R9)(R8*1), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z15
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z16
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z17
+	VBROADCASTSD (R10), Z24
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z18
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z19
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z20
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z2, Z2
+	ADDQ         CX, DX
+	VADDPD       (DX), Z3, Z3
+	VADDPD       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z5, Z5
+	ADDQ         CX, DX
+	VADDPD       (DX), Z6, Z6
+	VADDPD       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z8, Z8
+	ADDQ         CX, DX
+	VADDPD       (DX), Z9, Z9
+	VADDPD       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VADDPD       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z14, Z14
+	ADDQ         CX, DX
+	VADDPD       (DX), Z15, Z15
+	VADDPD       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z17, Z17
+	ADDQ         CX, DX
+	VADDPD       (DX), Z18, Z18
+	VADDPD       64(DX), Z19, Z19
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPD       Z21, Z20, Z20
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance3x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance3x8(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x00000008, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 128(R13)
+	PREFETCHT0 191(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z0
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z2
+	VBROADCASTSD (R9)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z3
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z4
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z5
+	VBROADCASTSD (R9)(SI*2), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z6
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z8
+	VBROADCASTSD (R9)(DI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z9
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z10
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z11
+	VBROADCASTSD (R9)(SI*4), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z12
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z13
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z14
+	VBROADCASTSD (R9)(R8*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z15
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z16
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z17
+	VBROADCASTSD (R10), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z18
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z19
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z20
+	VBROADCASTSD (R10)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z21
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z22
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z0
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z2
+	VBROADCASTSD (R9)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z3
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z4
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z5
+	VBROADCASTSD (R9)(SI*2), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z6
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z8
+	VBROADCASTSD (R9)(DI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z9
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z10
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z11
+	VBROADCASTSD (R9)(SI*4), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z12
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z13
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z14
+	VBROADCASTSD (R9)(R8*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z15
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z16
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z17
+	VBROADCASTSD (R10), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z18
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z19
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z20
+	VBROADCASTSD (R10)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z21
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z22
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z0
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z2
+	VBROADCASTSD (R9)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z3
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z4
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z5
+	VBROADCASTSD (R9)(SI*2), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z6
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z8
+	VBROADCASTSD (R9)(DI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z9
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z10
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z11
+	VBROADCASTSD (R9)(SI*4), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z12
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z13
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z14
+	VBROADCASTSD (R9)(R8*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z15
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z16
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z17
+	VBROADCASTSD (R10), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z18
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z19
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z20
+	VBROADCASTSD (R10)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z21
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z22
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z0
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z2
+	VBROADCASTSD (R9)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z3
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z4
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z5
+	VBROADCASTSD (R9)(SI*2), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z6
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z8
+	VBROADCASTSD (R9)(DI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z9
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z10
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z11
+	VBROADCASTSD (R9)(SI*4), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z12
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z13
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z14
+	VBROADCASTSD (R9)(R8*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z15
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z16
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z17
+	VBROADCASTSD (R10), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z18
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z19
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z20
+	VBROADCASTSD (R10)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z21
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z22
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x20, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSD (R9), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z0
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z2
+	VBROADCASTSD (R9)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z3
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z4
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z5
+	VBROADCASTSD (R9)(SI*2), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z6
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z8
+	VBROADCASTSD (R9)(DI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z9
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z10
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z11
+	VBROADCASTSD (R9)(SI*4), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z12
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z13
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z14
+	VBROADCASTSD (R9)(R8*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z15
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z16
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z17
+	VBROADCASTSD (R10), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z18
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z19
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z20
+	VBROADCASTSD (R10)(SI*1), Z27
+	VSUBPD       Z27, Z24, Z28
+	VFMADD231PD  Z28, Z28, Z21
+	VSUBPD       Z27, Z25, Z28
+	VFMADD231PD  Z28, Z28, Z22
+	VSUBPD       Z27, Z26, Z28
+	VFMADD231PD  Z28, Z28, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPD    (DX), Z0, Z0
+	VADDPD    64(DX), Z1, Z1
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z2, Z2
+	ADDQ      CX, DX
+	VADDPD    (DX), Z3, Z3
+	VADDPD    64(DX), Z4, Z4
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      CX, DX
+	VADDPD    (DX), Z6, Z6
+	VADDPD    64(DX), Z7, Z7
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z8, Z8
+	ADDQ      CX, DX
+	VADDPD    (DX), Z9, Z9
+	VADDPD    64(DX), Z10, Z10
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPD    (DX), Z12, Z12
+	VADDPD    64(DX), Z13, Z13
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z14, Z14
+	ADDQ      CX, DX
+	VADDPD    (DX), Z15, Z15
+	VADDPD    64(DX), Z16, Z16
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      CX, DX
+	VADDPD    (DX), Z18, Z18
+	VADDPD    64(DX), Z19, Z19
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z20, Z20
+	ADDQ      CX, DX
+	VADDPD    (DX), Z21, Z21
+	VADDPD    64(DX), Z22, Z22
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z21, (DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z5
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z6
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z7
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (SI), Z8
+	VSUBPD       Z8, Z4, Z9
+	VFMADD231PD  Z9, Z9, Z0
+	VSUBPD       Z8, Z5, Z9
+	VFMADD231PD  Z9, Z9, Z1
+	VSUBPD       Z8, Z6, Z9
+	VFMADD231PD  Z9, Z9, Z2
+	VSUBPD       Z8, Z7, Z9
+	VFMADD231PD  Z9, Z9, Z3
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPD       (CX), Z0, Z0
+	VADDPD       64(CX), Z1, Z1
+	VADDPD       128(CX), Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VADDPD       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, K1, 192(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z9
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z10
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z11
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (DI), Z12
+	VSUBPD       Z12, Z8, Z13
+	VFMADD231PD  Z13, Z13, Z0
+	VSUBPD       Z12, Z9, Z13
+	VFMADD231PD  Z13, Z13, Z1
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z2
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VBROADCASTSD (DI)(SI*1), Z12
+	VSUBPD       Z12, Z8, Z13
+	VFMADD231PD  Z13, Z13, Z4
+	VSUBPD       Z12, Z9, Z13
+	VFMADD231PD  Z13, Z13, Z5
+	VSUBPD       Z12, Z10, Z13
+	VFMADD231PD  Z13, Z13, Z6
+	VSUBPD       Z12, Z11, Z13
+	VFMADD231PD  Z13, Z13, Z7
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VADDPD       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VADDPD       64(DX), Z5, Z5
+	VADDPD       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z8
+	VADDPD       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z14
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z15
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (DI), Z16
+	VSUBPD       Z16, Z12, Z17
+	VFMADD231PD  Z17, Z17, Z0
+	VSUBPD       Z16, Z13, Z17
+	VFMADD231PD  Z17, Z17, Z1
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z2
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VBROADCASTSD (DI)(SI*1), Z16
+	VSUBPD       Z16, Z12, Z17
+	VFMADD231PD  Z17, Z17, Z4
+	VSUBPD       Z16, Z13, Z17
+	VFMADD231PD  Z17, Z17, Z5
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z6
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z7
+	VBROADCASTSD (DI)(SI*2), Z16
+	VSUBPD       Z16, Z12, Z17
+	VFMADD231PD  Z17, Z17, Z8
+	VSUBPD       Z16, Z13, Z17
+	VFMADD231PD  Z17, Z17, Z9
+	VSUBPD       Z16, Z14, Z17
+	VFMADD231PD  Z17, Z17, Z10
+	VSUBPD       Z16, Z15, Z17
+	VFMADD231PD  Z17, Z17, Z11
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VADDPD       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VADDPD       64(DX), Z5, Z5
+	VADDPD       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VADDPD       64(DX), Z9, Z9
+	VADDPD       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z16
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z17
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z18
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z19
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R8), Z20
+	VSUBPD       Z20, Z16, Z21
+	VFMADD231PD  Z21, Z21, Z0
+	VSUBPD       Z20, Z17, Z21
+	VFMADD231PD  Z21, Z21, Z1
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z2
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VBROADCASTSD (R8)(SI*1), Z20
+	VSUBPD       Z20, Z16, Z21
+	VFMADD231PD  Z21, Z21, Z4
+	VSUBPD       Z20, Z17, Z21
+	VFMADD231PD  Z21, Z21, Z5
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z6
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z7
+	VBROADCASTSD (R8)(SI*2), Z20
+	VSUBPD       Z20, Z16, Z21
+	VFMADD231PD  Z21, Z21, Z8
+	VSUBPD       Z20, Z17, Z21
+	VFMADD231PD  Z21, Z21, Z9
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z10
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z11
+	VBROADCASTSD (R8)(DI*1), Z20
+	VSUBPD       Z20, Z16, Z21
+	VFMADD231PD  Z21, Z21, Z12
+	VSUBPD       Z20, Z17, Z21
+	VFMADD231PD  Z21, Z21, Z13
+	VSUBPD       Z20, Z18, Z21
+	VFMADD231PD  Z21, Z21, Z14
+	VSUBPD       Z20, Z19, Z21
+	VFMADD231PD  Z21, Z21, Z15
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VADDPD       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPD       Z16, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VADDPD       64(DX), Z5, Z5
+	VADDPD       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPD       Z16, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VADDPD       64(DX), Z9, Z9
+	VADDPD       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPD       Z16, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VADDPD       64(DX), Z13, Z13
+	VADDPD       128(DX), Z14, Z14
+	VMOVUPS.Z    192(DX), K1, Z16
+	VADDPD       Z16, Z15, Z15
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z20
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z21
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z22
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z23
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R8), Z24
+	VSUBPD       Z24, Z20, Z25
+	VFMADD231PD  Z25, Z25, Z0
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z1
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z2
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VBROADCASTSD (R8)(SI*1), Z24
+	VSUBPD       Z24, Z20, Z25
+	VFMADD231PD  Z25, Z25, Z4
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z5
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z6
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z7
+	VBROADCASTSD (R8)(SI*2), Z24
+	VSUBPD       Z24, Z20, Z25
+	VFMADD231PD  Z25, Z25, Z8
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z9
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z10
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z11
+	VBROADCASTSD (R8)(DI*1), Z24
+	VSUBPD       Z24, Z20, Z25
+	VFMADD231PD  Z25, Z25, Z12
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z13
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z14
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z15
+	VBROADCASTSD (R8)(SI*4), Z24
+	VSUBPD       Z24, Z20, Z25
+	VFMADD231PD  Z25, Z25, Z16
+	VSUBPD       Z24, Z21, Z25
+	VFMADD231PD  Z25, Z25, Z17
+	VSUBPD       Z24, Z22, Z25
+	VFMADD231PD  Z25, Z25, Z18
+	VSUBPD       Z24, Z23, Z25
+	VFMADD231PD  Z25, Z25, Z19
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPD       (DX), Z0, Z0
+	VADDPD       64(DX), Z1, Z1
+	VADDPD       128(DX), Z2, Z2
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPD       Z20, Z3, Z3
+	ADDQ         CX, DX
+	VADDPD       (DX), Z4, Z4
+	VADDPD       64(DX), Z5, Z5
+	VADDPD       128(DX), Z6, Z6
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPD       Z20, Z7, Z7
+	ADDQ         CX, DX
+	VADDPD       (DX), Z8, Z8
+	VADDPD       64(DX), Z9, Z9
+	VADDPD       128(DX), Z10, Z10
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPD       Z20, Z11, Z11
+	ADDQ         CX, DX
+	VADDPD       (DX), Z12, Z12
+	VADDPD       64(DX), Z13, Z13
+	VADDPD       128(DX), Z14, Z14
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPD       Z20, Z15, Z15
+	ADDQ         CX, DX
+	VADDPD       (DX), Z16, Z16
+	VADDPD       64(DX), Z17, Z17
+	VADDPD       128(DX), Z18, Z18
+	VMOVUPS.Z    192(DX), K1, Z20
+	VADDPD       Z20, Z19, Z19
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512Float64Distance4x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64Distance4x6(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	MOVQ   (SP), R10
+	MOVQ   Args_AheadCol+0(AX), R11
+	ADDQ   R11, (SP)
+	ADDQ   R11, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R12
+	SHRQ   $0x1e, R12
+	IMUL3Q $-4, R12, R13
+	ADDQ   Args_Steps+0(AX), R13
+	MOVQ   R13, 64(SP)
+	CMPQ   R12, $0x00
+	JEQ    rest
+	MOVQ   R12, 56(SP)
+	MOVQ   24(SP), R12
+	MOVQ   R12, 40(SP)
+	MOVQ   $0x00000006, 48(SP)
+
+run:
+	MOVQ       40(SP), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 255(R12)
+	ADDQ       Args_CCol+0(AX), R12
+	MOVQ       R12, 40(SP)
+	MOVQ       56(SP), R12
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R12, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R12
+
+counted:
+	SUBQ R12, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R9), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z0
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z2
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VBROADCASTSD (R9)(SI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z4
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z6
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VBROADCASTSD (R9)(SI*2), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z8
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z9
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z10
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z11
+	VBROADCASTSD (R9)(DI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z12
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z13
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z14
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z15
+	VBROADCASTSD (R9)(SI*4), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z16
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z17
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z18
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z19
+	VBROADCASTSD (R9)(R8*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z20
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z21
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z22
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R9), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z0
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z2
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VBROADCASTSD (R9)(SI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z4
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z6
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VBROADCASTSD (R9)(SI*2), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z8
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z9
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z10
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z11
+	VBROADCASTSD (R9)(DI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z12
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z13
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z14
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z15
+	VBROADCASTSD (R9)(SI*4), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z16
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z17
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z18
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z19
+	VBROADCASTSD (R9)(R8*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z20
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z21
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z22
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R9), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z0
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z2
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VBROADCASTSD (R9)(SI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z4
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z6
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VBROADCASTSD (R9)(SI*2), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z8
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z9
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z10
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z11
+	VBROADCASTSD (R9)(DI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z12
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z13
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z14
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z15
+	VBROADCASTSD (R9)(SI*4), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z16
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z17
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z18
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z19
+	VBROADCASTSD (R9)(R8*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z20
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z21
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z22
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	PREFETCHT1   (R10)(R11*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R9), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z0
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z2
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VBROADCASTSD (R9)(SI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z4
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z6
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VBROADCASTSD (R9)(SI*2), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z8
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z9
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z10
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z11
+	VBROADCASTSD (R9)(DI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z12
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z13
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z14
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z15
+	VBROADCASTSD (R9)(SI*4), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z16
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z17
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z18
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z19
+	VBROADCASTSD (R9)(R8*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z20
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z21
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z22
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z23
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         $0x20, R10
+	DECQ         R12
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R12
+	CMPQ R12, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VMOVUPS      192(CX), Z27
+	PREFETCHT0   192(CX)(DX*8)
+	VBROADCASTSD (R9), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z0
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z2
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VBROADCASTSD (R9)(SI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z4
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z6
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VBROADCASTSD (R9)(SI*2), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z8
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z9
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z10
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z11
+	VBROADCASTSD (R9)(DI*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z12
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z13
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z14
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z15
+	VBROADCASTSD (R9)(SI*4), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z16
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z17
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z18
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z19
+	VBROADCASTSD (R9)(R8*1), Z28
+	VSUBPD       Z28, Z24, Z29
+	VFMADD231PD  Z29, Z29, Z20
+	VSUBPD       Z28, Z25, Z29
+	VFMADD231PD  Z29, Z29, Z21
+	VSUBPD       Z28, Z26, Z29
+	VFMADD231PD  Z29, Z29, Z22
+	VSUBPD       Z28, Z27, Z29
+	VFMADD231PD  Z29, Z29, Z23
 	ADDQ         DX, CX
 	ADDQ         BX, R9
 	DECQ         R12

@@ -66,6 +66,8 @@ type Family struct {
 
 	// Tiles[v-1][n-1] is the tile kernel of v vectors and n columns.
 	Tiles [][]func(*Args)
+	// Distances is the same with squared differences for products. Byte families have none.
+	Distances [][]func(*Args)
 	// Dots[0][n-1] is the dot kernel of one row and n columns, and Dots[1][n-1]
 	// that of DotRows rows. Byte families have none.
 	Dots [2][]func(*Args)

@@ -13,6 +13,12 @@ func neonFloat32(blocks Blocks) *Family {
 			{neonFloat32Tile3x1, neonFloat32Tile3x2, neonFloat32Tile3x3, neonFloat32Tile3x4, neonFloat32Tile3x5, neonFloat32Tile3x6, neonFloat32Tile3x7, neonFloat32Tile3x8},
 			{neonFloat32Tile4x1, neonFloat32Tile4x2, neonFloat32Tile4x3, neonFloat32Tile4x4, neonFloat32Tile4x5, neonFloat32Tile4x6},
 		},
+		Distances: [][]func(*Args){
+			{neonFloat32Distance1x1, neonFloat32Distance1x2, neonFloat32Distance1x3, neonFloat32Distance1x4, neonFloat32Distance1x5, neonFloat32Distance1x6, neonFloat32Distance1x7, neonFloat32Distance1x8},
+			{neonFloat32Distance2x1, neonFloat32Distance2x2, neonFloat32Distance2x3, neonFloat32Distance2x4, neonFloat32Distance2x5, neonFloat32Distance2x6, neonFloat32Distance2x7, neonFloat32Distance2x8},
+			{neonFloat32Distance3x1, neonFloat32Distance3x2, neonFloat32Distance3x3, neonFloat32Distance3x4, neonFloat32Distance3x5, neonFloat32Distance3x6, neonFloat32Distance3x7, neonFloat32Distance3x8},
+			{neonFloat32Distance4x1, neonFloat32Distance4x2, neonFloat32Distance4x3, neonFloat32Distance4x4, neonFloat32Distance4x5, neonFloat32Distance4x6},
+		},
 		Dots: [2][]func(*Args){
 			{neonFloat32Dot1x1, neonFloat32Dot1x2, neonFloat32Dot1x3, neonFloat32Dot1x4},
 			{neonFloat32Dot4x1, neonFloat32Dot4x2, neonFloat32Dot4x3, neonFloat32Dot4x4},
@@ -31,6 +37,12 @@ func neonFloat64(blocks Blocks) *Family {
 			{neonFloat64Tile2x1, neonFloat64Tile2x2, neonFloat64Tile2x3, neonFloat64Tile2x4, neonFloat64Tile2x5, neonFloat64Tile2x6, neonFloat64Tile2x7, neonFloat64Tile2x8},
 			{neonFloat64Tile3x1, neonFloat64Tile3x2, neonFloat64Tile3x3, neonFloat64Tile3x4, neonFloat64Tile3x5, neonFloat64Tile3x6, neonFloat64Tile3x7, neonFloat64Tile3x8},
 			{neonFloat64Tile4x1, neonFloat64Tile4x2, neonFloat64Tile4x3, neonFloat64Tile4x4, neonFloat64Tile4x5, neonFloat64Tile4x6},
+		},
+		Distances: [][]func(*Args){
+			{neonFloat64Distance1x1, neonFloat64Distance1x2, neonFloat64Distance1x3, neonFloat64Distance1x4, neonFloat64Distance1x5, neonFloat64Distance1x6, neonFloat64Distance1x7, neonFloat64Distance1x8},
+			{neonFloat64Distance2x1, neonFloat64Distance2x2, neonFloat64Distance2x3, neonFloat64Distance2x4, neonFloat64Distance2x5, neonFloat64Distance2x6, neonFloat64Distance2x7, neonFloat64Distance2x8},
+			{neonFloat64Distance3x1, neonFloat64Distance3x2, neonFloat64Distance3x3, neonFloat64Distance3x4, neonFloat64Distance3x5, neonFloat64Distance3x6, neonFloat64Distance3x7, neonFloat64Distance3x8},
+			{neonFloat64Distance4x1, neonFloat64Distance4x2, neonFloat64Distance4x3, neonFloat64Distance4x4, neonFloat64Distance4x5, neonFloat64Distance4x6},
 		},
 		Dots: [2][]func(*Args){
 			{neonFloat64Dot1x1, neonFloat64Dot1x2, neonFloat64Dot1x3, neonFloat64Dot1x4},
@@ -131,6 +143,96 @@ func neonFloat32Tile4x5(args *Args)
 
 //go:noescape
 func neonFloat32Tile4x6(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x1(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x2(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x3(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x4(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x5(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x6(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x7(args *Args)
+
+//go:noescape
+func neonFloat32Distance1x8(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x1(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x2(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x3(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x4(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x5(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x6(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x7(args *Args)
+
+//go:noescape
+func neonFloat32Distance2x8(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x1(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x2(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x3(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x4(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x5(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x6(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x7(args *Args)
+
+//go:noescape
+func neonFloat32Distance3x8(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x1(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x2(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x3(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x4(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x5(args *Args)
+
+//go:noescape
+func neonFloat32Distance4x6(args *Args)
 
 //go:noescape
 func neonFloat32Dot1x1(args *Args)
@@ -254,6 +356,96 @@ func neonFloat64Tile4x5(args *Args)
 
 //go:noescape
 func neonFloat64Tile4x6(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x1(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x2(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x3(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x4(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x5(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x6(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x7(args *Args)
+
+//go:noescape
+func neonFloat64Distance1x8(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x1(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x2(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x3(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x4(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x5(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x6(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x7(args *Args)
+
+//go:noescape
+func neonFloat64Distance2x8(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x1(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x2(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x3(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x4(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x5(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x6(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x7(args *Args)
+
+//go:noescape
+func neonFloat64Distance3x8(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x1(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x2(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x3(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x4(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x5(args *Args)
+
+//go:noescape
+func neonFloat64Distance4x6(args *Args)
 
 //go:noescape
 func neonFloat64Dot1x1(args *Args)

@@ -5017,6 +5017,5447 @@ wordEnd:
 tileEnd:
 	RET
 
+TEXT ·neonFloat32Distance1x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FMOVQ 0(R8), F24
+	FMOVS (R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS 0(R8), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS F0, 0(R8)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	ADD $4, R9
+	SUBS $4, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FMOVQ 0(R9), F24
+	FMOVS (R10), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R10)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	ADD R1, R9
+	FMOVQ F1, 0(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS 0(R9), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVS 0(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS F0, 0(R9)
+	ADD R1, R9
+	FMOVS F1, 0(R9)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	ADD $4, R10
+	SUBS $4, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FMOVQ 0(R10), F24
+	FMOVS (R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R11)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R11)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	ADD R1, R10
+	FMOVQ F1, 0(R10)
+	ADD R1, R10
+	FMOVQ F2, 0(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS 0(R10), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVS 0(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVS 0(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS F0, 0(R10)
+	ADD R1, R10
+	FMOVS F1, 0(R10)
+	ADD R1, R10
+	FMOVS F2, 0(R10)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	ADD $4, R11
+	SUBS $4, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FMOVQ 0(R11), F24
+	FMOVS (R12), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R12)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R12)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	FMOVS (R12)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa3 // fmla: v3, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	ADD R1, R11
+	FMOVQ F1, 0(R11)
+	ADD R1, R11
+	FMOVQ F2, 0(R11)
+	ADD R1, R11
+	FMOVQ F3, 0(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS 0(R11), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVS 0(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVS 0(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVS 0(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS F0, 0(R11)
+	ADD R1, R11
+	FMOVS F1, 0(R11)
+	ADD R1, R11
+	FMOVS F2, 0(R11)
+	ADD R1, R11
+	FMOVS F3, 0(R11)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	ADD $4, R12
+	SUBS $4, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FMOVQ 0(R12), F24
+	FMOVS (R13), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R13)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R13)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	FMOVS (R13)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa3 // fmla: v3, v29, v29
+	FMOVS (R13)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc4 // fmla: v4, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	ADD R1, R12
+	FMOVQ F1, 0(R12)
+	ADD R1, R12
+	FMOVQ F2, 0(R12)
+	ADD R1, R12
+	FMOVQ F3, 0(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS 0(R12), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVS 0(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVS 0(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVS 0(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVS 0(R12), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS F0, 0(R12)
+	ADD R1, R12
+	FMOVS F1, 0(R12)
+	ADD R1, R12
+	FMOVS F2, 0(R12)
+	ADD R1, R12
+	FMOVS F3, 0(R12)
+	ADD R1, R12
+	FMOVS F4, 0(R12)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V4.B16, V4.B16, V4.B16
+	ADD $4, R13
+	SUBS $4, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FMOVQ 0(R13), F24
+	FMOVS (R14), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R14)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R14)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	FMOVS (R14)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa3 // fmla: v3, v29, v29
+	FMOVS (R14)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc4 // fmla: v4, v30, v30
+	FMOVS (R14)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	ADD R1, R13
+	FMOVQ F1, 0(R13)
+	ADD R1, R13
+	FMOVQ F2, 0(R13)
+	ADD R1, R13
+	FMOVQ F3, 0(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	ADD R1, R13
+	FMOVQ F5, 0(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVS 0(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS F0, 0(R13)
+	ADD R1, R13
+	FMOVS F1, 0(R13)
+	ADD R1, R13
+	FMOVS F2, 0(R13)
+	ADD R1, R13
+	FMOVS F3, 0(R13)
+	ADD R1, R13
+	FMOVS F4, 0(R13)
+	ADD R1, R13
+	FMOVS F5, 0(R13)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V4.B16, V4.B16, V4.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	ADD $4, R14
+	SUBS $4, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FMOVQ 0(R14), F24
+	FMOVS (R15), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R15)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R15)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	FMOVS (R15)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa3 // fmla: v3, v29, v29
+	FMOVS (R15)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc4 // fmla: v4, v30, v30
+	FMOVS (R15)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R15)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	ADD R1, R14
+	FMOVQ F1, 0(R14)
+	ADD R1, R14
+	FMOVQ F2, 0(R14)
+	ADD R1, R14
+	FMOVQ F3, 0(R14)
+	ADD R1, R14
+	FMOVQ F4, 0(R14)
+	ADD R1, R14
+	FMOVQ F5, 0(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVS 0(R14), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS F0, 0(R14)
+	ADD R1, R14
+	FMOVS F1, 0(R14)
+	ADD R1, R14
+	FMOVS F2, 0(R14)
+	ADD R1, R14
+	FMOVS F3, 0(R14)
+	ADD R1, R14
+	FMOVS F4, 0(R14)
+	ADD R1, R14
+	FMOVS F5, 0(R14)
+	ADD R1, R14
+	FMOVS F6, 0(R14)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V4.B16, V4.B16, V4.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V6.B16, V6.B16, V6.B16
+	ADD $4, R15
+	SUBS $4, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance1x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FMOVQ 0(R15), F24
+	FMOVS (R16), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	FMOVS (R16)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe1 // fmla: v1, v31, v31
+	FMOVS (R16)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf82 // fmla: v2, v28, v28
+	FMOVS (R16)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa3 // fmla: v3, v29, v29
+	FMOVS (R16)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc4 // fmla: v4, v30, v30
+	FMOVS (R16)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R16)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	FMOVS (R16)(R8), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	ADD R1, R15
+	FMOVQ F1, 0(R15)
+	ADD R1, R15
+	FMOVQ F2, 0(R15)
+	ADD R1, R15
+	FMOVQ F3, 0(R15)
+	ADD R1, R15
+	FMOVQ F4, 0(R15)
+	ADD R1, R15
+	FMOVQ F5, 0(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	ADD R1, R15
+	FMOVQ F7, 0(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVS 0(R15), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS F0, 0(R15)
+	ADD R1, R15
+	FMOVS F1, 0(R15)
+	ADD R1, R15
+	FMOVS F2, 0(R15)
+	ADD R1, R15
+	FMOVS F3, 0(R15)
+	ADD R1, R15
+	FMOVS F4, 0(R15)
+	ADD R1, R15
+	FMOVS F5, 0(R15)
+	ADD R1, R15
+	FMOVS F6, 0(R15)
+	ADD R1, R15
+	FMOVS F7, 0(R15)
+	VEXT $4, V0.B16, V0.B16, V0.B16
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V4.B16, V4.B16, V4.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V6.B16, V6.B16, V6.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	ADD $4, R16
+	SUBS $4, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FMOVS (R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F1, 16(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS 16(R8), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS F1, 16(R8)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	ADD $4, R9
+	SUBS $4, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FMOVS (R10), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R10)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	ADD R1, R9
+	FMOVQ F2, 0(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F1, 16(R9)
+	ADD R1, R9
+	FMOVQ F3, 16(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS 16(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVS 16(R9), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS F1, 16(R9)
+	ADD R1, R9
+	FMOVS F3, 16(R9)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	ADD $4, R10
+	SUBS $4, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS (R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R11)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R11)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	ADD R1, R10
+	FMOVQ F2, 0(R10)
+	ADD R1, R10
+	FMOVQ F4, 0(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F1, 16(R10)
+	ADD R1, R10
+	FMOVQ F3, 16(R10)
+	ADD R1, R10
+	FMOVQ F5, 16(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS 16(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVS 16(R10), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVS 16(R10), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS F1, 16(R10)
+	ADD R1, R10
+	FMOVS F3, 16(R10)
+	ADD R1, R10
+	FMOVS F5, 16(R10)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	ADD $4, R11
+	SUBS $4, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FMOVS (R12), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R12)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R12)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	FMOVS (R12)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa6 // fmla: v6, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	ADD R1, R11
+	FMOVQ F2, 0(R11)
+	ADD R1, R11
+	FMOVQ F4, 0(R11)
+	ADD R1, R11
+	FMOVQ F6, 0(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F1, 16(R11)
+	ADD R1, R11
+	FMOVQ F3, 16(R11)
+	ADD R1, R11
+	FMOVQ F5, 16(R11)
+	ADD R1, R11
+	FMOVQ F7, 16(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS 16(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVS 16(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVS 16(R11), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVS 16(R11), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS F1, 16(R11)
+	ADD R1, R11
+	FMOVS F3, 16(R11)
+	ADD R1, R11
+	FMOVS F5, 16(R11)
+	ADD R1, R11
+	FMOVS F7, 16(R11)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	ADD $4, R12
+	SUBS $4, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS (R13), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R13)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R13)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	FMOVS (R13)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa6 // fmla: v6, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	FMOVS (R13)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc8 // fmla: v8, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc9 // fmla: v9, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	ADD R1, R12
+	FMOVQ F2, 0(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	ADD R1, R12
+	FMOVQ F6, 0(R12)
+	ADD R1, R12
+	FMOVQ F8, 0(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F1, 16(R12)
+	ADD R1, R12
+	FMOVQ F3, 16(R12)
+	ADD R1, R12
+	FMOVQ F5, 16(R12)
+	ADD R1, R12
+	FMOVQ F7, 16(R12)
+	ADD R1, R12
+	FMOVQ F9, 16(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS 16(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVS 16(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVS 16(R12), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVS 16(R12), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVS 16(R12), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS F1, 16(R12)
+	ADD R1, R12
+	FMOVS F3, 16(R12)
+	ADD R1, R12
+	FMOVS F5, 16(R12)
+	ADD R1, R12
+	FMOVS F7, 16(R12)
+	ADD R1, R12
+	FMOVS F9, 16(R12)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V9.B16, V9.B16, V9.B16
+	ADD $4, R13
+	SUBS $4, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FMOVS (R14), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R14)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R14)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	FMOVS (R14)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa6 // fmla: v6, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	FMOVS (R14)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc8 // fmla: v8, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc9 // fmla: v9, v30, v30
+	FMOVS (R14)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfea // fmla: v10, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfeb // fmla: v11, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	ADD R1, R13
+	FMOVQ F2, 0(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	ADD R1, R13
+	FMOVQ F6, 0(R13)
+	ADD R1, R13
+	FMOVQ F8, 0(R13)
+	ADD R1, R13
+	FMOVQ F10, 0(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F1, 16(R13)
+	ADD R1, R13
+	FMOVQ F3, 16(R13)
+	ADD R1, R13
+	FMOVQ F5, 16(R13)
+	ADD R1, R13
+	FMOVQ F7, 16(R13)
+	ADD R1, R13
+	FMOVQ F9, 16(R13)
+	ADD R1, R13
+	FMOVQ F11, 16(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R13
+	FMOVS 16(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS F1, 16(R13)
+	ADD R1, R13
+	FMOVS F3, 16(R13)
+	ADD R1, R13
+	FMOVS F5, 16(R13)
+	ADD R1, R13
+	FMOVS F7, 16(R13)
+	ADD R1, R13
+	FMOVS F9, 16(R13)
+	ADD R1, R13
+	FMOVS F11, 16(R13)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V9.B16, V9.B16, V9.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	ADD $4, R14
+	SUBS $4, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FLDPQ 0(R14), (F24, F25)
+	FMOVS (R15), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R15)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R15)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	FMOVS (R15)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa6 // fmla: v6, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	FMOVS (R15)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc8 // fmla: v8, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc9 // fmla: v9, v30, v30
+	FMOVS (R15)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfea // fmla: v10, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfeb // fmla: v11, v31, v31
+	FMOVS (R15)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf8c // fmla: v12, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf8d // fmla: v13, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	ADD R1, R14
+	FMOVQ F2, 0(R14)
+	ADD R1, R14
+	FMOVQ F4, 0(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	ADD R1, R14
+	FMOVQ F8, 0(R14)
+	ADD R1, R14
+	FMOVQ F10, 0(R14)
+	ADD R1, R14
+	FMOVQ F12, 0(R14)
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F1, 16(R14)
+	ADD R1, R14
+	FMOVQ F3, 16(R14)
+	ADD R1, R14
+	FMOVQ F5, 16(R14)
+	ADD R1, R14
+	FMOVQ F7, 16(R14)
+	ADD R1, R14
+	FMOVQ F9, 16(R14)
+	ADD R1, R14
+	FMOVQ F11, 16(R14)
+	ADD R1, R14
+	FMOVQ F13, 16(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVS 16(R14), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS F1, 16(R14)
+	ADD R1, R14
+	FMOVS F3, 16(R14)
+	ADD R1, R14
+	FMOVS F5, 16(R14)
+	ADD R1, R14
+	FMOVS F7, 16(R14)
+	ADD R1, R14
+	FMOVS F9, 16(R14)
+	ADD R1, R14
+	FMOVS F11, 16(R14)
+	ADD R1, R14
+	FMOVS F13, 16(R14)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V9.B16, V9.B16, V9.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V13.B16, V13.B16, V13.B16
+	ADD $4, R15
+	SUBS $4, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance2x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FLDPQ 0(R15), (F24, F25)
+	FMOVS (R16), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	FMOVS (R16)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe2 // fmla: v2, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	FMOVS (R16)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf84 // fmla: v4, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf85 // fmla: v5, v28, v28
+	FMOVS (R16)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa6 // fmla: v6, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfa7 // fmla: v7, v29, v29
+	FMOVS (R16)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc8 // fmla: v8, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc9 // fmla: v9, v30, v30
+	FMOVS (R16)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfea // fmla: v10, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfeb // fmla: v11, v31, v31
+	FMOVS (R16)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf8c // fmla: v12, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf8d // fmla: v13, v28, v28
+	FMOVS (R16)(R8), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfae // fmla: v14, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaf // fmla: v15, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	ADD R1, R15
+	FMOVQ F2, 0(R15)
+	ADD R1, R15
+	FMOVQ F4, 0(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	ADD R1, R15
+	FMOVQ F8, 0(R15)
+	ADD R1, R15
+	FMOVQ F10, 0(R15)
+	ADD R1, R15
+	FMOVQ F12, 0(R15)
+	ADD R1, R15
+	FMOVQ F14, 0(R15)
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F1, 16(R15)
+	ADD R1, R15
+	FMOVQ F3, 16(R15)
+	ADD R1, R15
+	FMOVQ F5, 16(R15)
+	ADD R1, R15
+	FMOVQ F7, 16(R15)
+	ADD R1, R15
+	FMOVQ F9, 16(R15)
+	ADD R1, R15
+	FMOVQ F11, 16(R15)
+	ADD R1, R15
+	FMOVQ F13, 16(R15)
+	ADD R1, R15
+	FMOVQ F15, 16(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVS 16(R15), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS F1, 16(R15)
+	ADD R1, R15
+	FMOVS F3, 16(R15)
+	ADD R1, R15
+	FMOVS F5, 16(R15)
+	ADD R1, R15
+	FMOVS F7, 16(R15)
+	ADD R1, R15
+	FMOVS F9, 16(R15)
+	ADD R1, R15
+	FMOVS F11, 16(R15)
+	ADD R1, R15
+	FMOVS F13, 16(R15)
+	ADD R1, R15
+	FMOVS F15, 16(R15)
+	VEXT $4, V1.B16, V1.B16, V1.B16
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V9.B16, V9.B16, V9.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V13.B16, V13.B16, V13.B16
+	VEXT $4, V15.B16, V15.B16, V15.B16
+	ADD $4, R16
+	SUBS $4, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FMOVQ 32(R8), F26
+	FMOVS (R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F2, 32(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS 32(R8), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS F2, 32(R8)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	ADD $4, R9
+	SUBS $4, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FMOVQ 32(R9), F26
+	FMOVS (R10), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R10)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	ADD R1, R9
+	FMOVQ F3, 0(R9)
+	FMOVQ F4, 16(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F2, 32(R9)
+	ADD R1, R9
+	FMOVQ F5, 32(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS 32(R9), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVS 32(R9), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS F2, 32(R9)
+	ADD R1, R9
+	FMOVS F5, 32(R9)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	ADD $4, R10
+	SUBS $4, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FMOVQ 32(R10), F26
+	FMOVS (R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R11)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R11)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	FMOVQ F1, 16(R10)
+	ADD R1, R10
+	FMOVQ F3, 0(R10)
+	FMOVQ F4, 16(R10)
+	ADD R1, R10
+	FMOVQ F6, 0(R10)
+	FMOVQ F7, 16(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F2, 32(R10)
+	ADD R1, R10
+	FMOVQ F5, 32(R10)
+	ADD R1, R10
+	FMOVQ F8, 32(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS 32(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVS 32(R10), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R10
+	FMOVS 32(R10), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS F2, 32(R10)
+	ADD R1, R10
+	FMOVS F5, 32(R10)
+	ADD R1, R10
+	FMOVS F8, 32(R10)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	ADD $4, R11
+	SUBS $4, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FMOVQ 32(R11), F26
+	FMOVS (R12), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R12)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R12)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	FMOVS (R12)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa9 // fmla: v9, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaa // fmla: v10, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfab // fmla: v11, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	FMOVQ F1, 16(R11)
+	ADD R1, R11
+	FMOVQ F3, 0(R11)
+	FMOVQ F4, 16(R11)
+	ADD R1, R11
+	FMOVQ F6, 0(R11)
+	FMOVQ F7, 16(R11)
+	ADD R1, R11
+	FMOVQ F9, 0(R11)
+	FMOVQ F10, 16(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F2, 32(R11)
+	ADD R1, R11
+	FMOVQ F5, 32(R11)
+	ADD R1, R11
+	FMOVQ F8, 32(R11)
+	ADD R1, R11
+	FMOVQ F11, 32(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS 32(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVS 32(R11), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVS 32(R11), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R11
+	FMOVS 32(R11), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS F2, 32(R11)
+	ADD R1, R11
+	FMOVS F5, 32(R11)
+	ADD R1, R11
+	FMOVS F8, 32(R11)
+	ADD R1, R11
+	FMOVS F11, 32(R11)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	ADD $4, R12
+	SUBS $4, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FMOVQ 32(R12), F26
+	FMOVS (R13), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R13)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R13)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	FMOVS (R13)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa9 // fmla: v9, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaa // fmla: v10, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfab // fmla: v11, v29, v29
+	FMOVS (R13)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfcc // fmla: v12, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfcd // fmla: v13, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfce // fmla: v14, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	FMOVQ F1, 16(R12)
+	ADD R1, R12
+	FMOVQ F3, 0(R12)
+	FMOVQ F4, 16(R12)
+	ADD R1, R12
+	FMOVQ F6, 0(R12)
+	FMOVQ F7, 16(R12)
+	ADD R1, R12
+	FMOVQ F9, 0(R12)
+	FMOVQ F10, 16(R12)
+	ADD R1, R12
+	FMOVQ F12, 0(R12)
+	FMOVQ F13, 16(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F2, 32(R12)
+	ADD R1, R12
+	FMOVQ F5, 32(R12)
+	ADD R1, R12
+	FMOVQ F8, 32(R12)
+	ADD R1, R12
+	FMOVQ F11, 32(R12)
+	ADD R1, R12
+	FMOVQ F14, 32(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS 32(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVS 32(R12), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVS 32(R12), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R12
+	FMOVS 32(R12), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVS 32(R12), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS F2, 32(R12)
+	ADD R1, R12
+	FMOVS F5, 32(R12)
+	ADD R1, R12
+	FMOVS F8, 32(R12)
+	ADD R1, R12
+	FMOVS F11, 32(R12)
+	ADD R1, R12
+	FMOVS F14, 32(R12)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V14.B16, V14.B16, V14.B16
+	ADD $4, R13
+	SUBS $4, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FMOVQ 32(R13), F26
+	FMOVS (R14), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R14)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R14)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	FMOVS (R14)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa9 // fmla: v9, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaa // fmla: v10, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfab // fmla: v11, v29, v29
+	FMOVS (R14)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfcc // fmla: v12, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfcd // fmla: v13, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfce // fmla: v14, v30, v30
+	FMOVS (R14)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfef // fmla: v15, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcff0 // fmla: v16, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcff1 // fmla: v17, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d610 // fadd: v16, v16, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	FMOVQ F1, 16(R13)
+	ADD R1, R13
+	FMOVQ F3, 0(R13)
+	FMOVQ F4, 16(R13)
+	ADD R1, R13
+	FMOVQ F6, 0(R13)
+	FMOVQ F7, 16(R13)
+	ADD R1, R13
+	FMOVQ F9, 0(R13)
+	FMOVQ F10, 16(R13)
+	ADD R1, R13
+	FMOVQ F12, 0(R13)
+	FMOVQ F13, 16(R13)
+	ADD R1, R13
+	FMOVQ F15, 0(R13)
+	FMOVQ F16, 16(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F2, 32(R13)
+	ADD R1, R13
+	FMOVQ F5, 32(R13)
+	ADD R1, R13
+	FMOVQ F8, 32(R13)
+	ADD R1, R13
+	FMOVQ F11, 32(R13)
+	ADD R1, R13
+	FMOVQ F14, 32(R13)
+	ADD R1, R13
+	FMOVQ F17, 32(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVS 32(R13), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS F2, 32(R13)
+	ADD R1, R13
+	FMOVS F5, 32(R13)
+	ADD R1, R13
+	FMOVS F8, 32(R13)
+	ADD R1, R13
+	FMOVS F11, 32(R13)
+	ADD R1, R13
+	FMOVS F14, 32(R13)
+	ADD R1, R13
+	FMOVS F17, 32(R13)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V14.B16, V14.B16, V14.B16
+	VEXT $4, V17.B16, V17.B16, V17.B16
+	ADD $4, R14
+	SUBS $4, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FLDPQ 0(R14), (F24, F25)
+	FMOVQ 32(R14), F26
+	FMOVS (R15), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R15)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R15)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	FMOVS (R15)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa9 // fmla: v9, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaa // fmla: v10, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfab // fmla: v11, v29, v29
+	FMOVS (R15)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfcc // fmla: v12, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfcd // fmla: v13, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfce // fmla: v14, v30, v30
+	FMOVS (R15)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfef // fmla: v15, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcff0 // fmla: v16, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcff1 // fmla: v17, v31, v31
+	FMOVS (R15)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf92 // fmla: v18, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf93 // fmla: v19, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf94 // fmla: v20, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d610 // fadd: v16, v16, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e38d652 // fadd: v18, v18, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD R1, R14
+	FMOVQ F3, 0(R14)
+	FMOVQ F4, 16(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	FMOVQ F7, 16(R14)
+	ADD R1, R14
+	FMOVQ F9, 0(R14)
+	FMOVQ F10, 16(R14)
+	ADD R1, R14
+	FMOVQ F12, 0(R14)
+	FMOVQ F13, 16(R14)
+	ADD R1, R14
+	FMOVQ F15, 0(R14)
+	FMOVQ F16, 16(R14)
+	ADD R1, R14
+	FMOVQ F18, 0(R14)
+	FMOVQ F19, 16(R14)
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F2, 32(R14)
+	ADD R1, R14
+	FMOVQ F5, 32(R14)
+	ADD R1, R14
+	FMOVQ F8, 32(R14)
+	ADD R1, R14
+	FMOVQ F11, 32(R14)
+	ADD R1, R14
+	FMOVQ F14, 32(R14)
+	ADD R1, R14
+	FMOVQ F17, 32(R14)
+	ADD R1, R14
+	FMOVQ F20, 32(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	ADD R1, R14
+	FMOVS 32(R14), F24
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVS F2, 32(R14)
+	ADD R1, R14
+	FMOVS F5, 32(R14)
+	ADD R1, R14
+	FMOVS F8, 32(R14)
+	ADD R1, R14
+	FMOVS F11, 32(R14)
+	ADD R1, R14
+	FMOVS F14, 32(R14)
+	ADD R1, R14
+	FMOVS F17, 32(R14)
+	ADD R1, R14
+	FMOVS F20, 32(R14)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V14.B16, V14.B16, V14.B16
+	VEXT $4, V17.B16, V17.B16, V17.B16
+	VEXT $4, V20.B16, V20.B16, V20.B16
+	ADD $4, R15
+	SUBS $4, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance3x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FLDPQ 0(R15), (F24, F25)
+	FMOVQ 32(R15), F26
+	FMOVS (R16), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	FMOVS (R16)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe3 // fmla: v3, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	FMOVS (R16)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf86 // fmla: v6, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf87 // fmla: v7, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	FMOVS (R16)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfa9 // fmla: v9, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfaa // fmla: v10, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfab // fmla: v11, v29, v29
+	FMOVS (R16)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfcc // fmla: v12, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfcd // fmla: v13, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfce // fmla: v14, v30, v30
+	FMOVS (R16)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfef // fmla: v15, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcff0 // fmla: v16, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcff1 // fmla: v17, v31, v31
+	FMOVS (R16)(R7), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf92 // fmla: v18, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf93 // fmla: v19, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf94 // fmla: v20, v28, v28
+	FMOVS (R16)(R8), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfb5 // fmla: v21, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfb6 // fmla: v22, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfb7 // fmla: v23, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d610 // fadd: v16, v16, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d652 // fadd: v18, v18, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d6b5 // fadd: v21, v21, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d6d6 // fadd: v22, v22, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	FMOVQ F1, 16(R15)
+	ADD R1, R15
+	FMOVQ F3, 0(R15)
+	FMOVQ F4, 16(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	FMOVQ F7, 16(R15)
+	ADD R1, R15
+	FMOVQ F9, 0(R15)
+	FMOVQ F10, 16(R15)
+	ADD R1, R15
+	FMOVQ F12, 0(R15)
+	FMOVQ F13, 16(R15)
+	ADD R1, R15
+	FMOVQ F15, 0(R15)
+	FMOVQ F16, 16(R15)
+	ADD R1, R15
+	FMOVQ F18, 0(R15)
+	FMOVQ F19, 16(R15)
+	ADD R1, R15
+	FMOVQ F21, 0(R15)
+	FMOVQ F22, 16(R15)
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d6f7 // fadd: v23, v23, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F2, 32(R15)
+	ADD R1, R15
+	FMOVQ F5, 32(R15)
+	ADD R1, R15
+	FMOVQ F8, 32(R15)
+	ADD R1, R15
+	FMOVQ F11, 32(R15)
+	ADD R1, R15
+	FMOVQ F14, 32(R15)
+	ADD R1, R15
+	FMOVQ F17, 32(R15)
+	ADD R1, R15
+	FMOVQ F20, 32(R15)
+	ADD R1, R15
+	FMOVQ F23, 32(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+	ADD R1, R15
+	FMOVS 32(R15), F24
+	WORD $0x4e38d6f7 // fadd: v23, v23, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVS F2, 32(R15)
+	ADD R1, R15
+	FMOVS F5, 32(R15)
+	ADD R1, R15
+	FMOVS F8, 32(R15)
+	ADD R1, R15
+	FMOVS F11, 32(R15)
+	ADD R1, R15
+	FMOVS F14, 32(R15)
+	ADD R1, R15
+	FMOVS F17, 32(R15)
+	ADD R1, R15
+	FMOVS F20, 32(R15)
+	ADD R1, R15
+	FMOVS F23, 32(R15)
+	VEXT $4, V2.B16, V2.B16, V2.B16
+	VEXT $4, V5.B16, V5.B16, V5.B16
+	VEXT $4, V8.B16, V8.B16, V8.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V14.B16, V14.B16, V14.B16
+	VEXT $4, V17.B16, V17.B16, V17.B16
+	VEXT $4, V20.B16, V20.B16, V20.B16
+	VEXT $4, V23.B16, V23.B16, V23.B16
+	ADD $4, R16
+	SUBS $4, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FLDPQ 32(R8), (F26, F27)
+	FMOVS (R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F3, 48(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS 48(R8), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVS F3, 48(R8)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	ADD $4, R9
+	SUBS $4, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FLDPQ 32(R9), (F26, F27)
+	FMOVS (R10), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	FMOVS (R10)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe6 // fmla: v6, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcfe7 // fmla: v7, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD R1, R9
+	FMOVQ F4, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 48(R9), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R9
+	FMOVQ 48(R9), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F3, 48(R9)
+	ADD R1, R9
+	FMOVQ F7, 48(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS 48(R9), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R9
+	FMOVS 48(R9), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVS F3, 48(R9)
+	ADD R1, R9
+	FMOVS F7, 48(R9)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	ADD $4, R10
+	SUBS $4, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS (R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	FMOVS (R11)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe6 // fmla: v6, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcfe7 // fmla: v7, v31, v31
+	FMOVS (R11)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf89 // fmla: v9, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf8a // fmla: v10, v28, v28
+	WORD $0x4ebed77c // fsub: v28, v27, v30
+	WORD $0x4e3ccf8b // fmla: v11, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD R1, R10
+	FMOVQ F4, 0(R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD R1, R10
+	FMOVQ F8, 0(R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F3, 48(R10)
+	ADD R1, R10
+	FMOVQ F7, 48(R10)
+	ADD R1, R10
+	FMOVQ F11, 48(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS 48(R10), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVS 48(R10), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R10
+	FMOVS 48(R10), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVS F3, 48(R10)
+	ADD R1, R10
+	FMOVS F7, 48(R10)
+	ADD R1, R10
+	FMOVS F11, 48(R10)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	ADD $4, R11
+	SUBS $4, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS (R12), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	FMOVS (R12)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe6 // fmla: v6, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcfe7 // fmla: v7, v31, v31
+	FMOVS (R12)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf89 // fmla: v9, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf8a // fmla: v10, v28, v28
+	WORD $0x4ebed77c // fsub: v28, v27, v30
+	WORD $0x4e3ccf8b // fmla: v11, v28, v28
+	FMOVS (R12)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfac // fmla: v12, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfad // fmla: v13, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfae // fmla: v14, v29, v29
+	WORD $0x4ebfd77d // fsub: v29, v27, v31
+	WORD $0x4e3dcfaf // fmla: v15, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	FMOVQ F1, 16(R11)
+	FMOVQ F2, 32(R11)
+	ADD R1, R11
+	FMOVQ F4, 0(R11)
+	FMOVQ F5, 16(R11)
+	FMOVQ F6, 32(R11)
+	ADD R1, R11
+	FMOVQ F8, 0(R11)
+	FMOVQ F9, 16(R11)
+	FMOVQ F10, 32(R11)
+	ADD R1, R11
+	FMOVQ F12, 0(R11)
+	FMOVQ F13, 16(R11)
+	FMOVQ F14, 32(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F3, 48(R11)
+	ADD R1, R11
+	FMOVQ F7, 48(R11)
+	ADD R1, R11
+	FMOVQ F11, 48(R11)
+	ADD R1, R11
+	FMOVQ F15, 48(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS 48(R11), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVS 48(R11), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVS 48(R11), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R11
+	FMOVS 48(R11), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVS F3, 48(R11)
+	ADD R1, R11
+	FMOVS F7, 48(R11)
+	ADD R1, R11
+	FMOVS F11, 48(R11)
+	ADD R1, R11
+	FMOVS F15, 48(R11)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V15.B16, V15.B16, V15.B16
+	ADD $4, R12
+	SUBS $4, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FLDPQ 32(R12), (F26, F27)
+	FMOVS (R13), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	FMOVS (R13)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe6 // fmla: v6, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcfe7 // fmla: v7, v31, v31
+	FMOVS (R13)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf89 // fmla: v9, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf8a // fmla: v10, v28, v28
+	WORD $0x4ebed77c // fsub: v28, v27, v30
+	WORD $0x4e3ccf8b // fmla: v11, v28, v28
+	FMOVS (R13)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfac // fmla: v12, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfad // fmla: v13, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfae // fmla: v14, v29, v29
+	WORD $0x4ebfd77d // fsub: v29, v27, v31
+	WORD $0x4e3dcfaf // fmla: v15, v29, v29
+	FMOVS (R13)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfd0 // fmla: v16, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfd1 // fmla: v17, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfd2 // fmla: v18, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfd3 // fmla: v19, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e38d610 // fadd: v16, v16, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e38d652 // fadd: v18, v18, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	FMOVQ F1, 16(R12)
+	FMOVQ F2, 32(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	FMOVQ F5, 16(R12)
+	FMOVQ F6, 32(R12)
+	ADD R1, R12
+	FMOVQ F8, 0(R12)
+	FMOVQ F9, 16(R12)
+	FMOVQ F10, 32(R12)
+	ADD R1, R12
+	FMOVQ F12, 0(R12)
+	FMOVQ F13, 16(R12)
+	FMOVQ F14, 32(R12)
+	ADD R1, R12
+	FMOVQ F16, 0(R12)
+	FMOVQ F17, 16(R12)
+	FMOVQ F18, 32(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F3, 48(R12)
+	ADD R1, R12
+	FMOVQ F7, 48(R12)
+	ADD R1, R12
+	FMOVQ F11, 48(R12)
+	ADD R1, R12
+	FMOVQ F15, 48(R12)
+	ADD R1, R12
+	FMOVQ F19, 48(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS 48(R12), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVS 48(R12), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVS 48(R12), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVS 48(R12), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	ADD R1, R12
+	FMOVS 48(R12), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVS F3, 48(R12)
+	ADD R1, R12
+	FMOVS F7, 48(R12)
+	ADD R1, R12
+	FMOVS F11, 48(R12)
+	ADD R1, R12
+	FMOVS F15, 48(R12)
+	ADD R1, R12
+	FMOVS F19, 48(R12)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V15.B16, V15.B16, V15.B16
+	VEXT $4, V19.B16, V19.B16, V19.B16
+	ADD $4, R13
+	SUBS $4, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat32Distance4x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FLDPQ 32(R13), (F26, F27)
+	FMOVS (R14), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfc0 // fmla: v0, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfc1 // fmla: v1, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfc2 // fmla: v2, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfc3 // fmla: v3, v30, v30
+	FMOVS (R14)(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcfe4 // fmla: v4, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcfe5 // fmla: v5, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcfe6 // fmla: v6, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcfe7 // fmla: v7, v31, v31
+	FMOVS (R14)(R3), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed71c // fsub: v28, v24, v30
+	WORD $0x4e3ccf88 // fmla: v8, v28, v28
+	WORD $0x4ebed73c // fsub: v28, v25, v30
+	WORD $0x4e3ccf89 // fmla: v9, v28, v28
+	WORD $0x4ebed75c // fsub: v28, v26, v30
+	WORD $0x4e3ccf8a // fmla: v10, v28, v28
+	WORD $0x4ebed77c // fsub: v28, v27, v30
+	WORD $0x4e3ccf8b // fmla: v11, v28, v28
+	FMOVS (R14)(R4), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebfd71d // fsub: v29, v24, v31
+	WORD $0x4e3dcfac // fmla: v12, v29, v29
+	WORD $0x4ebfd73d // fsub: v29, v25, v31
+	WORD $0x4e3dcfad // fmla: v13, v29, v29
+	WORD $0x4ebfd75d // fsub: v29, v26, v31
+	WORD $0x4e3dcfae // fmla: v14, v29, v29
+	WORD $0x4ebfd77d // fsub: v29, v27, v31
+	WORD $0x4e3dcfaf // fmla: v15, v29, v29
+	FMOVS (R14)(R5), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebcd71e // fsub: v30, v24, v28
+	WORD $0x4e3ecfd0 // fmla: v16, v30, v30
+	WORD $0x4ebcd73e // fsub: v30, v25, v28
+	WORD $0x4e3ecfd1 // fmla: v17, v30, v30
+	WORD $0x4ebcd75e // fsub: v30, v26, v28
+	WORD $0x4e3ecfd2 // fmla: v18, v30, v30
+	WORD $0x4ebcd77e // fsub: v30, v27, v28
+	WORD $0x4e3ecfd3 // fmla: v19, v30, v30
+	FMOVS (R14)(R6), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd71f // fsub: v31, v24, v29
+	WORD $0x4e3fcff4 // fmla: v20, v31, v31
+	WORD $0x4ebdd73f // fsub: v31, v25, v29
+	WORD $0x4e3fcff5 // fmla: v21, v31, v31
+	WORD $0x4ebdd75f // fsub: v31, v26, v29
+	WORD $0x4e3fcff6 // fmla: v22, v31, v31
+	WORD $0x4ebdd77f // fsub: v31, v27, v29
+	WORD $0x4e3fcff7 // fmla: v23, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d400 // fadd: v0, v0, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d421 // fadd: v1, v1, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d484 // fadd: v4, v4, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d4c6 // fadd: v6, v6, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d508 // fadd: v8, v8, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d529 // fadd: v9, v9, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d54a // fadd: v10, v10, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d58c // fadd: v12, v12, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d610 // fadd: v16, v16, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d631 // fadd: v17, v17, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d652 // fadd: v18, v18, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e38d694 // fadd: v20, v20, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e38d6b5 // fadd: v21, v21, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e38d6d6 // fadd: v22, v22, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	FMOVQ F1, 16(R13)
+	FMOVQ F2, 32(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	FMOVQ F5, 16(R13)
+	FMOVQ F6, 32(R13)
+	ADD R1, R13
+	FMOVQ F8, 0(R13)
+	FMOVQ F9, 16(R13)
+	FMOVQ F10, 32(R13)
+	ADD R1, R13
+	FMOVQ F12, 0(R13)
+	FMOVQ F13, 16(R13)
+	FMOVQ F14, 32(R13)
+	ADD R1, R13
+	FMOVQ F16, 0(R13)
+	FMOVQ F17, 16(R13)
+	FMOVQ F18, 32(R13)
+	ADD R1, R13
+	FMOVQ F20, 0(R13)
+	FMOVQ F21, 16(R13)
+	FMOVQ F22, 32(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e38d6f7 // fadd: v23, v23, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F3, 48(R13)
+	ADD R1, R13
+	FMOVQ F7, 48(R13)
+	ADD R1, R13
+	FMOVQ F11, 48(R13)
+	ADD R1, R13
+	FMOVQ F15, 48(R13)
+	ADD R1, R13
+	FMOVQ F19, 48(R13)
+	ADD R1, R13
+	FMOVQ F23, 48(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d5ef // fadd: v15, v15, v24
+	ADD R1, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d673 // fadd: v19, v19, v24
+	ADD R1, R13
+	FMOVS 48(R13), F24
+	WORD $0x4e38d6f7 // fadd: v23, v23, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVS F3, 48(R13)
+	ADD R1, R13
+	FMOVS F7, 48(R13)
+	ADD R1, R13
+	FMOVS F11, 48(R13)
+	ADD R1, R13
+	FMOVS F15, 48(R13)
+	ADD R1, R13
+	FMOVS F19, 48(R13)
+	ADD R1, R13
+	FMOVS F23, 48(R13)
+	VEXT $4, V3.B16, V3.B16, V3.B16
+	VEXT $4, V7.B16, V7.B16, V7.B16
+	VEXT $4, V11.B16, V11.B16, V11.B16
+	VEXT $4, V15.B16, V15.B16, V15.B16
+	VEXT $4, V19.B16, V19.B16, V19.B16
+	VEXT $4, V23.B16, V23.B16, V23.B16
+	ADD $4, R14
+	SUBS $4, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
 TEXT ·neonFloat32Dot1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD Args_AStep(R0), R2
@@ -11023,6 +16464,5447 @@ step:
 	WORD $0x4fdd1335 // fmla by lane 0: v21, v25, v29
 	WORD $0x4fdd1356 // fmla by lane 0: v22, v26, v29
 	WORD $0x4fdd1377 // fmla by lane 0: v23, v27, v29
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d610 // fadd: v16, v16, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d652 // fadd: v18, v18, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d6b5 // fadd: v21, v21, v24
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d6d6 // fadd: v22, v22, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	FMOVQ F1, 16(R13)
+	FMOVQ F2, 32(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	FMOVQ F5, 16(R13)
+	FMOVQ F6, 32(R13)
+	ADD R1, R13
+	FMOVQ F8, 0(R13)
+	FMOVQ F9, 16(R13)
+	FMOVQ F10, 32(R13)
+	ADD R1, R13
+	FMOVQ F12, 0(R13)
+	FMOVQ F13, 16(R13)
+	FMOVQ F14, 32(R13)
+	ADD R1, R13
+	FMOVQ F16, 0(R13)
+	FMOVQ F17, 16(R13)
+	FMOVQ F18, 32(R13)
+	ADD R1, R13
+	FMOVQ F20, 0(R13)
+	FMOVQ F21, 16(R13)
+	FMOVQ F22, 32(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+	ADD R1, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4e78d6f7 // fadd: v23, v23, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F3, 48(R13)
+	ADD R1, R13
+	FMOVQ F7, 48(R13)
+	ADD R1, R13
+	FMOVQ F11, 48(R13)
+	ADD R1, R13
+	FMOVQ F15, 48(R13)
+	ADD R1, R13
+	FMOVQ F19, 48(R13)
+	ADD R1, R13
+	FMOVQ F23, 48(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	ADD R1, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+	ADD R1, R13
+	FMOVD 48(R13), F24
+	WORD $0x4e78d6f7 // fadd: v23, v23, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD F3, 48(R13)
+	ADD R1, R13
+	FMOVD F7, 48(R13)
+	ADD R1, R13
+	FMOVD F11, 48(R13)
+	ADD R1, R13
+	FMOVD F15, 48(R13)
+	ADD R1, R13
+	FMOVD F19, 48(R13)
+	ADD R1, R13
+	FMOVD F23, 48(R13)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V15.B16, V15.B16, V15.B16
+	VEXT $8, V19.B16, V19.B16, V19.B16
+	VEXT $8, V23.B16, V23.B16, V23.B16
+	ADD $8, R14
+	SUBS $8, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FMOVQ 0(R8), F24
+	FMOVD (R9), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD 0(R8), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD F0, 0(R8)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	ADD $8, R9
+	SUBS $8, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FMOVQ 0(R9), F24
+	FMOVD (R10), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R10)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	ADD R1, R9
+	FMOVQ F1, 0(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD 0(R9), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVD 0(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD F0, 0(R9)
+	ADD R1, R9
+	FMOVD F1, 0(R9)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	ADD $8, R10
+	SUBS $8, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FMOVQ 0(R10), F24
+	FMOVD (R11), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R11)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R11)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	ADD R1, R10
+	FMOVQ F1, 0(R10)
+	ADD R1, R10
+	FMOVQ F2, 0(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD 0(R10), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVD 0(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVD 0(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD F0, 0(R10)
+	ADD R1, R10
+	FMOVD F1, 0(R10)
+	ADD R1, R10
+	FMOVD F2, 0(R10)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	ADD $8, R11
+	SUBS $8, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FMOVQ 0(R11), F24
+	FMOVD (R12), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R12)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R12)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	FMOVD (R12)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa3 // fmla: v3, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	ADD R1, R11
+	FMOVQ F1, 0(R11)
+	ADD R1, R11
+	FMOVQ F2, 0(R11)
+	ADD R1, R11
+	FMOVQ F3, 0(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD 0(R11), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVD 0(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVD 0(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVD 0(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD F0, 0(R11)
+	ADD R1, R11
+	FMOVD F1, 0(R11)
+	ADD R1, R11
+	FMOVD F2, 0(R11)
+	ADD R1, R11
+	FMOVD F3, 0(R11)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	ADD $8, R12
+	SUBS $8, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FMOVQ 0(R12), F24
+	FMOVD (R13), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R13)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R13)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	FMOVD (R13)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa3 // fmla: v3, v29, v29
+	FMOVD (R13)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc4 // fmla: v4, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	ADD R1, R12
+	FMOVQ F1, 0(R12)
+	ADD R1, R12
+	FMOVQ F2, 0(R12)
+	ADD R1, R12
+	FMOVQ F3, 0(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD 0(R12), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVD 0(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVD 0(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVD 0(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVD 0(R12), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD F0, 0(R12)
+	ADD R1, R12
+	FMOVD F1, 0(R12)
+	ADD R1, R12
+	FMOVD F2, 0(R12)
+	ADD R1, R12
+	FMOVD F3, 0(R12)
+	ADD R1, R12
+	FMOVD F4, 0(R12)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	ADD $8, R13
+	SUBS $8, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FMOVQ 0(R13), F24
+	FMOVD (R14), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R14)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R14)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	FMOVD (R14)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa3 // fmla: v3, v29, v29
+	FMOVD (R14)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc4 // fmla: v4, v30, v30
+	FMOVD (R14)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	ADD R1, R13
+	FMOVQ F1, 0(R13)
+	ADD R1, R13
+	FMOVQ F2, 0(R13)
+	ADD R1, R13
+	FMOVQ F3, 0(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	ADD R1, R13
+	FMOVQ F5, 0(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVD 0(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD F0, 0(R13)
+	ADD R1, R13
+	FMOVD F1, 0(R13)
+	ADD R1, R13
+	FMOVD F2, 0(R13)
+	ADD R1, R13
+	FMOVD F3, 0(R13)
+	ADD R1, R13
+	FMOVD F4, 0(R13)
+	ADD R1, R13
+	FMOVD F5, 0(R13)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	ADD $8, R14
+	SUBS $8, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FMOVQ 0(R14), F24
+	FMOVD (R15), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R15)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R15)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	FMOVD (R15)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa3 // fmla: v3, v29, v29
+	FMOVD (R15)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc4 // fmla: v4, v30, v30
+	FMOVD (R15)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R15)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	ADD R1, R14
+	FMOVQ F1, 0(R14)
+	ADD R1, R14
+	FMOVQ F2, 0(R14)
+	ADD R1, R14
+	FMOVQ F3, 0(R14)
+	ADD R1, R14
+	FMOVQ F4, 0(R14)
+	ADD R1, R14
+	FMOVQ F5, 0(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVD 0(R14), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD F0, 0(R14)
+	ADD R1, R14
+	FMOVD F1, 0(R14)
+	ADD R1, R14
+	FMOVD F2, 0(R14)
+	ADD R1, R14
+	FMOVD F3, 0(R14)
+	ADD R1, R14
+	FMOVD F4, 0(R14)
+	ADD R1, R14
+	FMOVD F5, 0(R14)
+	ADD R1, R14
+	FMOVD F6, 0(R14)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V6.B16, V6.B16, V6.B16
+	ADD $8, R15
+	SUBS $8, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance1x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FMOVQ 0(R15), F24
+	FMOVD (R16), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	FMOVD (R16)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe1 // fmla: v1, v31, v31
+	FMOVD (R16)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf82 // fmla: v2, v28, v28
+	FMOVD (R16)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa3 // fmla: v3, v29, v29
+	FMOVD (R16)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc4 // fmla: v4, v30, v30
+	FMOVD (R16)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R16)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	FMOVD (R16)(R8), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	ADD R1, R15
+	FMOVQ F1, 0(R15)
+	ADD R1, R15
+	FMOVQ F2, 0(R15)
+	ADD R1, R15
+	FMOVQ F3, 0(R15)
+	ADD R1, R15
+	FMOVQ F4, 0(R15)
+	ADD R1, R15
+	FMOVQ F5, 0(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	ADD R1, R15
+	FMOVQ F7, 0(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVD 0(R15), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD F0, 0(R15)
+	ADD R1, R15
+	FMOVD F1, 0(R15)
+	ADD R1, R15
+	FMOVD F2, 0(R15)
+	ADD R1, R15
+	FMOVD F3, 0(R15)
+	ADD R1, R15
+	FMOVD F4, 0(R15)
+	ADD R1, R15
+	FMOVD F5, 0(R15)
+	ADD R1, R15
+	FMOVD F6, 0(R15)
+	ADD R1, R15
+	FMOVD F7, 0(R15)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V6.B16, V6.B16, V6.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	ADD $8, R16
+	SUBS $8, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FMOVD (R9), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F1, 16(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD 16(R8), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD F1, 16(R8)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	ADD $8, R9
+	SUBS $8, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FMOVD (R10), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R10)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	ADD R1, R9
+	FMOVQ F2, 0(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F1, 16(R9)
+	ADD R1, R9
+	FMOVQ F3, 16(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD 16(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVD 16(R9), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD F1, 16(R9)
+	ADD R1, R9
+	FMOVD F3, 16(R9)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	ADD $8, R10
+	SUBS $8, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FMOVD (R11), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R11)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R11)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	ADD R1, R10
+	FMOVQ F2, 0(R10)
+	ADD R1, R10
+	FMOVQ F4, 0(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F1, 16(R10)
+	ADD R1, R10
+	FMOVQ F3, 16(R10)
+	ADD R1, R10
+	FMOVQ F5, 16(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD 16(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVD 16(R10), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVD 16(R10), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD F1, 16(R10)
+	ADD R1, R10
+	FMOVD F3, 16(R10)
+	ADD R1, R10
+	FMOVD F5, 16(R10)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	ADD $8, R11
+	SUBS $8, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FMOVD (R12), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R12)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R12)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	FMOVD (R12)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa6 // fmla: v6, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	ADD R1, R11
+	FMOVQ F2, 0(R11)
+	ADD R1, R11
+	FMOVQ F4, 0(R11)
+	ADD R1, R11
+	FMOVQ F6, 0(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F1, 16(R11)
+	ADD R1, R11
+	FMOVQ F3, 16(R11)
+	ADD R1, R11
+	FMOVQ F5, 16(R11)
+	ADD R1, R11
+	FMOVQ F7, 16(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD 16(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVD 16(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVD 16(R11), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVD 16(R11), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD F1, 16(R11)
+	ADD R1, R11
+	FMOVD F3, 16(R11)
+	ADD R1, R11
+	FMOVD F5, 16(R11)
+	ADD R1, R11
+	FMOVD F7, 16(R11)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	ADD $8, R12
+	SUBS $8, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FMOVD (R13), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R13)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R13)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	FMOVD (R13)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa6 // fmla: v6, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	FMOVD (R13)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc8 // fmla: v8, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc9 // fmla: v9, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	ADD R1, R12
+	FMOVQ F2, 0(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	ADD R1, R12
+	FMOVQ F6, 0(R12)
+	ADD R1, R12
+	FMOVQ F8, 0(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F1, 16(R12)
+	ADD R1, R12
+	FMOVQ F3, 16(R12)
+	ADD R1, R12
+	FMOVQ F5, 16(R12)
+	ADD R1, R12
+	FMOVQ F7, 16(R12)
+	ADD R1, R12
+	FMOVQ F9, 16(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD 16(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVD 16(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVD 16(R12), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVD 16(R12), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVD 16(R12), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD F1, 16(R12)
+	ADD R1, R12
+	FMOVD F3, 16(R12)
+	ADD R1, R12
+	FMOVD F5, 16(R12)
+	ADD R1, R12
+	FMOVD F7, 16(R12)
+	ADD R1, R12
+	FMOVD F9, 16(R12)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	ADD $8, R13
+	SUBS $8, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FMOVD (R14), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R14)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R14)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	FMOVD (R14)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa6 // fmla: v6, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	FMOVD (R14)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc8 // fmla: v8, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc9 // fmla: v9, v30, v30
+	FMOVD (R14)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfea // fmla: v10, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfeb // fmla: v11, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	ADD R1, R13
+	FMOVQ F2, 0(R13)
+	ADD R1, R13
+	FMOVQ F4, 0(R13)
+	ADD R1, R13
+	FMOVQ F6, 0(R13)
+	ADD R1, R13
+	FMOVQ F8, 0(R13)
+	ADD R1, R13
+	FMOVQ F10, 0(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R13
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F1, 16(R13)
+	ADD R1, R13
+	FMOVQ F3, 16(R13)
+	ADD R1, R13
+	FMOVQ F5, 16(R13)
+	ADD R1, R13
+	FMOVQ F7, 16(R13)
+	ADD R1, R13
+	FMOVQ F9, 16(R13)
+	ADD R1, R13
+	FMOVQ F11, 16(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R13
+	FMOVD 16(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD F1, 16(R13)
+	ADD R1, R13
+	FMOVD F3, 16(R13)
+	ADD R1, R13
+	FMOVD F5, 16(R13)
+	ADD R1, R13
+	FMOVD F7, 16(R13)
+	ADD R1, R13
+	FMOVD F9, 16(R13)
+	ADD R1, R13
+	FMOVD F11, 16(R13)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	ADD $8, R14
+	SUBS $8, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FLDPQ 0(R14), (F24, F25)
+	FMOVD (R15), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R15)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R15)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	FMOVD (R15)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa6 // fmla: v6, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	FMOVD (R15)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc8 // fmla: v8, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc9 // fmla: v9, v30, v30
+	FMOVD (R15)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfea // fmla: v10, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfeb // fmla: v11, v31, v31
+	FMOVD (R15)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf8c // fmla: v12, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf8d // fmla: v13, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	ADD R1, R14
+	FMOVQ F2, 0(R14)
+	ADD R1, R14
+	FMOVQ F4, 0(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	ADD R1, R14
+	FMOVQ F8, 0(R14)
+	ADD R1, R14
+	FMOVQ F10, 0(R14)
+	ADD R1, R14
+	FMOVQ F12, 0(R14)
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F1, 16(R14)
+	ADD R1, R14
+	FMOVQ F3, 16(R14)
+	ADD R1, R14
+	FMOVQ F5, 16(R14)
+	ADD R1, R14
+	FMOVQ F7, 16(R14)
+	ADD R1, R14
+	FMOVQ F9, 16(R14)
+	ADD R1, R14
+	FMOVQ F11, 16(R14)
+	ADD R1, R14
+	FMOVQ F13, 16(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVD 16(R14), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD F1, 16(R14)
+	ADD R1, R14
+	FMOVD F3, 16(R14)
+	ADD R1, R14
+	FMOVD F5, 16(R14)
+	ADD R1, R14
+	FMOVD F7, 16(R14)
+	ADD R1, R14
+	FMOVD F9, 16(R14)
+	ADD R1, R14
+	FMOVD F11, 16(R14)
+	ADD R1, R14
+	FMOVD F13, 16(R14)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V13.B16, V13.B16, V13.B16
+	ADD $8, R15
+	SUBS $8, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance2x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FLDPQ 0(R15), (F24, F25)
+	FMOVD (R16), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	FMOVD (R16)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe2 // fmla: v2, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	FMOVD (R16)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf84 // fmla: v4, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf85 // fmla: v5, v28, v28
+	FMOVD (R16)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa6 // fmla: v6, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfa7 // fmla: v7, v29, v29
+	FMOVD (R16)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc8 // fmla: v8, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc9 // fmla: v9, v30, v30
+	FMOVD (R16)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfea // fmla: v10, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfeb // fmla: v11, v31, v31
+	FMOVD (R16)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf8c // fmla: v12, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf8d // fmla: v13, v28, v28
+	FMOVD (R16)(R8), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfae // fmla: v14, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaf // fmla: v15, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	ADD R1, R15
+	FMOVQ F2, 0(R15)
+	ADD R1, R15
+	FMOVQ F4, 0(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	ADD R1, R15
+	FMOVQ F8, 0(R15)
+	ADD R1, R15
+	FMOVQ F10, 0(R15)
+	ADD R1, R15
+	FMOVQ F12, 0(R15)
+	ADD R1, R15
+	FMOVQ F14, 0(R15)
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F1, 16(R15)
+	ADD R1, R15
+	FMOVQ F3, 16(R15)
+	ADD R1, R15
+	FMOVQ F5, 16(R15)
+	ADD R1, R15
+	FMOVQ F7, 16(R15)
+	ADD R1, R15
+	FMOVQ F9, 16(R15)
+	ADD R1, R15
+	FMOVQ F11, 16(R15)
+	ADD R1, R15
+	FMOVQ F13, 16(R15)
+	ADD R1, R15
+	FMOVQ F15, 16(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVD 16(R15), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD F1, 16(R15)
+	ADD R1, R15
+	FMOVD F3, 16(R15)
+	ADD R1, R15
+	FMOVD F5, 16(R15)
+	ADD R1, R15
+	FMOVD F7, 16(R15)
+	ADD R1, R15
+	FMOVD F9, 16(R15)
+	ADD R1, R15
+	FMOVD F11, 16(R15)
+	ADD R1, R15
+	FMOVD F13, 16(R15)
+	ADD R1, R15
+	FMOVD F15, 16(R15)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V13.B16, V13.B16, V13.B16
+	VEXT $8, V15.B16, V15.B16, V15.B16
+	ADD $8, R16
+	SUBS $8, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FMOVQ 32(R8), F26
+	FMOVD (R9), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F2, 32(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD 32(R8), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD F2, 32(R8)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	ADD $8, R9
+	SUBS $8, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FMOVQ 32(R9), F26
+	FMOVD (R10), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R10)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	ADD R1, R9
+	FMOVQ F3, 0(R9)
+	FMOVQ F4, 16(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F2, 32(R9)
+	ADD R1, R9
+	FMOVQ F5, 32(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD 32(R9), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVD 32(R9), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD F2, 32(R9)
+	ADD R1, R9
+	FMOVD F5, 32(R9)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	ADD $8, R10
+	SUBS $8, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FMOVQ 32(R10), F26
+	FMOVD (R11), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R11)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R11)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	FMOVQ F1, 16(R10)
+	ADD R1, R10
+	FMOVQ F3, 0(R10)
+	FMOVQ F4, 16(R10)
+	ADD R1, R10
+	FMOVQ F6, 0(R10)
+	FMOVQ F7, 16(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R10
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F2, 32(R10)
+	ADD R1, R10
+	FMOVQ F5, 32(R10)
+	ADD R1, R10
+	FMOVQ F8, 32(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD 32(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVD 32(R10), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R10
+	FMOVD 32(R10), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD F2, 32(R10)
+	ADD R1, R10
+	FMOVD F5, 32(R10)
+	ADD R1, R10
+	FMOVD F8, 32(R10)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	ADD $8, R11
+	SUBS $8, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FMOVQ 32(R11), F26
+	FMOVD (R12), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R12)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R12)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	FMOVD (R12)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa9 // fmla: v9, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaa // fmla: v10, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfab // fmla: v11, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	FMOVQ F1, 16(R11)
+	ADD R1, R11
+	FMOVQ F3, 0(R11)
+	FMOVQ F4, 16(R11)
+	ADD R1, R11
+	FMOVQ F6, 0(R11)
+	FMOVQ F7, 16(R11)
+	ADD R1, R11
+	FMOVQ F9, 0(R11)
+	FMOVQ F10, 16(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R11
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F2, 32(R11)
+	ADD R1, R11
+	FMOVQ F5, 32(R11)
+	ADD R1, R11
+	FMOVQ F8, 32(R11)
+	ADD R1, R11
+	FMOVQ F11, 32(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD 32(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVD 32(R11), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R11
+	FMOVD 32(R11), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R11
+	FMOVD 32(R11), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD F2, 32(R11)
+	ADD R1, R11
+	FMOVD F5, 32(R11)
+	ADD R1, R11
+	FMOVD F8, 32(R11)
+	ADD R1, R11
+	FMOVD F11, 32(R11)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	ADD $8, R12
+	SUBS $8, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FMOVQ 32(R12), F26
+	FMOVD (R13), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R13)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R13)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	FMOVD (R13)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa9 // fmla: v9, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaa // fmla: v10, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfab // fmla: v11, v29, v29
+	FMOVD (R13)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfcc // fmla: v12, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfcd // fmla: v13, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfce // fmla: v14, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	FMOVQ F1, 16(R12)
+	ADD R1, R12
+	FMOVQ F3, 0(R12)
+	FMOVQ F4, 16(R12)
+	ADD R1, R12
+	FMOVQ F6, 0(R12)
+	FMOVQ F7, 16(R12)
+	ADD R1, R12
+	FMOVQ F9, 0(R12)
+	FMOVQ F10, 16(R12)
+	ADD R1, R12
+	FMOVQ F12, 0(R12)
+	FMOVQ F13, 16(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F2, 32(R12)
+	ADD R1, R12
+	FMOVQ F5, 32(R12)
+	ADD R1, R12
+	FMOVQ F8, 32(R12)
+	ADD R1, R12
+	FMOVQ F11, 32(R12)
+	ADD R1, R12
+	FMOVQ F14, 32(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD 32(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVD 32(R12), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R12
+	FMOVD 32(R12), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R12
+	FMOVD 32(R12), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVD 32(R12), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD F2, 32(R12)
+	ADD R1, R12
+	FMOVD F5, 32(R12)
+	ADD R1, R12
+	FMOVD F8, 32(R12)
+	ADD R1, R12
+	FMOVD F11, 32(R12)
+	ADD R1, R12
+	FMOVD F14, 32(R12)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V14.B16, V14.B16, V14.B16
+	ADD $8, R13
+	SUBS $8, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FMOVQ 32(R13), F26
+	FMOVD (R14), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R14)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R14)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	FMOVD (R14)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa9 // fmla: v9, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaa // fmla: v10, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfab // fmla: v11, v29, v29
+	FMOVD (R14)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfcc // fmla: v12, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfcd // fmla: v13, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfce // fmla: v14, v30, v30
+	FMOVD (R14)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfef // fmla: v15, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcff0 // fmla: v16, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcff1 // fmla: v17, v31, v31
+	ADD R7, R13
+	ADD R8, R14
+	SUBS $1, R15
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	ADD R1, R13
+	FMOVQ 0(R13), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R13), F24
+	WORD $0x4e78d610 // fadd: v16, v16, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F0, 0(R13)
+	FMOVQ F1, 16(R13)
+	ADD R1, R13
+	FMOVQ F3, 0(R13)
+	FMOVQ F4, 16(R13)
+	ADD R1, R13
+	FMOVQ F6, 0(R13)
+	FMOVQ F7, 16(R13)
+	ADD R1, R13
+	FMOVQ F9, 0(R13)
+	FMOVQ F10, 16(R13)
+	ADD R1, R13
+	FMOVQ F12, 0(R13)
+	FMOVQ F13, 16(R13)
+	ADD R1, R13
+	FMOVQ F15, 0(R13)
+	FMOVQ F16, 16(R13)
+	MOVD Args_Last(R0), R15
+	CMP $16, R15
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVQ 32(R13), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R13
+	FMOVQ F2, 32(R13)
+	ADD R1, R13
+	FMOVQ F5, 32(R13)
+	ADD R1, R13
+	FMOVQ F8, 32(R13)
+	ADD R1, R13
+	FMOVQ F11, 32(R13)
+	ADD R1, R13
+	FMOVQ F14, 32(R13)
+	ADD R1, R13
+	FMOVQ F17, 32(R13)
+	B wordEnd
+
+ragged:
+	MOVD R11, R14
+	CBZ R15, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R13
+	FMOVD 32(R13), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R14, R13
+	FMOVD F2, 32(R13)
+	ADD R1, R13
+	FMOVD F5, 32(R13)
+	ADD R1, R13
+	FMOVD F8, 32(R13)
+	ADD R1, R13
+	FMOVD F11, 32(R13)
+	ADD R1, R13
+	FMOVD F14, 32(R13)
+	ADD R1, R13
+	FMOVD F17, 32(R13)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V14.B16, V14.B16, V14.B16
+	VEXT $8, V17.B16, V17.B16, V17.B16
+	ADD $8, R14
+	SUBS $8, R15
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R9
+	MOVD Args_BNext(R0), R1
+	ADD R1, R10
+	MOVD Args_CNext(R0), R1
+	ADD R1, R11
+	SUBS $1, R12
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	MOVD Args_AStep(R0), R8
+	MOVD Args_BStep(R0), R9
+	MOVD Args_A(R0), R10
+	MOVD Args_B(R0), R11
+	MOVD Args_C(R0), R12
+	MOVD Args_Count(R0), R13
+	CBZ R13, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	MOVD R10, R14
+	MOVD R11, R15
+	MOVD Args_Steps(R0), R16
+	CBZ R16, stepEnd
+
+step:
+	FLDPQ 0(R14), (F24, F25)
+	FMOVQ 32(R14), F26
+	FMOVD (R15), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R15)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R15)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	FMOVD (R15)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa9 // fmla: v9, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaa // fmla: v10, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfab // fmla: v11, v29, v29
+	FMOVD (R15)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfcc // fmla: v12, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfcd // fmla: v13, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfce // fmla: v14, v30, v30
+	FMOVD (R15)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfef // fmla: v15, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcff0 // fmla: v16, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcff1 // fmla: v17, v31, v31
+	FMOVD (R15)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf92 // fmla: v18, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf93 // fmla: v19, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf94 // fmla: v20, v28, v28
+	ADD R8, R14
+	ADD R9, R15
+	SUBS $1, R16
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d610 // fadd: v16, v16, v24
+	ADD R1, R14
+	FMOVQ 0(R14), F24
+	WORD $0x4e78d652 // fadd: v18, v18, v24
+	FMOVQ 16(R14), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD R1, R14
+	FMOVQ F3, 0(R14)
+	FMOVQ F4, 16(R14)
+	ADD R1, R14
+	FMOVQ F6, 0(R14)
+	FMOVQ F7, 16(R14)
+	ADD R1, R14
+	FMOVQ F9, 0(R14)
+	FMOVQ F10, 16(R14)
+	ADD R1, R14
+	FMOVQ F12, 0(R14)
+	FMOVQ F13, 16(R14)
+	ADD R1, R14
+	FMOVQ F15, 0(R14)
+	FMOVQ F16, 16(R14)
+	ADD R1, R14
+	FMOVQ F18, 0(R14)
+	FMOVQ F19, 16(R14)
+	MOVD Args_Last(R0), R16
+	CMP $16, R16
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	ADD R1, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R14
+	FMOVQ F2, 32(R14)
+	ADD R1, R14
+	FMOVQ F5, 32(R14)
+	ADD R1, R14
+	FMOVQ F8, 32(R14)
+	ADD R1, R14
+	FMOVQ F11, 32(R14)
+	ADD R1, R14
+	FMOVQ F14, 32(R14)
+	ADD R1, R14
+	FMOVQ F17, 32(R14)
+	ADD R1, R14
+	FMOVQ F20, 32(R14)
+	B wordEnd
+
+ragged:
+	MOVD R12, R15
+	CBZ R16, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	ADD R1, R14
+	FMOVD 32(R14), F24
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R15, R14
+	FMOVD F2, 32(R14)
+	ADD R1, R14
+	FMOVD F5, 32(R14)
+	ADD R1, R14
+	FMOVD F8, 32(R14)
+	ADD R1, R14
+	FMOVD F11, 32(R14)
+	ADD R1, R14
+	FMOVD F14, 32(R14)
+	ADD R1, R14
+	FMOVD F17, 32(R14)
+	ADD R1, R14
+	FMOVD F20, 32(R14)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V14.B16, V14.B16, V14.B16
+	VEXT $8, V17.B16, V17.B16, V17.B16
+	VEXT $8, V20.B16, V20.B16, V20.B16
+	ADD $8, R15
+	SUBS $8, R16
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R10
+	MOVD Args_BNext(R0), R1
+	ADD R1, R11
+	MOVD Args_CNext(R0), R1
+	ADD R1, R12
+	SUBS $1, R13
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance3x8(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	ADD R1, R6, R7
+	ADD R1, R7, R8
+	MOVD Args_AStep(R0), R9
+	MOVD Args_BStep(R0), R10
+	MOVD Args_A(R0), R11
+	MOVD Args_B(R0), R12
+	MOVD Args_C(R0), R13
+	MOVD Args_Count(R0), R14
+	CBZ R14, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R11, R15
+	MOVD R12, R16
+	MOVD Args_Steps(R0), R17
+	CBZ R17, stepEnd
+
+step:
+	FLDPQ 0(R15), (F24, F25)
+	FMOVQ 32(R15), F26
+	FMOVD (R16), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	FMOVD (R16)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe3 // fmla: v3, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	FMOVD (R16)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf86 // fmla: v6, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf87 // fmla: v7, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	FMOVD (R16)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfa9 // fmla: v9, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfaa // fmla: v10, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfab // fmla: v11, v29, v29
+	FMOVD (R16)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfcc // fmla: v12, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfcd // fmla: v13, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfce // fmla: v14, v30, v30
+	FMOVD (R16)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfef // fmla: v15, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcff0 // fmla: v16, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcff1 // fmla: v17, v31, v31
+	FMOVD (R16)(R7), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf92 // fmla: v18, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf93 // fmla: v19, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf94 // fmla: v20, v28, v28
+	FMOVD (R16)(R8), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfb5 // fmla: v21, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfb6 // fmla: v22, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfb7 // fmla: v23, v29, v29
+	ADD R9, R15
+	ADD R10, R16
+	SUBS $1, R17
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d610 // fadd: v16, v16, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d652 // fadd: v18, v18, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+	ADD R1, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e78d6b5 // fadd: v21, v21, v24
+	FMOVQ 16(R15), F24
+	WORD $0x4e78d6d6 // fadd: v22, v22, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F0, 0(R15)
+	FMOVQ F1, 16(R15)
+	ADD R1, R15
+	FMOVQ F3, 0(R15)
+	FMOVQ F4, 16(R15)
+	ADD R1, R15
+	FMOVQ F6, 0(R15)
+	FMOVQ F7, 16(R15)
+	ADD R1, R15
+	FMOVQ F9, 0(R15)
+	FMOVQ F10, 16(R15)
+	ADD R1, R15
+	FMOVQ F12, 0(R15)
+	FMOVQ F13, 16(R15)
+	ADD R1, R15
+	FMOVQ F15, 0(R15)
+	FMOVQ F16, 16(R15)
+	ADD R1, R15
+	FMOVQ F18, 0(R15)
+	FMOVQ F19, 16(R15)
+	ADD R1, R15
+	FMOVQ F21, 0(R15)
+	FMOVQ F22, 16(R15)
+	MOVD Args_Last(R0), R17
+	CMP $16, R17
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+	ADD R1, R15
+	FMOVQ 32(R15), F24
+	WORD $0x4e78d6f7 // fadd: v23, v23, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R15
+	FMOVQ F2, 32(R15)
+	ADD R1, R15
+	FMOVQ F5, 32(R15)
+	ADD R1, R15
+	FMOVQ F8, 32(R15)
+	ADD R1, R15
+	FMOVQ F11, 32(R15)
+	ADD R1, R15
+	FMOVQ F14, 32(R15)
+	ADD R1, R15
+	FMOVQ F17, 32(R15)
+	ADD R1, R15
+	FMOVQ F20, 32(R15)
+	ADD R1, R15
+	FMOVQ F23, 32(R15)
+	B wordEnd
+
+ragged:
+	MOVD R13, R16
+	CBZ R17, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d694 // fadd: v20, v20, v24
+	ADD R1, R15
+	FMOVD 32(R15), F24
+	WORD $0x4e78d6f7 // fadd: v23, v23, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R16, R15
+	FMOVD F2, 32(R15)
+	ADD R1, R15
+	FMOVD F5, 32(R15)
+	ADD R1, R15
+	FMOVD F8, 32(R15)
+	ADD R1, R15
+	FMOVD F11, 32(R15)
+	ADD R1, R15
+	FMOVD F14, 32(R15)
+	ADD R1, R15
+	FMOVD F17, 32(R15)
+	ADD R1, R15
+	FMOVD F20, 32(R15)
+	ADD R1, R15
+	FMOVD F23, 32(R15)
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V14.B16, V14.B16, V14.B16
+	VEXT $8, V17.B16, V17.B16, V17.B16
+	VEXT $8, V20.B16, V20.B16, V20.B16
+	VEXT $8, V23.B16, V23.B16, V23.B16
+	ADD $8, R16
+	SUBS $8, R17
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R11
+	MOVD Args_BNext(R0), R1
+	ADD R1, R12
+	MOVD Args_CNext(R0), R1
+	ADD R1, R13
+	SUBS $1, R14
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	MOVD Args_AStep(R0), R2
+	MOVD Args_BStep(R0), R3
+	MOVD Args_A(R0), R4
+	MOVD Args_B(R0), R5
+	MOVD Args_C(R0), R6
+	MOVD Args_Count(R0), R7
+	CBZ R7, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R4, R8
+	MOVD R5, R9
+	MOVD Args_Steps(R0), R10
+	CBZ R10, stepEnd
+
+step:
+	FLDPQ 0(R8), (F24, F25)
+	FLDPQ 32(R8), (F26, F27)
+	FMOVD (R9), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	ADD R2, R8
+	ADD R3, R9
+	SUBS $1, R10
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 0(R8), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD Args_Last(R0), R10
+	CMP $16, R10
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R6, R8
+	FMOVQ F3, 48(R8)
+	B wordEnd
+
+ragged:
+	MOVD R6, R9
+	CBZ R10, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD 48(R8), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R8
+	FMOVD F3, 48(R8)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	ADD $8, R9
+	SUBS $8, R10
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R4
+	MOVD Args_BNext(R0), R1
+	ADD R1, R5
+	MOVD Args_CNext(R0), R1
+	ADD R1, R6
+	SUBS $1, R7
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	MOVD Args_AStep(R0), R3
+	MOVD Args_BStep(R0), R4
+	MOVD Args_A(R0), R5
+	MOVD Args_B(R0), R6
+	MOVD Args_C(R0), R7
+	MOVD Args_Count(R0), R8
+	CBZ R8, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD Args_Steps(R0), R11
+	CBZ R11, stepEnd
+
+step:
+	FLDPQ 0(R9), (F24, F25)
+	FLDPQ 32(R9), (F26, F27)
+	FMOVD (R10), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	FMOVD (R10)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe6 // fmla: v6, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcfe7 // fmla: v7, v31, v31
+	ADD R3, R9
+	ADD R4, R10
+	SUBS $1, R11
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R9
+	FMOVQ 0(R9), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD R1, R9
+	FMOVQ F4, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	MOVD Args_Last(R0), R11
+	CMP $16, R11
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ 48(R9), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R9
+	FMOVQ 48(R9), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R7, R9
+	FMOVQ F3, 48(R9)
+	ADD R1, R9
+	FMOVQ F7, 48(R9)
+	B wordEnd
+
+ragged:
+	MOVD R7, R10
+	CBZ R11, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD 48(R9), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R9
+	FMOVD 48(R9), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R9
+	FMOVD F3, 48(R9)
+	ADD R1, R9
+	FMOVD F7, 48(R9)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	ADD $8, R10
+	SUBS $8, R11
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R5
+	MOVD Args_BNext(R0), R1
+	ADD R1, R6
+	MOVD Args_CNext(R0), R1
+	ADD R1, R7
+	SUBS $1, R8
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	MOVD Args_AStep(R0), R4
+	MOVD Args_BStep(R0), R5
+	MOVD Args_A(R0), R6
+	MOVD Args_B(R0), R7
+	MOVD Args_C(R0), R8
+	MOVD Args_Count(R0), R9
+	CBZ R9, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R6, R10
+	MOVD R7, R11
+	MOVD Args_Steps(R0), R12
+	CBZ R12, stepEnd
+
+step:
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVD (R11), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	FMOVD (R11)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe6 // fmla: v6, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcfe7 // fmla: v7, v31, v31
+	FMOVD (R11)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf89 // fmla: v9, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf8a // fmla: v10, v28, v28
+	WORD $0x4efed77c // fsub: v28, v27, v30
+	WORD $0x4e7ccf8b // fmla: v11, v28, v28
+	ADD R4, R10
+	ADD R5, R11
+	SUBS $1, R12
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R10
+	FMOVQ 0(R10), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F0, 0(R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD R1, R10
+	FMOVQ F4, 0(R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD R1, R10
+	FMOVQ F8, 0(R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	MOVD Args_Last(R0), R12
+	CMP $16, R12
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R10
+	FMOVQ 48(R10), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R8, R10
+	FMOVQ F3, 48(R10)
+	ADD R1, R10
+	FMOVQ F7, 48(R10)
+	ADD R1, R10
+	FMOVQ F11, 48(R10)
+	B wordEnd
+
+ragged:
+	MOVD R8, R11
+	CBZ R12, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD 48(R10), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R10
+	FMOVD 48(R10), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R10
+	FMOVD 48(R10), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R11, R10
+	FMOVD F3, 48(R10)
+	ADD R1, R10
+	FMOVD F7, 48(R10)
+	ADD R1, R10
+	FMOVD F11, 48(R10)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	ADD $8, R11
+	SUBS $8, R12
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R6
+	MOVD Args_BNext(R0), R1
+	ADD R1, R7
+	MOVD Args_CNext(R0), R1
+	ADD R1, R8
+	SUBS $1, R9
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD Args_AStep(R0), R5
+	MOVD Args_BStep(R0), R6
+	MOVD Args_A(R0), R7
+	MOVD Args_B(R0), R8
+	MOVD Args_C(R0), R9
+	MOVD Args_Count(R0), R10
+	CBZ R10, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R7, R11
+	MOVD R8, R12
+	MOVD Args_Steps(R0), R13
+	CBZ R13, stepEnd
+
+step:
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVD (R12), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	FMOVD (R12)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe6 // fmla: v6, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcfe7 // fmla: v7, v31, v31
+	FMOVD (R12)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf89 // fmla: v9, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf8a // fmla: v10, v28, v28
+	WORD $0x4efed77c // fsub: v28, v27, v30
+	WORD $0x4e7ccf8b // fmla: v11, v28, v28
+	FMOVD (R12)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfac // fmla: v12, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfad // fmla: v13, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfae // fmla: v14, v29, v29
+	WORD $0x4effd77d // fsub: v29, v27, v31
+	WORD $0x4e7dcfaf // fmla: v15, v29, v29
+	ADD R5, R11
+	ADD R6, R12
+	SUBS $1, R13
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R11
+	FMOVQ 0(R11), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R11), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R11), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F0, 0(R11)
+	FMOVQ F1, 16(R11)
+	FMOVQ F2, 32(R11)
+	ADD R1, R11
+	FMOVQ F4, 0(R11)
+	FMOVQ F5, 16(R11)
+	FMOVQ F6, 32(R11)
+	ADD R1, R11
+	FMOVQ F8, 0(R11)
+	FMOVQ F9, 16(R11)
+	FMOVQ F10, 32(R11)
+	ADD R1, R11
+	FMOVQ F12, 0(R11)
+	FMOVQ F13, 16(R11)
+	FMOVQ F14, 32(R11)
+	MOVD Args_Last(R0), R13
+	CMP $16, R13
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R11
+	FMOVQ 48(R11), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R9, R11
+	FMOVQ F3, 48(R11)
+	ADD R1, R11
+	FMOVQ F7, 48(R11)
+	ADD R1, R11
+	FMOVQ F11, 48(R11)
+	ADD R1, R11
+	FMOVQ F15, 48(R11)
+	B wordEnd
+
+ragged:
+	MOVD R9, R12
+	CBZ R13, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD 48(R11), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R11
+	FMOVD 48(R11), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R11
+	FMOVD 48(R11), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R11
+	FMOVD 48(R11), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R12, R11
+	FMOVD F3, 48(R11)
+	ADD R1, R11
+	FMOVD F7, 48(R11)
+	ADD R1, R11
+	FMOVD F11, 48(R11)
+	ADD R1, R11
+	FMOVD F15, 48(R11)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V15.B16, V15.B16, V15.B16
+	ADD $8, R12
+	SUBS $8, R13
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R7
+	MOVD Args_BNext(R0), R1
+	ADD R1, R8
+	MOVD Args_CNext(R0), R1
+	ADD R1, R9
+	SUBS $1, R10
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	MOVD Args_AStep(R0), R6
+	MOVD Args_BStep(R0), R7
+	MOVD Args_A(R0), R8
+	MOVD Args_B(R0), R9
+	MOVD Args_C(R0), R10
+	MOVD Args_Count(R0), R11
+	CBZ R11, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD R8, R12
+	MOVD R9, R13
+	MOVD Args_Steps(R0), R14
+	CBZ R14, stepEnd
+
+step:
+	FLDPQ 0(R12), (F24, F25)
+	FLDPQ 32(R12), (F26, F27)
+	FMOVD (R13), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	FMOVD (R13)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe6 // fmla: v6, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcfe7 // fmla: v7, v31, v31
+	FMOVD (R13)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf89 // fmla: v9, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf8a // fmla: v10, v28, v28
+	WORD $0x4efed77c // fsub: v28, v27, v30
+	WORD $0x4e7ccf8b // fmla: v11, v28, v28
+	FMOVD (R13)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfac // fmla: v12, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfad // fmla: v13, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfae // fmla: v14, v29, v29
+	WORD $0x4effd77d // fsub: v29, v27, v31
+	WORD $0x4e7dcfaf // fmla: v15, v29, v29
+	FMOVD (R13)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfd0 // fmla: v16, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfd1 // fmla: v17, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfd2 // fmla: v18, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfd3 // fmla: v19, v30, v30
+	ADD R6, R12
+	ADD R7, R13
+	SUBS $1, R14
+	BGT step
+
+stepEnd:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeFirst
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d400 // fadd: v0, v0, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d421 // fadd: v1, v1, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d442 // fadd: v2, v2, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d484 // fadd: v4, v4, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d4a5 // fadd: v5, v5, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d4c6 // fadd: v6, v6, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d508 // fadd: v8, v8, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d529 // fadd: v9, v9, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d54a // fadd: v10, v10, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d58c // fadd: v12, v12, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d5ad // fadd: v13, v13, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d5ce // fadd: v14, v14, v24
+	ADD R1, R12
+	FMOVQ 0(R12), F24
+	WORD $0x4e78d610 // fadd: v16, v16, v24
+	FMOVQ 16(R12), F24
+	WORD $0x4e78d631 // fadd: v17, v17, v24
+	FMOVQ 32(R12), F24
+	WORD $0x4e78d652 // fadd: v18, v18, v24
+
+storeFirst:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F0, 0(R12)
+	FMOVQ F1, 16(R12)
+	FMOVQ F2, 32(R12)
+	ADD R1, R12
+	FMOVQ F4, 0(R12)
+	FMOVQ F5, 16(R12)
+	FMOVQ F6, 32(R12)
+	ADD R1, R12
+	FMOVQ F8, 0(R12)
+	FMOVQ F9, 16(R12)
+	FMOVQ F10, 32(R12)
+	ADD R1, R12
+	FMOVQ F12, 0(R12)
+	FMOVQ F13, 16(R12)
+	FMOVQ F14, 32(R12)
+	ADD R1, R12
+	FMOVQ F16, 0(R12)
+	FMOVQ F17, 16(R12)
+	FMOVQ F18, 32(R12)
+	MOVD Args_Last(R0), R14
+	CMP $16, R14
+	BLT ragged
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeLast
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	ADD R1, R12
+	FMOVQ 48(R12), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+
+storeLast:
+	MOVD Args_CCol(R0), R1
+	MOVD R10, R12
+	FMOVQ F3, 48(R12)
+	ADD R1, R12
+	FMOVQ F7, 48(R12)
+	ADD R1, R12
+	FMOVQ F11, 48(R12)
+	ADD R1, R12
+	FMOVQ F15, 48(R12)
+	ADD R1, R12
+	FMOVQ F19, 48(R12)
+	B wordEnd
+
+ragged:
+	MOVD R10, R13
+	CBZ R14, wordEnd
+
+word:
+	MOVBU Args_Accumulate(R0), R1
+	CBZ R1, storeWord
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD 48(R12), F24
+	WORD $0x4e78d463 // fadd: v3, v3, v24
+	ADD R1, R12
+	FMOVD 48(R12), F24
+	WORD $0x4e78d4e7 // fadd: v7, v7, v24
+	ADD R1, R12
+	FMOVD 48(R12), F24
+	WORD $0x4e78d56b // fadd: v11, v11, v24
+	ADD R1, R12
+	FMOVD 48(R12), F24
+	WORD $0x4e78d5ef // fadd: v15, v15, v24
+	ADD R1, R12
+	FMOVD 48(R12), F24
+	WORD $0x4e78d673 // fadd: v19, v19, v24
+
+storeWord:
+	MOVD Args_CCol(R0), R1
+	MOVD R13, R12
+	FMOVD F3, 48(R12)
+	ADD R1, R12
+	FMOVD F7, 48(R12)
+	ADD R1, R12
+	FMOVD F11, 48(R12)
+	ADD R1, R12
+	FMOVD F15, 48(R12)
+	ADD R1, R12
+	FMOVD F19, 48(R12)
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	VEXT $8, V7.B16, V7.B16, V7.B16
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	VEXT $8, V15.B16, V15.B16, V15.B16
+	VEXT $8, V19.B16, V19.B16, V19.B16
+	ADD $8, R13
+	SUBS $8, R14
+	BGT word
+
+wordEnd:
+	MOVD Args_ANext(R0), R1
+	ADD R1, R8
+	MOVD Args_BNext(R0), R1
+	ADD R1, R9
+	MOVD Args_CNext(R0), R1
+	ADD R1, R10
+	SUBS $1, R11
+	BGT tile
+
+tileEnd:
+	RET
+
+TEXT ·neonFloat64Distance4x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD Args_BCol(R0), R1
+	ADD R1, ZR, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	ADD R1, R4, R5
+	ADD R1, R5, R6
+	MOVD Args_AStep(R0), R7
+	MOVD Args_BStep(R0), R8
+	MOVD Args_A(R0), R9
+	MOVD Args_B(R0), R10
+	MOVD Args_C(R0), R11
+	MOVD Args_Count(R0), R12
+	CBZ R12, tileEnd
+
+tile:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD Args_Steps(R0), R15
+	CBZ R15, stepEnd
+
+step:
+	FLDPQ 0(R13), (F24, F25)
+	FLDPQ 32(R13), (F26, F27)
+	FMOVD (R14), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfc0 // fmla: v0, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfc1 // fmla: v1, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfc2 // fmla: v2, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfc3 // fmla: v3, v30, v30
+	FMOVD (R14)(R2), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcfe4 // fmla: v4, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcfe5 // fmla: v5, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcfe6 // fmla: v6, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcfe7 // fmla: v7, v31, v31
+	FMOVD (R14)(R3), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4efed71c // fsub: v28, v24, v30
+	WORD $0x4e7ccf88 // fmla: v8, v28, v28
+	WORD $0x4efed73c // fsub: v28, v25, v30
+	WORD $0x4e7ccf89 // fmla: v9, v28, v28
+	WORD $0x4efed75c // fsub: v28, v26, v30
+	WORD $0x4e7ccf8a // fmla: v10, v28, v28
+	WORD $0x4efed77c // fsub: v28, v27, v30
+	WORD $0x4e7ccf8b // fmla: v11, v28, v28
+	FMOVD (R14)(R4), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4effd71d // fsub: v29, v24, v31
+	WORD $0x4e7dcfac // fmla: v12, v29, v29
+	WORD $0x4effd73d // fsub: v29, v25, v31
+	WORD $0x4e7dcfad // fmla: v13, v29, v29
+	WORD $0x4effd75d // fsub: v29, v26, v31
+	WORD $0x4e7dcfae // fmla: v14, v29, v29
+	WORD $0x4effd77d // fsub: v29, v27, v31
+	WORD $0x4e7dcfaf // fmla: v15, v29, v29
+	FMOVD (R14)(R5), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4efcd71e // fsub: v30, v24, v28
+	WORD $0x4e7ecfd0 // fmla: v16, v30, v30
+	WORD $0x4efcd73e // fsub: v30, v25, v28
+	WORD $0x4e7ecfd1 // fmla: v17, v30, v30
+	WORD $0x4efcd75e // fsub: v30, v26, v28
+	WORD $0x4e7ecfd2 // fmla: v18, v30, v30
+	WORD $0x4efcd77e // fsub: v30, v27, v28
+	WORD $0x4e7ecfd3 // fmla: v19, v30, v30
+	FMOVD (R14)(R6), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4efdd71f // fsub: v31, v24, v29
+	WORD $0x4e7fcff4 // fmla: v20, v31, v31
+	WORD $0x4efdd73f // fsub: v31, v25, v29
+	WORD $0x4e7fcff5 // fmla: v21, v31, v31
+	WORD $0x4efdd75f // fsub: v31, v26, v29
+	WORD $0x4e7fcff6 // fmla: v22, v31, v31
+	WORD $0x4efdd77f // fsub: v31, v27, v29
+	WORD $0x4e7fcff7 // fmla: v23, v31, v31
 	ADD R7, R13
 	ADD R8, R14
 	SUBS $1, R15

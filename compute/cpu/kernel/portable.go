@@ -14,8 +14,12 @@ func portable[T float]() *Family {
 	return &Family{
 		Word: sizeOf[T](), Summands: 1, Lanes: portableLanes,
 		Tiles: [][]func(*Args){{
-			func(t *Args) { portableTile[T](t, 1) },
-			func(t *Args) { portableTile[T](t, 2) },
+			func(t *Args) { portableTile(t, 1, outerProducts[T]) },
+			func(t *Args) { portableTile(t, 2, outerProducts[T]) },
+		}},
+		Distances: [][]func(*Args){{
+			func(t *Args) { portableTile(t, 1, outerDistances[T]) },
+			func(t *Args) { portableTile(t, 2, outerDistances[T]) },
 		}},
 		Dots: [2][]func(*Args){
 			{func(t *Args) { portableDot[T](t, 1) }},
@@ -39,11 +43,11 @@ func put[T float](c *T, sum T, accumulate bool) {
 	*c = sum
 }
 
-func portableTile[T float](t *Args, cols int) {
+func portableTile[T float](t *Args, cols int, sum func(t *Args, a, left, right unsafe.Pointer) [2][portableLanes]T) {
 	size := sizeOf[T]()
 	for tile := range t.Count {
 		a, b := unsafe.Add(t.A, tile*t.ANext), unsafe.Add(t.B, tile*t.BNext)
-		sums := outerProducts[T](t, a, b, unsafe.Add(b, (cols-1)*t.BCol))
+		sums := sum(t, a, b, unsafe.Add(b, (cols-1)*t.BCol))
 		for j := range cols {
 			for i := range t.Last / size {
 				put(at[T](t.C, tile*t.CNext+j*t.CCol+i*size), sums[j][i], t.Accumulate)
@@ -64,6 +68,16 @@ func outerProducts[T float](t *Args, a, left, right unsafe.Pointer) [2][portable
 		l3, r3 = l3+v[3]*l, r3+v[3]*r
 	}
 	return [2][portableLanes]T{{l0, l1, l2, l3}, {r0, r1, r2, r3}}
+}
+
+func outerDistances[T float](t *Args, a, left, right unsafe.Pointer) (sums [2][portableLanes]T) {
+	for step := range t.Steps {
+		l, r := *at[T](left, step*t.BStep), *at[T](right, step*t.BStep)
+		for i, x := range at[[portableLanes]T](a, step*t.AStep) {
+			sums[0][i], sums[1][i] = sums[0][i]+(x-l)*(x-l), sums[1][i]+(x-r)*(x-r)
+		}
+	}
+	return sums
 }
 
 func portableDot[T float](t *Args, rows int) {

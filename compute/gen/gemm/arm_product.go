@@ -24,7 +24,7 @@ func (a *arm) eachTile(sums int, body func(left, right, c string)) {
 	})
 }
 
-func (a *arm) tile(name string, e element, vectors, cols int) {
+func (a *arm) tile(name string, e element, vectors, cols int, distance bool) {
 	a.function(name, "args", func() {
 		bCols, aStep, bStep := a.offsets("Args_BCol", cols), a.get("Args_AStep"), a.get("Args_BStep")
 		a.eachTile(vectors*cols, func(left, right, c string) {
@@ -38,10 +38,17 @@ func (a *arm) tile(name string, e element, vectors, cols int) {
 					}
 				}
 				for col, index := range bCols {
-					word := armB + col%armSpares
-					a.Emit("FMOV%s (%s)%s, F%d", scalar(e), right, index, word)
+					word, difference := armB+col%armSpares, asm.V(armB+(col+2)%armSpares)
+					if a.Emit("FMOV%s (%s)%s, F%d", scalar(e), right, index, word); distance {
+						a.Emit("VDUP V%d.%s[0], V%[1]d.%[2]s%d", word, scalar(e), a.vector/e.word)
+					}
 					for v := range vectors {
-						a.Word(asm.FMLAByLane, e.word, asm.V(col*vectors+v), asm.V(armA+v), asm.V(word))
+						if sum := asm.V(col*vectors + v); distance {
+							a.Word(asm.FSUB, e.word, difference, asm.V(armA+v), asm.V(word))
+							a.Word(asm.FMLA, e.word, sum, difference, difference)
+						} else {
+							a.Word(asm.FMLAByLane, e.word, sum, asm.V(armA+v), asm.V(word))
+						}
 					}
 				}
 				a.Emit("ADD %s, %s", aStep, left)

@@ -56,7 +56,7 @@ var (
 
 // assembler writes the functions that kernel.Family describes.
 type assembler interface {
-	tile(name string, e element, vectors, cols int)
+	tile(name string, e element, vectors, cols int, distance bool)
 	dot(name string, e element, rows, cols int)
 	deal(name string, e element)
 	transpose(name string, e element)
@@ -101,12 +101,15 @@ func emitFamilies(a assembler, t target) string {
 
 		fmt.Fprintf(&tables, "\nfunc %s(blocks Blocks) *Family {\nreturn &Family{\n", family)
 		fmt.Fprintf(&tables, "Word: %d, Summands: %d, Lanes: %d, Blocks: blocks,\n", e.word, e.summands, t.vector/e.word)
-		tables.WriteString("Tiles: [][]func(*Args){\n")
-		for i, widest := range t.tileCols {
-			row("Tile", a.tile, i+1, widest)
+		tiles := func(kind string, distance bool) {
+			tables.WriteString(kind + "s: [][]func(*Args){\n")
+			for i, widest := range t.tileCols {
+				row(kind, func(name string, e element, vectors, cols int) { a.tile(name, e, vectors, cols, distance) }, i+1, widest)
+			}
+			tables.WriteString("},\n")
 		}
-		tables.WriteString("},\n")
-		if !e.isByte() {
+		if tiles("Tile", false); !e.isByte() {
+			tiles("Distance", true)
 			tables.WriteString("Dots: [2][]func(*Args){\n")
 			row("Dot", a.dot, 1, t.dotCols)
 			row("Dot", a.dot, dotRows, t.dotCols)

@@ -23,6 +23,7 @@ type x86Tile struct {
 	e             element
 	vectors, cols int
 	clipped       bool // only Args.Cols of the columns are stored
+	distance      bool // summands are squared differences
 }
 
 func (t x86Tile) sum(v, col int) reg.Physical { return t.vec(col*t.vectors + v) }
@@ -46,8 +47,8 @@ func (x *x86) eachTile(pointers []string, body func(map[string]op.Mem)) {
 	})
 }
 
-func (x *x86) tile(name string, e element, vectors, cols int) {
-	t := x86Tile{x86: x, e: e, vectors: vectors, cols: cols}
+func (x *x86) tile(name string, e element, vectors, cols int, distance bool) {
+	t := x86Tile{x86: x, e: e, vectors: vectors, cols: cols, distance: distance}
 	x.begin(name)
 	if x.wide() {
 		x.setMask(x.field("Args_Last"))
@@ -166,17 +167,33 @@ func (t x86Tile) stepper(aOrigin, bOrigin op.Mem) func() {
 				t.PREFETCHT0(op.Mem{Base: a, Index: aStep, Scale: stepsAhead, Disp: v * t.vector})
 			}
 		}
-		word := t.spare(t.vectors)
 		for col := range t.cols {
-			t.broadcast(t.e, cols.line(b[col/linesPerBase], col%linesPerBase), word)
-			for v := range t.vectors {
-				t.multiplyAdd(t.e, t.spare(v), word, t.sum(v, col))
-			}
+			t.addColumn(col, cols.line(b[col/linesPerBase], col%linesPerBase))
 		}
 		t.ADDQ(aStep, a)
 		for _, base := range b {
 			t.ADDQ(bStep, base)
 		}
+	}
+}
+
+// addColumn adds one summand to each sum of a column, from the word of B at that address.
+func (t x86Tile) addColumn(col int, at op.Mem) {
+	// With no register left for a difference, it takes the word's, which is then loaded again.
+	word, crowded := t.spare(t.vectors), t.distance && (t.cols+1)*t.vectors+2 > t.vector/2
+	for v := range t.vectors {
+		if v == 0 || crowded {
+			t.broadcast(t.e, at, word)
+		}
+		a, b := t.spare(v), word
+		if t.distance {
+			if !crowded {
+				b = t.spare(t.vectors + 1)
+			}
+			t.minus(t.e, word, a, b)
+			a = b
+		}
+		t.multiplyAdd(t.e, a, b, t.sum(v, col))
 	}
 }
 

@@ -154,7 +154,7 @@ func (a *assembler) project(m draft.Member) *register {
 	a.Residents = append(a.Residents, resident)
 	var sum *register
 	for start := 0; start < panel.Cols; start += compute.MaxSubtotal {
-		in := instruction{Opcode: program.Project, Resident: resident, Span: program.Span{Start: start, Len: min(compute.MaxSubtotal, panel.Cols-start)}}
+		in := instruction{Opcode: program.Project, Term: m.Ref.Term, Resident: resident, Span: program.Span{Start: start, Len: min(compute.MaxSubtotal, panel.Cols-start)}}
 		in.Dst, in.Sources = c.register(compute.SumType(dtype), m.Ref.Rows(), m.Ref.Cols(), c.order), []*register{panel}
 		resident.Sample = in
 		subtotal := c.emit(in, panel)
@@ -180,7 +180,7 @@ func (a *assembler) sums(m draft.Member) *program.Total {
 func (a *assembler) cross(m draft.Member, left, right *register) {
 	total, g := a.sums(m), a.code.register(compute.SumType(left.DType), m.Ref.Cols(), m.Ref.Rows(), matrix.ColMajor)
 	total.Subtotal, g.Use, g.AllRows, g.In[program.Host] = g, program.Lasting, true, true
-	a.code.emit(instruction{Opcode: program.Cross, Dst: g, Total: total}, left, right)
+	a.code.emit(instruction{Opcode: program.Cross, Term: m.Ref.Term, Dst: g, Total: total}, left, right)
 }
 
 func (a *assembler) fold(m draft.Member) {

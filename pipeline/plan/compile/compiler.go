@@ -187,7 +187,7 @@ func (s *Store) FactorType(product *term.Term) matrix.DType {
 	if b == matrix.Bool && a.Size() == 1 {
 		b = a
 	}
-	if a == b && s.budget.Limits.Device.Rates[a] > 0 && (a.Size() == 1 || a.Size() == 2 && product.DType == matrix.Float32) {
+	if a == b && !product.Distance && s.budget.Limits.Device.Rates[a] > 0 && (a.Size() == 1 || a.Size() == 2 && product.DType == matrix.Float32) {
 		return a
 	}
 	return product.DType

@@ -23,7 +23,7 @@ type Feed struct {
 	Threads, Finishers, Loaders int
 	Worker                      [program.Spaces]program.Span
 
-	product term.Ref
+	Product term.Ref
 }
 
 // Slots is rooms of one size, Bytes apart.
@@ -55,10 +55,10 @@ func (f *Feed) Programs() iter.Seq2[*program.Program, float64] {
 // Outline implements method.Method.
 func (f *Feed) Outline() method.Outline {
 	o := method.Outline{Kind: "tiles", Tile: []int{f.Rows, f.Cols, f.Depth}, Threads: f.Threads, Triangle: f.Triangle}
-	if f.product.Flip {
+	if f.Product.Flip {
 		o.Tile[0], o.Tile[1] = f.Cols, f.Rows
 	}
-	left, right := f.product.Factors()
+	left, right := f.Product.Factors()
 	down, across, steps := f.counts()
 	if f.tiles() > 1 && (f.Slots[Left] >= down*steps || f.Slots[Left] == 0) {
 		o.Residents = append(o.Residents, left)

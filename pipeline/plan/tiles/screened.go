@@ -52,15 +52,15 @@ type screener struct {
 
 // newScreener is nil unless the product only feeds one ranking, and the host can estimate it in bytes.
 func newScreener(pass *compile.Pass, setting method.Setting, blank Feed, totals program.Totals) *screener {
-	d, dtype := pass.Draft, setting.FactorType(blank.product.Term)
+	d, dtype := pass.Draft, setting.FactorType(blank.Product.Term)
 	other := func(m draft.Member) bool {
-		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != blank.product)
+		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != blank.Product)
 	}
 	if setting.Budget.Site.Space() != program.Host || !setting.Machine.Multiplies(matrix.Int8) || !dtype.IsFloat() || blank.K > compute.MaxSubtotal ||
 		len(totals) != 1 || totals[0].Ranks() == 0 || slices.ContainsFunc(d.Members[1:], other) || d.LaterUsers(d.Seed(), 1) > 0 {
 		return nil
 	}
-	left, right := blank.product.Factors()
+	left, right := blank.Product.Factors()
 	blank.Factors = [2]*program.Program{pass.RowMajorFactor(left, dtype.Float()), pass.RowMajorFactor(right.T(), dtype.Float())}
 	blank.Finishers = blank.Threads
 	return &screener{newFeeder(setting, blank, pass.Shelves()), totals, dtype.Float()}

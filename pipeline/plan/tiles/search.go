@@ -31,7 +31,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	if g.Triangle = product.Term.Gram() && !g.Banded; product.Term.Gram() && g.Banded && keeps && !repeated {
 		return nil
 	}
-	blank := Feed{Grid: g, Threads: b.Threads, Finishers: b.Crew, Loaders: b.Crew, product: product}
+	blank := Feed{Grid: g, Threads: b.Threads, Finishers: b.Crew, Loaders: b.Crew, Product: product}
 	whole := newTiler(pass, setting, blank)
 	var best finding
 	if repeated {

@@ -62,11 +62,11 @@ type weighting struct {
 }
 
 func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
-	t := &tiler{dtype: setting.FactorType(blank.product.Term), order: pass.Order(matrix.ColMajor), cSlots: []int{2}}
+	t := &tiler{dtype: setting.FactorType(blank.Product.Term), order: pass.Order(matrix.ColMajor), cSlots: []int{2}}
 	if blank.Banded {
 		t.order = matrix.ColMajor // workers then share no column
 	}
-	left, right := blank.product.Factors()
+	left, right := blank.Product.Factors()
 	blank.Factors = [2]*program.Program{pass.Factor(left, t.dtype), pass.Factor(right.T(), t.dtype)}
 	// A triangle is mirrored on the host, so the whole tile must be there.
 	inPlace := setting.Budget.Site.Space() == program.Host
