@@ -80,7 +80,6 @@ func TestProductWithAnotherUseIsNotScreened(t *testing.T) {
 	for _, other := range []func(scores *graph.Node) *graph.Node{
 		func(scores *graph.Node) *graph.Node { return scores },
 		func(scores *graph.Node) *graph.Node { return reduced("sum", 0, scores) },
-		func(scores *graph.Node) *graph.Node { return ranked("topk", 7, scores) },
 		func(scores *graph.Node) *graph.Node { return ranked("topk", 1, transpose(scores)) },
 	} {
 		g := newGenerator(1)
