@@ -43,20 +43,17 @@ func (g *generator) solver(rows, cols, k int, arg func(rows, cols int) *graph.No
 
 // naiveSolution is for a well-conditioned a that is exact.
 func naiveSolution(n *graph.Node, a, b expected) (at func(i, j int) float64, slack float64) {
-	if n.Solution.Kind == solve.SVD {
-		return naiveSVD(n, a)
+	var svd mat.SVD
+	if svd.Factorize(a, mat.SVDThin); n.Solution.Kind == solve.SVD {
+		return naiveSVD(n, &svd)
 	}
 	var x mat.Dense
-	if err := x.Solve(a, b); err != nil {
-		panic(err)
-	}
+	svd.SolveTo(&x, b, min(n.Solution.Rows, n.Solution.Cols))
 	return x.At, float64(n.Args[0].Rows) * (b.slack + 1e-13*b.largest())
 }
 
-func naiveSVD(n *graph.Node, a expected) (at func(i, j int) float64, slack float64) {
-	var svd mat.SVD
+func naiveSVD(n *graph.Node, svd *mat.SVD) (at func(i, j int) float64, slack float64) {
 	var u, v mat.Dense
-	svd.Factorize(a, mat.SVDThin)
 	svd.UTo(&u)
 	svd.VTo(&v)
 	values := svd.Values(nil)
@@ -78,7 +75,9 @@ var longJobs = map[string]struct {
 	outputs func(g *generator, x *graph.Node) []*graph.Node
 	reads   float64
 }{
-	"tall lstsq": {func(g *generator, x *graph.Node) []*graph.Node { return solved(solve.Lstsq, 0, x, g.input(x.Rows, 3)) }, 1},
+	"tall lstsq": {func(g *generator, x *graph.Node) []*graph.Node {
+		return solved(solve.Lstsq, 0, x, normals(x.Rows, 3, 1))
+	}, 1},
 	"wide lstsq": {func(g *generator, x *graph.Node) []*graph.Node {
 		return solved(solve.Lstsq, 0, transpose(x), g.input(x.Cols, 3))
 	}, 2},
