@@ -75,7 +75,7 @@ var longJobs = map[string]struct {
 	outputs func(g *generator, x *graph.Node) []*graph.Node
 	reads   float64
 }{
-	"tall lstsq": {func(g *generator, x *graph.Node) []*graph.Node {
+	"tall lstsq": {func(_ *generator, x *graph.Node) []*graph.Node {
 		return solved(solve.Lstsq, 0, x, normals(x.Rows, 3, 1))
 	}, 1},
 	"wide lstsq": {func(g *generator, x *graph.Node) []*graph.Node {

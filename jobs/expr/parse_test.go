@@ -117,7 +117,7 @@ var mistakes = []struct{ text, message, fix string }{
 	{"A * ‸np.pi", "np.pi is not known", "nothing in front"},
 	{"‸maen(A)", "unknown function maen", "did you mean mean?"},
 	{"‸exponential(A)", "unknown function", "the functions are a"},
-	{"‸svd(A)", "unknown function", "the functions are"},
+	{"‸slogdet(A)", "unknown function", "the functions are"},
 	{"‸median(A)", "unknown function", "the functions are"},
 	{"mean(A, ‸dim=0)", "no parameter dim", "mean(A, axis=0)"},
 	{"mean(A, 0, ‸axis=0)", "given twice", ""},

@@ -35,8 +35,11 @@ func (p *Pass) summarise(d *draft.Draft) {
 	var shown []*term.Term
 	for _, m := range d.Members {
 		t := m.Ref.Term
-		if shown = append(shown, t); t.Step != "" && !slices.Contains(steps, t.Step) {
-			steps = append(steps, t.Step)
+		shown = append(shown, t)
+		for name := range strings.SplitSeq(t.Step, ", ") { // a step may have several
+			if name != "" && !slices.Contains(steps, name) {
+				steps = append(steps, name)
+			}
 		}
 		for _, column := range t.Uses {
 			if t.Kind == term.Append && column.Kind.Local() {

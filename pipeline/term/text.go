@@ -101,10 +101,16 @@ func (r Ref) formula(depth int, nested bool) string {
 	case Generate:
 		return r.turned(t.Generator.Text(t.Rows, t.Cols))
 	case PanelR:
+		for t.A().Term.Kind == PanelR { // the R of stacked R factors is that of the whole
+			t = t.A().Term
+		}
 		return r.turned(callText("qr_r", t.Operands[:1], depth))
 	case Triangle:
 		return r.turned(callText("qr_r", t.Operands, depth))
 	case Solve:
+		if graph.Solvers[t.Problem.Kind].Results != nil && t.name == "" {
+			return r.turned(fmt.Sprintf("%s[%d]", t.call(depth), t.Index))
+		}
 		return r.turned(t.call(depth))
 	case PanelQ:
 		return r.turned(callText("orth", t.Operands[:1], depth))

@@ -107,10 +107,7 @@ func wanting(p solve.Problem, results []program.Result) solve.Problem {
 	lacks := func(index int) bool {
 		return !slices.ContainsFunc(results, func(r program.Result) bool { return r.Term.Index == index })
 	}
-	if p.Kind == solve.Eigh {
-		p.NoVectors = lacks(1)
-	} else if p.Kind == solve.SVD {
-		p.NoVectors, p.NoLeft = lacks(0) && lacks(2), lacks(0)
-	}
+	p.NoLeft = p.Kind == solve.SVD && lacks(0)
+	p.NoVectors = p.NoLeft && lacks(2) || p.Kind == solve.Eigh && lacks(1)
 	return p
 }
