@@ -33,7 +33,7 @@ func TestNEON(t *testing.T) {
 	}
 	output := runGo(t, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64"}, "test", "-v", "-vet=off",
 		"-exec", need.Program(t, "qemu", "qemu-aarch64"), "-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions",
-		"./element", "./fold", "./matrix", "./op", "./qr", "./screen")
+		"./element", "./fold", "./matrix", "./op", "./qr", "./screen", "./solve/vector")
 	if !strings.Contains(output, "--- PASS: TestMapsBroadcastInAnyOrder/neon") {
 		t.Errorf("the NEON kernels did not run:\n%s", output)
 	}

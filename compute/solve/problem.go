@@ -78,12 +78,17 @@ func (p Problem) count() int {
 	return min(p.Rows, p.Cols)
 }
 
+// vectors is the number of their vectors.
+func (p Problem) vectors() int {
+	if p.NoVectors {
+		return 0
+	}
+	return p.count()
+}
+
 // Seconds estimates the time of Run, given the float64 operations per second of a thread's products.
 func (p Problem) Seconds(threads int, rate float64) float64 {
-	m, n, k, sides := float64(max(p.Rows, p.Cols)), float64(min(p.Rows, p.Cols)), float64(p.count()), float64(p.Sides)
-	if p.NoVectors {
-		k = 0
-	}
+	m, n, k, sides := float64(max(p.Rows, p.Cols)), float64(min(p.Rows, p.Cols)), float64(p.vectors()), float64(p.Sides)
 	// Operations that wait for memory count several times.
 	operations := [...]float64{
 		Solve: n * n * (n*2/3 + 2*sides), Inv: 2 * n * n * n, Cholesky: n * n * n / 3,

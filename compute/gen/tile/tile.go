@@ -1,9 +1,10 @@
-// Package tile describes the kernels of the matrix, element, fold, qr and screen packages,
-// each once for all instruction sets, and writes them with the Go that chooses among them.
+// Package tile describes the kernels of the matrix, element, fold, qr, screen and solve/vector
+// packages, each once for all instruction sets, and writes them with the Go that chooses among them.
 package tile
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ var packages = map[string][]family{
 	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts},
 	"qr":      {dots, updates},
 	"screen":  {weighings, roundings, lineDots},
+
+	"solve/vector": {columnDots, combinations, crossings, symmetrics, entrywise, peaks, poleSums, poleRows, poleProducts},
 }
 
 // family is a set of kernels with the same parameters, behind one Go function that takes
@@ -50,7 +53,7 @@ func Files() (files []asm.File) {
 			} else {
 				files = append(files, asm.File{Path: base + ".s", Build: build, Text: "#include \"textflag.h\"\n\n" + u.pool.Text() + u.assembly.String()})
 			}
-			files = append(files, asm.File{Path: base + ".go", Build: build, Text: u.source(name)})
+			files = append(files, asm.File{Path: base + ".go", Build: build, Text: u.source(path.Base(name))})
 		}
 	}
 	return files

@@ -1,0 +1,32 @@
+package solve
+
+import (
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/solve/block"
+	"github.com/gemmbatch/gemmbatch/compute/solve/reduce"
+	"github.com/gemmbatch/gemmbatch/compute/solve/secular"
+)
+
+func eigh(p Problem, arena *block.Arena) method {
+	n, k, descending := p.Rows, p.vectors(), p.K > 0
+	a, w, v := arena.Padded(n, n), arena.Matrix(1, p.count(), matrix.RowMajor), arena.Matrix(n, k, matrix.RowMajor)
+	reduction, tree := reduce.NewTridiagonal(arena, a), secular.New(arena, secular.Tridiagonal, n, k)
+	reflector, signs := reduce.NewReflector(arena, n*min(k, 1), n, k), newSigns(arena, k)
+	return method{[]block.Matrix{a}, []block.Matrix{w, v}, func(t *block.Team) error {
+		a.ClearAbove()
+		scale := a.Normalize()
+		reduction.Reduce(t, tree.Diagonal, tree.Beside)
+		if !tree.Decompose(t) {
+			return ErrNoConvergence
+		}
+		for i := range w.Cols {
+			*w.At(0, i) = tree.Value(i, descending) / scale
+		}
+		if k > 0 {
+			tree.Vectors(t, secular.Right, v, descending)
+			reflector.Apply(t, reduction.Reflections(), v.From(1, 0))
+			signs.fix(t, v, block.Matrix{})
+		}
+		return nil
+	}}
+}

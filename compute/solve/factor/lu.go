@@ -1,0 +1,173 @@
+package factor
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/solve/block"
+	"github.com/gemmbatch/gemmbatch/compute/solve/vector"
+)
+
+// LU factors a square matrix, with its rows and columns scaled and its rows exchanged. It leaves U
+// on and above the diagonal, and -L below.
+type LU struct {
+	a                    block.Matrix
+	rowScales, colScales []float64
+	pivots               []int32 // the row that each was exchanged with, in turn
+	probe                probe
+}
+
+// NewLU takes the memory to factor a, which is column-major.
+func NewLU(arena *block.Arena, a block.Matrix) *LU {
+	n := a.Rows
+	return &LU{
+		a: a, rowScales: arena.Floats(n), colScales: arena.Floats(n), pivots: arena.Indices(n),
+		probe: probe{arena.Floats(n), arena.Floats(n), arena.Matrix(n, probes, matrix.RowMajor)},
+	}
+}
+
+// Factor reports whether the matrix can be told from a singular one.
+func (f *LU) Factor(t *block.Team) bool {
+	f.equilibrate()
+	return f.eliminate(t, 0, f.a.Cols) && f.probe.trusts(t, f.a)
+}
+
+// equilibrate scales by powers of two until the largest element of each row and column is near 1.
+// If the columns are badly scaled, the rows' largest elements are inflated by a few of them, and
+// scaling by those could lose the rest. So the side whose largest elements are less goes first.
+func (f *LU) equilibrate() {
+	a, rows, cols := f.a, f.rowScales, f.colScales
+	clear(rows)
+	for j := range cols {
+		cols[j] = vector.Peak(a.Line(j))
+		vector.Raise(rows, a.Line(j), 1)
+	}
+	excess := 0
+	for i := range rows {
+		_, rowExponent := math.Frexp(rows[i])
+		_, colExponent := math.Frexp(cols[i])
+		excess += rowExponent - colExponent
+	}
+	colsFirst := excess > 0
+	if colsFirst {
+		clear(rows)
+		for j, peak := range cols {
+			cols[j] = vector.Inverse(peak)
+			vector.Scale(a.Line(j), cols[j])
+			vector.Raise(rows, a.Line(j), 1)
+		}
+	}
+	for i, peak := range rows {
+		rows[i] = vector.Inverse(peak)
+	}
+	for j := range cols {
+		if vector.Multiply(a.Line(j), rows, 1); !colsFirst {
+			cols[j] = vector.Inverse(vector.Peak(a.Line(j)))
+			vector.Scale(a.Line(j), cols[j])
+		}
+	}
+}
+
+// eliminate factors the columns from first up to end, and exchanges rows only within those.
+func (f *LU) eliminate(t *block.Team, first, end int) bool {
+	const leaf = 16
+	if end-first <= leaf {
+		return f.eliminateEach(first, end)
+	}
+	a, middle := f.a, first+block.Half(end-first, leaf)
+	size := middle - first
+	if !f.eliminate(t, first, middle) {
+		return false
+	}
+	const exchanging = 200 // operations that take as long as exchanging two elements
+	t.Ranges(end-middle, block.RangeCols, size*(size+exchanging), func(w *block.Worker, from, to int) {
+		right := a.ColRange(middle+from, middle+to)
+		f.exchange(right, first, middle)
+		w.Substitute(a.Sub(first, first, size, size), block.UnitLower, right.RowRange(first, middle))
+	})
+	below := a.From(middle, 0)
+	t.Multiply(below.ColRange(middle, end), block.Add, below.ColRange(first, middle), a.Sub(first, middle, size, end-middle))
+	if !f.eliminate(t, middle, end) {
+		return false
+	}
+	t.Ranges(size, block.RangeCols, size*exchanging, func(_ *block.Worker, from, to int) {
+		f.exchange(a.ColRange(first+from, first+to), middle, end)
+	})
+	return true
+}
+
+// eliminateEach brings each column up to date with those before it, and then chooses its pivot.
+func (f *LU) eliminateEach(first, end int) bool {
+	a := f.a
+	for j := first; j < end; j++ {
+		column := a.Line(j)
+		for k := first; k < j; k++ {
+			for i, l := range a.Line(k)[k+1 : j] {
+				column[k+1+i] += l * column[k]
+			}
+		}
+		vector.Combine(column[j:], a.Vectors(j, first), vector.Weights(column[first:]), j-first)
+		peak := vector.Peak(column[j:])
+		if peak == 0 {
+			return false
+		}
+		f.pivots[j] = int32(j + slices.IndexFunc(column[j:], func(x float64) bool { return math.Abs(x) == peak }))
+		f.exchange(a.ColRange(first, end), j, j+1)
+		vector.Divide(column[j+1:], -column[j])
+	}
+	return true
+}
+
+// exchange repeats in m the exchanges of the rows from first up to end.
+func (f *LU) exchange(m block.Matrix, first, end int) {
+	pivots := f.pivots[first:end]
+	if m.Order == matrix.RowMajor {
+		for i, pivot := range pivots {
+			x, y := m.Line(first+i), m.Line(int(pivot))
+			for j := range x {
+				x[j], y[j] = y[j], x[j]
+			}
+		}
+		return
+	}
+	for j := range m.Cols {
+		column := m.Line(j)
+		top := column[first:][:len(pivots)]
+		for i, pivot := range pivots {
+			top[i], column[pivot] = column[pivot], top[i]
+		}
+	}
+}
+
+// Solve replaces a row-major b with A⁻¹·b.
+func (f *LU) Solve(t *block.Team, b block.Matrix) {
+	n := b.Rows
+	t.Ranges(b.Cols, block.RangeCols, 2*n*n, func(w *block.Worker, first, end int) {
+		x := b.ColRange(first, end)
+		for i, scale := range f.rowScales {
+			vector.Scale(x.Line(i), scale)
+		}
+		f.exchange(x, 0, n)
+		w.Substitute(f.a, block.UnitLower, x)
+		w.Substitute(f.a, block.Upper, x)
+		for i, scale := range f.colScales {
+			vector.Scale(x.Line(i), -scale)
+		}
+	})
+}
+
+// Invert sets a row-major x to A⁻¹.
+func (f *LU) Invert(t *block.Team, x block.Matrix) {
+	t.Invert(x, f.a, block.UnitLower)
+	t.Substitute(f.a, block.Upper, x)
+	t.Ranges(x.Rows, block.RangeCols, 100*x.Cols, func(_ *block.Worker, first, end int) {
+		for i := first; i < end; i++ {
+			row := x.Line(i)
+			for j, pivot := range slices.Backward(f.pivots) {
+				row[j], row[pivot] = row[pivot], row[j]
+			}
+			vector.Multiply(row, f.rowScales, -f.colScales[i])
+		}
+	})
+}
