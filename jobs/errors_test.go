@@ -46,6 +46,26 @@ var mistakes = []struct{ old, mistake, message, fix string }{
 	{"H: X @ W.T", "‸[H, V]: eigh(X)", "plain text", "without brackets"},
 	{"H: X @ W.T", "H, V: eigh(‸V)", "cycle", ""},
 
+	// Recurrences.
+	{"X @ W.T", "{start: X, next: H ‸@ W.T, repeat: 2}", "H @ W.T is 100×32 and X is 100×64", ""},
+	{"X @ W.T", "{start: X, next: H‸.T, repeat: 2}", "shape of start", "H without .T"},
+	{"X @ W.T", "{start: 0, next: H ‸+ X, repeat: 2}", "0 is a scalar", "zeros(m, n)"},
+	{"X @ W.T", "{start: 0, next: H ‸+ sum(X), repeat: 2}", "is 1×1", "keepdims=False"},
+	{"X @ W.T", "{start: X, next: ‸h, repeat: 2}", "unknown name h", "did you mean H?"},
+	{"X @ W.T", "{start: ‸H, next: H, repeat: 2}", "cycle: H → H", "only the next"},
+	{"X @ W.T", "{start: X, next: H, repeat: rows(‸H)}", "cycle", ""},
+	{"X @ W.T", "{start: X, next: G, repeat: 2}\n  G: {start: ‸H, next: H, repeat: 2}", "H is known only after the last round of G", "a step of its own"},
+	{"X @ W.T", "{start: X, next: G, repeat: 2}\n  G: {start: X, next: H, repeat: ‸3}", "repeat is 3 here and 2 for H", "the same repeat"},
+	{"X @ W.T", "{start: X, next: A, repeat: 2}\n  A: B + H\n  B: ‸A", "cycle: A → B → A", ""},
+	{"X @ W.T", "{start: X, next: H, repeat: ‸-1}", "at least 0", ""},
+	{"X @ W.T", "{start: X, next: H, repeat: ‸2.5}", "whole number", ""},
+	{"X @ W.T", "{start: X, next: H, repeat: ‸sum(X)}", "depends on a matrix's elements", ""},
+	{"X @ W.T", "{start: 1, next: 'ones(‸H)[0]', repeat: 1}", "depends on", ""},
+	{"X @ W.T", "{start: X, next: ‸svd(H), repeat: 1}", "svd has 3 results", ""},
+	{"X @ W.T", "{start: X, next: H, ‸repeats: 2}", "unknown key", "did you mean repeat?"},
+	{"H: X @ W.T", "‸H: {start: X, next: H}", "the recurrence H has no repeat", "start, next and repeat"},
+	{"H: X @ W.T", "‸H, G: {start: X, next: H, repeat: 1}", "a recurrence has one name", ""},
+
 	// Names.
 	{"X @ W.T", "‸x @ W.T", "unknown name x", "did you mean X?"},
 	{"X @ W.T", "X @ ‸WT", "unknown name WT", "did you mean W.T?"},

@@ -3,7 +3,7 @@ package jobs
 import "fmt"
 
 // Keys has the keys of each mapping, by its name in schema.json.
-var Keys = map[string][]string{"": jobKeys, "input": inputKeys, "output": outputKeys, "options": optionKeys()}
+var Keys = map[string][]string{"": jobKeys, "input": inputKeys, "output": outputKeys, "options": optionKeys(), "recurrence": recurrenceKeys}
 
 // Choices has the words that a key of a mapping may have, as fmt prints a list.
 var Choices = map[[2]string]string{

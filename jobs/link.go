@@ -21,7 +21,7 @@ type linker struct {
 }
 
 // link checks names and cycles, sorts the steps, and marks the inputs needed.
-func (l *loader) link() error {
+func (l *loader) link() (err error) {
 	j := l.job
 	k := linker{loader: l, inputs: map[string]*Input{}, steps: map[string]step{}, visited: map[string]bool{}}
 	for i, in := range j.Inputs {
@@ -48,6 +48,9 @@ func (l *loader) link() error {
 			return err
 		}
 	}
+	if k.sorted, err = k.gatherLoops(); err != nil {
+		return err
+	}
 	k.markUses()
 	j.steps = k.sorted
 	return nil
@@ -63,7 +66,7 @@ func (k *linker) markUses() {
 	}
 	for _, s := range slices.Backward(k.sorted) {
 		wanted := slices.ContainsFunc(s.names(), func(name string) bool { return needed[name] })
-		for use := range s.expr.Names() {
+		for _, use := range s.uses() {
 			needed[use.Name], whole[use.Name] = needed[use.Name] || wanted, whole[use.Name] || use.Kind == expr.Name
 		}
 	}
@@ -72,11 +75,11 @@ func (k *linker) markUses() {
 	}
 	named := map[Column]bool{}
 	for _, s := range k.sorted {
-		for use := range s.expr.Names() {
+		for part, use := range s.uses() {
 			input, _ := slices.BinarySearchFunc(j.Inputs, use.Name, func(in Input, name string) int { return strings.Compare(in.Name, name) })
 			if c := (Column{Input: input, Name: use.Label}); use.Kind == expr.Column && !named[c] {
 				named[c], j.Inputs[input].OnlyColumns = true, !whole[use.Name]
-				c.At, _ = s.text.at(use.Offset)
+				c.At, _ = part.text.at(use.Offset)
 				j.Columns = append(j.Columns, c)
 			}
 		}
@@ -93,22 +96,22 @@ func (k *linker) visit(s step) error {
 		return nil
 	}
 	k.visited[name], k.path = false, append(k.path, name)
-	for use := range s.expr.Names() {
+	for part, use := range s.uses() {
 		if use.Kind == expr.Column && k.inputs[use.Name] == nil && (k.defines(use.Name) || infer.IsBuiltIn(use.Name)) {
-			return s.text.locate(use.Errorf("only an input has named columns, and %s is none", use.Name).Suggest("take a column by number, as in %s[:, 0]", use.Name))
+			return part.text.locate(use.Errorf("only an input has named columns, and %s is none", use.Name).Suggest("take a column by number, as in %s[:, 0]", use.Name))
 		}
 		if !k.defines(use.Name) && infer.IsBuiltIn(use.Name) {
 			continue
 		} else if !k.defines(use.Name) {
-			return s.text.locate(use.Errorf("unknown name %s", expr.Shorten(use.Name)).Suggest("%s", k.fix(use.Name)))
+			return part.text.locate(use.Errorf("unknown name %s", expr.Shorten(use.Name)).Suggest("%s", k.fix(use.Name)))
 		}
 		used, isStep := k.steps[use.Name]
-		if !isStep {
+		if !isStep || s.recurrence != nil && part.expr == s.recurrence.next.expr { // that reads the last round's values
 			continue
 		}
 		if finished, started := k.visited[used.name]; started && !finished {
 			cycle := strings.Join(k.path[slices.Index(k.path, used.name):], " → ") + " → " + used.name
-			return s.text.locate(use.Errorf("the steps form a cycle: %s", expr.Shorten(cycle)))
+			return part.text.locate(use.Errorf("the steps form a cycle: %s", expr.Shorten(cycle)).Suggest("only the next of a recurrence may lead back to its own step"))
 		}
 		if err := k.visit(used); err != nil {
 			return err
@@ -123,7 +126,7 @@ func (k *linker) visit(s step) error {
 func (k *linker) fix(name string) string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(k.inputs)), maps.Keys(k.steps))
 	names = slices.DeleteFunc(names, func(other string) bool {
-		return !expr.IsName(other) || len(k.path) > 0 && other == k.path[len(k.path)-1]
+		return !expr.IsName(other) || len(k.path) > 0 && other == k.path[len(k.path)-1] && k.steps[other].recurrence == nil
 	})
 	slices.Sort(names)
 	base, transposed := strings.CutSuffix(name, "T")

@@ -48,6 +48,10 @@ func (j *Job) Meaning() string {
 
 // digest adds those of the step's results to named.
 func (s step) digest(named map[string]digest) {
+	if s.loop != nil {
+		s.loop.digest(named)
+		return
+	}
 	d := digestOf(s.expr, named)
 	named[s.name] = d
 	for i, name := range s.results {

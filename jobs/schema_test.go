@@ -52,6 +52,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 		true: {
 			{"k: 3", "k: 003"}, {"H", "größe"}, {"[a, b]", "a"}, {"[a, b]", "[0, 1]"}, {"missing: -1", "missing: -9999.9"},
 			{"cuda:1", "opencl"}, {"2GiB", "1.5 GiB"}, {"2GiB", "2g"}, {"2GiB", "100000000"}, {"threads: 3", "threads: ${k}"},
+			{"X[:${k}] @ W.T", "{start: X, next: 2 * H, repeat: 3}"}, {"H: X[:${k}] @ W.T", "_, s, H: svd(X)"},
 			{"key: first", "shape: [-1, 784]\n    axis: 1"}, {"key: first", "shape: 6"}, {"key: first", "shape: [1, '${k}']"},
 			{"key: first", "raw: '>f4'\n    shape: [2, 3]\n    offset: 16\n    order: F"},
 			{"reorder: true", "reorder: no"}, {"standard", "high"}, {"{path: out/gram.npy, order: F}", "gram.npy"},
@@ -60,6 +61,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 		false: {
 			{"steps:", "step:"}, {"key:", "member:"}, {"order: F", "sort: F"}, {"threads:", "cores:"}, {"k: 3", "k: [3]"},
 			{"k: 3", "k: 3\n  2x: 1"}, {"    path: v.npz\n", ""}, {"path: out/gram.npy, ", ""}, {"[a, b]", "[]"}, {"[a, b]", "[[a]]"},
+			{"X[:${k}] @ W.T", "{start: X, next: 2 * H}"}, {"X[:${k}] @ W.T", "{start: X, next: H, repeat: 1, until: 2}"},
 			{"key: first", "key: ''"}, {"float32", "int8"}, {"missing: -1", "missing: none"}, {"float16", "half"}, {"order: F", "order: K"},
 			{"key: first", "shape: [-1, -1]"}, {"key: first", "shape: [1, 2, 3]"}, {"key: first", "shape: [0, 2]"}, {"key: first", "axis: 2"},
 			{"key: first", "raw: uint8"}, {"key: first", "offset: 8"}, {"key: first", "raw: uint8\n    shape: 1\n    offset: -1"},

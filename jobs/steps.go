@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,26 +14,63 @@ import (
 // unnamed stands for one of several results that is not wanted.
 const unnamed = "_"
 
-// step is a named expression.
+// step is a named expression, a recurrence or, once they are linked, a loop of those.
 type step struct {
 	name string
 	// results has a name, or "", for each result of a step that has several. Its own name then lists them.
 	results []string
 	at      Position // of the name
 	text    text
-	expr    *expr.Node
+	// expr is the start of a recurrence, and nil for a loop.
+	expr       *expr.Node
+	recurrence *recurrence
+	loop       *loop
 }
 
 // names are those that the step defines.
-func (s step) names() []string {
-	if s.results == nil {
+func (s step) names() (names []string) {
+	if s.loop != nil {
+		for _, r := range s.loop.recurrences {
+			names = append(names, r.name)
+		}
+		return names
+	} else if s.results == nil {
 		return []string{s.name}
 	}
 	return slices.DeleteFunc(slices.Clone(s.results), func(name string) bool { return name == "" })
 }
 
+// parts lists the steps, each with one expression, that the step is made of.
+func (s step) parts() (parts []step) {
+	switch {
+	case s.recurrence != nil:
+		return []step{s, s.recurrence.repeat, s.recurrence.next}
+	case s.loop == nil:
+		return []step{s}
+	}
+	for _, r := range s.loop.recurrences {
+		parts = append(parts, r.parts()...)
+	}
+	return append(parts, s.loop.body...)
+}
+
+// uses yields the names and the columns that the step reads, each with the part that it is in.
+func (s step) uses() iter.Seq2[step, *expr.Node] {
+	return func(yield func(step, *expr.Node) bool) {
+		for _, part := range s.parts() {
+			for use := range part.expr.Names() {
+				if !yield(part, use) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (s step) define(scope *infer.Scope) error {
-	if s.results != nil {
+	if s.loop != nil {
+		return s.loop.define(s.name, scope)
+	} else if s.results != nil {
 		return s.text.locate(scope.DefineEach(s.name, s.results, s.expr))
 	}
 	return s.text.locate(scope.Define(s.name, s.expr))
@@ -42,10 +80,14 @@ func (s step) define(scope *infer.Scope) error {
 func (l *loader) readSteps(section *yaml.Node) error {
 	all, err := l.doc.entries(section, "steps")
 	for i := 0; err == nil && i < len(all); i++ {
-		if e := all[i]; strings.Contains(e.key.Value, ",") {
+		e, read := all[i], l.readStep
+		if e.value.Kind == yaml.MappingNode {
+			read = l.readRecurrence
+		}
+		if strings.Contains(e.key.Value, ",") {
 			err = l.readResults(e)
 		} else if err = l.doc.checkName(section, e); err == nil {
-			err = l.readStep(e)
+			err = read(e)
 		}
 	}
 	return err
@@ -61,6 +103,9 @@ func (l *loader) readStep(e entry) error {
 // readResults reads a step whose key is a list of names.
 func (l *loader) readResults(e entry) error {
 	list := e.key.Value
+	if e.value.Kind == yaml.MappingNode {
+		return l.doc.at(e.key).fault("write one for each name: those that depend on each other advance together", "a recurrence has one name")
+	}
 	if strings.HasPrefix(list, "(") && strings.HasSuffix(list, ")") {
 		list = list[1 : len(list)-1]
 	}

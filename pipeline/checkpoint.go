@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -16,7 +15,7 @@ import (
 const worthSaving = 250 * time.Millisecond
 
 // position is the first unit that is not done.
-type position struct{ Pass, Unit int64 }
+type position struct{ Visit, Unit int64 }
 
 // heading starts a checkpoint, as a line of JSON. The state of its pass follows.
 type heading struct {
@@ -53,7 +52,7 @@ func (r *run) commit(parts ...[]byte) error {
 		if open.memory.copied && len(changed) == 0 {
 			continue
 		}
-		_, sink, err := r.scratch(v)
+		_, sink, err := open.scratch(r.env.Journal, v)
 		if err != nil {
 			return err
 		}
@@ -97,12 +96,9 @@ func (r *run) restore() error {
 	}
 	r.saved = true
 	r.env.Meter.setResumed(true)
-	var live []*program.Value
-	for _, p := range r.plan.Passes[:r.at.Pass] {
-		live = slices.DeleteFunc(append(live, p.Makes...), func(v *program.Value) bool { return slices.Contains(p.Frees, v) })
-	}
+	live := r.plan.Live(int(r.at.Visit))
 	if r.at.Unit > 0 {
-		live = append(live, r.plan.Passes[r.at.Pass].Makes...)
+		live = append(live, r.plan.Visit(int(r.at.Visit)).Makes...)
 	}
 	for _, v := range live {
 		if v.Place == program.InOutput {
@@ -128,7 +124,7 @@ func readHeading(saved io.Reader) (h heading, state io.Reader, err error) {
 func (r *run) readCheckpoint(saved io.Reader) error {
 	h, saved, err := readHeading(saved)
 	r.at, r.census = h.At, h.Census
-	if passes := int64(len(r.plan.Passes)); err == nil && (uint64(r.at.Pass) > uint64(passes) || r.at.Pass == passes && r.at.Unit != 0) {
+	if visits := int64(r.plan.Visits()); err == nil && (uint64(r.at.Visit) > uint64(visits) || r.at.Visit == visits && r.at.Unit != 0) {
 		err = errors.New("it is for another plan")
 	}
 	if err == nil && r.at.Unit > 0 {
@@ -148,7 +144,7 @@ func (r *run) reopen(v *program.Value) error {
 	if err := r.open(v); err != nil || v.Place != program.InMemory {
 		return err
 	}
-	source, _, err := r.scratch(v)
+	source, _, err := r.values[v].scratch(r.env.Journal, v)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ type generator struct {
 	naive
 	dims  []int
 	nodes []*graph.Node
+	// looping is set while the next values of recurrences are made.
+	looping bool
 }
 
 func newGenerator(seed uint64) *generator {
@@ -149,7 +151,9 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return mapped("add", mapped("multiply", x, x), number(1))
 	}
 	k := pick(g, g.dims...)
-	switch choice := g.IntN(23); {
+	switch choice := g.IntN(25); {
+	case choice > 22 && !g.looping:
+		return g.recurrence(rows, cols, arg)
 	case choice == 22 && max(rows, cols) < 50:
 		return g.solver(rows, cols, k, arg)
 	case choice >= 16:

@@ -10,8 +10,11 @@ import (
 
 // Meter counts what a run does. Its zero value is ready, and it may be read at any time.
 type Meter struct {
-	mu       sync.Mutex
-	passes   []*passCounts
+	mu     sync.Mutex
+	passes []*passCounts
+	// numbered finds the counts of a pass, which all its rounds share, and current is the last begun.
+	numbered map[int]*passCounts
+	current  *passCounts
 	resumed  bool
 	contents census
 }
@@ -25,7 +28,7 @@ type Reading struct {
 	Resumed bool
 	// Contents is by output number. It is set when the run has ended.
 	Contents map[int]Contents
-	// Steps has the passes begun so far; the last is the current one.
+	// Steps has the passes begun so far, each once for all its rounds.
 	Steps []StepTime
 }
 
@@ -75,18 +78,27 @@ func (t *tally) charge(s activity) {
 type passCounts struct {
 	meter *Meter
 	name  string
-	// The pass starts at that fraction of the plan, and is that much of it.
+	// Its last visit starts at that fraction of the plan, and is that much of it.
 	start, weight float64
 	tally
-	took time.Duration
+	// took is the time of its visits, apart from one that is running.
+	took    time.Duration
+	running bool
 }
 
-func (m *Meter) begin(p *plan.Plan, number int) *passCounts {
-	c := &passCounts{meter: m, name: p.Passes[number].Name, start: p.Passes[number].After / p.Seconds, weight: p.Passes[number].Seconds / p.Seconds}
-	c.startClock()
+func (m *Meter) begin(p *plan.Plan, v plan.Visit) *passCounts {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.passes = append(m.passes, c)
+	if m.numbered == nil {
+		m.numbered = map[int]*passCounts{}
+	}
+	c := m.numbered[v.Number]
+	if c == nil {
+		c = &passCounts{meter: m, name: v.Name}
+		m.numbered[v.Number], m.passes = c, append(m.passes, c)
+	}
+	c.start, c.weight, c.progress, c.running, m.current = v.After()/p.Seconds, v.Seconds/p.Seconds, 0, true, c
+	c.startClock()
 	return c
 }
 
@@ -116,7 +128,7 @@ func (c *passCounts) take(t *tally) {
 func (c *passCounts) end() {
 	c.meter.mu.Lock()
 	defer c.meter.mu.Unlock()
-	c.took, c.progress = time.Since(c.since), 1
+	c.took, c.progress, c.running = c.took+time.Since(c.since), 1, false
 }
 
 // Read returns the counts so far.
@@ -126,10 +138,12 @@ func (m *Meter) Read() Reading {
 	r := Reading{Resumed: m.resumed, Contents: m.contents}
 	for _, c := range m.passes {
 		r.Flops, r.BytesRead, r.BytesWritten = r.Flops+c.flops, r.BytesRead+c.read, r.BytesWritten+c.written
-		r.Fraction = min(1, c.start+c.weight*c.progress)
+		if c == m.current {
+			r.Fraction = min(1, c.start+c.weight*c.progress)
+		}
 		took := c.took
-		if took == 0 {
-			took = time.Since(c.since)
+		if c.running {
+			took += time.Since(c.since)
 		}
 		r.Steps = append(r.Steps, StepTime{
 			Name: c.name, Seconds: took.Seconds(), Read: c.busy[reading].Seconds(), Upload: c.busy[uploading].Seconds(),

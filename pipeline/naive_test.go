@@ -48,6 +48,12 @@ func (v naive) eval(n *graph.Node) expected {
 	if known {
 		return e
 	}
+	if n.Kind == graph.Last {
+		if _, done := v.values[n.Args[1]]; !done {
+			v.rounds(n.Args[1])
+		}
+		return v.values[n.Args[0]]
+	}
 	var args [2]expected
 	for i, arg := range n.Args {
 		args[i] = v.eval(arg)
@@ -111,6 +117,7 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
+	case graph.State, graph.End, graph.Last: // rounds gives their values
 	case graph.Solve:
 		return naiveSolution(n, a, b)
 	case graph.Orth: // of a well-conditioned matrix, by Gram-Schmidt

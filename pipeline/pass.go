@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,7 +18,7 @@ import (
 
 // pass is a pass being executed.
 type pass struct {
-	plan   *plan.Pass
+	plan   plan.Visit
 	run    *run
 	method method
 	counts *passCounts
@@ -40,7 +41,7 @@ type method interface {
 }
 
 func (r *run) current() *pass {
-	planned := r.plan.Passes[r.at.Pass]
+	planned := r.plan.Visit(int(r.at.Visit))
 	p := &pass{plan: planned, run: r, fresh: r.at.Unit == 0, totals: r.arena[planned.State:][:planned.Totals.Bytes()]}
 	switch m := planned.Method.(type) {
 	case *sweep.Sweep:
@@ -60,7 +61,7 @@ func (r *run) current() *pass {
 // begin starts the current pass, and opens the values that it makes with open.
 func (r *run) begin(open func(*program.Value) error) (*pass, error) {
 	p := r.current()
-	p.counts = r.env.Meter.begin(r.plan, int(r.at.Pass))
+	p.counts = r.env.Meter.begin(r.plan, p.plan)
 	for _, v := range p.plan.Makes {
 		if err := open(v); err != nil {
 			return nil, err
@@ -81,8 +82,10 @@ func (p *pass) compute(ctx context.Context, end int) error {
 	err := errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
 	if err != nil && ctx.Err() != nil {
 		return p.interrupted(context.Cause(ctx))
+	} else if err != nil {
+		return inRound(p.plan, err)
 	}
-	return err
+	return nil
 }
 
 // finish concludes the pass, lets go of what is no longer needed, and moves on.
@@ -92,16 +95,27 @@ func (p *pass) finish() error {
 		return err
 	}
 	p.counts.end()
-	r.at = position{Pass: r.at.Pass + 1}
-	freedScratch := false
-	for _, v := range p.plan.Frees {
-		freedScratch = freedScratch || v.Place == program.InScratch
+	r.at = position{Visit: r.at.Visit + 1}
+	frees, freedScratch := p.plan.Frees, false
+	if p.plan.EndsRound() {
+		for _, c := range p.plan.Loop.Carries {
+			if err := r.carry(c); err != nil {
+				return err
+			}
+		}
+	}
+	if p.plan.EndsLoop() {
+		frees, freedScratch = slices.Concat(frees, p.plan.Loop.Frees), r.plan.ScratchBytes > 0
+	}
+	for _, v := range frees {
+		freedScratch = freedScratch || v.Place == program.InScratch && p.plan.Loop == nil
 		if err := r.free(v); err != nil {
 			return err
 		}
 	}
 	// The last checkpoint would hold on to scratch space that the plan counts as free.
-	if int(r.at.Pass) < len(r.plan.Passes) && (r.due() || freedScratch && r.saved) {
+	// Within a loop the plan allows for that, so that rounds need not wait for the disk.
+	if int(r.at.Visit) < r.plan.Visits() && (r.due() || freedScratch && r.saved) {
 		return r.checkpoint(nil)
 	}
 	return nil

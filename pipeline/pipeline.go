@@ -61,7 +61,7 @@ func Run(ctx context.Context, p *plan.Plan, env Env) error {
 	if err != nil {
 		return err
 	}
-	return r.runUntil(ctx, len(p.Passes))
+	return r.runUntil(ctx, p.Visits())
 }
 
 // run is a plan being executed.
@@ -95,7 +95,7 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	}
 	r := &run{env: env, plan: p, site: processor{}, values: map[*program.Value]*value{}}
 	r.save, r.last = r.commit, time.Now()
-	if len(p.Passes) == 0 {
+	if p.Visits() == 0 {
 		return r, nil
 	}
 	var err error
@@ -112,9 +112,9 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	return r, r.restore()
 }
 
-// runUntil runs the passes before the one with that number.
+// runUntil makes the visits before the one with that number.
 func (r *run) runUntil(ctx context.Context, end int) error {
-	for r.at.Pass < int64(end) {
+	for r.at.Visit < int64(end) {
 		p, err := r.begin(r.open)
 		if err == nil {
 			err = p.compute(ctx, p.plan.Method.Units())

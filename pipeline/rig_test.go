@@ -60,6 +60,7 @@ type journal struct {
 	discarded           []string
 	saved               []byte
 	commits, crashEvery int
+	mostFiles           int
 }
 
 func (j *journal) Scratch(name string, size int64) (matio.File, error) {
@@ -68,6 +69,7 @@ func (j *journal) Scratch(name string, size int64) (matio.File, error) {
 	if j.files[name] == nil {
 		j.files[name] = scratchFile{make(memoryFile, size), make([]bool, size)}
 	}
+	j.mostFiles = max(j.mostFiles, len(j.files))
 	return j.files[name], nil
 }
 

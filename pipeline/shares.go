@@ -26,14 +26,14 @@ func Advance(ctx context.Context, p *plan.Plan, env Env, next int, logs []string
 	if err != nil {
 		return err
 	}
-	end := len(p.Passes)
+	end := p.Visits()
 	if next < len(p.Stages) {
-		end = p.Stages[next].Pass
+		end = p.Stages[next].Visit
 	}
-	if r.saved && r.at.Pass >= int64(end) {
+	if r.saved && r.at.Visit >= int64(end) {
 		return r.runUntil(ctx, end) // which only reports what the checkpoint has counted
 	}
-	if next > 0 && r.at.Pass <= int64(p.Stages[next-1].Pass) {
+	if next > 0 && r.at.Visit <= int64(p.Stages[next-1].Visit) {
 		if err := r.gather(ctx, p.Stages[next-1], logs); err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func Advance(ctx context.Context, p *plan.Plan, env Env, next int, logs []string
 }
 
 func (r *run) reached(stage plan.Stage) error {
-	if r.at != (position{Pass: int64(stage.Pass)}) {
+	if r.at != (position{Visit: int64(stage.Visit)}) {
 		return fmt.Errorf("the job is not at the start of stage %s", stage.Name)
 	}
 	return nil
@@ -61,7 +61,7 @@ func (r *run) gather(ctx context.Context, stage plan.Stage, logs []string) error
 	}
 	p.plan.Totals.Reset(p.totals)
 	for share, units := range stage.Units {
-		if err := p.merge(ctx, logs[share], position{Pass: r.at.Pass, Unit: int64(units.End())}); err != nil {
+		if err := p.merge(ctx, logs[share], position{Visit: r.at.Visit, Unit: int64(units.End())}); err != nil {
 			return fmt.Errorf("%s: %w", logs[share], err)
 		}
 	}

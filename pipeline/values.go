@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"fmt"
-
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
@@ -14,12 +12,12 @@ type value struct {
 	sink   matio.Sink
 	source matio.Source // of a scratch file
 	memory *inMemory
+	// file is the name of its scratch file, if it ever has one.
+	file string
 }
 
-func scratchName(v *program.Value) string { return fmt.Sprint("value-", v.ID) }
-
-func (r *run) scratch(v *program.Value) (matio.Source, matio.Sink, error) {
-	file, err := r.env.Journal.Scratch(scratchName(v), int64(v.Span()))
+func (open *value) scratch(journal Journal, v *program.Value) (matio.Source, matio.Sink, error) {
+	file, err := journal.Scratch(open.file, int64(v.Span()))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -31,12 +29,12 @@ func (r *run) open(v *program.Value) (err error) {
 	if r.values[v] != nil {
 		return nil
 	}
-	open := new(value)
+	open := &value{file: r.scratchName(v)}
 	switch v.Place {
 	case program.InOutput:
 		open.sink = r.env.Sinks[v.ID]
 	case program.InScratch:
-		open.source, open.sink, err = r.scratch(v)
+		open.source, open.sink, err = open.scratch(r.env.Journal, v)
 	case program.InMemory:
 		open.memory = &inMemory{View: matrix.View{Layout: v.Layout, Data: r.arena[v.Offset:]}}
 		open.sink = open.memory
@@ -50,7 +48,7 @@ func (r *run) free(v *program.Value) error {
 	open := r.values[v]
 	delete(r.values, v)
 	if open.source != nil || open.memory != nil && open.memory.copied {
-		return r.env.Journal.Discard(scratchName(v))
+		return r.env.Journal.Discard(open.file)
 	}
 	return nil
 }

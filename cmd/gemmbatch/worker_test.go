@@ -74,6 +74,10 @@ func TestWorkersAgreeWithTheLocalRun(t *testing.T) {
 		{expression: "(X @ W.T) / norm(X @ W.T, axis=0)", submit: "--memory=64MiB --scratch=elsewhere"},
 		{expression: "randn(3000, 3000) @ (randn(3000, 3000, seed=1) @ X[:3000])", worker: "--max-memory=64MiB --max-threads=3"},
 		{expression: "W[:1] @ W[:1].T"},
+		{expression: "lstsq(X, exp(X[:, :3]))", submit: "--verify"},
+		{expression: "svd(X.T, k=3)[2]"},
+		{expression: "{start: W.T, next: X.T @ tanh(X @ Y / 64) / rows(X), repeat: 3}"},
+		{expression: "{start: X, next: Y / norm(Y + X), repeat: 100}", submit: "--memory=40MiB"},
 		{expression: "X.T @ X", submit: "--shards=1"},
 	} {
 		t.Run(c.expression, func(t *testing.T) {

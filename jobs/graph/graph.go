@@ -34,6 +34,12 @@ const (
 	Reduce // Node.Reduction down each column. Along rows is written with Transpose
 	Orth
 	Solve // one of the results of Node.Solution
+
+	// State is a recurrence of Node.Loop, as the last round left it. Its argument is its start.
+	State
+	// End stands for all the rounds of Node.Loop. Its arguments are each State, followed by its next value.
+	End
+	Last // the State that is its first argument, after the End that is its second
 )
 
 // Node is one value. Nodes are shared where a step is named more than once, and
@@ -59,6 +65,7 @@ type Node struct {
 	Reduction *op.Reduction
 	Fold      fold.Fold // the Reduction with its parameters
 	Solution  *Solution
+	Loop      *Loop
 
 	// Name is the input or step that this node is the value of, if any, and Step
 	// the step in whose expression it was written.

@@ -26,7 +26,14 @@ func (p *Plan) Describe(w io.Writer) error {
 		}
 	}
 	for i, pass := range p.Passes {
-		fmt.Fprintf(&b, "pass %d: %s\n", i+1, pass.Name)
+		if l := pass.Loop; l == nil {
+			fmt.Fprintf(&b, "pass %d: %s\n", i+1, pass.Name)
+		} else {
+			if i == l.First {
+				line("repeats", "%s: %s of %s", l.Name, counted(float64(l.Rounds), "round", "rounds"), counted(float64(l.Count), "pass", "passes"))
+			}
+			fmt.Fprintf(&b, "pass %d, in each round: %s\n", i+1, pass.Name)
+		}
 		for j, formula := range pass.Computes {
 			line([]string{"  computes", "  fused"}[min(j, 1)], "%s (%d×%d)", formula, pass.Shapes[j][0], pass.Shapes[j][1])
 		}
@@ -87,9 +94,9 @@ func operations(n float64) string { return humanize.SIWithDigits(n, 1, "FLOP") }
 func (p *Plan) Digest() string {
 	h := sha256.New()
 	// The number changes with the meaning of units and the layout of their state.
-	fmt.Fprintln(h, 2, p.Stages)
+	fmt.Fprintln(h, 3, p.Stages)
 	for _, pass := range p.Passes {
-		fmt.Fprintln(h, pass.Flops, pass.Method.Fingerprint())
+		fmt.Fprintln(h, pass.Flops, pass.Rounds, pass.Method.Fingerprint())
 		for _, t := range pass.Totals {
 			fmt.Fprintf(h, "%v %#v\n", t.State, t.Form)
 		}

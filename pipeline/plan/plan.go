@@ -53,12 +53,15 @@ type Plan struct {
 	Regrouped  []term.Regrouping `json:"regrouped"`
 	Inputs     []InputUse        `json:"inputs"`
 	Passes     []*Pass           `json:"steps"`
+	Loops      []*Loop           `json:"loops"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
 	// MultiplySeconds is the least that the products take.
 	MultiplySeconds float64 `json:"-"`
 	// Stages are the passes that are cut into shares.
 	Stages []Stage `json:"-"`
+
+	loops map[*graph.Loop]*Loop
 }
 
 // InputUse is how often an input is read.
@@ -70,14 +73,15 @@ type InputUse struct {
 // Pass is one trip over the data.
 type Pass struct {
 	Summary
+	// Cost is that of one of its Rounds, of which there is one unless it is in a Loop.
 	Cost
+	Rounds int   `json:"rounds"`
+	Loop   *Loop `json:"-"`
 	// Method is a *sweep.Sweep, a *tiles.Tiled, a *tiles.Screened or a *whole.Whole.
 	Method method.Method `json:"-"`
 	// Totals are the reductions that it carries from one unit to the next, in the arena from State on.
 	Totals program.Totals `json:"-"`
 	State  int            `json:"-"`
-	// After is the estimated seconds of the passes before it.
-	After float64 `json:"-"`
 	// Streams is the number of workers that need a stream of their own.
 	Streams int `json:"-"`
 	// Scratch is the disk space that it takes only while it runs.
@@ -85,6 +89,9 @@ type Pass struct {
 	// Makes has the values that it writes, and Frees those that no later pass reads.
 	Makes []*program.Value `json:"-"`
 	Frees []*program.Value `json:"-"`
+
+	// after is the estimated seconds before its first visit.
+	after float64
 }
 
 // Make plans a graph whose inputs have these headers and whose outputs are
@@ -94,6 +101,8 @@ func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits L
 	p, err := j.plan(limits)
 	if stuck, ok := errors.AsType[*noRoom](err); ok {
 		return nil, j.shortfall(stuck, limits)
+	} else if err == nil && len(p.Loops) > 0 {
+		p = j.keeping(limits, p)
 	}
 	return p, err
 }
@@ -123,13 +132,18 @@ type attempt struct {
 	longestLight int
 	// repeats allows a product to be computed again rather than kept.
 	repeats bool
+	// keeps allows what a loop reads to be held in memory.
+	keeps bool
 }
+
+// roomyValues is the part of the arena that intermediates may take, where that keeps them in memory.
+const roomyValues = 0.85
 
 // attempts get leaner. The last ones store long expressions bit by bit, so that few inputs are read at once.
 var attempts = [...]attempt{
-	{budget.Division{Arena: 1, Values: 0.5}, 48, true}, {budget.Division{Arena: 1}, 48, true},
-	{budget.Division{Arena: 0.5}, 48, false}, {budget.Division{Arena: 0.2}, 48, false},
-	{budget.Division{Arena: 0.5}, 2, false}, {budget.Division{Arena: 0.2}, 2, false},
+	{budget.Division{Arena: 1, Values: 0.5}, 48, true, false}, {budget.Division{Arena: 1}, 48, true, false},
+	{budget.Division{Arena: 0.5}, 48, false, false}, {budget.Division{Arena: 0.2}, 48, false, false},
+	{budget.Division{Arena: 0.5}, 2, false, false}, {budget.Division{Arena: 0.2}, 2, false, false},
 }
 
 // plan tries several divisions of memory between intermediates, tiles and readers.
@@ -139,7 +153,7 @@ func (j job) plan(limits Limits) (p *Plan, err error) {
 			continue
 		}
 		p, err = j.planWith(limits, a)
-		if a.division.Values = 0.85; i == 0 && err == nil && p.ScratchBytes > 0 && p.ScratchBytes < limits.Memory {
+		if a.division.Values = roomyValues; i == 0 && err == nil && p.ScratchBytes > 0 && p.ScratchBytes < limits.Memory {
 			if roomy, err := j.planWith(limits, a); err == nil && roomy.ScratchBytes < p.ScratchBytes && roomy.Seconds < 1.05*p.Seconds {
 				return roomy, nil
 			}

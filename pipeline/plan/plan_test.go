@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,7 +44,10 @@ func bind(t testing.TB, inputs shapes, steps ...string) bound {
 	}
 	text.WriteString("steps:\n")
 	for i, step := range steps {
-		fmt.Fprintf(&text, "  s%d: %q\n", i, step)
+		if !strings.HasPrefix(step, "{") { // it is no recurrence
+			step = strconv.Quote(step)
+		}
+		fmt.Fprintf(&text, "  s%d: %s\n", i, step)
 	}
 	fmt.Fprintf(&text, "outputs:\n  s%d: out.npy\n", len(steps)-1)
 	path := filepath.Join(t.TempDir(), "job.yaml")
@@ -246,7 +250,7 @@ func TestSharesCoverEachUnitOnce(t *testing.T) {
 				}
 				next = units.End()
 			}
-			if all := p.Passes[p.Stages[0].Pass].Method.Units(); next != all {
+			if all := p.Passes[p.Stages[0].Visit].Method.Units(); next != all {
 				t.Errorf("%s: shares end at unit %d of %d", expression, next, all)
 			}
 		}

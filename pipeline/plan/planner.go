@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -24,6 +25,9 @@ type planner struct {
 	store   *compile.Store
 	setting method.Setting
 	repeats bool
+	// loop is the one being planned, and held has the terms from before it that are done with after it.
+	loop *Loop
+	held []*term.Term
 }
 
 // option is a draft that fits.
@@ -50,11 +54,14 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	}
 	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
-	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
+	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine, Redoes: p.redoes})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
 	}
-	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}}
+	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}, Loops: []*Loop{}, loops: map[*graph.Loop]*Loop{}}
+	if a.keeps {
+		p.keepForLoops(dag.Terms)
+	}
 	for _, t := range dag.Terms {
 		if t.Kind != term.Product || slices.Contains(plan.Operands, p.store.FactorType(t)) {
 			continue
@@ -65,7 +72,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		}
 	}
 	p.agenda = draft.NewAgenda(dag.Terms, a.longestLight)
-	for seed := p.agenda.Next(); seed != nil; seed = p.agenda.Next() {
+	for seed := p.nextSeed(plan); seed != nil; seed = p.nextSeed(plan) {
 		best := p.bestOption(seed)
 		if best.proposal == nil {
 			return nil, &noRoom{what: seed.Ref().String()}
@@ -187,14 +194,14 @@ func (p *planner) saving(d *draft.Draft) float64 {
 }
 
 func (p *planner) commit(o option) *Pass {
-	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made}
+	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made, Rounds: 1}
 	pass.Flops, pass.Seconds, pass.Scratch = bounded(o.proposal.Flops), o.proposal.Seconds, o.proposal.Scratch
 	pass.summarise(o.code.Draft)
 	if p.store.Commit(o.code); o.code.Draft.Repeats {
 		p.setting.Earlier[o.code.Draft.Seed().Ref.Term] = pass.Method
 	}
 	p.agenda.Finish(o.code.Draft, func(t *term.Term) {
-		if v := p.store.Free(t); v != nil {
+		if v := p.free(t); v != nil {
 			pass.Frees = append(pass.Frees, v)
 		}
 	})

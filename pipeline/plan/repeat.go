@@ -34,17 +34,25 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 	seed := d.Seed()
 	t := seed.Ref.Term
 	swollen := seed.Role == draft.Tiling && swelling(t) >= worthWeighing
-	rereadable := t.Kind == term.Unpack && p.setting.Inputs[t.A().Term.Index].Rereadable
-	if !p.repeats || !swollen && !rereadable || len(d.Members) == 1 || seed.Ref.Elements() < leastRepeated || !d.Outlasts(seed) {
+	if !p.repeats || !swollen && !p.rereadable(t) || len(d.Members) == 1 || seed.Ref.Elements() < leastRepeated || !d.Outlasts(seed) {
 		return []*draft.Draft{d}
 	}
 	// Repeats are not computed as a triangle, and so would not be written symmetric to the bit.
 	if t.Gram() && (p.feeds(t, term.Output) || p.feeds(t, term.Append)) {
 		return []*draft.Draft{d}
 	}
+	for user := range p.agenda.PendingUsers(t) {
+		if user.Within != t.Within || user.Kind == term.End { // it will have to be kept anyway
+			return []*draft.Draft{d}
+		}
+	}
 	repeating := *d
 	repeating.Repeats = true
 	return []*draft.Draft{d, &repeating}
+}
+
+func (p *planner) rereadable(t *term.Term) bool {
+	return t.Kind == term.Unpack && p.setting.Inputs[t.A().Term.Index].Rereadable
 }
 
 func (p *planner) feeds(t *term.Term, kind term.Kind) bool {

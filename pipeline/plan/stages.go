@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
@@ -8,28 +10,35 @@ import (
 const (
 	leastStagePart    = 0.05
 	leastStageSeconds = 30
+	// mostStages is where rounds stop being cut, since each stage is two jobs in a cluster's queue.
+	mostStages = 250
 )
 
-// Stage is a pass that several processes share.
+// Stage is a visit that several processes share.
 type Stage struct {
 	Name   string
 	Shares int
 	// Cost is that of one share.
 	Cost
-	Pass int
+	Visit int
 	// Units has each share's units.
 	Units []program.Span
 }
 
 func (p *Plan) cutStages(shares int) {
-	for i, pass := range p.Passes {
-		if shares < 2 || pass.Seconds < min(leastStagePart*p.Seconds, leastStageSeconds) {
+	for i := 0; i < p.Visits() && shares > 1; i++ {
+		pass := p.Visit(i)
+		if pass.Seconds < min(leastStagePart*p.Seconds, leastStageSeconds) || pass.Loop != nil && len(p.Stages) >= mostStages {
 			continue
+		}
+		name := pass.Name
+		if pass.Loop != nil {
+			name += fmt.Sprintf(" (round %d)", pass.Round+1)
 		}
 		units := pass.divide(shares)
 		if n := len(units); n > 1 {
 			each := Cost{pass.Flops / int64(n), pass.BytesRead / int64(n), pass.BytesWritten / int64(n), pass.ElementOps / int64(n), pass.Seconds / float64(n)}
-			p.Stages = append(p.Stages, Stage{Name: pass.Name, Shares: n, Cost: each, Pass: i, Units: units})
+			p.Stages = append(p.Stages, Stage{Name: name, Shares: n, Cost: each, Visit: i, Units: units})
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (p *Pass) summarise(d *draft.Draft) {
 		t := m.Ref.Term
 		shown = append(shown, t)
 		for name := range strings.SplitSeq(t.Step, ", ") { // a step may have several
-			if name != "" && !slices.Contains(steps, name) {
+			if name != "" && t.Kind != term.Input && !slices.Contains(steps, name) {
 				steps = append(steps, name)
 			}
 		}
@@ -82,6 +82,10 @@ func definition(r term.Ref) string {
 	switch t := r.Term; {
 	case t.Kind == term.Unpack:
 		return "decompress " + r.String()
+	case t.Kind == term.Input:
+		return "load " + r.String()
+	case t.Kind == term.State:
+		return r.Name() + " starts as " + r.Formula()
 	case t.Kind == term.Append, t.Kind == term.Output && !t.A().Term.Kind.Local():
 		return ""
 	case t.Kind == term.Output:

@@ -17,17 +17,17 @@ func bounded(count float64) int64 { return int64(min(count, mostCounted)) }
 // addUp works out the exact work and traffic of each pass, and the plan's totals.
 func (p *Plan) addUp(j job, b *budget.Budget) {
 	read := make([]float64, len(j.inputs))
-	var scratch int64
-	for _, pass := range p.Passes {
+	for number, pass := range p.Passes {
 		pass.count(read)
-		pass.After = p.Seconds
-		sum := func(a, b int64) int64 { return a + min(b, mostCounted-a) }
-		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+pass.Seconds
+		if pass.after = p.Seconds; pass.Loop != nil && number > pass.Loop.First {
+			pass.after = p.Passes[number-1].after + p.Passes[number-1].Seconds
+		}
+		rounds := int64(pass.Rounds)
+		sum := func(a, b int64) int64 { return a + rounds*min(b, (mostCounted-a)/rounds) }
+		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+float64(rounds)*pass.Seconds
 		p.BytesRead, p.BytesWritten = sum(p.BytesRead, pass.BytesRead), sum(p.BytesWritten, pass.BytesWritten)
-		scratch += scratchBytes(pass.Makes)
-		p.ScratchBytes = max(p.ScratchBytes, scratch+pass.Scratch)
-		scratch -= scratchBytes(pass.Frees)
 	}
+	p.ScratchBytes = p.mostScratch()
 	for i, h := range j.inputs {
 		isCarried := func(c graph.Carried) bool { return c.Name == j.graph.Inputs[i] }
 		if h.DType == 0 || read[i] == 0 && slices.ContainsFunc(j.graph.Carried, isCarried) { // it is not used as a matrix
@@ -57,7 +57,7 @@ func (p *Pass) count(read []float64) {
 				elementOps += times * in.A().Elements()
 			case v != nil && v.Place.InFile() && in.Opcode != program.Store && in.Opcode != program.Append:
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
-					read[v.ID] += times * in.Dst.Elements()
+					read[v.ID] += float64(p.Rounds) * times * in.Dst.Elements()
 				}
 			}
 		}
@@ -71,11 +71,29 @@ func (p *Pass) count(read []float64) {
 	p.describeStores()
 }
 
-func scratchBytes(values []*program.Value) (bytes int64) {
-	for _, v := range values {
-		if v.Place == program.InScratch {
-			bytes += int64(v.Span())
+// mostScratch counts twice what varies in a loop: the last checkpoint may hold an earlier round's.
+func (p *Plan) mostScratch() (most int64) {
+	var all, varying, mostVarying int64
+	add := func(sign int64, values []*program.Value) {
+		for _, v := range values {
+			if v.Place != program.InScratch {
+				continue
+			}
+			if all += sign * int64(v.Span()); v.Term.Varies() != nil {
+				varying += sign * int64(v.Span())
+			}
 		}
 	}
-	return bytes
+	var mostInLoop int64
+	for number, pass := range p.Passes {
+		if add(1, pass.Makes); pass.Loop == nil || number == pass.Loop.First {
+			mostInLoop, mostVarying = 0, 0
+		}
+		if mostInLoop = max(mostInLoop, all+pass.Scratch); pass.Rounds > 1 {
+			mostVarying = max(mostVarying, varying)
+		}
+		most = max(most, mostInLoop+mostVarying)
+		add(-1, p.frees(number))
+	}
+	return most
 }

@@ -29,6 +29,8 @@ type Value struct {
 	Room
 	// Term is nil for an input.
 	Term *term.Term
+	// Becomes is the recurrence that takes over the value's scratch file when a round ends, if any.
+	Becomes *Value
 }
 
 // Access is a value, or part of one, as a program sees it.

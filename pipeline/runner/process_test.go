@@ -103,12 +103,22 @@ steps:
 outputs: {P: out/p.arrow, G: {path: out/g.npy, order: F}}
 `
 
+// recurring has a state in scratch and one in memory.
+const recurring = `
+vars: {scale: 2}
+inputs: {X: x-*.npy, W: w.npy}
+steps:
+  H: {start: X, next: tanh(H @ G + X), repeat: 6}
+  G: {start: "${scale} * W", next: H.T @ X / rows(X), repeat: 6}
+outputs: {H: out/h.arrow, G: out/g.npy}
+`
+
 func TestKills(t *testing.T) {
 	t.Setenv(runner.CheckpointVariable, "10ms")
 	cases := map[string]struct {
 		job        string
 		rows, cols int
-	}{"whitening": {whitening, 100_000, 64}, "spilling": {spilling, 100_000, 64}, "tiled": {tiled, 1600, 1600}}
+	}{"whitening": {whitening, 100_000, 64}, "spilling": {spilling, 100_000, 64}, "tiled": {tiled, 1600, 1600}, "recurring": {recurring, 100_000, 64}}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.rows, c.cols)

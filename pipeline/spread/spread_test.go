@@ -30,9 +30,9 @@ func TestOptionsFollowTheAllocation(t *testing.T) {
 func TestStagesBeyondTheForecastAreTheShortest(t *testing.T) {
 	p := new(plan.Plan)
 	for i, seconds := range []float64{5, 1, 9, 2} {
-		p.Passes, p.Stages = append(p.Passes, &plan.Pass{Cost: plan.Cost{Seconds: seconds}}), append(p.Stages, plan.Stage{Pass: i})
+		p.Passes, p.Stages = append(p.Passes, &plan.Pass{Cost: plan.Cost{Seconds: seconds}}), append(p.Stages, plan.Stage{Visit: i})
 	}
-	if keepLongest(p, 2); len(p.Stages) != 2 || p.Stages[0].Pass != 0 || p.Stages[1].Pass != 2 {
+	if keepLongest(p, 2); len(p.Stages) != 2 || p.Stages[0].Visit != 0 || p.Stages[1].Visit != 2 {
 		t.Errorf("kept %+v, want the passes 0 and 2", p.Stages)
 	}
 }

@@ -161,9 +161,9 @@ func (w *worker) followPlan(opened *runner.Opened) (*runner.Planned, error) {
 
 // keepLongest leaves a plan with at most that many stages.
 func keepLongest(p *plan.Plan, stages int) {
-	slices.SortStableFunc(p.Stages, func(a, b plan.Stage) int { return cmp.Compare(p.Passes[b.Pass].Seconds, p.Passes[a.Pass].Seconds) })
+	slices.SortStableFunc(p.Stages, func(a, b plan.Stage) int { return cmp.Compare(p.Visit(b.Visit).Seconds, p.Visit(a.Visit).Seconds) })
 	p.Stages = p.Stages[:min(stages, len(p.Stages))]
-	slices.SortFunc(p.Stages, func(a, b plan.Stage) int { return cmp.Compare(a.Pass, b.Pass) })
+	slices.SortFunc(p.Stages, func(a, b plan.Stage) int { return cmp.Compare(a.Visit, b.Visit) })
 }
 
 func (w *worker) computeShard(ctx context.Context, survey *runner.Survey, planned *runner.Planned) error {

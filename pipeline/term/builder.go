@@ -36,7 +36,7 @@ func (b *builder) term(s Spec, operands ...Ref) Ref {
 	if t := b.terms[self]; t != nil {
 		return t.Ref()
 	}
-	t := &Term{Spec: s, Operands: operands, serial: len(b.terms)}
+	t := &Term{Spec: s, Operands: operands, Within: within(s, operands), serial: len(b.terms)}
 	for _, r := range operands {
 		if t.turned = append(t.turned, r.T()); !slices.Contains(t.Uses, r.Term) {
 			t.Uses = append(t.Uses, r.Term)

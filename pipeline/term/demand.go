@@ -79,7 +79,7 @@ func (d *demand) divisible(n *graph.Node) bool {
 	if len(n.Args) == 0 || rearranges(n) {
 		return true
 	}
-	if n.Kind == graph.Orth || n.Kind == graph.Solve || len(d.rects) > mostSlices {
+	if n.Kind == graph.Orth || n.Kind == graph.Solve || n.Kind == graph.State || n.Kind == graph.Last || len(d.rects) > mostSlices {
 		return false
 	}
 	for _, r := range d.rects {
@@ -112,7 +112,7 @@ func argRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
 			rects[i] = [...]matrix.Rect{{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}, columns}[i]
 		case graph.Reduce, graph.Orth:
 			rects[i] = columns
-		case graph.Solve:
+		case graph.Solve, graph.State, graph.End, graph.Last:
 			rects[i] = whole(arg)
 		case graph.Input, graph.Fill, graph.Generate: // they have no arguments
 		}

@@ -15,6 +15,8 @@ type Options struct {
 	Reorder bool
 	Memory  int // bytes for tiles and intermediates
 	Costs   Costs
+	// Redoes reports whether a loop should compute a heavy term in each round, though it does not vary.
+	Redoes func(t *Term, rounds int) bool
 }
 
 // Costs estimates seconds, for choosing the order of a chain.
@@ -38,11 +40,12 @@ func Lower(g graph.Graph, inputs []matio.Header, options Options) DAG {
 			outputs = l.output(outputs, Spec{Kind: Output, Index: i, DType: out.DType}, l.written(out.Node, out.DType), out.Name)
 		}
 	}
-	terms := link(outputs)
-	if !options.Reorder {
-		return DAG{Terms: terms}
+	dag := DAG{Terms: link(outputs)}
+	if options.Reorder {
+		dag = regroup(outputs, options.Costs)
 	}
-	return regroup(outputs, options.Costs)
+	dag.Terms = settleLoops(dag.Terms, options.Redoes)
+	return dag
 }
 
 // written is the whole of a node that is bound for a file, as type t.
@@ -183,6 +186,13 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 		return l.tsqr(l.numbers(n, r)[0], n.DType, n.Step, nil)
 	case graph.Solve:
 		return l.solve(n)
+	case graph.State:
+		return l.state(n)
+	case graph.End:
+		return l.end(n)
+	case graph.Last:
+		s.Kind = Last
+		return l.term(s, l.arg(n, r), l.value(n.Args[1], whole(n.Args[1])))
 	}
 	panic("term: unknown kind of node")
 }

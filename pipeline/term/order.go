@@ -49,6 +49,8 @@ type chain struct {
 	flops        float64
 	// longest is the most terms in a sum.
 	longest int
+	// varying has the places of the factors that change from round to round.
+	varying []int
 }
 
 // wrote notes a product that the job wrote, of the factors from first to the last so far.
@@ -76,11 +78,16 @@ type cut struct {
 
 // bestOrder is the quickest grouping that is about as accurate in type t as the written one.
 func (c *chain) bestOrder(t matrix.DType, costs Costs) *order {
+	for i, f := range c.factors {
+		if f.Term.Varies() != nil {
+			c.varying = append(c.varying, i)
+		}
+	}
 	search := func(t matrix.DType, caution caution) (*order, float64) {
 		o := &order{chain: c, costs: costs, dtype: t, caution: caution, best: map[stretch]cut{}}
 		seconds := o.seconds(stretch{0, len(c.factors) - 1})
 		for _, f := range c.factors {
-			seconds += costs.Spill(f.Bytes())
+			seconds += rounds(f.Term.Varies()) * costs.Spill(f.Bytes())
 		}
 		return o, seconds
 	}
@@ -109,6 +116,7 @@ func (o *order) seconds(r stretch) float64 {
 	}
 	best.seconds = math.Inf(1)
 	m, n := o.factors[r.first].Rows(), o.factors[r.last].Cols()
+	times := o.times(r)
 	written, wasWritten := o.written[r]
 	risky := o.caution == longOnly && !o.whole(r) && o.longest >= max(longSum, smallRatio*max(m, n))
 	for _, at := range o.cuts(r) {
@@ -116,7 +124,7 @@ func (o *order) seconds(r stretch) float64 {
 			continue
 		}
 		k, gram := o.factors[at].Cols(), o.mirrored(r, at)
-		total := o.seconds(stretch{r.first, at}) + o.costs.Product(m, n, k, o.dtype, gram)
+		total := o.seconds(stretch{r.first, at}) + times*o.costs.Product(m, n, k, o.dtype, gram)
 		if !gram {
 			total += o.seconds(stretch{at + 1, r.last})
 		}
@@ -126,6 +134,14 @@ func (o *order) seconds(r stretch) float64 {
 	}
 	o.best[r] = best
 	return best.seconds
+}
+
+// times is how often the product of a stretch is computed.
+func (o *order) times(r stretch) float64 {
+	if i, _ := slices.BinarySearch(o.varying, r.first); i < len(o.varying) && o.varying[i] <= r.last {
+		return rounds(o.factors[o.varying[i]].Term.Varies())
+	}
+	return 1
 }
 
 func (o *order) whole(r stretch) bool { return r.first == 0 && r.last == len(o.factors)-1 }
@@ -187,5 +203,5 @@ func (o *order) build(b *builder, step string, r stretch) (Ref, float64) {
 	}
 	product := b.product(left, right, o.dtype)
 	label(product, "", step)
-	return product, flops + product.Term.Flops()
+	return product, flops + product.Term.flopsInAll()
 }

@@ -95,7 +95,7 @@ func (g *regrouping) flatten(f *flattened, product Ref) {
 	g.flattenFactor(f, a, a.Term != b.Term)
 	at := len(f.factors) - 1
 	g.flattenFactor(f, b, a.Term != b.Term)
-	f.wrote(first, at, product.Term.Flops())
+	f.wrote(first, at, product.Term.flopsInAll())
 }
 
 // flattenFactor adds r to the chain: in parts if it can be opened and is a product.
@@ -117,7 +117,7 @@ func (g *regrouping) flattenFactor(f *flattened, r Ref, open bool) {
 		// Going further would repeat the work behind its factors for every user, and so on down.
 		left, right := r.Factors()
 		f.factors = append(f.factors, g.copy(left), g.copy(right))
-		f.wrote(len(f.factors)-2, len(f.factors)-2, r.Term.Flops())
+		f.wrote(len(f.factors)-2, len(f.factors)-2, r.Term.flopsInAll())
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/compute/solve"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
 // Kind is how a term's elements depend on its operands', of which A is the first and B the second.
@@ -39,8 +40,13 @@ const (
 	PanelQ   // the Q factor of each panel, times its rows of B if there is a B
 	Triangle // [R QᵀB], where Q·R is A. There need be no B
 	Solve    // result Index of Problem, whose inputs are the operands
-	Output   // writes A to output Index, at (Row, Col)
-	Append   // writes the operands, row by row, as the fields and then the where of table Index. Cols is the bytes of a row
+
+	State // a recurrence of Loop, which starts as A
+	End   // all the rounds of Loop. Its operands are each State, followed by its next value
+	Last  // the State A, after the End B
+
+	Output // writes A to output Index, at (Row, Col)
+	Append // writes the operands, row by row, as the fields and then the where of table Index. Cols is the bytes of a row
 )
 
 // Writes reports whether the term is an output.
@@ -68,6 +74,7 @@ type Spec struct {
 	Reduction              *op.Reduction
 	Fold                   fold.Fold
 	Problem                *solve.Problem // equal ones are the same
+	Loop                   *graph.Loop    // also set to put a term Within a loop that it does not vary in
 	bits                   uint64         // a float64 would equate 0 with -0 and never NaN with itself
 }
 
@@ -84,6 +91,12 @@ type Term struct {
 	Uses, Users []*Term
 	// Step is the step in which the term was written, if known.
 	Step string
+	// Within is the loop that computes it in each round, if any.
+	Within *graph.Loop
+	// Stored makes it heavy, whatever its kind.
+	Stored bool
+	// Becomes is the State, or its transpose, of which it is the next value.
+	Becomes Ref
 
 	turned    []Ref // the operands that give the transpose
 	serial    int   // among its builder's terms

@@ -78,7 +78,7 @@ func (r Ref) formula(depth int, nested bool) string {
 			return callText(t.Map.Name, operands, depth)
 		}
 		return operands[0].text(depth, nested)
-	case Cast, Widen, Unpack, Output, Append:
+	case Cast, Widen, Unpack, State, End, Last, Output, Append:
 		return operands[0].text(depth, nested)
 	case Window:
 		if t.Ref().Elements() == t.A().Elements() {

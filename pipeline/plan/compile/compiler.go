@@ -113,7 +113,7 @@ func (c *compiler) compute(r term.Ref) *register {
 	case term.Widen:
 		c.emit(instruction{Opcode: program.CheckWhole, Term: operands[0].Term, Access: program.Access{Flip: operands[0].Flip}}, c.value(operands[0]))
 		return c.as(operands[0], t.DType)
-	case term.Cast:
+	case term.Cast, term.State:
 		return c.as(operands[0], t.DType)
 	case term.Unpack:
 		g := c.value(operands[0])
@@ -123,7 +123,7 @@ func (c *compiler) compute(r term.Ref) *register {
 		return g
 	case term.Map:
 		return c.apply(r)
-	case term.Input, term.Window, term.Product, term.GroupSum, term.Reduce, term.PanelR, term.PanelQ, term.Triangle, term.Solve, term.Output, term.Append:
+	case term.Input, term.Window, term.Product, term.GroupSum, term.Reduce, term.PanelR, term.PanelQ, term.Triangle, term.Solve, term.End, term.Last, term.Output, term.Append:
 	}
 	panic("compile: " + r.String() + " is neither stored nor computed by this pass")
 }

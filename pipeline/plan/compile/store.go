@@ -41,7 +41,7 @@ func (s *Store) access(r term.Ref) (program.Access, bool) {
 		if a.Value = s.values[t]; a.Value != nil {
 			return a, true
 		}
-		if t.Kind != term.Input && t.Kind != term.Window {
+		if t.Kind != term.Input && t.Kind != term.Window && t.Kind != term.Last {
 			return a, false
 		}
 		a.Row, a.Col = a.Row+t.Row, a.Col+t.Col
@@ -66,6 +66,9 @@ func (s *Store) Commit(p *Pass) {
 		}
 	}
 }
+
+// Value is where a term is stored, or nil.
+func (s *Store) Value(t *term.Term) *program.Value { return s.values[t] }
 
 // Free gives up a term's value, and returns it if it had one.
 func (s *Store) Free(t *term.Term) *program.Value {
@@ -103,7 +106,9 @@ func (p *Pass) keep(r term.Ref, order matrix.Order) program.Access {
 	v := &program.Value{Place: program.InScratch, ID: t.ID, Term: t}
 	v.Layout = matrix.Dense(t.DType, t.Rows, t.Cols, takenOrder(t, order.Turned(r.Flip)))
 	a := program.Access{Value: v, Flip: r.Flip}
-	switch {
+	switch state := p.store.values[t.Becomes.Term]; {
+	case state != nil && state.Place == program.InScratch: // its file is to be the state's
+		v.Becomes, v.Order = state, state.Order.Turned(t.Becomes.Flip)
 	case t.Kind == term.Append: // its file is one row of bytes
 		bytes := p.store.graph.FileBytes(p.store.graph.Outputs[t.Index].Table)
 		v.Place, v.ID, v.Layout = program.InOutput, t.Index, matrix.Dense(matrix.Uint8, 1, int(bytes), matrix.RowMajor)

@@ -86,10 +86,12 @@ type Machine struct {
 	budget *budget.Budget
 	// Shares is how many processes do the work. Estimates are for all of them together.
 	Shares int
+	// Rounds is how often the work is done. Estimates are for one of them.
+	Rounds int
 }
 
 // Of is the machine that the budget is for.
-func Of(b *budget.Budget) Machine { return Machine{b, max(b.Limits.Shares, 1)} }
+func Of(b *budget.Budget) Machine { return Machine{b, max(b.Limits.Shares, 1), 1} }
 
 // Full is the pace of all threads.
 func (m Machine) Full() Pace { return Pace{float64(m.budget.Threads), float64(m.budget.Threads), 1} }
@@ -122,7 +124,7 @@ func (m Machine) Multiplying(flops float64, t matrix.DType) float64 {
 func (m Machine) Start(workers int, n budget.Need) float64 {
 	// Memory that is paid for still costs a little, so that no pass takes it for nothing.
 	arena, before := float64(n.Arenas[program.Host]), float64(m.budget.Peak.Arenas[program.Host])
-	return m.Seconds(Work{Wake: float64(workers), Touch: float64(m.Shares) * (max(0, arena-before) + arena/16)}, Alone)
+	return m.Seconds(Work{Wake: float64(workers), Touch: float64(m.Shares) / float64(m.Rounds) * (max(0, arena-before) + arena/16)}, Alone)
 }
 
 // Spill is the time to write that many bytes of an intermediate, or to read them.
@@ -152,4 +154,9 @@ func Factoring(elements float64, cols int) float64 { return 4 * elements * float
 // Absorbing is the amount of Factor in taking that many rows into a triangular factor of side×cols.
 func Absorbing(rows, side, cols int) float64 {
 	return float64(rows) * float64(side) * float64(2*cols-side)
+}
+
+// Keeping is the time to put that many bytes in memory that is used for nothing else.
+func (m Machine) Keeping(bytes float64) float64 {
+	return m.Seconds(Work{Wake: 1, Touch: bytes / 2, Memory: bytes}, m.Full())
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
@@ -17,6 +18,9 @@ type Agenda struct {
 	items []item // by term ID
 	// due is in order of size, largest first.
 	due []*term.Term
+	// loops has those that have yet to begin, in order, and bodies their terms, which wait for that.
+	loops  []*graph.Loop
+	bodies map[*graph.Loop][]*term.Term
 }
 
 type item struct {
@@ -31,13 +35,18 @@ type item struct {
 
 // NewAgenda stores any expression of more than that many operations, rather than compute it again.
 func NewAgenda(terms []*term.Term, longest int) *Agenda {
-	a := &Agenda{items: make([]item, len(terms))}
+	a := &Agenda{items: make([]item, len(terms)), bodies: map[*graph.Loop][]*term.Term{}}
 	operations := make([]int, len(terms))
 	for _, t := range terms {
 		it := &a.items[t.ID]
 		it.unready, it.wanting = int32(len(t.Uses)), int32(len(t.Users))
-		if !t.Kind.Local() && t.Kind != term.Generate {
-			it.heavy = t.Kind != term.Input && t.Kind != term.Fill && t.Kind != term.Window
+		if t.Within != nil {
+			it.unready, a.bodies[t.Within] = it.unready+1, append(a.bodies[t.Within], t)
+		} else if t.Kind == term.End {
+			a.loops = append(a.loops, t.Loop)
+		}
+		if t.Stored || !t.Kind.Local() && t.Kind != term.Generate {
+			it.heavy = t.Stored || t.Kind != term.Input && t.Kind != term.Fill && t.Kind != term.Window && t.Kind != term.Last
 			continue
 		}
 		count := 1
@@ -87,10 +96,28 @@ func (a *Agenda) operandsReady(t *term.Term) {
 func (a *Agenda) becomeReady(t *term.Term) {
 	a.items[t.ID].ready = true
 	for _, user := range t.Users {
-		if a.items[user.ID].unready--; a.items[user.ID].unready == 0 {
-			a.operandsReady(user)
-		}
+		a.waitLess(user)
 	}
+}
+
+func (a *Agenda) waitLess(t *term.Term) {
+	if a.items[t.ID].unready--; a.items[t.ID].unready == 0 {
+		a.operandsReady(t)
+	}
+}
+
+// Begin starts on the next loop, or is nil if there is none. Nothing may be due. The loop's End
+// is due when its terms are done.
+func (a *Agenda) Begin() *graph.Loop {
+	if len(a.loops) == 0 {
+		return nil
+	}
+	loop := a.loops[0]
+	a.loops = a.loops[1:]
+	for _, t := range a.bodies[loop] {
+		a.waitLess(t)
+	}
+	return loop
 }
 
 // Next is the smallest term that is due, or nil at the end. Small ones go first because

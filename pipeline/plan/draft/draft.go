@@ -108,7 +108,7 @@ func (d *Draft) ready(r term.Ref) bool { return d.agenda.items[r.Term.ID].ready 
 
 // bestWay is the way of joining that shares the most data with the pass.
 func (d *Draft) bestWay(t *term.Term) (best Member, ok bool) {
-	if d.joined[t] || d.agenda.items[t.ID].done {
+	if d.joined[t] || d.agenda.items[t.ID].done || t.Within != d.Seed().Ref.Term.Within {
 		return best, false
 	}
 	most := 0.0

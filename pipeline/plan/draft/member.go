@@ -92,12 +92,14 @@ func ways(t *term.Term) (all []Member) {
 		return productWays(t, turns)
 	case term.GroupSum:
 		return []Member{along(Grouping, self, t.Operands...)}
-	case term.Unpack, term.Generate, term.Map, term.Cast, term.Widen, term.Stack, term.Take, term.Diagonal:
+	case term.Unpack, term.Generate, term.Map, term.Cast, term.Widen, term.Stack, term.Take, term.Diagonal, term.State, term.Input:
 		for _, r := range turns {
 			all = append(all, Member{Role: Mapping, Ref: r, Length: r.Rows(), Panels: r.Operands()})
 		}
 		return all
-	case term.Input, term.Fill, term.Window:
+	case term.End: // it takes no pass
+		return nil
+	case term.Fill, term.Window, term.Last:
 	}
 	panic("draft: no pass computes a term of this kind")
 }
