@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,6 +76,7 @@ func (t Track) gemmbatch(job suite.Job, name string, times *report.Times) conten
 			Steps:   map[string]string{"result": job.Expr},
 			Outputs: map[string]output{"result": {job.Output.File(), job.Output}},
 		}
+		maps.Copy(c.job.Steps, job.Steps)
 		for _, in := range job.Inputs {
 			c.job.Inputs[in.Name] = filepath.Join(t.Data, in.Pattern())
 		}

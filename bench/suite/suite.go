@@ -25,6 +25,7 @@ var All = []Suite{
 	{Name: "variety", About: "many shapes, types, formats and settings, against NumPy", build: variety, WorstFirst: true},
 	{Name: "arrow", About: "Arrow inputs, against NPY and against pyarrow", build: arrow},
 	{Name: "tables", About: "Parquet and CSV files, against NPY, pyarrow and polars", build: tables, EveryPeer: true},
+	{Name: "solvers", About: "decompositions, systems of equations and least squares, against NumPy", build: solvers},
 	{Name: "journal", About: "the cost of checkpoints in a long run", build: journal},
 	{Name: "shards", About: "a job in two one-thread shards, against one", build: shards},
 	{Name: "cold", About: "a 30 GB input that is not in the page cache", build: cold, EveryPeer: true},

@@ -41,6 +41,7 @@ type Workload struct {
 // Job is one expression, from files to a file.
 type Job struct {
 	Expr   string
+	Steps  map[string]string // that it uses, as in a job file
 	Inputs []Input
 	Output Output
 	Memory string // the default if empty

@@ -14,6 +14,11 @@ def orth(a):
     return np.linalg.qr(a)[0]
 
 
+def shifted(a, amount):
+    a.flat[:: len(a) + 1] += amount
+    return a
+
+
 def gram(a):
     return a.T @ a  # NumPy sees the shared memory and calls syrk
 
