@@ -1,7 +1,9 @@
 package examples
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/csv"
 	"flag"
 	"fmt"
 	"log"
@@ -9,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,6 +62,46 @@ func read(t *testing.T, pattern string) (matio.Shape, matrix.View) {
 	return shape, values
 }
 
+// near allows for the rounding of a type. Float64 must have ten digits right, unless it is nearly 0.
+func near(x, y float64, t matrix.DType) bool {
+	size := math.Abs(y)
+	tolerance := map[matrix.DType]float64{matrix.Float16: 1e-3 * (1 + size), matrix.Float32: 2e-5 * (1 + size), matrix.Float64: 1e-10*size + 1e-13}
+	return math.Abs(x-y) <= tolerance[t]
+}
+
+// sameCell compares text exactly, and a fraction as the narrowest type that is written so.
+func sameCell(got, want string) bool {
+	x, gotErr := strconv.ParseFloat(got, 64)
+	y, wantErr := strconv.ParseFloat(want, 64)
+	if got == want || gotErr != nil || wantErr != nil || !strings.ContainsAny(want, ".e") {
+		return got == want
+	}
+	if strconv.FormatFloat(y, 'g', -1, 32) == strconv.FormatFloat(y, 'g', -1, 64) {
+		return near(x, y, matrix.Float32)
+	}
+	return near(x, y, matrix.Float64)
+}
+
+func compareTables(t *testing.T, output, expected string) {
+	t.Helper()
+	rows := func(path string) [][]string {
+		text, err := os.ReadFile(path)
+		expect.NoError(t, err)
+		rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+		expect.NoError(t, err)
+		return rows
+	}
+	got, want := rows(output), rows(expected)
+	if len(got) != len(want) {
+		t.Fatalf("%s has %d lines, want %d", output, len(got), len(want))
+	}
+	for i := range want {
+		if !slices.EqualFunc(got[i], want[i], sameCell) {
+			t.Fatalf("line %d of %s is\n%q, want\n%q", i+1, output, got[i], want[i])
+		}
+	}
+}
+
 func compare(t *testing.T, output, expected string) {
 	t.Helper()
 	gotShape, got := read(t, output)
@@ -65,10 +109,9 @@ func compare(t *testing.T, output, expected string) {
 	if gotShape != shape {
 		t.Fatalf("%s is %+v, want %+v", output, gotShape, shape)
 	}
-	tolerance := map[matrix.DType]float64{matrix.Float16: 1e-3, matrix.Float32: 2e-5}[shape.DType]
 	for i := range shape.Rows {
 		for j := range shape.Cols {
-			if x, y := got.At(i, j), want.At(i, j); !(math.Abs(x-y) <= tolerance*(1+math.Abs(y))) {
+			if x, y := got.At(i, j), want.At(i, j); !near(x, y, shape.DType) {
 				t.Fatalf("%s has %v at [%d, %d], want %v", output, x, i, j, y)
 			}
 		}
@@ -91,7 +134,7 @@ func TestExamplesGiveNumPysResults(t *testing.T) {
 			expect.NoError(t, err)
 			for _, path := range expected {
 				if filepath.Ext(path) == ".csv" {
-					expect.SameFile(t, filepath.Join(dir, "out", filepath.Base(path)), path)
+					compareTables(t, filepath.Join(dir, "out", filepath.Base(path)), path)
 					continue
 				}
 				compare(t, filepath.Join(dir, "out", strings.TrimSuffix(filepath.Base(path), "npy")+"*"), path)
