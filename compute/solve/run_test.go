@@ -86,6 +86,17 @@ func TestBitsDoNotDependOnTiming(t *testing.T) {
 	}
 }
 
+func TestManyThreads(t *testing.T) {
+	one, many := newRig(t, 1), newRig(t, 21)
+	for name, kind := range kinds {
+		inputs := one.suitable(kind, 700)
+		want := one.run(solve.Problem{Kind: kind}, inputs...)
+		for i, got := range many.run(solve.Problem{Kind: kind}, inputs...) {
+			many.near(name, got, want[i], 1e-8*peak(want[i]))
+		}
+	}
+}
+
 // watched is a stream that calls a function before each product.
 type watched struct {
 	compute.Stream

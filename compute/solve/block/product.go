@@ -81,8 +81,8 @@ func (t *Team) MultiplyLower(c Matrix, into Into, a, b Matrix) {
 	if n == 0 {
 		return
 	}
-	// There are two tiles below the diagonal for each thread, or else one for every two, and the
-	// triangles come last to even the threads out.
+	// A triangle on the diagonal is half a tile. The tiles are a whole number for each thread, or
+	// else many, and the triangles come last to even the threads out.
 	sides := 1
 	if shares := t.Shares(n * n * a.Cols); shares > 1 {
 		for sides = 2; sides*sides%(2*shares) != 0 && sides*sides < 8*shares; {

@@ -14,7 +14,7 @@ type Bidiagonal struct {
 	a           block.Matrix
 	left, right block.Matrix // a step adds v and x to left, and y and u to right
 	rows        block.Matrix // the panel's rows of a, transposed, and then their reflections
-	sums        block.Matrix // a column for each thread
+	sums        block.Matrix
 
 	start, step, shares int // as in Tridiagonal
 	tau                 float64
@@ -30,7 +30,7 @@ func NewBidiagonal(arena *block.Arena, a block.Matrix) *Bidiagonal {
 	steps := min(n, bidiagonalSteps)
 	return &Bidiagonal{
 		a: a, left: arena.Matrix(m, 2*steps, matrix.ColMajor), right: arena.Matrix(n, 2*steps, matrix.ColMajor),
-		rows: arena.Matrix(n, steps, matrix.ColMajor), sums: arena.Matrix(m, arena.Threads, matrix.ColMajor),
+		rows: arena.Matrix(n, steps, matrix.ColMajor), sums: newSums(arena, m),
 	}
 }
 
@@ -51,7 +51,7 @@ func (r *Bidiagonal) Reduce(t *block.Team, diagonal, beside []float64) {
 			if diagonal[j] = r.reflectColumn(a); j == n-1 {
 				break
 			}
-			r.shares = t.Shares(streaming * (a.Rows - j) * (n - j))
+			r.shares = countShares(t, (a.Rows-j)*(n-j))
 			t.Each(r.shares, multiply)
 			beside[j] = r.reflectRow(a)
 		}

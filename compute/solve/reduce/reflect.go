@@ -33,7 +33,7 @@ func reflection(x []float64) (head, tau float64) {
 }
 
 // blockSize is the number of reflections that are applied together.
-const blockSize = 128
+const blockSize = 96
 
 // Reflector applies reflections a block at a time. The product of those in the columns of V is
 // I - V·S⁻¹·Vᵀ, where S is the upper triangle of VᵀV with half its diagonal.

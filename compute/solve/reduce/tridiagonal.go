@@ -9,21 +9,12 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/solve/vector"
 )
 
-const (
-	group = vector.Group
-	// panelSteps is the number of steps whose changes to the rest of the matrix are put off, and then
-	// made by one product. Meanwhile the matrix is a + left·rightᵀ, where each step adds two columns.
-	panelSteps = 32
-	// streaming is the operations of a product that take as long as reading an element from the cache.
-	streaming = 12
-)
-
 // Tridiagonal reduces a symmetric matrix. Half of the work is a product of the matrix with a vector
 // at each step. That reads the lower triangle once, and is as quick as the memory that holds it.
 type Tridiagonal struct {
 	a           block.Matrix
 	left, right block.Matrix // right is left with each pair of columns exchanged
-	sums        block.Matrix // a column for each thread
+	sums        block.Matrix
 
 	start, step, shares int // the panel's first step, the current one, and the threads that share it
 }
@@ -31,8 +22,8 @@ type Tridiagonal struct {
 // NewTridiagonal takes the memory to reduce a, which is from Arena.Padded.
 func NewTridiagonal(arena *block.Arena, a block.Matrix) *Tridiagonal {
 	n := round.Up(a.Rows, group)
-	columns := func(count int) block.Matrix { return arena.Matrix(n, count, matrix.ColMajor) }
-	return &Tridiagonal{a: a, left: columns(2 * min(n, panelSteps)), right: columns(2 * min(n, panelSteps)), sums: columns(arena.Threads)}
+	panel := func() block.Matrix { return arena.Matrix(n, 2*min(n, panelSteps), matrix.ColMajor) }
+	return &Tridiagonal{a: a, left: panel(), right: panel(), sums: newSums(arena, n)}
 }
 
 // Reflections turn an eigenvector of the tridiagonal matrix, less its first element, into one of a.
@@ -69,7 +60,7 @@ func (r *Tridiagonal) Reduce(t *block.Team, diagonal, beside []float64) {
 		if clear(w[top:]); tau == 0 {
 			continue
 		}
-		r.shares = t.Shares(streaming * (n - j) * (n - j) / 2)
+		r.shares = countShares(t, (n-j)*(n-j)/2)
 		t.Each(r.shares, multiply)
 		for share := range r.shares {
 			vector.Add(w[top:], r.sums.Line(share)[top:], -tau)
