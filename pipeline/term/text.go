@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 )
 
 // deepest is how many levels of an expression are spelt out.
@@ -100,11 +101,35 @@ func (r Ref) formula(depth int, nested bool) string {
 	case Generate:
 		return r.turned(t.Generator.Text(t.Rows, t.Cols))
 	case PanelR:
+		for t.A().Term.Kind == PanelR { // the R of stacked R factors is that of the whole
+			t = t.A().Term
+		}
 		return r.turned(callText("qr_r", t.Operands[:1], depth))
+	case Triangle:
+		return r.turned(callText("qr_r", t.Operands, depth))
+	case Solve:
+		if graph.Solvers[t.Problem.Kind].Results != nil && t.name == "" {
+			return r.turned(fmt.Sprintf("%s[%d]", t.call(depth), t.Index))
+		}
+		return r.turned(t.call(depth))
 	case PanelQ:
 		return r.turned(callText("orth", t.Operands[:1], depth))
 	}
 	panic("term: unknown kind")
+}
+
+// Call is how a Solve term's problem is written.
+func (t *Term) Call() string { return t.call(deepest) }
+
+func (t *Term) call(depth int) string {
+	operands, name := t.Operands, graph.Solvers[t.Problem.Kind].Name
+	if t.Problem.Length > 0 && t.A().Term.Kind == Window { // the two parts of a Triangle
+		operands = t.A().Term.Operands
+	}
+	if t.Problem.K > 0 {
+		return callText(name, operands, depth, "k="+strconv.Itoa(t.Problem.K))
+	}
+	return callText(name, operands, depth)
 }
 
 // turned is r's text, given that of its term.
