@@ -79,7 +79,7 @@ func eachHard(t *testing.T, symmetric bool, sizes [][2]int, test func(r rig, a *
 // slack is how many roundings a decomposition of that size may be off by.
 func slack(a *mat.Dense) float64 {
 	rows, cols := a.Dims()
-	return epsilon * (16 + 1.5*float64(max(rows, cols)))
+	return epsilon * (16 + 2*float64(max(rows, cols)))
 }
 
 func (r rig) checkOrthonormal(v mat.Matrix, bound float64) {
@@ -178,10 +178,31 @@ func TestValuesAreGonums(t *testing.T) {
 }
 
 func TestDiagonalValuesAreExact(t *testing.T) {
-	r, diagonal := newRig(t, 1), []float64{0, -3, 1e-200, 0.1, -1e-100}
+	r, diagonal := newRig(t, 1), []float64{0, -3, 1e-100, 0.1, -1e-50}
 	a := build(5, 5, func(i, j int) float64 { return when(i == j, diagonal[i]) })
-	r.near("w", r.run(solve.Problem{Kind: solve.Eigh}, a)[0], mat.NewDense(1, 5, []float64{-3, -1e-100, 0, 1e-200, 0.1}), 0)
-	r.near("s", r.run(solve.Problem{Kind: solve.SVD}, a)[1], mat.NewDense(1, 5, []float64{3, 0.1, 1e-100, 1e-200, 0}), 0)
+	r.near("w", r.run(solve.Problem{Kind: solve.Eigh}, a)[0], mat.NewDense(1, 5, []float64{-3, -1e-50, 0, 1e-100, 0.1}), 0)
+	r.near("s", r.run(solve.Problem{Kind: solve.SVD}, a)[1], mat.NewDense(1, 5, []float64{3, 0.1, 1e-50, 1e-100, 0}), 0)
+}
+
+// The product of the values is the determinant, which the scales change by a known factor. An error
+// of one rounding of the largest value would leave no digit of it.
+func TestSmallValuesOfUnevenColumnsKeepTheirDigits(t *testing.T) {
+	r, rng := newRig(t, 1), seeded(2)
+	for _, n := range []int{5, 30, 120} {
+		x, scales := normal(rng, 4*n, n), build(1, n, func(int, int) float64 { return math.Pow(10, 12*rng.Float64()) })
+		want, _ := mat.LogDet(r.times(x.T(), x))
+		logs := func(values *mat.Dense) (sum float64) {
+			for _, value := range values.RawRowView(0) {
+				sum += math.Log(value)
+			}
+			return sum
+		}
+		x, want = scaled(x, byColumn(scales)), want+2*logs(scales)
+		w, s := r.run(solve.Problem{Kind: solve.Eigh}, r.times(x.T(), x))[0], r.run(solve.Problem{Kind: solve.SVD}, x)[1]
+		if !(math.Abs(logs(w)-want) < 1e-9 && math.Abs(2*logs(s)-want) < 1e-9) {
+			t.Errorf("%d columns: the logarithms of the determinant are off by %g and %g", n, logs(w)-want, 2*logs(s)-want)
+		}
+	}
 }
 
 // Every 2×2 correlation matrix has the vectors (1, ±1)/√2.

@@ -5,6 +5,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/solve/block"
 	"github.com/gemmbatch/gemmbatch/compute/solve/reduce"
 	"github.com/gemmbatch/gemmbatch/compute/solve/secular"
+	"github.com/gemmbatch/gemmbatch/compute/solve/vector"
 )
 
 func svd(p Problem, arena *block.Arena) method {
@@ -54,6 +55,7 @@ type singular struct {
 	wide      bool
 	tall      block.Matrix // the matrix or its transpose
 	triangle  block.Matrix // its R, if it is oblong
+	grading   *grading
 	reduction *reduce.Bidiagonal
 	tree      *secular.Tree
 	reflector *reduce.Reflector
@@ -70,11 +72,13 @@ func newSingular(arena *block.Arena, a block.Matrix, vectors int) *singular {
 		reduced = d.triangle
 	}
 	d.reduction, d.tree = reduce.NewBidiagonal(arena, reduced), secular.New(arena, secular.Bidiagonal, n, vectors)
-	d.reflector = reduce.NewReflector(arena, n, m, n)
+	d.reflector, d.grading = reduce.NewReflector(arena, n, m, n), newGrading(arena, n)
 	return d
 }
 
 func (d *singular) decompose(t *block.Team) error {
+	d.grading.choose(func(j int) float64 { return vector.Peak(d.tall.Line(j)) })
+	d.grading.apply(d.tall.T())
 	if r := d.triangle; !r.Empty() {
 		d.reflector.QR(t, d.tall, d.tree.Diagonal)
 		r.Set(d.tall.RowRange(0, r.Rows))
@@ -107,6 +111,7 @@ func (d *singular) vectors(t *block.Team, side secular.Side, x block.Matrix) {
 	if (side == secular.Left) == d.wide {
 		d.tree.Vectors(t, secular.Right, x, true)
 		d.reflector.Apply(t, d.reduction.Right(), x.From(1, 0))
+		d.grading.undo(x)
 		return
 	}
 	d.tree.Vectors(t, secular.Left, x.RowRange(0, n), true)

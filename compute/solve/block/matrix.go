@@ -138,6 +138,20 @@ func (m Matrix) ClearAbove() {
 	}
 }
 
+// Mirror copies the lower triangle of a square matrix over the upper one.
+func (m Matrix) Mirror() {
+	const strip = 32
+	for first := 0; first < m.Rows; first += strip {
+		end := min(first+strip, m.Rows)
+		m.Sub(0, first, first, end-first).Set(m.Sub(first, 0, end-first, first).T())
+		for j := first; j < end; j++ {
+			for i := first; i < j; i++ {
+				*m.At(i, j) = *m.At(j, i)
+			}
+		}
+	}
+}
+
 // Scale multiplies every element by s.
 func (m Matrix) Scale(s float64) {
 	for i := range m.Lines() {

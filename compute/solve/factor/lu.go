@@ -2,7 +2,6 @@ package factor
 
 import (
 	"math"
-	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/solve/block"
@@ -14,7 +13,7 @@ import (
 type LU struct {
 	a                    block.Matrix
 	rowScales, colScales []float64
-	pivots               []int32 // the row that each was exchanged with, in turn
+	pivots               block.Exchanges
 	probe                probe
 }
 
@@ -83,7 +82,7 @@ func (f *LU) eliminate(t *block.Team, first, end int) bool {
 	const exchanging = 200 // operations that take as long as exchanging two elements
 	t.Ranges(end-middle, block.RangeCols, size*(size+exchanging), func(w *block.Worker, from, to int) {
 		right := a.ColRange(middle+from, middle+to)
-		f.exchange(right, first, middle)
+		f.pivots.Apply(right, first, middle)
 		w.Substitute(a.Sub(first, first, size, size), block.UnitLower, right.RowRange(first, middle))
 	})
 	below := a.From(middle, 0)
@@ -92,7 +91,7 @@ func (f *LU) eliminate(t *block.Team, first, end int) bool {
 		return false
 	}
 	t.Ranges(size, block.RangeCols, size*exchanging, func(_ *block.Worker, from, to int) {
-		f.exchange(a.ColRange(first+from, first+to), middle, end)
+		f.pivots.Apply(a.ColRange(first+from, first+to), middle, end)
 	})
 	return true
 }
@@ -108,36 +107,13 @@ func (f *LU) eliminateEach(first, end int) bool {
 			}
 		}
 		vector.Combine(column[j:], a.Vectors(j, first), vector.Weights(column[first:]), j-first)
-		peak := vector.Peak(column[j:])
-		if peak == 0 {
+		if f.pivots.Choose(j, column) == 0 {
 			return false
 		}
-		f.pivots[j] = int32(j + slices.IndexFunc(column[j:], func(x float64) bool { return math.Abs(x) == peak }))
-		f.exchange(a.ColRange(first, end), j, j+1)
+		f.pivots.Apply(a.ColRange(first, end), j, j+1)
 		vector.Divide(column[j+1:], -column[j])
 	}
 	return true
-}
-
-// exchange repeats in m the exchanges of the rows from first up to end.
-func (f *LU) exchange(m block.Matrix, first, end int) {
-	pivots := f.pivots[first:end]
-	if m.Order == matrix.RowMajor {
-		for i, pivot := range pivots {
-			x, y := m.Line(first+i), m.Line(int(pivot))
-			for j := range x {
-				x[j], y[j] = y[j], x[j]
-			}
-		}
-		return
-	}
-	for j := range m.Cols {
-		column := m.Line(j)
-		top := column[first:][:len(pivots)]
-		for i, pivot := range pivots {
-			top[i], column[pivot] = column[pivot], top[i]
-		}
-	}
 }
 
 // Solve replaces a row-major b with A⁻¹·b.
@@ -148,7 +124,7 @@ func (f *LU) Solve(t *block.Team, b block.Matrix) {
 		for i, scale := range f.rowScales {
 			vector.Scale(x.Line(i), scale)
 		}
-		f.exchange(x, 0, n)
+		f.pivots.Apply(x, 0, n)
 		w.Substitute(f.a, block.UnitLower, x)
 		w.Substitute(f.a, block.Upper, x)
 		for i, scale := range f.colScales {
@@ -163,11 +139,8 @@ func (f *LU) Invert(t *block.Team, x block.Matrix) {
 	t.Substitute(f.a, block.Upper, x)
 	t.Ranges(x.Rows, block.RangeCols, 100*x.Cols, func(_ *block.Worker, first, end int) {
 		for i := first; i < end; i++ {
-			row := x.Line(i)
-			for j, pivot := range slices.Backward(f.pivots) {
-				row[j], row[pivot] = row[pivot], row[j]
-			}
-			vector.Multiply(row, f.rowScales, -f.colScales[i])
+			f.pivots.Undo(x.RowRange(i, i+1).T())
+			vector.Multiply(x.Line(i), f.rowScales, -f.colScales[i])
 		}
 	})
 }

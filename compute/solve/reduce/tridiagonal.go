@@ -29,14 +29,9 @@ func NewTridiagonal(arena *block.Arena, a block.Matrix) *Tridiagonal {
 // Reflections turn an eigenvector of the tridiagonal matrix, less its first element, into one of a.
 func (r *Tridiagonal) Reflections() block.Matrix { return r.a.Sub(1, 0, r.a.Rows-1, r.a.Cols-1) }
 
-// Reduce reads the lower triangle of a, and finds the diagonal and the elements beside it.
+// Reduce finds the diagonal and the elements beside it.
 func (r *Tridiagonal) Reduce(t *block.Team, diagonal, beside []float64) {
 	n, a, multiply := r.a.Rows, r.a.Grown(), r.multiply
-	for j := range n {
-		for i := round.Down(j, group); i < j; i++ {
-			*a.At(i, j) = *a.At(j, i)
-		}
-	}
 	for j := range n {
 		if r.step = j; j%panelSteps == 0 {
 			r.flush(t, a)

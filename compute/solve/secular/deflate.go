@@ -18,8 +18,7 @@ const (
 func (t *Tree) deflate(n node) merge {
 	m, values, weights := t.merge(n), t.values, t.spare[0]
 	m.kept, m.rotations = 0, 0
-	reach, size := t.weigh(n)
-	tolerance := max(2*epsilon*max(size, vector.Peak(values[n.start:n.end])), tiny)
+	reach := t.weigh(n)
 	deflated := n.rows()
 	keep := func(row int32) { m.sources[m.kept], m.kept = row, m.kept+1 }
 	setAside := func(row int32) { deflated--; m.sources[deflated] = row }
@@ -32,13 +31,15 @@ func (t *Tree) deflate(n node) merge {
 		t.rotate(&m, int32(n.end), middle)
 	}
 	for _, row := range t.rank(n) {
+		// Going by the pole, not by the whole matrix, keeps the digits of small values.
+		tolerance := max(2*epsilon*math.Abs(values[row]), tiny)
 		switch {
 		case row == middle:
 			continue
 		case math.Abs(weights[row])*reach <= tolerance:
 			setAside(row)
 			continue
-		case t.form == Bidiagonal && values[row] <= tolerance:
+		case t.form == Bidiagonal && values[row] <= tiny:
 			cosine, _ := t.rotate(&m, row, middle)
 			values[row] *= cosine
 			setAside(row)
@@ -47,7 +48,7 @@ func (t *Tree) deflate(n node) merge {
 		if m.kept > 0 && m.sources[m.kept-1] != middle {
 			before := m.sources[m.kept-1]
 			gap, a, b := values[row]-values[before], weights[before], weights[row]
-			if gap*math.Abs(a*b) <= tolerance*(a*a+b*b) {
+			if gap <= max(math.Abs(values[row])/2, 2*tiny) && gap*math.Abs(a*b) <= tolerance*(a*a+b*b) {
 				_, sine := t.rotate(&m, before, row)
 				values[before] += sine * sine * gap
 				values[row] -= sine * sine * gap
@@ -62,18 +63,18 @@ func (t *Tree) deflate(n node) merge {
 }
 
 // weigh sets the weight of each row of a node, in spare[0], and makes first and last the rows of both
-// halves' vectors. Dropping a weight changes the matrix by reach times that, and all of them by size.
-func (t *Tree) weigh(n node) (reach, size float64) {
+// halves' vectors. Dropping a weight changes the matrix by reach times that.
+func (t *Tree) weigh(n node) (reach float64) {
 	second, end := t.halves(n)[1].start, n.end
 	var above, below float64
 	if t.form == Bidiagonal {
 		above, below = t.Diagonal[n.middle()], t.Beside[n.middle()]
 		t.values[n.middle()], end = 0, end+1
-		reach, size = 1, max(math.Abs(above), math.Abs(below))
+		reach = 1
 	} else {
 		joint := t.Beside[second-1]
 		above = math.Sqrt(math.Abs(joint))
-		below, reach, size = math.Copysign(above, joint), math.Sqrt2*above, math.Abs(joint)
+		below, reach = math.Copysign(above, joint), math.Sqrt2*above
 	}
 	for i := n.start; i < second; i++ {
 		t.spare[0][i], t.last[i] = above*t.last[i], 0
@@ -81,7 +82,7 @@ func (t *Tree) weigh(n node) (reach, size float64) {
 	for i := second; i < end; i++ {
 		t.spare[0][i], t.first[i] = below*t.first[i], 0
 	}
-	return reach, size
+	return reach
 }
 
 // rotate mixes two rows' vectors so that the taker has all their weight. The cosine is not negative.
