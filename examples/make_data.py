@@ -1,8 +1,9 @@
-"""Writes each example's data/ folder, and in expected/ the results NumPy gets.
+"""Writes each example's data/ folder, and in expected/ the results that NumPy, SciPy or scikit-learn gets.
 
 expected/NAME.npy is the output out/NAME.*, computed in float64 and then rounded
-to the output's type; expected/NAME.csv is that output as it is. Outputs that depend on randn's values have none.
-Run it with NumPy and pyarrow installed: python examples/make_data.py
+to the output's type; expected/NAME.csv is that output as a table, whose fractions may differ by rounding.
+Outputs that depend on randn's values have none.
+Run it with NumPy, pyarrow, SciPy and scikit-learn installed: python examples/make_data.py
 """
 
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 
 rng = np.random.default_rng(0)
 
@@ -25,6 +28,15 @@ def save(name, values, dtype="float32", order="C"):
     stored = np.asarray(values, dtype=dtype, order=order)
     np.save(place(name), stored)
     return stored.astype("float64")
+
+
+def save_csv(name, **columns):
+    """Stores columns as gemmbatch does: a matrix as NAME_0, NAME_1 and so on. Each number keeps its type's digits."""
+    plain = {}
+    for title, values in columns.items():
+        values = np.asarray(values)
+        plain |= {title: values} if values.ndim == 1 else {f"{title}_{j}": column for j, column in enumerate(values.T)}
+    place(name).write_text("".join(",".join(map(str, row)) + "\n" for row in [plain, *zip(*plain.values())]))
 
 
 def normal(*shape):
@@ -101,11 +113,40 @@ def similar():
         table = pa.table({"id": ids[rows], "title": [f"Page {i}" for i in rows], "embedding": list(x[rows])})
         pq.write_table(table, place(f"similar/data/part-{part}.parquet"))
     s = unit_rows(x.astype("float64")) @ unit_rows(x.astype("float64")).T
-    lines = ["id,title,like_0,like_1,like_2,score_0,score_1,score_2"]
-    for i, best in enumerate(np.argsort(-s, axis=1)[:, 1:4]):
-        lines.append(",".join([ids[i], f"Page {i}", *ids[best], *map(str, s[i, best].round(2))]))
-    place("similar/expected/similar.csv").write_text("\n".join(lines) + "\n")
+    best = np.argsort(-s, axis=1)[:, 1:4]
+    titles = [f"Page {i}" for i in range(len(x))]
+    save_csv("similar/expected/similar.csv", id=ids, title=titles, like=ids[best], score=np.take_along_axis(s, best, 1).round(2))
 
 
-for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar:
+def pca():
+    x = (3 + normal(40, 10) * 0.7 ** np.arange(10) @ normal(10, 10)).astype("float32")
+    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
+    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
+        pq.write_table(pa.table({"id": ids[rows], "embedding": list(x[rows])}), place(f"pca/data/part-{part}.parquet"))
+    x = x.astype("float64")
+    plain, white = PCA(3).fit(x), PCA(3, whiten=True).fit(x)
+    save("pca/expected/components.npy", plain.components_)
+    save("pca/expected/variances.npy", plain.explained_variance_)
+    save_csv("pca/expected/scores.csv", id=ids, score=plain.transform(x).astype("float32"), whitened=white.transform(x).astype("float32"))
+
+
+def longley():
+    """data/longley.csv and these certified values are from NIST's Statistical Reference Datasets."""
+    certified = [-3482258.63459582, 15.0618722713733, -0.0358191792925910, -2.02022980381683, -1.03322686717359, -0.0511041056535807, 1829.15146461355]
+    save("longley/expected/coefficients.npy", certified, "float64")
+
+
+def regression():
+    area, age, distance = (rng.uniform(low, high, 30).round(1) for low, high in [(30, 200), (0, 90), (0.5, 25)])
+    price = (50 + 3 * area - 0.8 * age - 6 * distance + 20 * normal(30)).round(1)
+    houses = [f"house-{i:02}" for i in range(len(price))]
+    save_csv("regression/data/houses.csv", id=houses, area=area, age=age, distance=distance, floor_area=area, price=price)
+    x = np.column_stack([area, age, distance, area])
+    with_ones = np.column_stack([np.ones(len(x)), x])
+    least, ridge = np.linalg.lstsq(with_ones, price)[0], Ridge(alpha=100).fit(x, price)
+    save_csv("regression/expected/coefficients.csv", least_squares=least, ridge=[ridge.intercept_, *ridge.coef_])
+    save_csv("regression/expected/fitted.csv", id=houses, least_squares=with_ones @ least, ridge=ridge.predict(x))
+
+
+for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar, pca, longley, regression:
     example()
