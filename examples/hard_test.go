@@ -19,3 +19,7 @@ func runScript(t *testing.T, script string, modules ...string) {
 func TestLongMatricesAreSolvedWhateverTheirRank(t *testing.T) {
 	runScript(t, "hard_solvers.py", "numpy", "pyarrow")
 }
+
+func TestRecurringExamplesOnLargeData(t *testing.T) {
+	runScript(t, "large_examples.py", "numpy", "pyarrow", "sklearn")
+}

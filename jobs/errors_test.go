@@ -48,7 +48,7 @@ var mistakes = []struct{ old, mistake, message, fix string }{
 
 	// Recurrences.
 	{"X @ W.T", "{start: X, next: H ‸@ W.T, repeat: 2}", "H @ W.T is 100×32 and X is 100×64", ""},
-	{"X @ W.T", "{start: X, next: H‸.T, repeat: 2}", "shape of start", "H without .T"},
+	{"X @ W.T", "{start: X, next: H.‸T, repeat: 2}", "shape of start", "H without .T"},
 	{"X @ W.T", "{start: 0, next: H ‸+ X, repeat: 2}", "0 is a scalar", "zeros(m, n)"},
 	{"X @ W.T", "{start: 0, next: H ‸+ sum(X), repeat: 2}", "is 1×1", "keepdims=False"},
 	{"X @ W.T", "{start: X, next: ‸h, repeat: 2}", "unknown name h", "did you mean H?"},

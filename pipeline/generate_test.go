@@ -18,8 +18,8 @@ type generator struct {
 	naive
 	dims  []int
 	nodes []*graph.Node
-	// looping is set while the next values of recurrences are made.
-	looping bool
+	// lasts has the values of the recurrences so far.
+	lasts []*graph.Node
 }
 
 func newGenerator(seed uint64) *generator {
@@ -152,8 +152,8 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 	}
 	k := pick(g, g.dims...)
 	switch choice := g.IntN(25); {
-	case choice > 22 && !g.looping:
-		return g.recurrence(rows, cols, arg)
+	case choice > 22:
+		return g.recurrence(rows, cols)
 	case choice == 22 && max(rows, cols) < 50:
 		return g.solver(rows, cols, k, arg)
 	case choice >= 16:

@@ -158,6 +158,10 @@ func mapping(name string, a, b expected) (at func(i, j int) float64, slack float
 		return each(func(x, y float64) float64 { return x * y }), a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack
 	case "divide": // by 1 or more
 		return each(func(x, y float64) float64 { return x / y }), a.slack + b.slack*(a.largest()+a.slack) + 1e-300
+	case "minimum":
+		return each(math.Min), a.slack
+	case "maximum":
+		return each(math.Max), a.slack
 	case "negative":
 		return each(func(x, _ float64) float64 { return -x }), a.slack
 	case "sqrt": // of 1 or more

@@ -25,57 +25,77 @@ func repeated(rounds int, next func(states []*graph.Node) []*graph.Node, starts 
 	return loop.Close(states, next(states))
 }
 
-func varies(n *graph.Node) bool {
-	return n.Kind == graph.State || n.Kind != graph.Last && slices.ContainsFunc(n.Args, varies)
-}
-
 // recurrence is one of a few that advance together. The others are there to be used later.
-func (g *generator) recurrence(rows, cols int, arg func(rows, cols int) *graph.Node) *graph.Node {
-	starts := []*graph.Node{arg(rows, cols)}
+func (g *generator) recurrence(rows, cols int) *graph.Node {
+	starts := []*graph.Node{g.exact(rows, cols, g.IntN(2), nil)}
 	for g.IntN(2) == 0 {
-		starts = append(starts, arg(pick(g, rows, cols, 1), pick(g, g.dims...)))
+		starts = append(starts, g.exact(pick(g, rows, cols, 1), pick(g, g.dims...), g.IntN(2), nil))
 	}
-	lasts := repeated(1+g.IntN(4), func(states []*graph.Node) (nexts []*graph.Node) {
-		g.nodes, g.looping = slices.Concat(g.nodes, states, states), true
+	lasts := repeated(1+g.IntN(5), func(states []*graph.Node) (nexts []*graph.Node) {
+		pool := slices.Clone(states)
 		for _, state := range states {
-			other, next := pick(g, states...), arg(state.Rows, state.Cols)
-			switch g.IntN(4) {
-			case 0:
-				next = mapped("subtract", next, state)
-			case 1:
-				next = times(times(arg(state.Rows, other.Rows), other), arg(other.Cols, state.Cols))
-			case 2:
-				next = transpose(times(transpose(state), g.input(state.Rows, state.Rows)))
-			}
-			if g.IntN(2) == 0 || next.Kind == graph.Product { // or else it would overflow
-				next = mapped("divide", next, mapped("add", mapped("multiply", next, next), number(1)))
+			next := g.exact(state.Rows, state.Cols, g.IntN(4), &pool)
+			if other := pick(g, states...); g.IntN(2) == 0 {
+				next = clipped(times(times(g.exact(state.Rows, other.Rows, 1, &pool), other), g.exact(other.Cols, state.Cols, 0, &pool)))
 			}
 			nexts = append(nexts, next)
 		}
-		g.nodes, g.looping = slices.DeleteFunc(g.nodes, varies), false
 		return nexts
 	}, starts...)
-	g.nodes = append(g.nodes, lasts[1:]...)
+	g.nodes, g.lasts = append(g.nodes, lasts[1:]...), append(g.lasts, lasts...)
 	return lasts[0]
+}
+
+func clipped(n *graph.Node) *graph.Node {
+	return mapped("minimum", mapped("maximum", n, number(-2)), number(2))
+}
+
+// exact is a node of small whole numbers, since a bound on rounding would grow with every round
+// until it allowed anything. It may use, and add to, a pool of such nodes.
+func (g *generator) exact(rows, cols, depth int, pool *[]*graph.Node) (n *graph.Node) {
+	known := g.lasts
+	if pool != nil {
+		known = slices.Concat(*pool, known)
+		defer func() { *pool = append(*pool, n) }()
+	}
+	for _, n := range known {
+		if n.Rows == rows && n.Cols == cols && g.IntN(1+2*depth) == 0 {
+			return n
+		} else if n.Rows == cols && n.Cols == rows && g.IntN(2+2*depth) == 0 {
+			return transpose(n)
+		}
+	}
+	if depth == 0 {
+		return g.input(rows, cols)
+	}
+	arg, k := func(rows, cols int) *graph.Node { return g.exact(rows, cols, depth-1, pool) }, pick(g, g.dims...)
+	switch choice := g.IntN(8); {
+	case choice == 0 && rows == 1:
+		return reduced("max", 0, arg(k, cols))
+	case choice == 1:
+		return take(arg(k, cols), g.places(rows, 1, k))
+	case choice == 2 && rows <= k:
+		x := arg(k, cols)
+		return &graph.Node{Kind: graph.Slice, Args: []*graph.Node{x}, Rows: rows, Cols: cols, DType: x.DType, Rect: matrix.Rect{Row: k - rows, Rows: rows, Cols: cols}}
+	case choice == 3:
+		return clipped(times(mapped("negative", times(arg(rows, 2), arg(2, k))), arg(k, cols)))
+	case choice < 6:
+		return clipped(times(arg(rows, k), arg(k, cols)))
+	}
+	return clipped(mapped("subtract", arg(rows, cols), arg(pick(g, rows, 1), cols)))
 }
 
 // rounds evaluates an End, and leaves the last value of each State.
 func (v naive) rounds(end *graph.Node) {
 	states := map[*graph.Node]expected{}
-	carry := func(state *graph.Node, e expected) expected {
-		if e.slack > 0 || e.largest() > 1<<20 {
-			e.slack += roundoff(state) * e.largest()
-		}
-		return e
-	}
 	for pair := range slices.Chunk(end.Args, 2) {
-		states[pair[0]] = carry(pair[0], v.eval(pair[0].Args[0]))
+		states[pair[0]] = v.eval(pair[0].Args[0])
 	}
 	for range end.Loop.Rounds {
 		round := naive{v.job, maps.Clone(v.values)}
 		maps.Copy(round.values, states)
 		for pair := range slices.Chunk(end.Args, 2) {
-			states[pair[0]] = carry(pair[0], round.eval(pair[1]))
+			states[pair[0]] = round.eval(pair[1])
 		}
 	}
 	maps.Copy(v.values, states)

@@ -19,6 +19,7 @@ import numpy as np
 import files
 import functions
 import oracle
+import recurrences
 import solvers
 import tables
 
@@ -61,7 +62,7 @@ class Job:
         forms = [self.product] * 5 + [self.arithmetic] * 4 + [self.gram, self.scaled, self.scaled, self.unary]
         forms += [self.turned, self.sliced, self.sliced, self.reduced, self.reduced, self.ranked, self.projector, self.randn]
         forms += [self.function] * 3 + [self.mask, self.chosen, self.chosen, self.extreme, self.made, self.banded, self.stacked, self.stacked]
-        forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel, self.solved, self.decomposed]
+        forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel, self.solved, self.decomposed, self.recurring, self.recurring]
         v = None if depth > 0 else self.input(shape)
         while v is None:
             v = self.random.choice(forms)(shape, depth - self.random.choice([1, 1, 2]))
@@ -314,6 +315,12 @@ class Job:
             self.steps[", ".join(v.text for v in results)] = call
         self.values += results
         return self.random.choice([v for v in results if v.x.shape == shape])
+
+    def recurring(self, shape, depth):
+        if shape and min(shape) and shape[0] ** 2 <= MAX_ELEMENTS:
+            lasts = recurrences.loop(self, shape, depth)
+            self.values += lasts
+            return self.random.choice(lasts)
 
     def randn(self, shape, _):
         """Its values are gemmbatch's own, so they come from a run that only writes them."""

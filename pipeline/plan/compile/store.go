@@ -108,7 +108,7 @@ func (p *Pass) keep(r term.Ref, order matrix.Order) program.Access {
 	a := program.Access{Value: v, Flip: r.Flip}
 	switch state := p.store.values[t.Becomes.Term]; {
 	case state != nil && state.Place == program.InScratch: // its file is to be the state's
-		v.Becomes, v.Order = state, state.Order.Turned(t.Becomes.Flip)
+		v.Becomes, v.Layout = state, matrix.Dense(t.DType, t.Rows, t.Cols, state.Order.Turned(t.Becomes.Flip))
 	case t.Kind == term.Append: // its file is one row of bytes
 		bytes := p.store.graph.FileBytes(p.store.graph.Outputs[t.Index].Table)
 		v.Place, v.ID, v.Layout = program.InOutput, t.Index, matrix.Dense(matrix.Uint8, 1, int(bytes), matrix.RowMajor)
