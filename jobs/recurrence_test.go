@@ -60,9 +60,9 @@ func TestInputsThatOnlyARoundReadsAreNeeded(t *testing.T) {
 }
 
 func TestTooManyMutualRecurrencesAreRefused(t *testing.T) {
-	text := "outputs: {r0: r.npy}\nsteps:\n"
+	var steps strings.Builder
 	for i := range 101 {
-		text += fmt.Sprintf("  r%d: {start: 0, next: r%d, repeat: 1}\n", i, (i+1)%101)
+		fmt.Fprintf(&steps, "  r%d: {start: 0, next: r%d, repeat: 1}\n", i, (i+1)%101)
 	}
-	refusal(t, newFolder(t).bind(t, text), "at most 100 recurrences")
+	refusal(t, newFolder(t).bind(t, "outputs: {r0: r.npy}\nsteps:\n"+steps.String()), "at most 100 recurrences")
 }

@@ -115,7 +115,8 @@ func (k *keeper) seconds(t *term.Term) float64 {
 	}
 	if t.Kind == term.Map {
 		w[cost.Cache] *= max(1, t.Map.Cost)
-	} else if t.Kind == term.Input {
+	}
+	if t.Kind == term.Input {
 		w[cost.Copy], w[cost.Wake] = bytes, 1
 		if h := k.setting.Inputs[t.Index]; len(h.ColumnsUsed) > 1 || h.Nullable || len(h.Converted) > 1 { // its elements must be gathered or converted
 			w[cost.Memory] = bytes

@@ -115,17 +115,17 @@ func (p *Plan) frees(number int) []*program.Value {
 // so that all that it needs from outside is there.
 func (p *planner) nextSeed(plan *Plan) *term.Term {
 	for {
-		seed := p.agenda.Next()
-		if seed == nil {
+		switch seed := p.agenda.Next(); {
+		case seed == nil:
 			source := p.agenda.Begin()
 			if source == nil {
 				return nil
 			}
 			p.loop = &Loop{Name: source.Name, Rounds: source.Rounds, First: len(plan.Passes), source: source, firstVisit: plan.Visits()}
 			p.setting.Machine.Rounds = source.Rounds
-		} else if seed.Kind == term.End {
+		case seed.Kind == term.End:
 			p.endLoop(plan, seed)
-		} else {
+		default:
 			return seed
 		}
 	}
