@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
@@ -148,5 +149,24 @@ def regression():
     save_csv("regression/expected/fitted.csv", id=houses, least_squares=with_ones @ least, ridge=ridge.predict(x))
 
 
-for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar, pca, longley, regression:
+def kmeans():
+    rng = np.random.default_rng(1)
+    x = 2 * rng.standard_normal((4, 6))[rng.integers(0, 4, 60)] + rng.standard_normal((60, 6))
+    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
+    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
+        pq.write_table(pa.table({"id": ids[rows], "embedding": list(x[rows])}), place(f"kmeans/data/part-{part}.parquet"))
+    fitted = KMeans(4, init=x[:4], n_init=1, max_iter=20, tol=0).fit(x)
+    save("kmeans/expected/centres.npy", fitted.cluster_centers_, "float64")
+    save_csv("kmeans/expected/clusters.csv", id=ids, cluster=fitted.labels_)
+
+
+def rsvd():
+    rng = np.random.default_rng(2)
+    x = save("rsvd/data/x.npy", 1 + rng.standard_normal((50, 40)) * 0.8 ** np.arange(40) @ rng.standard_normal((40, 40)))
+    fitted = PCA(10, svd_solver="full").fit(x)
+    save("rsvd/expected/components.npy", fitted.components_)
+    save("rsvd/expected/variances.npy", fitted.explained_variance_)
+
+
+for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar, pca, longley, regression, kmeans, rsvd:
     example()
