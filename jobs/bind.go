@@ -116,7 +116,7 @@ func (out Output) bind(scope *infer.Scope) (o graph.Output, target matio.Target,
 		switch target.Shape = (matio.Shape{Rows: o.Table.Rows, Cols: len(o.Table.Fields), Rank: 2}); {
 		case !target.Schema.Matrix || f.Carries != nil:
 		case target.Schema.Rank == 2:
-			target.Cols, target.DType = f.Node.Cols, f.DType
+			target.Cols, target.DType = f.Width, f.DType
 		default:
 			target.Shape = matio.Shape{Rows: 1, Cols: o.Table.Rows, Rank: target.Schema.Rank, DType: f.DType}
 		}

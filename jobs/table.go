@@ -39,9 +39,19 @@ func (out Output) byRows(scope *infer.Scope) bool {
 func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, error) {
 	t, schema := &graph.Table{Rows: 1}, &table.Schema{Matrix: out.columns == nil, Formulas: out.formulas}
 	columns := out.columns
+	var mask infer.Mask
+	if out.where != nil {
+		var err error
+		if mask, err = scope.Mask(out.where.step); err != nil {
+			return nil, nil, out.where.at.Errorf("%w", err)
+		}
+	}
 	if schema.Matrix {
 		v := scope.Values[out.Name]
 		columns, schema.Rank = []column{{name: valuesColumn, step: out.Name, dtype: out.DType, at: out.At}}, v.Rank()
+		if mask.IsMatrix() {
+			schema.Rank = 1
+		}
 		if v.NotNumbers() == nil { // as in any other format
 			columns[0].dtype = cmp.Or(out.DType, scope.Output(out.Name).DType)
 		}
@@ -49,7 +59,7 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 	var longest string // the column that has set the number of rows
 	checkRows := func(n *graph.Node, name string, at Position) error {
 		switch {
-		case n.Rows == 1 && n.Cols == 1:
+		case n.Rows == 1 && n.Cols == 1, mask.IsMatrix():
 		case longest == "":
 			t.Rows, longest = n.Rows, name
 		case n.Rows != t.Rows:
@@ -59,11 +69,11 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 		return nil
 	}
 	for _, c := range columns {
-		f, kind, err := scope.Field(c.step, c.dtype)
+		f, kind, err := scope.Field(c.step, c.dtype, mask)
 		switch {
 		case err != nil:
 			return nil, nil, c.at.Errorf("%s: %w", c.name, err)
-		case f.Node.Cols == 0:
+		case f.Width == 0:
 			return nil, nil, c.at.Errorf("%s has no columns, so there is nothing to write in a row", c.step)
 		case f.DType == matrix.BFloat16:
 			return nil, nil, c.at.fault("use float16 or float32", "only an NPY file can hold bfloat16")
@@ -71,8 +81,8 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 		if err := checkRows(f.Node, c.name, c.at); err != nil {
 			return nil, nil, err
 		}
-		field := table.Field{Name: c.name, Type: cmp.Or(kind, table.TypeOf(f.DType)), Width: f.Node.Cols, Nullable: kind != nil}
-		if field.List = f.Node.Cols > 1 || schema.Matrix && schema.Rank == 2; schema.Matrix {
+		field := table.Field{Name: c.name, Type: cmp.Or(kind, table.TypeOf(f.DType)), Width: f.Width, Nullable: kind != nil}
+		if field.List = f.Width > 1 || schema.Matrix && schema.Rank == 2; schema.Matrix && !mask.IsMatrix() {
 			field.Items = scope.Values[out.Name].ColumnNames()
 		}
 		f.Name, f.Split = c.name, field.List && out.Layout == matio.LayoutColumns
@@ -81,11 +91,10 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 		}
 		t.Fields, schema.Fields = append(t.Fields, f), append(schema.Fields, split(field, f.Split)...)
 	}
-	if out.where != nil {
-		var err error
-		if t.Where, err = scope.Mask(out.where.step); err != nil {
-			return nil, nil, out.where.at.Errorf("%w", err)
-		}
+	switch t.Where = mask.Node; {
+	case mask.IsMatrix():
+		t.Rows = t.Where.Rows * min(t.Where.Cols, 1)
+	case t.Where != nil:
 		if err := checkRows(t.Where, "where", out.where.at); err != nil {
 			return nil, nil, err
 		}

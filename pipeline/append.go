@@ -13,17 +13,20 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// appender is one lane's means of writing a table. It gathers a window of rows, encodes
+// appender is one worker's means of writing a table. It gathers a window of rows, encodes
 // them, and writes them where the unit before has left off.
 type appender struct {
 	worker *worker
 	table  *program.Table
 	to     program.Access
 	fields []field
-	// rows counts those in the window. If the table has a where, kept has their numbers.
-	rows  int
-	kept  []int64
-	sieve []byte
+	// rows counts those in the window. If the table has a where, kept has their numbers in it.
+	rows, window int
+	kept         []int64
+	sieve        []byte
+	// A table of matches has the places of a batch of them, and flush empties a full window.
+	places []matrix.Place
+	flush  func() error
 
 	chunker table.Chunker
 	cells   []table.Cells
@@ -41,30 +44,43 @@ type field struct {
 	fetched table.Cells
 }
 
-// newAppender divides the instruction's register among the fields.
-func newAppender(w *worker, in *program.Instruction, b baton) *appender {
+// newAppender is for a program whose windows have that many rows.
+func newAppender(w *worker, in *program.Instruction, window int, b baton) *appender {
 	t := in.Table
 	a := &appender{worker: w, table: t, to: in.Access, baton: b, chunker: t.Writer.NewChunker()}
 	a.out = bufio.NewWriterSize(a, program.WriteBytes)
-	rows, memory := min(w.program.Piece.Window, t.Rows), w.own[in.Dst.Offset:]
+	var memory []byte
+	if a.window = t.Gathered(window); t.Matches() {
+		memory, a.places = matrix.New(matrix.Uint8, a.window, t.MatchBytes(), matrix.RowMajor).Data, make([]matrix.Place, 0, min(a.window, program.MatchBatch))
+	} else {
+		memory = w.own[in.Dst.Offset:]
+	}
 	if t.Where != nil {
-		a.kept, memory = matrix.Elements[int64](memory[:8*rows]), memory[8*rows:]
+		a.kept, memory = matrix.Elements[int64](memory[:8*a.window]), memory[8*a.window:]
 		a.sieve = matrix.New(matrix.Uint8, 1, t.SiftBytes(), matrix.RowMajor).Data
 	}
-	a.fields = make([]field, len(t.Fields))
+	for _, window := range layOutFields(t, a.window, memory) {
+		a.fields = append(a.fields, field{window: window})
+	}
+	return a
+}
+
+// layOutFields divides memory among that many rows of each field.
+func layOutFields(t *program.Table, rows int, memory []byte) []matrix.View {
+	windows := make([]matrix.View, len(t.Fields))
 	for size := 8; size > 0; size /= 2 { // widest first, so that all are aligned
 		for i, f := range t.Fields {
 			if f.DType.Size() != size {
 				continue
 			}
-			window := matrix.View{Layout: matrix.Dense(f.DType, rows, f.Node.Cols, matrix.RowMajor), Data: memory}
+			window := matrix.View{Layout: matrix.Dense(f.DType, rows, f.Width, matrix.RowMajor), Data: memory}
 			if f.Split {
 				window.Order, window.Stride = matrix.ColMajor, rows+program.WindowPad
 			}
-			a.fields[i].window, memory = window, memory[window.Span():]
+			windows[i], memory = window, memory[window.Span():]
 		}
 	}
-	return a
+	return windows
 }
 
 // append empties the window, which may be the last of its unit.
@@ -102,7 +118,7 @@ func (a *appender) append(ctx context.Context, unit int, last bool) error {
 
 // encode makes a chunk of as many rows, from that one on, as a chunk can take.
 func (a *appender) encode(row int) (count int, parts [][]byte, err error) {
-	most := a.table.ChunkRows(a.worker.program.Piece.Window)
+	most := a.table.ChunkRows(a.window)
 	if count = round.DivUp(a.rows-row, max(1, round.DivUp(a.rows-row, most))); count == 0 {
 		return 0, nil, nil
 	}

@@ -24,10 +24,11 @@ func (t *tiling) store(ctx context.Context) error {
 			return err
 		}
 		t.pass.torn = t.plan.Banded || t.plan.InsideTile(done.Unit)
+		t.openUnit(done.Step)
 		if err := t.storeSubtotal(ctx, done); err != nil {
 			return err
 		}
-		if err := t.closeUnit(done.Step); err != nil {
+		if err := t.closeUnit(ctx, done.Step); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,9 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 	case program.Store:
 		return w.store(in, a, in.A().Piece(at))
 	case program.Append:
-		return w.appenders[in.Table].gather(sources[:len(in.Sources)], at)
+		return w.appenders[in.Table].take(in, sources[:len(in.Sources)], at)
+	case program.Screen:
+		err = w.screens[in.Search](in, dst, at)
 	case program.Upload:
 		return w.await(uploading, w.stream.Upload(w.factor(in.A()), a))
 	case program.Download:

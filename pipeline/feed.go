@@ -2,7 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -23,6 +25,10 @@ type feeding struct {
 	// time the products of one are queued.
 	loaded chan tiles.Step
 	queued chan struct{}
+
+	tables     tables
+	appenders  appenders
+	collectors []*collector
 }
 
 type factorSlot struct {
@@ -51,6 +57,31 @@ func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
 	f.loaded, f.queued = make(chan tiles.Step, stepsAhead), make(chan struct{}, stepsAhead)
 	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units())})
 	return events, nil
+}
+
+// collect runs the parts of the pass at once, with its tables open.
+func (f *feeding) collect(ctx context.Context, parts ...func(context.Context) error) (err error) {
+	defer func() {
+		err = errors.Join(f.tables.explain(err), f.appenders.close())
+		f.tables.close()
+	}()
+	if err := f.tables.open(ctx, f.pass.run, f.feed.Matches, f.feed.Spools, f.finishers, 0); err != nil {
+		return err
+	}
+	for _, w := range f.finishers {
+		f.appenders = append(f.appenders, f.tables.join(w, 0)...)
+	}
+	for _, in := range f.feed.Matches {
+		f.collectors = append(f.collectors, newCollector(f.pass, in, f.finishers, f.tables.temporary))
+	}
+	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
+}
+
+// openUnit comes before the finishers take in a step's tile.
+func (f *feeding) openUnit(step tiles.Step) {
+	for _, c := range f.collectors {
+		c.band = program.Span{Start: step.Tile.Col, Len: step.Tile.Cols}
+	}
 }
 
 // slot is the tile that holds a piece of a factor, or of C.
@@ -106,16 +137,28 @@ func (f *feeding) load(ctx context.Context, units program.Span) error {
 }
 
 // closeUnit follows the last step of a unit.
-func (f *feeding) closeUnit(last tiles.Step) error {
-	p := f.pass
+func (f *feeding) closeUnit(ctx context.Context, last tiles.Step) error {
+	p, ranked := f.pass, program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}
+	if f.feed.Triangle {
+		ranked, last.ClosesBand = program.Span{Len: f.feed.N}, last.Unit+1 == f.feed.Units()
+	}
 	if last.ClosesBand && f.feed.Banded {
-		if err := p.writeTotals(program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}); err != nil {
+		for _, c := range f.collectors {
+			if err := c.closeBand(ctx); err != nil {
+				return err
+			}
+		}
+		if err := p.writeTotals(ranked); err != nil {
 			return err
 		}
 		p.plan.Totals.Reset(p.totals)
 	}
 	for _, w := range f.finishers {
 		p.run.census.add(w.tally.census.take())
+	}
+	// Spilt matches do not outlive the process, so there is no checkpoint until they are appended.
+	if slices.ContainsFunc(f.collectors, func(c *collector) bool { return c.head.batches() > 0 }) {
+		return nil
 	}
 	return p.completed(last.Unit + 1)
 }

@@ -5,7 +5,25 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
+
+// take runs an Append instruction.
+func (a *appender) take(in *program.Instruction, sources []matrix.View, at matrix.Rect) error {
+	switch {
+	case !a.table.Matches():
+		return a.gather(sources, at)
+	case !in.Flip:
+		return a.match(sources, at.Row)
+	}
+	for i, v := range sources {
+		sources[i] = v.T()
+	}
+	if err := a.match(sources, at.Col); err != nil {
+		return err
+	}
+	return a.flush() // another worker may have these rows in the next tile
+}
 
 // gather adds a panel of each field to the window: the rows that the last source keeps, if
 // the table has a where. Rows that are dropped need not fit their fields' types.
@@ -37,14 +55,22 @@ func (a *appender) gather(sources []matrix.View, at matrix.Rect) error {
 		default:
 			err = a.sift(dst, src, at.Row)
 		}
-		if misfit, ok := errors.AsType[*matrix.RangeError](err); ok {
-			return a.blame(&table.CellError{Row: a.sourceRow(a.rows + misfit.Row), Column: a.table.Fields[i].Name, Err: misfit})
-		}
-		if f.fetcher == nil {
-			a.worker.tally.census.count(a.to.Value.ID, dst)
+		if err := a.gathered(i, dst, err); err != nil {
+			return err
 		}
 	}
 	a.rows += count
+	return nil
+}
+
+// gathered follows the copying of a field's next rows, which has had that result.
+func (a *appender) gathered(field int, rows matrix.View, err error) error {
+	if misfit, ok := errors.AsType[*matrix.RangeError](err); ok {
+		return a.blame(&table.CellError{Row: a.sourceRow(a.rows + misfit.Row), Column: a.table.Fields[field].Name, Err: misfit})
+	}
+	if a.fields[field].fetcher == nil {
+		a.worker.tally.census.count(a.to.Value.ID, rows)
+	}
 	return nil
 }
 

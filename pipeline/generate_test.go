@@ -45,6 +45,11 @@ func randomJob(seed uint64) *generator {
 	for g.IntN(3) == 0 {
 		g.table(pick(g, g.dims...))
 	}
+	if seed%4 == 0 {
+		if scores := g.node(pick(g, g.dims...), pick(g, g.dims...), g.IntN(3)); scores.Cols > 1 && g.eval(scores).slack == 0 {
+			g.matches(scores, mapped("less", number(0), scores))
+		}
+	}
 	return g
 }
 
@@ -123,6 +128,12 @@ func transpose(a *graph.Node) *graph.Node {
 }
 
 func times(a, b *graph.Node) *graph.Node { return apply(graph.Product, a.Rows, b.Cols, a, b) }
+
+func distances(a, b *graph.Node) *graph.Node {
+	n := times(a, b)
+	n.Distance = true
+	return n
+}
 
 func number(value float64) *graph.Node {
 	return &graph.Node{Kind: graph.Fill, Rows: 1, Cols: 1, DType: matrix.Float32, Value: value}

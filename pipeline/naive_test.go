@@ -54,7 +54,7 @@ func (v naive) eval(n *graph.Node) expected {
 		}
 		return v.values[n.Args[0]]
 	}
-	var args [2]expected
+	var args [3]expected
 	for i, arg := range n.Args {
 		args[i] = v.eval(arg)
 	}
@@ -106,6 +106,9 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return func(i, j int) float64 { return a.At(i+n.Rect.Row, j+n.Rect.Col) }, a.slack
 	case graph.Product:
 		k := float64(n.Args[0].Cols)
+		if n.Distance {
+			return naiveDistances(n, a, b)
+		}
 		slack = k * (a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack)
 		if bound := k * a.largest() * b.largest(); slack > 0 || bound > 1<<20 {
 			slack += 4 * roundoff(n) * bound
@@ -114,6 +117,10 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 			return mat.Dot(a.RowView(i), b.ColView(j))
 		}, slack
 	case graph.Map:
+		if len(n.Args) == 3 { // where, on a band
+			c := v.eval(n.Args[2])
+			return func(i, j int) float64 { return map[bool]expected{true: b, false: c}[a.At(i, j) != 0].broadcastAt(i, j) }, max(b.slack, c.slack)
+		}
 		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
@@ -168,6 +175,8 @@ func mapping(name string, a, b expected) (at func(i, j int) float64, slack float
 		return each(func(x, _ float64) float64 { return math.Sqrt(x) }), a.slack
 	case "equal": // of labels
 		return each(func(x, y float64) float64 { return map[bool]float64{true: 1}[x == y] }), 0
+	case "less": // of exact numbers
+		return each(func(x, y float64) float64 { return map[bool]float64{true: 1}[x < y] }), 0
 	case "missing":
 		return each(func(x, y float64) float64 { return map[bool]float64{true: math.NaN(), false: x}[x == y] }), 0
 	case "nan_to_num":

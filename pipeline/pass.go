@@ -49,7 +49,7 @@ func (r *run) current() *pass {
 	case *tiles.Tiled:
 		p.method = &tiling{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
 	case *tiles.Screened:
-		p.method = &screening{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+		p.method = newScreening(p, m)
 	case *whole.Whole:
 		p.method = &solving{pass: p, plan: m}
 	default:

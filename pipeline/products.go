@@ -34,7 +34,9 @@ func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.
 		if err := errors.Join(lanes.fill(ctx, r.Program, whole, matrix.Rect{Rows: r.Rows, Cols: r.Cols}), lanes.rest()); err != nil {
 			return nil, err
 		}
-		if packer, ok := run.env.Device.(compute.Packer); ok && r.Packed.Len > 0 {
+		if r.Search != nil {
+			s.roundResident(r)
+		} else if packer, ok := run.env.Device.(compute.Packer); ok && r.Packed.Len > 0 {
 			sample := func(g *program.Register) compute.Tile {
 				return run.tile(program.Room{Layout: matrix.Dense(g.DType, s.plan.Program.Piece.Rows, g.Cols, g.Order)}, s.plan.Memory.Lane[program.Host].Start)
 			}

@@ -142,7 +142,7 @@ func (j *testJob) prepare(backend compute.Backend, limits plan.Limits) (*attempt
 	a := &attempt{backend: backend, journal: &journal{files: map[string]matio.File{}}}
 	a.env = pipeline.Env{Journal: a.journal, Meter: new(pipeline.Meter), Carried: j.carried}
 	a.env.OpenHost = func() (compute.Device, error) { return cpu.Backend{}.Open(0) }
-	a.env.Temporary = func() (pipeline.TemporaryFile, error) { return new(growingFile), nil }
+	a.env.Temporary = func() (pipeline.TemporaryFile, error) { return new(temporaryFile), nil }
 	for i, data := range j.inputs {
 		a.env.Sources = append(a.env.Sources, dense.NewSource(memoryFile(data.Data), "input", dense.Matrix{Layout: data.Layout}, j.headers[i]))
 	}

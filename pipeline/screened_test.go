@@ -8,6 +8,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -20,13 +21,19 @@ func (b slowFloats) Devices() ([]compute.Info, error) {
 	infos, err := b.Backend.Devices()
 	if err == nil {
 		infos[0].Rates[matrix.Float32], infos[0].Rates[matrix.Float64] = 1e8, 1e8
+		infos[0].Rates[matrix.Int8] = min(infos[0].Rates[matrix.Int8], 1e9)
 	}
 	return infos, err
 }
 
+func hasBytes() bool {
+	infos, err := cpu.Backend{}.Devices()
+	return err == nil && infos[0].Rates[matrix.Int8] > 0
+}
+
 func needBytes(t *testing.T) {
 	t.Helper()
-	if infos, err := (cpu.Backend{}).Devices(); err != nil || infos[0].Rates[matrix.Int8] == 0 {
+	if !hasBytes() {
 		t.Skip("the processor does not multiply bytes")
 	}
 }
@@ -72,6 +79,24 @@ func TestScreenedProducts(t *testing.T) {
 	}
 	if count < jobs*2/3 || crashes <= count {
 		t.Errorf("only %d of %d jobs were screened, with %d crashes", count, jobs, crashes)
+	}
+}
+
+func TestAMatrixIsSearchedAgainstItselfInOneTriangle(t *testing.T) {
+	for seed := range uint64(4 * *scale) {
+		g := newGenerator(seed)
+		rows := 900 + g.IntN(300)
+		x := g.data(matrix.Float32, rows, 70, g.order())
+		scores := pick(g, times, distances)(x, transpose(x))
+		scores = mapped("subtract", g.data(matrix.Float32, pick(g, 1, rows), 1, g.order()), mapped("multiply", scores, g.data(matrix.Float32, 1, pick(g, 1, rows), g.order())))
+		scores = mapped("where", generated(element.Band{}, matrix.Float32, rows, rows), number(-1000), scores)
+		g.job.output(ranked("topk", 2, scores), g.order())
+		g.job.output(ranked("argtopk", 4, scores), g.order())
+		a := g.mustPrepare(t, slowFloats{}, plan.Limits{Threads: 1 + g.IntN(3)})
+		crashes, err := a.runThroughCrashes(t.Context(), 1)
+		if g.mustAgree(t, a, err); !screened(a) || !a.plan.Passes[0].Triangle || crashes < 3 {
+			t.Errorf("seed %d, after %d crashes:\n%s", seed, crashes, a.describe())
+		}
 	}
 }
 

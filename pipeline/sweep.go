@@ -22,6 +22,8 @@ type sweeping struct {
 	spare  chan []byte
 	done   chan doneUnit
 	tables tables
+	// searchers has, for each screened resident, what gives a lane its search of it.
+	searchers map[*program.Search]func(*worker) panelSearch
 }
 
 type doneUnit struct {
@@ -52,7 +54,7 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		return err
 	}
 	defer s.tables.close()
-	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
+	if err := s.tables.open(ctx, s.pass.run, s.plan.Program.Appends(), s.plan.Spools, lanes, units.Start); err != nil {
 		return s.tables.explain(err)
 	}
 	packed, err := s.loadResidents(ctx, lanes)
@@ -75,7 +77,8 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		w := lanes[i]
 		w.prepare(s.plan.Program)
 		w.packed, w.firstCol, w.work = packed, 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
-		appenders := s.tables.join(w)
+		w.screens = s.screens(w)
+		appenders := s.tables.join(w, s.plan.Program.Piece.Window)
 		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders)), appenders.close())
 	})
 }
@@ -106,6 +109,9 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 	defer s.pass.counts.take(&w.tally)
 	w.tally.startClock()
 	piece, start, end := w.program.Piece, s.plan.Starts[unit], s.plan.Starts[unit+1]
+	for _, a := range appenders {
+		a.flush = func() error { return a.append(ctx, unit, false) }
+	}
 	for ; start < end; start = w.window.End() {
 		w.window = program.Span{Start: start, Len: min(piece.Window, end-start)}
 		for row := start; row < w.window.End(); row += piece.Rows {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/table"
@@ -12,11 +13,13 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// tables is what the lanes of a sweep share in order to write tables.
+// tables is what the workers of a pass share in order to write tables.
 type tables struct {
-	spools map[int]*carry.Spool // by carried column
-	files  []TemporaryFile
-	batons map[*program.Instruction]baton
+	appends []*program.Instruction
+	spools  map[int]*carry.Spool // by carried column
+	mutex   sync.Mutex           // guards files
+	files   []TemporaryFile
+	batons  map[*program.Instruction]baton
 	// spare is what a lane may add to the cells of a field for values that are longer than
 	// planned, and takes sharers times as much memory in all.
 	spare, sharers int
@@ -43,30 +46,27 @@ type baton []chan int64
 
 func (b baton) of(unit int) chan int64 { return b[unit%len(b)] }
 
-// open gets ready for the units from first on.
-func (t *tables) open(ctx context.Context, s *sweeping, lanes crew, first int) error {
-	r := s.pass.run
-	t.spools, t.batons = map[int]*carry.Spool{}, map[*program.Instruction]baton{}
-	for i := range s.plan.Program.Instructions {
-		if in := &s.plan.Program.Instructions[i]; in.Opcode == program.Append {
-			for range lanes {
-				t.batons[in] = append(t.batons[in], make(chan int64, 1))
-			}
-			t.batons[in].of(first) <- r.census[in.Term.Index].Bytes
-			for _, f := range in.Table.Fields {
-				t.sharers += min(len(f.Carries), 1) * len(lanes) * valueCopies
-			}
+// open gets ready to run those Append instructions, in the units from first on.
+func (t *tables) open(ctx context.Context, r *run, appends []*program.Instruction, spools []program.Spool, lanes crew, first int) error {
+	t.appends, t.spools, t.batons = appends, map[int]*carry.Spool{}, map[*program.Instruction]baton{}
+	for _, in := range appends {
+		for range lanes {
+			t.batons[in] = append(t.batons[in], make(chan int64, 1))
+		}
+		t.batons[in].of(first) <- r.census[in.Term.Index].Bytes
+		for _, f := range in.Table.Fields {
+			t.sharers += min(len(f.Carries), 1) * len(lanes) * valueCopies
 		}
 	}
 	t.spare = max(leastSpare, int(min(r.env.Spare/int64(max(t.sharers, 1)), mostSpare)))
-	for _, planned := range s.plan.Spools {
-		file, err := r.env.Temporary()
+	for _, planned := range spools {
+		file, err := t.temporary(r)
 		if err != nil {
 			return err
 		}
 		column := r.env.Carried[planned.Column]
 		spool := carry.NewSpool(column.Header(), planned.Slot, r.arena[planned.Memory.Start:planned.Memory.End()], file)
-		t.spools[planned.Column], t.files = spool, append(t.files, file)
+		t.spools[planned.Column] = spool
 		rows := column.Header().Rows
 		each := round.DivUp(rows, len(lanes))
 		err = lanes.divide(ctx, len(lanes), func(w *worker, _, n int) error {
@@ -81,24 +81,33 @@ func (t *tables) open(ctx context.Context, s *sweeping, lanes crew, first int) e
 	return nil
 }
 
+// temporary opens a file that lasts until close.
+func (t *tables) temporary(r *run) (TemporaryFile, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	file, err := r.env.Temporary()
+	if err == nil {
+		t.files = append(t.files, file)
+	}
+	return file, err
+}
+
 func (t *tables) close() {
 	for _, f := range t.files {
 		_ = f.Close() // nothing in it is wanted
 	}
 }
 
-// join gives a worker an appender for each table in its program.
-func (t *tables) join(w *worker) (all appenders) {
+// join gives a worker an appender for each table, in a program whose windows have that many rows.
+func (t *tables) join(w *worker, window int) (all appenders) {
 	w.appenders = map[*program.Table]*appender{}
-	for i := range w.program.Instructions {
-		if in := &w.program.Instructions[i]; in.Opcode == program.Append {
-			a := newAppender(w, in, t.batons[in])
-			for i, f := range in.Table.Fields {
-				a.fields[i].fetcher = t.fetcher(w, in.Table.Graph, f)
-				a.fields[i].fetched.Limit = in.Table.CellBytes(f, in.Table.ChunkRows(w.program.Piece.Window))*3/2 + t.spare
-			}
-			w.appenders[in.Table], all = a, append(all, a)
+	for _, in := range t.appends {
+		a := newAppender(w, in, window, t.batons[in])
+		for i, f := range in.Table.Fields {
+			a.fields[i].fetcher = t.fetcher(w, in.Table.Graph, f)
+			a.fields[i].fetched.Limit = in.Table.CellBytes(f, in.Table.ChunkRows(window))*3/2 + t.spare
 		}
+		w.appenders[in.Table], all = a, append(all, a)
 	}
 	return all
 }

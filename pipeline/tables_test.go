@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,6 +43,16 @@ func (f *growingFile) Write(src matrix.View, _, col int) error {
 }
 func (*growingFile) Settle(matrix.Rect) {}
 func (*growingFile) Close() error       { return nil }
+
+// temporaryFile may be rewritten at will.
+type temporaryFile struct{ growingFile }
+
+func (f *temporaryFile) WriteAt(p []byte, off int64) (int, error) {
+	f.mu.Lock()
+	clear(f.written[min(int(off), len(f.written)):min(int(off)+len(p), len(f.written))])
+	f.mu.Unlock()
+	return f.growingFile.WriteAt(p, off)
+}
 
 func (a *attempt) written(output int) []byte {
 	if f, ok := a.env.Sinks[output].(*growingFile); ok {
@@ -132,6 +143,7 @@ func (g *generator) field(rows int) (f graph.Field) {
 	default:
 		f.Node = g.node(rows, cols, g.IntN(4))
 	}
+	f.Width = f.Node.Cols
 	return f
 }
 
@@ -141,7 +153,7 @@ func (g *generator) table(rows int) {
 	for range 1 + g.IntN(4) {
 		t.Fields = append(t.Fields, g.field(rows))
 	}
-	if f := &t.Fields[0]; len(t.Fields) == 1 && f.Carries == nil && f.Node.Cols > 1 {
+	if f := &t.Fields[0]; len(t.Fields) == 1 && f.Carries == nil && f.Width > 1 {
 		f.Split = true
 	}
 	if share := g.Float64(); g.IntN(2) == 0 {
@@ -149,7 +161,10 @@ func (g *generator) table(rows int) {
 			return math.Floor(g.Float64() + share)
 		}))
 	}
-	j := g.job
+	g.job.table(t)
+}
+
+func (j *testJob) table(t *graph.Table) {
 	j.graph.Outputs, j.orders = append(j.graph.Outputs, graph.Output{Name: fmt.Sprint("out", len(j.orders)), Table: t}), append(j.orders, 0)
 }
 
@@ -158,10 +173,14 @@ func (v naive) checkTables(a *attempt) (err error) {
 		if out.Table == nil {
 			continue
 		}
-		var kept []int
-		for row := range out.Table.Rows {
-			if out.Table.Where == nil || v.eval(out.Table.Where).broadcastAt(row, 0) != 0 {
-				kept = append(kept, row)
+		var kept [][2]int
+		where, width := cmp.Or(out.Table.Where, number(1)), 1
+		if out.Table.Matches() {
+			width = where.Cols
+		}
+		for mask, at := v.eval(where), 0; at < out.Table.Rows*width; at++ {
+			if mask.broadcastAt(at/width, at%width) != 0 {
+				kept = append(kept, [2]int{at / width, at % width})
 			}
 		}
 		if counted := a.env.Meter.Read().Contents[i]; int(counted.Rows) != len(kept) || int(counted.Bytes) != len(a.written(i)) {
@@ -177,18 +196,18 @@ func (v naive) checkTables(a *attempt) (err error) {
 	return err
 }
 
-func (v naive) checkChunk(t *graph.Table, fields []table.Cells, rows []int) error {
+func (v naive) checkChunk(t *graph.Table, fields []table.Cells, rows [][2]int) error {
 	for i, f := range t.Fields {
-		want, size, count := v.eval(f.Node), f.DType.Size(), len(rows)*f.Node.Cols
+		want, size, count := v.eval(f.Node), f.DType.Size(), len(rows)*f.Width
 		if f.Carries != nil {
 			size = 0
 		} else if f.Split {
 			count = len(rows)
 		}
-		for n := range len(rows) * f.Node.Cols {
-			row, col, cells := rows[n/f.Node.Cols], n%f.Node.Cols, fields[i]
+		for n := range len(rows) * f.Width {
+			row, col, cells := rows[n/f.Width][0], rows[n/f.Width][1]+n%f.Width, fields[i]
 			if f.Split {
-				cells, n = fields[col], n/f.Node.Cols
+				cells, n = fields[col], n/f.Width
 			}
 			got, x := cells.Value(n, size), want.broadcastAt(row, col)
 			var right bool
@@ -227,7 +246,7 @@ func TestOnlyTheRowsThatAreKeptMustFitTheirType(t *testing.T) {
 		rows := generated(element.Ramp{Step: 1}, matrix.Float64, 400, 1)
 		keep := mapped("logical_or", mapped("less", rows, number(100)), mapped("equal", rows, number(least)))
 		g.job.graph.Outputs, g.job.orders = []graph.Output{{Name: "small", Table: &graph.Table{
-			Rows: 400, Fields: []graph.Field{{Name: "n", Node: rows, DType: matrix.Int8}}, Where: keep, Writer: jsonTable{},
+			Rows: 400, Fields: []graph.Field{{Name: "n", Node: rows, Width: 1, DType: matrix.Int8}}, Where: keep, Writer: jsonTable{},
 		}}}, []matrix.Order{0}
 		err := g.job.onCPU(t, plan.Limits{Threads: 2}).run(t.Context())
 		const want = `cannot write small: row 130 of the column "n": the value 130 is outside the range of int8, -128 to 127`

@@ -53,8 +53,7 @@ func (t *tiling) compute(ctx context.Context, units program.Span) error {
 	for i, event := range events {
 		t.spare <- cSlot{i, event}
 	}
-	parts := []func(context.Context) error{func(ctx context.Context) error { return t.load(ctx, units) }, t.multiply, t.store}
-	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
+	return t.collect(ctx, func(ctx context.Context) error { return t.load(ctx, units) }, t.multiply, t.store)
 }
 
 func (t *tiling) multiply(ctx context.Context) error {

@@ -38,6 +38,7 @@ type worker struct {
 	packed    map[*program.Resident][]byte
 	work      []byte
 	appenders map[*program.Table]*appender
+	screens   map[*program.Search]panelSearch
 }
 
 // hire gives n workers their memory, and the first few a stream each.
@@ -88,6 +89,11 @@ func (c crew) rest() (err error) {
 
 // divide hands out the numbers below count to workers as they come free.
 func (c crew) divide(ctx context.Context, count int, do func(w *worker, seat, n int) error) error {
+	return c.divideUntil(ctx, count, func(_ context.Context, w *worker, seat, n int) error { return do(w, seat, n) })
+}
+
+// divideUntil is divide for workers that wait for each other, with a context that ends if one fails.
+func (c crew) divideUntil(ctx context.Context, count int, do func(ctx context.Context, w *worker, seat, n int) error) error {
 	var next atomic.Int64
 	return together(ctx, min(len(c), count), func(ctx context.Context, seat int) error {
 		w := c[seat]
@@ -97,7 +103,7 @@ func (c crew) divide(ctx context.Context, count int, do func(w *worker, seat, n 
 				return err
 			}
 			w.tally.startClock()
-			if err := do(w, seat, n); err != nil {
+			if err := do(ctx, w, seat, n); err != nil {
 				return err
 			}
 		}

@@ -98,8 +98,7 @@ func (f Extreme) Drain(whole, part []byte) {
 }
 
 // offer makes e the best so far, if it is better.
-func (f Extreme) offer(best *entry, e entry) {
-	var better bool
+func (f Extreme) offer(best *entry, e entry) (better bool) {
 	switch nan, bestNaN := math.IsNaN(e.value), math.IsNaN(best.value); {
 	case nan && f.SkipNaN:
 	case best.row < 0:
@@ -114,6 +113,24 @@ func (f Extreme) offer(best *entry, e entry) {
 	if better {
 		*best = e
 	}
+	return better
+}
+
+// Offer implements Ranker.
+func (f Extreme) Offer(state []byte, c, row int, value float64) bool {
+	return f.offer(&records[entry](state)[c], entry{value, int64(row)})
+}
+
+// Floor implements Ranker.
+func (f Extreme) Floor(state []byte, c int) float64 {
+	best := records[entry](state)[c]
+	switch {
+	case best.row < 0 || !math.IsNaN(best.value):
+		return best.value
+	case f.Least:
+		return math.Inf(-1)
+	}
+	return math.Inf(1)
 }
 
 // Result implements Fold.

@@ -34,6 +34,16 @@ type Locator interface {
 	Rows(dst matrix.View, state []byte)
 }
 
+// Ranker is a Locator that can take elements one at a time, and so be spared most of them.
+type Ranker interface {
+	Locator
+	// Floor is the value that an element must at least equal to enter column c, unless
+	// it is NaN itself. Floor is NaN if any element might enter.
+	Floor(state []byte, c int) float64
+	// Offer takes in one element, and reports whether it has entered.
+	Offer(state []byte, c, row int, value float64) bool
+}
+
 // OfNothing is the result for a column with no rows.
 func OfNothing(f Fold) float64 {
 	state, result := matrix.New(matrix.Uint8, 1, f.ColumnBytes(), matrix.RowMajor), matrix.New(matrix.Float64, 1, 1, matrix.RowMajor)

@@ -2,8 +2,6 @@ package fold
 
 import (
 	"math"
-	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -87,112 +85,33 @@ func addTop[F matrix.Float](f Top, state []byte, tile matrix.View, firstRow int)
 		}
 		return
 	}
-	offerRows(f, state, tile, firstRow,
-		func(_ int, floor entry, row int) F { return barOf[F](floor, row) },
-		func(_, _ int, x F) (float64, bool) { return float64(x), true })
+	var room [stripCols]F
+	for first := 0; first < tile.Cols; first += stripCols {
+		strip := tile.Sub(matrix.Rect{Col: first, Rows: tile.Rows, Cols: min(stripCols, tile.Cols-first)})
+		bars := room[:strip.Cols]
+		for c := range bars {
+			bars[c] = barOf[F](f.ranking(state, first+c).floor, firstRow)
+		}
+		Above(strip, bars, func(row, c int, x F) {
+			if r := f.ranking(state, first+c); r.offer(entry{float64(x), int64(firstRow + row)}) {
+				bars[c] = barOf[F](r.floor, firstRow+row+1)
+			}
+		})
+	}
 }
 
-// Estimate is the types in which elements can be estimated.
-type Estimate interface{ float32 | float64 | int32 }
+// Floor implements Ranker.
+func (f Top) Floor(state []byte, c int) float64 { return f.ranking(state, c).floor.value }
 
-// AddEstimated is Add for a row-major tile that holds only estimates of the elements. Lower
-// turns column c's bar into one that the estimate of any element above it will exceed, or into
-// NaN to let everything pass. For each estimate that passes, exact gives the element, or false to
-// leave it out. AddEstimated returns how many elements were computed and then did not rank.
-//
-// An estimate that is a float is taken to differ from its element only by rounding. Once an
-// element has tied with the floor, the tile's later estimates must be higher than its own was,
-// or data full of ties would have every element computed.
-func AddEstimated[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
-	lower func(c int, bar float64) T, exact func(row, c int) (float64, bool),
-) (wasted int) {
-	return offerRows(f, state, tile, firstRow,
-		func(c int, floor entry, row int) T { return lower(c, barOf[float64](floor, row)) },
-		func(row, c int, _ T) (float64, bool) { return exact(row, c) })
-}
-
-// Offer takes one element into column c of a Top's state.
-func (f Top) Offer(state []byte, c, row int, value float64) {
-	f.ranking(state, c).offer(entry{value, int64(row)})
+// Offer implements Ranker.
+func (f Top) Offer(state []byte, c, row int, value float64) bool {
+	return f.ranking(state, c).offer(entry{value, int64(row)})
 }
 
 func offerColumn[F matrix.Float](r ranking, t matrix.DType, column []F, firstRow int) {
 	for i := 0; i < len(column); i++ {
-		if bar := barOf[F](r.floor, firstRow+i); !math.IsNaN(float64(bar)) {
-			var skipped int
-			skipVector(t, &matrix.Bytes(column[i:])[0], len(column)-i, (*byte)(unsafe.Pointer(&bar)), &skipped)
-			above := slices.IndexFunc(column[i+skipped:], func(x F) bool { return x > bar })
-			if above < 0 {
-				return
-			}
-			i += skipped + above
+		if i += Skip(t, column[i:], barOf[F](r.floor, firstRow+i)); i < len(column) {
+			r.offer(entry{float64(column[i]), int64(firstRow + i)})
 		}
-		r.offer(entry{float64(column[i]), int64(firstRow + i)})
-	}
-}
-
-// A row-major tile is searched in strips of columns, a band of rows at a time.
-const (
-	stripCols = 1024
-	bandRows  = 8
-)
-
-func offerRows[T Estimate](f Top, state []byte, tile matrix.View, firstRow int,
-	bar func(c int, floor entry, row int) T, element func(row, c int, x T) (float64, bool),
-) (refused int) {
-	var bars [stripCols]T
-	data := matrix.Elements[T](tile.Data)
-	for first := 0; first < tile.Cols; first += stripCols {
-		strip := tile.Sub(matrix.Rect{Col: first, Rows: tile.Rows, Cols: min(stripCols, tile.Cols-first)})
-		for c := range strip.Cols {
-			bars[c] = bar(first+c, f.ranking(state, first+c).floor, firstRow)
-		}
-		sift(strip, &bars, func(row, height, c int) {
-			for i := row; i < row+height; i++ {
-				x := data[i*tile.Stride+first+c]
-				if !(x > bars[c] || math.IsNaN(float64(bars[c]))) {
-					continue
-				}
-				r := f.ranking(state, first+c)
-				switch value, ok := element(i, first+c, x); {
-				case !ok:
-				case r.offer(entry{value, int64(firstRow + i)}):
-					bars[c] = bar(first+c, r.floor, firstRow+i+1)
-				case value == r.floor.value && tile.DType.IsFloat() && x > bars[c]:
-					bars[c] = x
-				default:
-					refused++
-				}
-			}
-		})
-	}
-	return refused
-}
-
-// sift calls visit for each band of rows in which column c has an element above its bar.
-// Without a kernel it does so for every band.
-func sift[T Estimate](strip matrix.View, bars *[stripCols]T, visit func(row, height, c int)) {
-	var hits [stripCols/8 + 4]uint32 // each a column<<16, with a bit for it and for each column after it
-	for row := 0; row < strip.Rows; {
-		src, height := strip.Sub(matrix.Rect{Row: row, Rows: strip.Rows - row, Cols: strip.Cols}).Operand(), bandRows
-		step := bandRows * src.Stride
-		if strip.Rows-row < bandRows { // with a stride of 0, the kernel takes a single row for a band
-			height, step, src.Stride = 1, src.Stride, 0
-		}
-		bands := (strip.Rows - row) / height
-		var found [2]int
-		if siftVector(strip.DType, src, step, bands, strip.Cols, &matrix.Bytes(bars[:])[0], &hits[0], &found) {
-			row += min(bands-found[0], bands-1) * height
-			for _, hit := range hits[:found[1]] {
-				for lanes := uint16(hit); lanes != 0; lanes &= lanes - 1 {
-					visit(row, height, int(hit>>16)+bits.TrailingZeros16(lanes))
-				}
-			}
-		} else {
-			for c := range strip.Cols {
-				visit(row, height, c)
-			}
-		}
-		row += height
 	}
 }

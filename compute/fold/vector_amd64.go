@@ -247,9 +247,6 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 		case matrix.Float64:
 			siftFloat64AVX512(src, step, bands, cols, bars, hits, found)
 			return true
-		case matrix.Int32:
-			siftInt32AVX512(src, step, bands, cols, bars, hits, found)
-			return true
 		}
 	case simd.AVX2:
 		switch t {
@@ -258,9 +255,6 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 			return true
 		case matrix.Float64:
 			siftFloat64AVX2(src, step, bands, cols, bars, hits, found)
-			return true
-		case matrix.Int32:
-			siftInt32AVX2(src, step, bands, cols, bars, hits, found)
 			return true
 		}
 	}
@@ -400,13 +394,7 @@ func siftFloat32AVX512(src simd.Lines, step, bands, cols int, bars *byte, hits *
 func siftFloat64AVX512(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
 
 //go:noescape
-func siftInt32AVX512(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
-
-//go:noescape
 func siftFloat32AVX2(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
 
 //go:noescape
 func siftFloat64AVX2(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
-
-//go:noescape
-func siftInt32AVX2(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)

@@ -169,9 +169,6 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 		case matrix.Float64:
 			siftFloat64NEON(src, step, bands, cols, bars, hits, found)
 			return true
-		case matrix.Int32:
-			siftInt32NEON(src, step, bands, cols, bars, hits, found)
-			return true
 		}
 	}
 	return false
@@ -260,6 +257,3 @@ func siftFloat32NEON(src simd.Lines, step, bands, cols int, bars *byte, hits *ui
 
 //go:noescape
 func siftFloat64NEON(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
-
-//go:noescape
-func siftInt32NEON(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)

@@ -26,3 +26,9 @@ func (r Rect) Broadcast(rows, cols int) Rect {
 	}
 	return r
 }
+
+// BroadcastSteps is Steps, with 0 along a dimension of size 1.
+func (l Layout) BroadcastSteps() (down, across int) {
+	down, across = l.Steps()
+	return down * min(l.Rows-1, 1), across * min(l.Cols-1, 1)
+}

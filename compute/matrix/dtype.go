@@ -67,3 +67,19 @@ func (t DType) Float() DType {
 	}
 	return Float64
 }
+
+// Round is x as Float32 or Float64 holds it.
+func (t DType) Round(x float64) float64 {
+	if t == Float32 {
+		return float64(float32(x))
+	}
+	return x
+}
+
+// Largest is the largest finite number of Float32 or Float64.
+func (t DType) Largest() float64 {
+	if t == Float32 {
+		return math.MaxFloat32
+	}
+	return math.MaxFloat64
+}

@@ -39,3 +39,29 @@ func gatherAs[T Number](dst, src View, rows []int64, first int) {
 		}
 	}
 }
+
+// Place is an element's row and column.
+type Place struct{ Row, Col int32 }
+
+// Pick fills the gapless column dst with the elements of src at those places. Src has
+// its type, and broadcasts.
+func Pick(dst, src View, places []Place) {
+	switch dst.DType.Size() {
+	case 1:
+		pickAs[uint8](dst, src, places)
+	case 2:
+		pickAs[uint16](dst, src, places)
+	case 4:
+		pickAs[uint32](dst, src, places)
+	default:
+		pickAs[uint64](dst, src, places)
+	}
+}
+
+func pickAs[T Number](dst, src View, places []Place) {
+	to, from := Elements[T](dst.Data), Elements[T](src.Data)
+	down, across := src.BroadcastSteps()
+	for i, p := range places {
+		to[i] = from[int(p.Row)*down+int(p.Col)*across]
+	}
+}

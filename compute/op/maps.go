@@ -11,37 +11,51 @@ var (
 	two = []string{"A", "B"}
 )
 
+type trends = [MostOperands]Trend
+
 // Arithmetic.
 var (
 	Add = define(&Maps, Map{
 		Name: "add", Symbol: "+", Level: Additive, Operands: two, Type: Whole,
-		Scalar: func(e Elements) float64 { return e.X + e.Y },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Add(v.Y) },
+		Trends:  trends{Rises, Rises},
+		Inverse: func(r, other float64, _ int) float64 { return r - other },
+		Scalar:  func(e Elements) float64 { return e.X + e.Y },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Add(v.Y) },
 	})
 	Subtract = define(&Maps, Map{
 		Name: "subtract", Symbol: "-", Level: Additive, Operands: two, Type: Whole,
-		Scalar: func(e Elements) float64 { return e.X - e.Y },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Sub(v.Y) },
+		Trends:  trends{Rises, Falls},
+		Inverse: func(r, other float64, operand int) float64 { return choose(operand == 0, other+r, other-r) },
+		Scalar:  func(e Elements) float64 { return e.X - e.Y },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Sub(v.Y) },
 	})
 	Multiply = define(&Maps, Map{
 		Name: "multiply", Symbol: "*", Level: Multiplicative, Operands: two, Type: Whole,
-		Scalar: func(e Elements) float64 { return e.X * e.Y },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Mul(v.Y) },
+		Trends:  trends{WithOther, WithOther},
+		Inverse: func(r, other float64, _ int) float64 { return r / other },
+		Scalar:  func(e Elements) float64 { return e.X * e.Y },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Mul(v.Y) },
 	})
 	Divide = define(&Maps, Map{
 		Name: "divide", Symbol: "/", Level: Multiplicative, Operands: two, Type: Fractional, Cost: 1.3,
-		Scalar: func(e Elements) float64 { return e.X / e.Y },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Div(v.Y) },
+		Trends:  trends{WithOther},
+		Inverse: func(r, other float64, _ int) float64 { return r * other },
+		Scalar:  func(e Elements) float64 { return e.X / e.Y },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Div(v.Y) },
 	})
 	Negative = define(&Maps, Map{
 		Name: "negative", Symbol: "-", Level: Prefix, Operands: one, Type: Whole,
-		Scalar: func(e Elements) float64 { return -e.X },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Neg() },
+		Trends:  trends{Falls},
+		Inverse: func(r, _ float64, _ int) float64 { return -r },
+		Scalar:  func(e Elements) float64 { return -e.X },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Neg() },
 	})
 	Sqrt = define(&Maps, Map{
 		Name: "sqrt", Operands: one, Type: Fractional, Cost: 1.5,
-		Scalar: func(e Elements) float64 { return math.Sqrt(e.X) },
-		Lanes:  func(v lane.Operands) lane.Value { return v.X.Sqrt() },
+		Trends:  trends{Rises},
+		Inverse: func(r, _ float64, _ int) float64 { return r * math.Abs(r) },
+		Scalar:  func(e Elements) float64 { return math.Sqrt(e.X) },
+		Lanes:   func(v lane.Operands) lane.Value { return v.X.Sqrt() },
 	})
 	Power = define(&Maps, Map{
 		Name: "power", Symbol: "**", Level: Exponent, Operands: two, Type: Whole, Cost: 12, Inexact: true,
@@ -54,21 +68,25 @@ var (
 var (
 	Less = define(&Maps, Map{
 		Name: "less", Symbol: "<", Level: Comparison, Operands: two, Type: Testing,
+		Trends: trends{Falls, Rises}, Inverse: theOther,
 		Scalar: func(e Elements) float64 { return truth(e.X < e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Less(v.Y).Truth() },
 	})
 	LessEqual = define(&Maps, Map{
 		Name: "less_equal", Symbol: "<=", Level: Comparison, Operands: two, Type: Testing,
+		Trends: trends{Falls, Rises}, Inverse: theOther,
 		Scalar: func(e Elements) float64 { return truth(e.X <= e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.LessEqual(v.Y).Truth() },
 	})
 	Greater = define(&Maps, Map{
 		Name: "greater", Symbol: ">", Level: Comparison, Operands: two, Type: Testing,
+		Trends: trends{Rises, Falls}, Inverse: theOther,
 		Scalar: func(e Elements) float64 { return truth(e.X > e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.Y.Less(v.X).Truth() },
 	})
 	GreaterEqual = define(&Maps, Map{
 		Name: "greater_equal", Symbol: ">=", Level: Comparison, Operands: two, Type: Testing,
+		Trends: trends{Rises, Falls}, Inverse: theOther,
 		Scalar: func(e Elements) float64 { return truth(e.X >= e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.Y.LessEqual(v.X).Truth() },
 	})
@@ -113,16 +131,19 @@ var (
 var (
 	Maximum = define(&Maps, Map{
 		Name: "maximum", Operands: two, Type: Picking,
+		Trends: trends{Rises, Rises},
 		Scalar: func(e Elements) float64 { return choose(e.X > e.Y || math.IsNaN(e.X), e.X, e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.IsNaN().Select(v.X, v.X.Max(v.Y)) },
 	})
 	Minimum = define(&Maps, Map{
 		Name: "minimum", Operands: two, Type: Picking,
+		Trends: trends{Rises, Rises},
 		Scalar: func(e Elements) float64 { return choose(e.X < e.Y || math.IsNaN(e.X), e.X, e.Y) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.IsNaN().Select(v.X, v.X.Min(v.Y)) },
 	})
 	Where = define(&Maps, Map{
 		Name: "where", Operands: []string{"condition", "A", "B"}, Type: Choosing, Cost: 1.3,
+		Trends: trends{1: Rises, 2: Rises},
 		Scalar: func(e Elements) float64 { return choose(e.X != 0, e.Y, e.Z) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.NonZero().Select(v.Y, v.Z) },
 	})
@@ -145,16 +166,19 @@ var (
 	})
 	_ = define(&Maps, Map{
 		Name: "floor", Operands: one, Type: Whole,
+		Trends: trends{Rises},
 		Scalar: func(e Elements) float64 { return math.Floor(e.X) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Floor() },
 	})
 	_ = define(&Maps, Map{
 		Name: "ceil", Operands: one, Type: Whole,
+		Trends: trends{Rises},
 		Scalar: func(e Elements) float64 { return math.Ceil(e.X) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Ceil() },
 	})
 	Rint = define(&Maps, Map{
 		Name: "rint", Operands: one, Type: Whole,
+		Trends: trends{Rises},
 		Scalar: func(e Elements) float64 { return math.RoundToEven(e.X) },
 		Lanes:  func(v lane.Operands) lane.Value { return v.X.Rint() },
 	})
@@ -164,8 +188,10 @@ var (
 var (
 	_ = define(&Maps, Map{
 		Name: "exp", Operands: one, Type: Fractional, Cost: 2, Inexact: true,
-		Scalar: scalarExp,
-		Lanes:  exp,
+		Trends:  trends{Rises},
+		Inverse: func(r, _ float64, _ int) float64 { return math.Log(r) },
+		Scalar:  scalarExp,
+		Lanes:   exp,
 	})
 	_ = define(&Maps, Map{
 		Name: "log", Operands: one, Type: Fractional, Cost: 2, Inexact: true,
@@ -189,6 +215,7 @@ var (
 	})
 	_ = define(&Maps, Map{
 		Name: "tanh", Operands: one, Type: Fractional, Cost: 3, Inexact: true,
+		Trends: trends{Rises},
 		Scalar: func(e Elements) float64 { return math.Tanh(e.X) },
 		Lanes:  tanh,
 	})
@@ -228,3 +255,5 @@ func choose(condition bool, yes, no float64) float64 {
 }
 
 func truth(condition bool) float64 { return choose(condition, 1, 0) }
+
+func theOther(_, other float64, _ int) float64 { return other }

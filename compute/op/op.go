@@ -6,6 +6,7 @@ package op
 import (
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/lane"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // Rule gives the type of a result from the types of the operands.
@@ -59,9 +60,29 @@ type Map struct {
 	Partial bool
 	// Inexact is set if results are within 4 ulp of the truth, not equal to NumPy's.
 	Inexact bool
+	// Trends says how the result moves as each operand rises, where it always moves one way.
+	Trends [MostOperands]Trend
+	// Inverse, if set, is the value of such an operand at which the result crosses r, given
+	// the other operand. It lets a search compare the operand rather than apply the map.
+	Inverse func(r, other float64, operand int) float64
 	// NumPy is Python for the result, in terms of Operands, if np.Name(...) is not.
 	NumPy string
 }
+
+// Apply is the result for one element of each operand, in Float32 or Float64.
+func (m *Map) Apply(t matrix.DType, x, y, z float64) float64 {
+	return t.Round(m.Scalar(Elements{X: x, Y: y, Z: z, Largest: t.Largest()}))
+}
+
+// Trend is how a result moves as an operand rises. The zero Trend is either way.
+type Trend uint8
+
+// The trends. A result may also stay as it is.
+const (
+	Rises Trend = iota + 1
+	Falls
+	WithOther // it rises if the other operand is positive, and falls if that is negative
+)
 
 // Elements is one element of each operand.
 type Elements struct {

@@ -9,30 +9,48 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func weighVector(t matrix.DType, line *byte, n int, peak, squares *byte) bool {
+func weighVector(t matrix.DType, line, centre, other *byte, n int, peak, squares, dot *byte) bool {
 	switch simd.Best {
-	case simd.AVX2, simd.AVX512:
+	case simd.AVX512:
 		switch t {
 		case matrix.Float32:
-			weighFloat32AVX2(line, n, peak, squares)
+			weighFloat32AVX512(line, centre, other, n, peak, squares, dot)
 			return true
 		case matrix.Float64:
-			weighFloat64AVX2(line, n, peak, squares)
+			weighFloat64AVX512(line, centre, other, n, peak, squares, dot)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			weighFloat32AVX2(line, centre, other, n, peak, squares, dot)
+			return true
+		case matrix.Float64:
+			weighFloat64AVX2(line, centre, other, n, peak, squares, dot)
 			return true
 		}
 	}
 	return false
 }
 
-func roundVector(t matrix.DType, dst, line *byte, n int, factor, squares *byte) bool {
+func roundVector(t matrix.DType, dst, line, centre *byte, n int, factor, squares *byte) bool {
 	switch simd.Best {
-	case simd.AVX2, simd.AVX512:
+	case simd.AVX512:
 		switch t {
 		case matrix.Float32:
-			roundFloat32AVX2(dst, line, n, factor, squares)
+			roundFloat32AVX512(dst, line, centre, n, factor, squares)
 			return true
 		case matrix.Float64:
-			roundFloat64AVX2(dst, line, n, factor, squares)
+			roundFloat64AVX512(dst, line, centre, n, factor, squares)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			roundFloat32AVX2(dst, line, centre, n, factor, squares)
+			return true
+		case matrix.Float64:
+			roundFloat64AVX2(dst, line, centre, n, factor, squares)
 			return true
 		}
 	}
@@ -41,7 +59,16 @@ func roundVector(t matrix.DType, dst, line *byte, n int, factor, squares *byte) 
 
 func dotVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	switch simd.Best {
-	case simd.AVX2, simd.AVX512:
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			dotFloat32AVX512(a, b, n, sum)
+			return true
+		case matrix.Float64:
+			dotFloat64AVX512(a, b, n, sum)
+			return true
+		}
+	case simd.AVX2:
 		switch t {
 		case matrix.Float32:
 			dotFloat32AVX2(a, b, n, sum)
@@ -54,20 +81,110 @@ func dotVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	return false
 }
 
-//go:noescape
-func weighFloat32AVX2(line *byte, n int, peak, squares *byte)
+func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			distanceFloat32AVX512(a, b, n, sum)
+			return true
+		case matrix.Float64:
+			distanceFloat64AVX512(a, b, n, sum)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			distanceFloat32AVX2(a, b, n, sum)
+			return true
+		case matrix.Float64:
+			distanceFloat64AVX2(a, b, n, sum)
+			return true
+		}
+	}
+	return false
+}
+
+func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			boundFloat32AVX512(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		case matrix.Float64:
+			boundFloat64AVX512(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			boundFloat32AVX2(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		case matrix.Float64:
+			boundFloat64AVX2(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		}
+	}
+	return false
+}
 
 //go:noescape
-func weighFloat64AVX2(line *byte, n int, peak, squares *byte)
+func weighFloat32AVX512(line, centre, other *byte, n int, peak, squares, dot *byte)
 
 //go:noescape
-func roundFloat32AVX2(dst, line *byte, n int, factor, squares *byte)
+func weighFloat64AVX512(line, centre, other *byte, n int, peak, squares, dot *byte)
 
 //go:noescape
-func roundFloat64AVX2(dst, line *byte, n int, factor, squares *byte)
+func weighFloat32AVX2(line, centre, other *byte, n int, peak, squares, dot *byte)
+
+//go:noescape
+func weighFloat64AVX2(line, centre, other *byte, n int, peak, squares, dot *byte)
+
+//go:noescape
+func roundFloat32AVX512(dst, line, centre *byte, n int, factor, squares *byte)
+
+//go:noescape
+func roundFloat64AVX512(dst, line, centre *byte, n int, factor, squares *byte)
+
+//go:noescape
+func roundFloat32AVX2(dst, line, centre *byte, n int, factor, squares *byte)
+
+//go:noescape
+func roundFloat64AVX2(dst, line, centre *byte, n int, factor, squares *byte)
+
+//go:noescape
+func dotFloat32AVX512(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func dotFloat64AVX512(a, b *byte, n int, sum *byte)
 
 //go:noescape
 func dotFloat32AVX2(a, b *byte, n int, sum *byte)
 
 //go:noescape
 func dotFloat64AVX2(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat32AVX512(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat64AVX512(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat32AVX2(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat64AVX2(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func boundFloat32AVX512(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func boundFloat64AVX512(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func boundFloat32AVX2(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func boundFloat64AVX2(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)

@@ -9,30 +9,30 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func weighVector(t matrix.DType, line *byte, n int, peak, squares *byte) bool {
+func weighVector(t matrix.DType, line, centre, other *byte, n int, peak, squares, dot *byte) bool {
 	switch simd.Best {
 	case simd.NEON:
 		switch t {
 		case matrix.Float32:
-			weighFloat32NEON(line, n, peak, squares)
+			weighFloat32NEON(line, centre, other, n, peak, squares, dot)
 			return true
 		case matrix.Float64:
-			weighFloat64NEON(line, n, peak, squares)
+			weighFloat64NEON(line, centre, other, n, peak, squares, dot)
 			return true
 		}
 	}
 	return false
 }
 
-func roundVector(t matrix.DType, dst, line *byte, n int, factor, squares *byte) bool {
+func roundVector(t matrix.DType, dst, line, centre *byte, n int, factor, squares *byte) bool {
 	switch simd.Best {
 	case simd.NEON:
 		switch t {
 		case matrix.Float32:
-			roundFloat32NEON(dst, line, n, factor, squares)
+			roundFloat32NEON(dst, line, centre, n, factor, squares)
 			return true
 		case matrix.Float64:
-			roundFloat64NEON(dst, line, n, factor, squares)
+			roundFloat64NEON(dst, line, centre, n, factor, squares)
 			return true
 		}
 	}
@@ -54,20 +54,62 @@ func dotVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	return false
 }
 
-//go:noescape
-func weighFloat32NEON(line *byte, n int, peak, squares *byte)
+func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			distanceFloat32NEON(a, b, n, sum)
+			return true
+		case matrix.Float64:
+			distanceFloat64NEON(a, b, n, sum)
+			return true
+		}
+	}
+	return false
+}
+
+func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			boundFloat32NEON(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		case matrix.Float64:
+			boundFloat64NEON(dst, src, weights, rows, cols, records, shift, sign)
+			return true
+		}
+	}
+	return false
+}
 
 //go:noescape
-func weighFloat64NEON(line *byte, n int, peak, squares *byte)
+func weighFloat32NEON(line, centre, other *byte, n int, peak, squares, dot *byte)
 
 //go:noescape
-func roundFloat32NEON(dst, line *byte, n int, factor, squares *byte)
+func weighFloat64NEON(line, centre, other *byte, n int, peak, squares, dot *byte)
 
 //go:noescape
-func roundFloat64NEON(dst, line *byte, n int, factor, squares *byte)
+func roundFloat32NEON(dst, line, centre *byte, n int, factor, squares *byte)
+
+//go:noescape
+func roundFloat64NEON(dst, line, centre *byte, n int, factor, squares *byte)
 
 //go:noescape
 func dotFloat32NEON(a, b *byte, n int, sum *byte)
 
 //go:noescape
 func dotFloat64NEON(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat32NEON(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func distanceFloat64NEON(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func boundFloat32NEON(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func boundFloat64NEON(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)

@@ -20,113 +20,163 @@ DATA constants<>+96(SB)/8, $0x0000000000000800
 DATA constants<>+104(SB)/8, $0x0000000000000000
 GLOBL constants<>(SB), RODATA|NOPTR, $112
 
-TEXT ·weighFloat32NEON(SB), NOSPLIT, $0-32
+TEXT ·weighFloat32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R25
 	FMOVQ 0(R25), F0
 	FMOVQ 16(R25), F1
 	MOVD line+0(FP), R0
+	MOVD centre+8(FP), R1
+	MOVD other+16(FP), R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	MOVD n+8(FP), R1
-	MOVD $0, R2
-	ADD $-16, R1, R3
-	CMP R3, R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
 	BGT done2
 
 loop1:
-	ADD R2<<2, R0, R4
-	FMOVQ 0(R4), F9
-	WORD $0x4e29cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD R2<<2, R0, R4
-	FMOVQ 16(R4), F9
-	WORD $0x4e29cd27 // fmla: v7, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea3e52a // fcmgt: v10, v9, v3
-	VBIT V10.B16, V9.B16, V3.B16
-	ADD R2<<2, R0, R4
-	FMOVQ 32(R4), F9
-	WORD $0x4e29cd28 // fmla: v8, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea4e52a // fcmgt: v10, v9, v4
-	VBIT V10.B16, V9.B16, V4.B16
-	ADD R2<<2, R0, R4
-	FMOVQ 48(R4), F9
-	WORD $0x4e29cd20 // fmla: v0, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea5e52a // fcmgt: v10, v9, v5
-	VBIT V10.B16, V9.B16, V5.B16
-	ADD $16, R2
-	CMP R3, R2
+	ADD R4<<2, R0, R6
+	FMOVQ 0(R6), F7
+	ADD R4<<2, R1, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<2, R0, R6
+	FMOVQ 16(R6), F7
+	ADD R4<<2, R1, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce5 // fmla: v5, v7, v7
+	ADD R4<<2, R2, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4e28cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD R4<<2, R0, R6
+	FMOVQ 32(R6), F7
+	ADD R4<<2, R1, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<2, R0, R6
+	FMOVQ 48(R6), F7
+	ADD R4<<2, R1, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce5 // fmla: v5, v7, v7
+	ADD R4<<2, R2, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4e28cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD $16, R4
+	CMP R5, R4
 	BLE loop1
 
 done2:
-	CMP R1, R2
+	CMP R3, R4
 	BEQ skip3
-	TST $8, R1
+	TST $8, R3
 	BEQ skip4
-	ADD R2<<2, R0, R3
-	FMOVQ 0(R3), F9
-	WORD $0x4e29cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD R2<<2, R0, R3
-	FMOVQ 16(R3), F9
-	WORD $0x4e29cd27 // fmla: v7, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea3e52a // fcmgt: v10, v9, v3
-	VBIT V10.B16, V9.B16, V3.B16
-	ADD $8, R2
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<2, R1, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<2, R0, R5
+	FMOVQ 16(R5), F7
+	ADD R4<<2, R1, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce5 // fmla: v5, v7, v7
+	ADD R4<<2, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4e28cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD $8, R4
 
 skip4:
-	TST $4, R1
+	TST $4, R3
 	BEQ skip5
-	ADD R2<<2, R0, R3
-	FMOVQ 0(R3), F9
-	WORD $0x4e29cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD $4, R2
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<2, R1, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD $4, R4
 
 skip5:
-	TST $2, R1
+	TST $2, R3
 	BEQ skip6
-	ADD R2<<2, R0, R3
-	FMOVD 0(R3), F9
-	WORD $0x4e29cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ea2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD $2, R2
+	ADD R4<<2, R0, R5
+	FMOVD 0(R5), F7
+	ADD R4<<2, R1, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R5
+	FMOVD 0(R5), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ea2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD $2, R4
 
 skip6:
-	TST $1, R1
+	TST $1, R3
 	BEQ skip7
-	ADD R2<<2, R0, R2
-	FMOVS 0(R2), F9
-	WORD $0x4e29cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6ea2e429 // fcmgt: v9, v1, v2
-	VBIT V9.B16, V1.B16, V2.B16
+	ADD R4<<2, R0, R0
+	FMOVS 0(R0), F7
+	ADD R4<<2, R1, R1
+	FMOVS 0(R1), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e27cce4 // fmla: v4, v7, v7
+	ADD R4<<2, R2, R4
+	FMOVS 0(R4), F8
+	WORD $0x4e28cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ea2e427 // fcmgt: v7, v1, v2
+	VBIT V7.B16, V1.B16, V2.B16
 
 skip7:
 
 skip3:
 	WORD $0x6ea3e441 // fcmgt: v1, v2, v3
 	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x6ea4e422 // fcmgt: v2, v1, v4
-	VBSL V4.B16, V1.B16, V2.B16
-	WORD $0x6ea5e441 // fcmgt: v1, v2, v5
-	VBSL V5.B16, V2.B16, V1.B16
 	VUZP1 V1.D2, V1.D2, V2.D2
 	VUZP2 V1.D2, V1.D2, V1.D2
 	WORD $0x6ea1e443 // fcmgt: v3, v2, v1
@@ -135,10 +185,17 @@ skip3:
 	VUZP2 V3.S4, V3.S4, V3.S4
 	WORD $0x6ea3e422 // fcmgt: v2, v1, v3
 	VBSL V3.B16, V1.B16, V2.B16
-	MOVD peak+16(FP), R0
+	MOVD peak+32(FP), R0
 	FMOVS F2, 0(R0)
-	WORD $0x4e27d4c6 // fadd: v6, v6, v7
-	WORD $0x4e28d4c6 // fadd: v6, v6, v8
+	WORD $0x4e25d484 // fadd: v4, v4, v5
+	VUZP1 V4.D2, V4.D2, V1.D2
+	VUZP2 V4.D2, V4.D2, V4.D2
+	WORD $0x4e24d421 // fadd: v1, v1, v4
+	VUZP1 V1.S4, V1.S4, V2.S4
+	VUZP2 V1.S4, V1.S4, V1.S4
+	WORD $0x4e21d442 // fadd: v2, v2, v1
+	MOVD squares+40(FP), R0
+	FMOVS F2, 0(R0)
 	WORD $0x4e20d4c6 // fadd: v6, v6, v0
 	VUZP1 V6.D2, V6.D2, V0.D2
 	VUZP2 V6.D2, V6.D2, V6.D2
@@ -146,248 +203,324 @@ skip3:
 	VUZP1 V0.S4, V0.S4, V1.S4
 	VUZP2 V0.S4, V0.S4, V0.S4
 	WORD $0x4e20d421 // fadd: v1, v1, v0
-	MOVD squares+24(FP), R0
+	MOVD dot+48(FP), R0
 	FMOVS F1, 0(R0)
 	RET
 
-TEXT ·weighFloat64NEON(SB), NOSPLIT, $0-32
+TEXT ·weighFloat64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R25
 	FMOVQ 0(R25), F0
 	FMOVQ 32(R25), F1
 	MOVD line+0(FP), R0
+	MOVD centre+8(FP), R1
+	MOVD other+16(FP), R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	MOVD n+8(FP), R1
-	MOVD $0, R2
-	ADD $-8, R1, R3
-	CMP R3, R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-8, R3, R5
+	CMP R5, R4
 	BGT done2
 
 loop1:
-	ADD R2<<3, R0, R4
-	FMOVQ 0(R4), F9
-	WORD $0x4e69cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD R2<<3, R0, R4
-	FMOVQ 16(R4), F9
-	WORD $0x4e69cd27 // fmla: v7, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee3e52a // fcmgt: v10, v9, v3
-	VBIT V10.B16, V9.B16, V3.B16
-	ADD R2<<3, R0, R4
-	FMOVQ 32(R4), F9
-	WORD $0x4e69cd28 // fmla: v8, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee4e52a // fcmgt: v10, v9, v4
-	VBIT V10.B16, V9.B16, V4.B16
-	ADD R2<<3, R0, R4
-	FMOVQ 48(R4), F9
-	WORD $0x4e69cd20 // fmla: v0, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee5e52a // fcmgt: v10, v9, v5
-	VBIT V10.B16, V9.B16, V5.B16
-	ADD $8, R2
-	CMP R3, R2
+	ADD R4<<3, R0, R6
+	FMOVQ 0(R6), F7
+	ADD R4<<3, R1, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce4 // fmla: v4, v7, v7
+	ADD R4<<3, R2, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4e68cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<3, R0, R6
+	FMOVQ 16(R6), F7
+	ADD R4<<3, R1, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce5 // fmla: v5, v7, v7
+	ADD R4<<3, R2, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4e68cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD R4<<3, R0, R6
+	FMOVQ 32(R6), F7
+	ADD R4<<3, R1, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce4 // fmla: v4, v7, v7
+	ADD R4<<3, R2, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4e68cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<3, R0, R6
+	FMOVQ 48(R6), F7
+	ADD R4<<3, R1, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce5 // fmla: v5, v7, v7
+	ADD R4<<3, R2, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4e68cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD $8, R4
+	CMP R5, R4
 	BLE loop1
 
 done2:
-	CMP R1, R2
+	CMP R3, R4
 	BEQ skip3
-	TST $4, R1
+	TST $4, R3
 	BEQ skip4
-	ADD R2<<3, R0, R3
-	FMOVQ 0(R3), F9
-	WORD $0x4e69cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD R2<<3, R0, R3
-	FMOVQ 16(R3), F9
-	WORD $0x4e69cd27 // fmla: v7, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee3e52a // fcmgt: v10, v9, v3
-	VBIT V10.B16, V9.B16, V3.B16
-	ADD $4, R2
+	ADD R4<<3, R0, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<3, R1, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce4 // fmla: v4, v7, v7
+	ADD R4<<3, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e68cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD R4<<3, R0, R5
+	FMOVQ 16(R5), F7
+	ADD R4<<3, R1, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce5 // fmla: v5, v7, v7
+	ADD R4<<3, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4e68cce0 // fmla: v0, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee3e4e8 // fcmgt: v8, v7, v3
+	VBIT V8.B16, V7.B16, V3.B16
+	ADD $4, R4
 
 skip4:
-	TST $2, R1
+	TST $2, R3
 	BEQ skip5
-	ADD R2<<3, R0, R3
-	FMOVQ 0(R3), F9
-	WORD $0x4e69cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V9.B16
-	WORD $0x6ee2e52a // fcmgt: v10, v9, v2
-	VBIT V10.B16, V9.B16, V2.B16
-	ADD $2, R2
+	ADD R4<<3, R0, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<3, R1, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce4 // fmla: v4, v7, v7
+	ADD R4<<3, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e68cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V7.B16
+	WORD $0x6ee2e4e8 // fcmgt: v8, v7, v2
+	VBIT V8.B16, V7.B16, V2.B16
+	ADD $2, R4
 
 skip5:
-	TST $1, R1
+	TST $1, R3
 	BEQ skip6
-	ADD R2<<3, R0, R2
-	FMOVD 0(R2), F9
-	WORD $0x4e69cd26 // fmla: v6, v9, v9
-	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6ee2e429 // fcmgt: v9, v1, v2
-	VBIT V9.B16, V1.B16, V2.B16
+	ADD R4<<3, R0, R0
+	FMOVD 0(R0), F7
+	ADD R4<<3, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
+	WORD $0x4e67cce4 // fmla: v4, v7, v7
+	ADD R4<<3, R2, R4
+	FMOVD 0(R4), F8
+	WORD $0x4e68cce6 // fmla: v6, v7, v8
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ee2e427 // fcmgt: v7, v1, v2
+	VBIT V7.B16, V1.B16, V2.B16
 
 skip6:
 
 skip3:
 	WORD $0x6ee3e441 // fcmgt: v1, v2, v3
 	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x6ee4e422 // fcmgt: v2, v1, v4
-	VBSL V4.B16, V1.B16, V2.B16
-	WORD $0x6ee5e441 // fcmgt: v1, v2, v5
-	VBSL V5.B16, V2.B16, V1.B16
 	VUZP1 V1.D2, V1.D2, V2.D2
 	VUZP2 V1.D2, V1.D2, V1.D2
 	WORD $0x6ee1e443 // fcmgt: v3, v2, v1
 	VBSL V1.B16, V2.B16, V3.B16
-	MOVD peak+16(FP), R0
+	MOVD peak+32(FP), R0
 	FMOVD F3, 0(R0)
-	WORD $0x4e67d4c6 // fadd: v6, v6, v7
-	WORD $0x4e68d4c6 // fadd: v6, v6, v8
+	WORD $0x4e65d484 // fadd: v4, v4, v5
+	VUZP1 V4.D2, V4.D2, V1.D2
+	VUZP2 V4.D2, V4.D2, V4.D2
+	WORD $0x4e64d421 // fadd: v1, v1, v4
+	MOVD squares+40(FP), R0
+	FMOVD F1, 0(R0)
 	WORD $0x4e60d4c6 // fadd: v6, v6, v0
 	VUZP1 V6.D2, V6.D2, V0.D2
 	VUZP2 V6.D2, V6.D2, V6.D2
 	WORD $0x4e66d400 // fadd: v0, v0, v6
-	MOVD squares+24(FP), R0
+	MOVD dot+48(FP), R0
 	FMOVD F0, 0(R0)
 	RET
 
-TEXT ·roundFloat32NEON(SB), NOSPLIT, $0-40
+TEXT ·roundFloat32NEON(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R25
 	FMOVQ 0(R25), F0
 	FMOVQ 48(R25), F1
 	FMOVQ 64(R25), F2
 	MOVD dst+0(FP), R0
 	MOVD line+8(FP), R1
+	MOVD centre+16(FP), R2
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
-	MOVD factor+24(FP), R2
-	VLD1R (R2), [V6.S4]
-	MOVD n+16(FP), R2
-	MOVD $0, R3
-	ADD $-16, R2, R4
-	CMP R4, R3
+	MOVD factor+32(FP), R3
+	VLD1R (R3), [V6.S4]
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
 	BGT done2
 
 loop1:
-	ADD R3<<2, R1, R5
-	FMOVQ 0(R5), F7
+	ADD R4<<2, R1, R6
+	FMOVQ 0(R6), F7
+	ADD R4<<2, R2, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R5
-	FMOVS F8, 0(R5)
-	ADD R3<<2, R1, R5
-	FMOVQ 16(R5), F7
+	ADD R4<<0, R0, R6
+	FMOVS F8, 0(R6)
+	ADD R4<<2, R1, R6
+	FMOVQ 16(R6), F7
+	ADD R4<<2, R2, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce4 // fmla: v4, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R5
-	FMOVS F8, 4(R5)
-	ADD R3<<2, R1, R5
-	FMOVQ 32(R5), F7
+	ADD R4<<0, R0, R6
+	FMOVS F8, 4(R6)
+	ADD R4<<2, R1, R6
+	FMOVQ 32(R6), F7
+	ADD R4<<2, R2, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce5 // fmla: v5, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R5
-	FMOVS F8, 8(R5)
-	ADD R3<<2, R1, R5
-	FMOVQ 48(R5), F7
+	ADD R4<<0, R0, R6
+	FMOVS F8, 8(R6)
+	ADD R4<<2, R1, R6
+	FMOVQ 48(R6), F7
+	ADD R4<<2, R2, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce0 // fmla: v0, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R5
-	FMOVS F8, 12(R5)
-	ADD $16, R3
-	CMP R4, R3
+	ADD R4<<0, R0, R6
+	FMOVS F8, 12(R6)
+	ADD $16, R4
+	CMP R5, R4
 	BLE loop1
 
 done2:
-	CMP R2, R3
+	CMP R3, R4
 	BEQ skip3
-	TST $8, R2
+	TST $8, R3
 	BEQ skip4
-	ADD R3<<2, R1, R4
-	FMOVQ 0(R4), F7
+	ADD R4<<2, R1, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<2, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R4
-	FMOVS F8, 0(R4)
-	ADD R3<<2, R1, R4
-	FMOVQ 16(R4), F7
+	ADD R4<<0, R0, R5
+	FMOVS F8, 0(R5)
+	ADD R4<<2, R1, R5
+	FMOVQ 16(R5), F7
+	ADD R4<<2, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce4 // fmla: v4, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R4
-	FMOVS F8, 4(R4)
-	ADD $8, R3
+	ADD R4<<0, R0, R5
+	FMOVS F8, 4(R5)
+	ADD $8, R4
 
 skip4:
-	TST $4, R2
+	TST $4, R3
 	BEQ skip5
-	ADD R3<<2, R1, R4
-	FMOVQ 0(R4), F7
+	ADD R4<<2, R1, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<2, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	ADD R3<<0, R0, R4
-	FMOVS F8, 0(R4)
-	ADD $4, R3
+	ADD R4<<0, R0, R5
+	FMOVS F8, 0(R5)
+	ADD $4, R4
 
 skip5:
-	TST $2, R2
+	TST $2, R3
 	BEQ skip6
-	ADD R3<<2, R1, R4
-	FMOVD 0(R4), F7
+	ADD R4<<2, R1, R5
+	FMOVD 0(R5), F7
+	ADD R4<<2, R2, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e8 // fadd: v8, v7, v1
 	WORD $0x4ea1d509 // fsub: v9, v8, v1
 	WORD $0x4ea9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e27cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R4
-	ADD R3<<0, R0, R5
-	MOVH R4, 0(R5)
-	ADD $2, R3
+	FMOVS F8, R5
+	ADD R4<<0, R0, R6
+	MOVH R5, 0(R6)
+	ADD $2, R4
 
 skip6:
-	TST $1, R2
+	TST $1, R3
 	BEQ skip7
-	ADD R3<<2, R1, R1
+	ADD R4<<2, R1, R1
 	FMOVS 0(R1), F7
+	ADD R4<<2, R2, R2
+	FMOVS 0(R2), F8
+	WORD $0x4ea8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e26dce7 // fmul: v7, v7, v6
 	WORD $0x4e21d4e6 // fadd: v6, v7, v1
 	WORD $0x4ea1d4c1 // fsub: v1, v6, v1
@@ -395,8 +528,8 @@ skip6:
 	WORD $0x4e27cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V6.B16], V2.B16
 	FMOVS F2, R1
-	ADD R3<<0, R0, R3
-	MOVB R1, 0(R3)
+	ADD R4<<0, R0, R4
+	MOVB R1, 0(R4)
 
 skip7:
 
@@ -410,127 +543,152 @@ skip3:
 	VUZP1 V0.S4, V0.S4, V1.S4
 	VUZP2 V0.S4, V0.S4, V0.S4
 	WORD $0x4e20d421 // fadd: v1, v1, v0
-	MOVD squares+32(FP), R0
+	MOVD squares+40(FP), R0
 	FMOVS F1, 0(R0)
 	RET
 
-TEXT ·roundFloat64NEON(SB), NOSPLIT, $0-40
+TEXT ·roundFloat64NEON(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R25
 	FMOVQ 0(R25), F0
 	FMOVQ 80(R25), F1
 	FMOVQ 96(R25), F2
 	MOVD dst+0(FP), R0
 	MOVD line+8(FP), R1
+	MOVD centre+16(FP), R2
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
-	MOVD factor+24(FP), R2
-	VLD1R (R2), [V6.D2]
-	MOVD n+16(FP), R2
-	MOVD $0, R3
-	ADD $-8, R2, R4
-	CMP R4, R3
+	MOVD factor+32(FP), R3
+	VLD1R (R3), [V6.D2]
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-8, R3, R5
+	CMP R5, R4
 	BGT done2
 
 loop1:
-	ADD R3<<3, R1, R5
-	FMOVQ 0(R5), F7
+	ADD R4<<3, R1, R6
+	FMOVQ 0(R6), F7
+	ADD R4<<3, R2, R6
+	FMOVQ 0(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R5
-	ADD R3<<0, R0, R6
-	MOVH R5, 0(R6)
-	ADD R3<<3, R1, R5
-	FMOVQ 16(R5), F7
+	FMOVS F8, R6
+	ADD R4<<0, R0, R7
+	MOVH R6, 0(R7)
+	ADD R4<<3, R1, R6
+	FMOVQ 16(R6), F7
+	ADD R4<<3, R2, R6
+	FMOVQ 16(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce4 // fmla: v4, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R5
-	ADD R3<<0, R0, R6
-	MOVH R5, 2(R6)
-	ADD R3<<3, R1, R5
-	FMOVQ 32(R5), F7
+	FMOVS F8, R6
+	ADD R4<<0, R0, R7
+	MOVH R6, 2(R7)
+	ADD R4<<3, R1, R6
+	FMOVQ 32(R6), F7
+	ADD R4<<3, R2, R6
+	FMOVQ 32(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce5 // fmla: v5, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R5
-	ADD R3<<0, R0, R6
-	MOVH R5, 4(R6)
-	ADD R3<<3, R1, R5
-	FMOVQ 48(R5), F7
+	FMOVS F8, R6
+	ADD R4<<0, R0, R7
+	MOVH R6, 4(R7)
+	ADD R4<<3, R1, R6
+	FMOVQ 48(R6), F7
+	ADD R4<<3, R2, R6
+	FMOVQ 48(R6), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce0 // fmla: v0, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R5
-	ADD R3<<0, R0, R6
-	MOVH R5, 6(R6)
-	ADD $8, R3
-	CMP R4, R3
+	FMOVS F8, R6
+	ADD R4<<0, R0, R7
+	MOVH R6, 6(R7)
+	ADD $8, R4
+	CMP R5, R4
 	BLE loop1
 
 done2:
-	CMP R2, R3
+	CMP R3, R4
 	BEQ skip3
-	TST $4, R2
+	TST $4, R3
 	BEQ skip4
-	ADD R3<<3, R1, R4
-	FMOVQ 0(R4), F7
+	ADD R4<<3, R1, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<3, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R4
-	ADD R3<<0, R0, R5
-	MOVH R4, 0(R5)
-	ADD R3<<3, R1, R4
-	FMOVQ 16(R4), F7
+	FMOVS F8, R5
+	ADD R4<<0, R0, R6
+	MOVH R5, 0(R6)
+	ADD R4<<3, R1, R5
+	FMOVQ 16(R5), F7
+	ADD R4<<3, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce4 // fmla: v4, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R4
-	ADD R3<<0, R0, R5
-	MOVH R4, 2(R5)
-	ADD $4, R3
+	FMOVS F8, R5
+	ADD R4<<0, R0, R6
+	MOVH R5, 2(R6)
+	ADD $4, R4
 
 skip4:
-	TST $2, R2
+	TST $2, R3
 	BEQ skip5
-	ADD R3<<3, R1, R4
-	FMOVQ 0(R4), F7
+	ADD R4<<3, R1, R5
+	FMOVQ 0(R5), F7
+	ADD R4<<3, R2, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e8 // fadd: v8, v7, v1
 	WORD $0x4ee1d509 // fsub: v9, v8, v1
 	WORD $0x4ee9d4e7 // fsub: v7, v7, v9
 	WORD $0x4e67cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V8.B16], V8.B16
-	FMOVS F8, R4
-	ADD R3<<0, R0, R5
-	MOVH R4, 0(R5)
-	ADD $2, R3
+	FMOVS F8, R5
+	ADD R4<<0, R0, R6
+	MOVH R5, 0(R6)
+	ADD $2, R4
 
 skip5:
-	TST $1, R2
+	TST $1, R3
 	BEQ skip6
-	ADD R3<<3, R1, R1
+	ADD R4<<3, R1, R1
 	FMOVD 0(R1), F7
+	ADD R4<<3, R2, R2
+	FMOVD 0(R2), F8
+	WORD $0x4ee8d4e7 // fsub: v7, v7, v8
 	WORD $0x6e66dce7 // fmul: v7, v7, v6
 	WORD $0x4e61d4e6 // fadd: v6, v7, v1
 	WORD $0x4ee1d4c1 // fsub: v1, v6, v1
@@ -538,8 +696,8 @@ skip5:
 	WORD $0x4e67cce3 // fmla: v3, v7, v7
 	VTBL V2.B16, [V6.B16], V2.B16
 	FMOVS F2, R1
-	ADD R3<<0, R0, R3
-	MOVB R1, 0(R3)
+	ADD R4<<0, R0, R4
+	MOVB R1, 0(R4)
 
 skip6:
 
@@ -550,7 +708,7 @@ skip3:
 	VUZP1 V3.D2, V3.D2, V0.D2
 	VUZP2 V3.D2, V3.D2, V3.D2
 	WORD $0x4e63d400 // fadd: v0, v0, v3
-	MOVD squares+32(FP), R0
+	MOVD squares+40(FP), R0
 	FMOVD F0, 0(R0)
 	RET
 
@@ -741,4 +899,579 @@ skip3:
 	WORD $0x4e61d400 // fadd: v0, v0, v1
 	MOVD sum+24(FP), R0
 	FMOVD F0, 0(R0)
+	RET
+
+TEXT ·distanceFloat32NEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	FMOVQ 0(R25), F0
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	ADD $-16, R2, R4
+	CMP R4, R3
+	BGT done2
+
+loop1:
+	ADD R3<<2, R0, R5
+	FMOVQ 0(R5), F4
+	ADD R3<<2, R1, R5
+	FMOVQ 0(R5), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc81 // fmla: v1, v4, v4
+	ADD R3<<2, R0, R5
+	FMOVQ 16(R5), F4
+	ADD R3<<2, R1, R5
+	FMOVQ 16(R5), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc82 // fmla: v2, v4, v4
+	ADD R3<<2, R0, R5
+	FMOVQ 32(R5), F4
+	ADD R3<<2, R1, R5
+	FMOVQ 32(R5), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc83 // fmla: v3, v4, v4
+	ADD R3<<2, R0, R5
+	FMOVQ 48(R5), F4
+	ADD R3<<2, R1, R5
+	FMOVQ 48(R5), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc80 // fmla: v0, v4, v4
+	ADD $16, R3
+	CMP R4, R3
+	BLE loop1
+
+done2:
+	CMP R2, R3
+	BEQ skip3
+	TST $8, R2
+	BEQ skip4
+	ADD R3<<2, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R3<<2, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc81 // fmla: v1, v4, v4
+	ADD R3<<2, R0, R4
+	FMOVQ 16(R4), F4
+	ADD R3<<2, R1, R4
+	FMOVQ 16(R4), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc82 // fmla: v2, v4, v4
+	ADD $8, R3
+
+skip4:
+	TST $4, R2
+	BEQ skip5
+	ADD R3<<2, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R3<<2, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc81 // fmla: v1, v4, v4
+	ADD $4, R3
+
+skip5:
+	TST $2, R2
+	BEQ skip6
+	ADD R3<<2, R0, R4
+	FMOVD 0(R4), F4
+	ADD R3<<2, R1, R4
+	FMOVD 0(R4), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc81 // fmla: v1, v4, v4
+	ADD $2, R3
+
+skip6:
+	TST $1, R2
+	BEQ skip7
+	ADD R3<<2, R0, R0
+	FMOVS 0(R0), F4
+	ADD R3<<2, R1, R3
+	FMOVS 0(R3), F5
+	WORD $0x4ea5d484 // fsub: v4, v4, v5
+	WORD $0x4e24cc81 // fmla: v1, v4, v4
+
+skip7:
+
+skip3:
+	WORD $0x4e22d421 // fadd: v1, v1, v2
+	WORD $0x4e23d421 // fadd: v1, v1, v3
+	WORD $0x4e20d421 // fadd: v1, v1, v0
+	VUZP1 V1.D2, V1.D2, V0.D2
+	VUZP2 V1.D2, V1.D2, V1.D2
+	WORD $0x4e21d400 // fadd: v0, v0, v1
+	VUZP1 V0.S4, V0.S4, V1.S4
+	VUZP2 V0.S4, V0.S4, V0.S4
+	WORD $0x4e20d421 // fadd: v1, v1, v0
+	MOVD sum+24(FP), R0
+	FMOVS F1, 0(R0)
+	RET
+
+TEXT ·distanceFloat64NEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	FMOVQ 0(R25), F0
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	ADD $-8, R2, R4
+	CMP R4, R3
+	BGT done2
+
+loop1:
+	ADD R3<<3, R0, R5
+	FMOVQ 0(R5), F4
+	ADD R3<<3, R1, R5
+	FMOVQ 0(R5), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc81 // fmla: v1, v4, v4
+	ADD R3<<3, R0, R5
+	FMOVQ 16(R5), F4
+	ADD R3<<3, R1, R5
+	FMOVQ 16(R5), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc82 // fmla: v2, v4, v4
+	ADD R3<<3, R0, R5
+	FMOVQ 32(R5), F4
+	ADD R3<<3, R1, R5
+	FMOVQ 32(R5), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc83 // fmla: v3, v4, v4
+	ADD R3<<3, R0, R5
+	FMOVQ 48(R5), F4
+	ADD R3<<3, R1, R5
+	FMOVQ 48(R5), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc80 // fmla: v0, v4, v4
+	ADD $8, R3
+	CMP R4, R3
+	BLE loop1
+
+done2:
+	CMP R2, R3
+	BEQ skip3
+	TST $4, R2
+	BEQ skip4
+	ADD R3<<3, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc81 // fmla: v1, v4, v4
+	ADD R3<<3, R0, R4
+	FMOVQ 16(R4), F4
+	ADD R3<<3, R1, R4
+	FMOVQ 16(R4), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc82 // fmla: v2, v4, v4
+	ADD $4, R3
+
+skip4:
+	TST $2, R2
+	BEQ skip5
+	ADD R3<<3, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc81 // fmla: v1, v4, v4
+	ADD $2, R3
+
+skip5:
+	TST $1, R2
+	BEQ skip6
+	ADD R3<<3, R0, R0
+	FMOVD 0(R0), F4
+	ADD R3<<3, R1, R3
+	FMOVD 0(R3), F5
+	WORD $0x4ee5d484 // fsub: v4, v4, v5
+	WORD $0x4e64cc81 // fmla: v1, v4, v4
+
+skip6:
+
+skip3:
+	WORD $0x4e62d421 // fadd: v1, v1, v2
+	WORD $0x4e63d421 // fadd: v1, v1, v3
+	WORD $0x4e60d421 // fadd: v1, v1, v0
+	VUZP1 V1.D2, V1.D2, V0.D2
+	VUZP2 V1.D2, V1.D2, V1.D2
+	WORD $0x4e61d400 // fadd: v0, v0, v1
+	MOVD sum+24(FP), R0
+	FMOVD F0, 0(R0)
+	RET
+
+TEXT ·boundFloat32NEON(SB), NOSPLIT, $0-88
+	MOVD cols+56(FP), R0
+	MOVD $0, R1
+	MOVD shift+72(FP), R2
+	MOVD sign+80(FP), R3
+	VLD1R (R3), [V0.S4]
+	ADD $-16, R0, R3
+	CMP R3, R1
+	BGT done2
+
+loop1:
+	MOVD weights_Data+32(FP), R4
+	MOVD weights_Stride+40(FP), R5
+	ADD R1<<2, R4, R6
+	FMOVQ 0(R6), F1
+	ADD R1<<2, R4, R6
+	FMOVQ 16(R6), F2
+	ADD R1<<2, R4, R6
+	FMOVQ 32(R6), F3
+	ADD R1<<2, R4, R6
+	FMOVQ 48(R6), F4
+	ADD R5<<0, R4, R4
+	ADD R1<<2, R4, R6
+	FMOVQ 0(R6), F5
+	ADD R1<<2, R4, R6
+	FMOVQ 16(R6), F6
+	ADD R1<<2, R4, R6
+	FMOVQ 32(R6), F7
+	ADD R1<<2, R4, R6
+	FMOVQ 48(R6), F8
+	ADD R5<<0, R4, R4
+	ADD R1<<2, R4, R6
+	FMOVQ 0(R6), F9
+	ADD R1<<2, R4, R6
+	FMOVQ 16(R6), F10
+	ADD R1<<2, R4, R6
+	FMOVQ 32(R6), F11
+	ADD R1<<2, R4, R6
+	FMOVQ 48(R6), F12
+	ADD R5<<0, R4, R4
+	ADD R1<<2, R4, R6
+	FMOVQ 0(R6), F13
+	ADD R1<<2, R4, R6
+	FMOVQ 16(R6), F14
+	ADD R1<<2, R4, R6
+	FMOVQ 32(R6), F15
+	ADD R1<<2, R4, R6
+	FMOVQ 48(R6), F16
+	ADD R5<<0, R4, R4
+	MOVD dst_Data+0(FP), R4
+	MOVD dst_Stride+8(FP), R5
+	MOVD src_Data+16(FP), R6
+	MOVD src_Stride+24(FP), R7
+	MOVD records+64(FP), R8
+	MOVD rows+48(FP), R9
+	CMP $1, R9
+	BLT skip3
+
+loop4:
+	VLD1R (R8), [V17.S4]
+	ADD $4, R8, R10
+	VLD1R (R10), [V18.S4]
+	ADD $8, R8, R10
+	VLD1R (R10), [V19.S4]
+	ADD R2<<0, R8, R10
+	VLD1R (R10), [V20.S4]
+	WORD $0x6e20de94 // fmul: v20, v20, v0
+	ADD R1<<2, R6, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4e21dab5 // scvtf: v21, v21
+	WORD $0x4e2dd696 // fadd: v22, v20, v13
+	WORD $0x6e31deb5 // fmul: v21, v21, v17
+	WORD $0x4e21ceb6 // fmla: v22, v21, v1
+	WORD $0x4e25ce56 // fmla: v22, v18, v5
+	WORD $0x4e29ce76 // fmla: v22, v19, v9
+	ADD R1<<2, R4, R10
+	FMOVQ F22, 0(R10)
+	ADD R1<<2, R6, R10
+	FMOVQ 16(R10), F21
+	WORD $0x4e21dab5 // scvtf: v21, v21
+	WORD $0x4e2ed696 // fadd: v22, v20, v14
+	WORD $0x6e31deb5 // fmul: v21, v21, v17
+	WORD $0x4e22ceb6 // fmla: v22, v21, v2
+	WORD $0x4e26ce56 // fmla: v22, v18, v6
+	WORD $0x4e2ace76 // fmla: v22, v19, v10
+	ADD R1<<2, R4, R10
+	FMOVQ F22, 16(R10)
+	ADD R1<<2, R6, R10
+	FMOVQ 32(R10), F21
+	WORD $0x4e21dab5 // scvtf: v21, v21
+	WORD $0x4e2fd696 // fadd: v22, v20, v15
+	WORD $0x6e31deb5 // fmul: v21, v21, v17
+	WORD $0x4e23ceb6 // fmla: v22, v21, v3
+	WORD $0x4e27ce56 // fmla: v22, v18, v7
+	WORD $0x4e2bce76 // fmla: v22, v19, v11
+	ADD R1<<2, R4, R10
+	FMOVQ F22, 32(R10)
+	ADD R1<<2, R6, R10
+	FMOVQ 48(R10), F21
+	WORD $0x4e21dab5 // scvtf: v21, v21
+	WORD $0x4e30d694 // fadd: v20, v20, v16
+	WORD $0x6e31deb5 // fmul: v21, v21, v17
+	WORD $0x4e24ceb4 // fmla: v20, v21, v4
+	WORD $0x4e28ce54 // fmla: v20, v18, v8
+	WORD $0x4e2cce74 // fmla: v20, v19, v12
+	ADD R1<<2, R4, R10
+	FMOVQ F20, 48(R10)
+	ADD $24, R8
+	ADD R5<<0, R4, R4
+	ADD R7<<0, R6, R6
+	SUB $1, R9
+	CMP $1, R9
+	BGE loop4
+
+skip3:
+	ADD $16, R1
+	CMP R3, R1
+	BLE loop1
+
+done2:
+	ADD $-4, R0, R0
+	CMP R0, R1
+	BGT done6
+
+loop5:
+	MOVD weights_Data+32(FP), R3
+	MOVD weights_Stride+40(FP), R4
+	ADD R1<<2, R3, R5
+	FMOVQ 0(R5), F1
+	ADD R4<<0, R3, R3
+	ADD R1<<2, R3, R5
+	FMOVQ 0(R5), F2
+	ADD R4<<0, R3, R3
+	ADD R1<<2, R3, R5
+	FMOVQ 0(R5), F3
+	ADD R4<<0, R3, R3
+	ADD R1<<2, R3, R5
+	FMOVQ 0(R5), F4
+	ADD R4<<0, R3, R3
+	MOVD dst_Data+0(FP), R3
+	MOVD dst_Stride+8(FP), R4
+	MOVD src_Data+16(FP), R5
+	MOVD src_Stride+24(FP), R6
+	MOVD records+64(FP), R7
+	MOVD rows+48(FP), R8
+	CMP $1, R8
+	BLT skip7
+
+loop8:
+	VLD1R (R7), [V5.S4]
+	ADD $4, R7, R9
+	VLD1R (R9), [V6.S4]
+	ADD $8, R7, R9
+	VLD1R (R9), [V7.S4]
+	ADD R2<<0, R7, R9
+	VLD1R (R9), [V8.S4]
+	WORD $0x6e20dd08 // fmul: v8, v8, v0
+	ADD R1<<2, R5, R9
+	FMOVQ 0(R9), F9
+	WORD $0x4e21d929 // scvtf: v9, v9
+	WORD $0x4e24d508 // fadd: v8, v8, v4
+	WORD $0x6e25dd29 // fmul: v9, v9, v5
+	WORD $0x4e21cd28 // fmla: v8, v9, v1
+	WORD $0x4e22ccc8 // fmla: v8, v6, v2
+	WORD $0x4e23cce8 // fmla: v8, v7, v3
+	ADD R1<<2, R3, R9
+	FMOVQ F8, 0(R9)
+	ADD $24, R7
+	ADD R4<<0, R3, R3
+	ADD R6<<0, R5, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE loop8
+
+skip7:
+	ADD $4, R1
+	CMP R0, R1
+	BLE loop5
+
+done6:
+	RET
+
+TEXT ·boundFloat64NEON(SB), NOSPLIT, $0-88
+	MOVD cols+56(FP), R0
+	MOVD $0, R1
+	MOVD shift+72(FP), R2
+	MOVD sign+80(FP), R3
+	VLD1R (R3), [V0.D2]
+	ADD $-8, R0, R3
+	CMP R3, R1
+	BGT done2
+
+loop1:
+	MOVD weights_Data+32(FP), R4
+	MOVD weights_Stride+40(FP), R5
+	ADD R1<<3, R4, R6
+	FMOVQ 0(R6), F1
+	ADD R1<<3, R4, R6
+	FMOVQ 16(R6), F2
+	ADD R1<<3, R4, R6
+	FMOVQ 32(R6), F3
+	ADD R1<<3, R4, R6
+	FMOVQ 48(R6), F4
+	ADD R5<<0, R4, R4
+	ADD R1<<3, R4, R6
+	FMOVQ 0(R6), F5
+	ADD R1<<3, R4, R6
+	FMOVQ 16(R6), F6
+	ADD R1<<3, R4, R6
+	FMOVQ 32(R6), F7
+	ADD R1<<3, R4, R6
+	FMOVQ 48(R6), F8
+	ADD R5<<0, R4, R4
+	ADD R1<<3, R4, R6
+	FMOVQ 0(R6), F9
+	ADD R1<<3, R4, R6
+	FMOVQ 16(R6), F10
+	ADD R1<<3, R4, R6
+	FMOVQ 32(R6), F11
+	ADD R1<<3, R4, R6
+	FMOVQ 48(R6), F12
+	ADD R5<<0, R4, R4
+	ADD R1<<3, R4, R6
+	FMOVQ 0(R6), F13
+	ADD R1<<3, R4, R6
+	FMOVQ 16(R6), F14
+	ADD R1<<3, R4, R6
+	FMOVQ 32(R6), F15
+	ADD R1<<3, R4, R6
+	FMOVQ 48(R6), F16
+	ADD R5<<0, R4, R4
+	MOVD dst_Data+0(FP), R4
+	MOVD dst_Stride+8(FP), R5
+	MOVD src_Data+16(FP), R6
+	MOVD src_Stride+24(FP), R7
+	MOVD records+64(FP), R8
+	MOVD rows+48(FP), R9
+	CMP $1, R9
+	BLT skip3
+
+loop4:
+	VLD1R (R8), [V17.D2]
+	ADD $8, R8, R10
+	VLD1R (R10), [V18.D2]
+	ADD $16, R8, R10
+	VLD1R (R10), [V19.D2]
+	ADD R2<<0, R8, R10
+	VLD1R (R10), [V20.D2]
+	WORD $0x6e60de94 // fmul: v20, v20, v0
+	ADD R1<<2, R6, R10
+	FMOVD 0(R10), F21
+	WORD $0xf20a6b5 // sxtl: v21, v21
+	WORD $0x4e61dab5 // scvtf: v21, v21
+	WORD $0x4e6dd696 // fadd: v22, v20, v13
+	WORD $0x6e71deb5 // fmul: v21, v21, v17
+	WORD $0x4e61ceb6 // fmla: v22, v21, v1
+	WORD $0x4e65ce56 // fmla: v22, v18, v5
+	WORD $0x4e69ce76 // fmla: v22, v19, v9
+	ADD R1<<3, R4, R10
+	FMOVQ F22, 0(R10)
+	ADD R1<<2, R6, R10
+	FMOVD 8(R10), F21
+	WORD $0xf20a6b5 // sxtl: v21, v21
+	WORD $0x4e61dab5 // scvtf: v21, v21
+	WORD $0x4e6ed696 // fadd: v22, v20, v14
+	WORD $0x6e71deb5 // fmul: v21, v21, v17
+	WORD $0x4e62ceb6 // fmla: v22, v21, v2
+	WORD $0x4e66ce56 // fmla: v22, v18, v6
+	WORD $0x4e6ace76 // fmla: v22, v19, v10
+	ADD R1<<3, R4, R10
+	FMOVQ F22, 16(R10)
+	ADD R1<<2, R6, R10
+	FMOVD 16(R10), F21
+	WORD $0xf20a6b5 // sxtl: v21, v21
+	WORD $0x4e61dab5 // scvtf: v21, v21
+	WORD $0x4e6fd696 // fadd: v22, v20, v15
+	WORD $0x6e71deb5 // fmul: v21, v21, v17
+	WORD $0x4e63ceb6 // fmla: v22, v21, v3
+	WORD $0x4e67ce56 // fmla: v22, v18, v7
+	WORD $0x4e6bce76 // fmla: v22, v19, v11
+	ADD R1<<3, R4, R10
+	FMOVQ F22, 32(R10)
+	ADD R1<<2, R6, R10
+	FMOVD 24(R10), F21
+	WORD $0xf20a6b5 // sxtl: v21, v21
+	WORD $0x4e61dab5 // scvtf: v21, v21
+	WORD $0x4e70d694 // fadd: v20, v20, v16
+	WORD $0x6e71deb5 // fmul: v21, v21, v17
+	WORD $0x4e64ceb4 // fmla: v20, v21, v4
+	WORD $0x4e68ce54 // fmla: v20, v18, v8
+	WORD $0x4e6cce74 // fmla: v20, v19, v12
+	ADD R1<<3, R4, R10
+	FMOVQ F20, 48(R10)
+	ADD $48, R8
+	ADD R5<<0, R4, R4
+	ADD R7<<0, R6, R6
+	SUB $1, R9
+	CMP $1, R9
+	BGE loop4
+
+skip3:
+	ADD $8, R1
+	CMP R3, R1
+	BLE loop1
+
+done2:
+	ADD $-2, R0, R0
+	CMP R0, R1
+	BGT done6
+
+loop5:
+	MOVD weights_Data+32(FP), R3
+	MOVD weights_Stride+40(FP), R4
+	ADD R1<<3, R3, R5
+	FMOVQ 0(R5), F1
+	ADD R4<<0, R3, R3
+	ADD R1<<3, R3, R5
+	FMOVQ 0(R5), F2
+	ADD R4<<0, R3, R3
+	ADD R1<<3, R3, R5
+	FMOVQ 0(R5), F3
+	ADD R4<<0, R3, R3
+	ADD R1<<3, R3, R5
+	FMOVQ 0(R5), F4
+	ADD R4<<0, R3, R3
+	MOVD dst_Data+0(FP), R3
+	MOVD dst_Stride+8(FP), R4
+	MOVD src_Data+16(FP), R5
+	MOVD src_Stride+24(FP), R6
+	MOVD records+64(FP), R7
+	MOVD rows+48(FP), R8
+	CMP $1, R8
+	BLT skip7
+
+loop8:
+	VLD1R (R7), [V5.D2]
+	ADD $8, R7, R9
+	VLD1R (R9), [V6.D2]
+	ADD $16, R7, R9
+	VLD1R (R9), [V7.D2]
+	ADD R2<<0, R7, R9
+	VLD1R (R9), [V8.D2]
+	WORD $0x6e60dd08 // fmul: v8, v8, v0
+	ADD R1<<2, R5, R9
+	FMOVD 0(R9), F9
+	WORD $0xf20a529 // sxtl: v9, v9
+	WORD $0x4e61d929 // scvtf: v9, v9
+	WORD $0x4e64d508 // fadd: v8, v8, v4
+	WORD $0x6e65dd29 // fmul: v9, v9, v5
+	WORD $0x4e61cd28 // fmla: v8, v9, v1
+	WORD $0x4e62ccc8 // fmla: v8, v6, v2
+	WORD $0x4e63cce8 // fmla: v8, v7, v3
+	ADD R1<<3, R3, R9
+	FMOVQ F8, 0(R9)
+	ADD $48, R7
+	ADD R4<<0, R3, R3
+	ADD R6<<0, R5, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE loop8
+
+skip7:
+	ADD $2, R1
+	CMP R0, R1
+	BLE loop5
+
+done6:
 	RET

@@ -6,16 +6,25 @@ package screen
 
 import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-func weighVector(t matrix.DType, line *byte, n int, peak, squares *byte) bool {
+func weighVector(t matrix.DType, line, centre, other *byte, n int, peak, squares, dot *byte) bool {
 	return false
 }
 
-func roundVector(t matrix.DType, dst, line *byte, n int, factor, squares *byte) bool {
+func roundVector(t matrix.DType, dst, line, centre *byte, n int, factor, squares *byte) bool {
 	return false
 }
 
 func dotVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
+	return false
+}
+
+func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
+	return false
+}
+
+func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
 	return false
 }

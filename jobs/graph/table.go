@@ -24,7 +24,9 @@ type Carried struct {
 type Table struct {
 	Rows   int
 	Fields []Field
-	// Where, if set, is one column that is true in the rows to keep.
+	// Where, if set, is one column that is true in the rows to keep, or else a matrix. The
+	// table then has a row for each match, or true element, and its fields broadcast against
+	// that matrix. Rows is still the matrix's, and so only a guess at the table's length.
 	Where *Node
 	// Writer is set, before planning, by whoever knows the formats.
 	Writer table.Writer
@@ -33,8 +35,9 @@ type Table struct {
 // Field is one of a Table's columns.
 type Field struct {
 	Name string
-	// Node has a row for each of the table's, or is 1×1.
-	Node *Node
+	// Node has a row for each of the table's, or is 1×1, and each row has Width values.
+	Node  *Node
+	Width int
 	// DType is the type that it is written in, or Float64 for tickets.
 	DType matrix.DType
 	// Split makes each of the node's columns a column of the file.
@@ -45,10 +48,13 @@ type Field struct {
 	Shuffled bool
 }
 
+// Matches reports whether the table has a row for each true element of a matrix.
+func (t *Table) Matches() bool { return t.Where != nil && t.Where.Cols != 1 }
+
 // RowBytes is the size of a row's numbers and tickets.
 func (t *Table) RowBytes() (bytes int) {
 	for _, f := range t.Fields {
-		bytes += f.Node.Cols * f.DType.Size()
+		bytes += f.Width * f.DType.Size()
 	}
 	return bytes
 }
@@ -73,7 +79,7 @@ func (c Carried) ValueBytes() int {
 // DataBytes estimates the size of all the values in one of a table's rows.
 func (g *Graph) DataBytes(t *Table) (bytes int) {
 	for _, f := range t.Fields {
-		bytes += f.Node.Cols * g.ValueBytes(f)
+		bytes += f.Width * g.ValueBytes(f)
 	}
 	return bytes
 }

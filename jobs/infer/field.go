@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -10,7 +11,8 @@ import (
 
 // Field is the named value as a column of a table, in which a vector runs downwards. It
 // is written as dtype or, if that is 0, in the type that it has. The Type is that of a carried column.
-func (s *Scope) Field(name string, dtype matrix.DType) (graph.Field, table.Type, error) {
+// If the table's mask is a matrix, the value is broadcast against that instead.
+func (s *Scope) Field(name string, dtype matrix.DType, mask Mask) (graph.Field, table.Type, error) {
 	v := s.Values[name]
 	var f graph.Field
 	var kind table.Type
@@ -28,26 +30,52 @@ func (s *Scope) Field(name string, dtype matrix.DType) (graph.Field, table.Type,
 	default:
 		f.DType = s.Output(name).DType
 	}
+	if mask.IsMatrix() {
+		if m := mask.value; !matrix.Dense(v.node.DType, v.node.Rows, v.node.Cols, matrix.RowMajor).Broadcasts(m.node.Rows, m.node.Cols) {
+			return f, nil, mask.mismatch(v)
+		}
+		if mask.value.node.Rows == 1 {
+			v = s.transpose(v)
+		}
+		f.Node, f.Width, f.Shuffled = v.node, 1, f.Carries != nil && (f.Shuffled || mask.Node.Cols > 1)
+		return f, kind, nil
+	}
 	if v.rank == 1 {
 		v = s.transpose(v)
 	}
 	// Side by side, two parts of one column would have its reader jump to and fro.
-	f.Node, f.Shuffled = v.node, f.Shuffled || f.Carries != nil && v.node.Cols > 1
+	f.Node, f.Width, f.Shuffled = v.node, v.node.Cols, f.Shuffled || f.Carries != nil && v.node.Cols > 1
 	return f, kind, nil
 }
 
-// Mask is the named value as the column that says which rows of a table to keep.
-func (s *Scope) Mask(name string) (*graph.Node, error) {
+// Mask says which rows a table has. The zero Mask keeps them all.
+type Mask struct {
+	// Node is as graph.Table.Where.
+	Node  *graph.Node
+	value Value
+}
+
+// IsMatrix reports whether the table has a row for each true element, with one value of each field.
+func (m Mask) IsMatrix() bool { return m.value.rank == 2 && m.value.node.Cols != 1 }
+
+func (m Mask) mismatch(v Value) error {
+	advice := ""
+	if v.rank == 1 && v.node.Cols == m.value.node.Rows {
+		advice = ": add [:, None] for a value that goes with its rows"
+	}
+	return fmt.Errorf("it is %s, which does not broadcast against where, which is %s%s", v.shape(), m.value.shape(), advice)
+}
+
+// Mask is the named value as a table's where.
+func (s *Scope) Mask(name string) (Mask, error) {
 	v := s.Values[name]
 	switch {
 	case v.class != boolean || v.NotNumbers() != nil:
-		return nil, fmt.Errorf("where needs bools, such as score > 0.5; for a column that is read as numbers, write mask == 1")
-	case v.rank == 1:
-		v = s.transpose(v)
-	case v.node.Cols != 1:
-		return nil, fmt.Errorf("where needs a vector or one column, but this is %s: reduce each row with any(mask, axis=1) or all(mask, axis=1)", v.shape())
+		return Mask{}, errors.New("where needs bools, such as score > 0.5; for a column that is read as numbers, write mask == 1")
+	case v.node.Rows == 1: // its elements are in the same order as a column
+		return Mask{s.transpose(v).node, v}, nil
 	}
-	return v.node, nil
+	return Mask{v.node, v}, nil
 }
 
 // Rank is NumPy's ndim.

@@ -97,8 +97,8 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 // bestOption is the pass with this seed that leaves the least to do, if any fits.
 func (p *planner) bestOption(seed *term.Term) (best option) {
 	for _, m := range p.agenda.Ways(seed) {
-		if m.Role == draft.Weighting {
-			continue // it can only follow a tiled product
+		if m.FollowsTiles() {
+			continue
 		}
 		var tried []*draft.Draft
 		try := func(d *draft.Draft) (fits bool) {

@@ -14,7 +14,7 @@ type Opcode uint8
 const (
 	Load       Opcode = iota + 1 // Dst from Access
 	Store                        // A to Access, after gathering a window of it in Dst if there is one
-	Append                       // the sources' rows to Table at Access, after gathering a window of them in Dst
+	Append                       // the sources' rows to Table at Access, after gathering a window of them in Dst; or their matches, by way of Total if there is one
 	Generate                     // Dst is the Fill or Generate Term, seen through Access
 	Convert                      // Dst is A
 	CheckWhole                   // fails unless float64 holds A, which is Term seen through Access
@@ -31,6 +31,7 @@ const (
 	AddRows                      // Total gains each row of B, in the column that A labels it with
 	FoldDown                     // Total takes in the columns of A
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
+	Screen                       // Dst is the same for a product of the panel A and Resident, by Search. B and the next source are room for that
 	FoldResult                   // Dst is Term, from the states in A
 	PanelR                       // Dst is the R of A
 	PanelQ                       // Dst is the Q of A, times B if there is one
@@ -56,6 +57,7 @@ type Instruction struct {
 	Resident *Resident
 	Total    *Total
 	Table    *Table
+	Search   *Search
 }
 
 // A is the first source.
@@ -139,6 +141,16 @@ type Program struct {
 	buffers [][]*Register
 }
 
+// Appends has the instructions that write tables.
+func (p *Program) Appends() (all []*Instruction) {
+	for i := range p.Instructions {
+		if in := &p.Instructions[i]; in.Opcode == Append {
+			all = append(all, in)
+		}
+	}
+	return all
+}
+
 // Resident is the small factor of a sweep's product, loaded whole beforehand.
 type Resident struct {
 	// Program makes it, in its External register.
@@ -148,4 +160,7 @@ type Resident struct {
 	Packed Span
 	// Sample is the product that will use it.
 	Sample Instruction
+	// Search is set if it is screened. It then has a row for each column of the product, and
+	// Packed is the room for its screen.Centres and its screen.Factor.
+	Search *Search
 }

@@ -65,7 +65,11 @@ func (l *lowering) append(index int, out graph.Output) *Term {
 	if where := out.Table.Where; where != nil {
 		operands = append(operands, l.value(where, whole(where)))
 	}
-	r := l.term(Spec{Kind: Append, Index: index, DType: matrix.Uint8, Rows: out.Table.Rows, Cols: out.Table.RowBytes()}, operands...)
+	s := Spec{Kind: Append, Index: index, DType: matrix.Uint8, Rows: out.Table.Rows, Cols: out.Table.RowBytes()}
+	if out.Table.Matches() {
+		s.Matched = out.Table.Where.Cols
+	}
+	r := l.term(s, operands...)
 	label(r, out.Name, out.Name)
 	return r.Term
 }

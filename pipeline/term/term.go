@@ -69,13 +69,15 @@ type Spec struct {
 	Rows, Cols        int
 
 	Index, Row, Col, Block int
-	Generator              element.Generator
-	Map                    *op.Map
-	Reduction              *op.Reduction
-	Fold                   fold.Fold
-	Problem                *solve.Problem // equal ones are the same
-	Loop                   *graph.Loop    // also set to put a term Within a loop that it does not vary in
-	bits                   uint64         // a float64 would equate 0 with -0 and never NaN with itself
+	// Matched is the width of an Append's where, if that is a matrix.
+	Matched   int
+	Generator element.Generator
+	Map       *op.Map
+	Reduction *op.Reduction
+	Fold      fold.Fold
+	Problem   *solve.Problem // equal ones are the same
+	Loop      *graph.Loop    // also set to put a term Within a loop that it does not vary in
+	bits      uint64         // a float64 would equate 0 with -0 and never NaN with itself
 }
 
 // Value is the number of a Fill.

@@ -32,7 +32,6 @@ var (
 	CMGT       = Encoding{"cmgt", 0x4ea03400}
 
 	// These have no form for 8 bytes.
-	SMAX   = Encoding{"smax", 0x4ea06400}
 	UMULL  = Encoding{"umull", 0x2ea0c000}
 	UMULL2 = Encoding{"umull2", 0x6ea0c000}
 	NOT    = Encoding{"not", 0x6e205800}

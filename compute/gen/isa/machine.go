@@ -144,8 +144,6 @@ type Machine interface {
 
 	// MulWide is the two halves of the product of unsigned lanes of 4 bytes with a number.
 	MulWide(a lane.Value, by uint32) (high, low lane.Value)
-	// IntMax is the larger of signed lanes of 4 bytes.
-	IntMax(a, b lane.Value) lane.Value
 	// IntLess compares signed lanes.
 	IntLess(a, b lane.Value) lane.Mask
 

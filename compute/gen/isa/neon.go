@@ -198,8 +198,6 @@ func (m *neon) blend(mask, yes, no lane.Value) lane.Value {
 	return result
 }
 
-func (m *neon) IntMax(a, b lane.Value) lane.Value { return m.encode(asm.SMAX, 4, a, b) }
-
 func (m *neon) IntLess(a, b lane.Value) lane.Mask { return lane.Mask(m.encode(asm.CMGT, a.Size, b, a)) }
 
 func (m *neon) MulWide(a lane.Value, by uint32) (high, low lane.Value) {

@@ -218,8 +218,6 @@ func (m *x86) fused(mnemonic string, sum, a, b lane.Value) lane.Value {
 	return result
 }
 
-func (m *x86) IntMax(a, b lane.Value) lane.Value { return m.compute("VPMAXSD", b, a) }
-
 func (m *x86) IntLess(a, b lane.Value) lane.Mask {
 	return lane.Mask(m.into(m.mask(a.Size), "VPCMPGT"+sizeLetter(a.Size), a, b))
 }

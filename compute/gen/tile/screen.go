@@ -12,7 +12,7 @@ const chains = 4
 // screening is a family that works on one line of n floats. Body gets their size.
 func screening(name, params string, body func(k *kernel, size int)) family {
 	return family{
-		name: name, keys: "t matrix.DType", params: params, narrow: true,
+		name: name, keys: "t matrix.DType", params: params,
 		kernels: forTypes(func(k *kernel, t matrix.DType) { body(k, t.Size()) }, floats...),
 	}
 }
@@ -31,24 +31,29 @@ func (k *kernel) deliver(vectors []lane.Value, combine func(a, b lane.Value) lan
 	k.Store(k.total(all, combine), isa.At(k.param(param)), all.Size)
 }
 
-// weighings find the largest magnitude, NaN aside, and the sum of the squares.
-var weighings = screening("weigh", "line *byte, n int, peak, squares *byte", func(k *kernel, size int) {
-	line, peaks, squares := k.param("line"), k.zeros(size, chains), k.zeros(size, chains)
+// weighings take a centre off a line. They find the largest magnitude, NaN aside, the sum of
+// the squares, and the dot product with another line.
+var weighings = screening("weigh", "line, centre, other *byte, n int, peak, squares, dot *byte", func(k *kernel, size int) {
+	line, centre, other := k.param("line"), k.param("centre"), k.param("other")
+	peaks, squares, dots := k.zeros(size, chains/2), k.zeros(size, chains/2), k.zeros(size, chains/2)
 	k.coverChains(size, func(p piece, chain int) {
-		v := k.load(p, line, size)
+		v := k.load(p, line, size).Sub(k.load(p, centre, size))
+		chain %= len(peaks)
 		k.Set(squares[chain], squares[chain].PlusProduct(v, v))
+		k.Set(dots[chain], dots[chain].PlusProduct(v, k.load(p, other, size)))
 		k.Set(peaks[chain], v.Abs().Max(peaks[chain]))
 	})
 	k.deliver(peaks, lane.Value.Max, "peak")
 	k.deliver(squares, lane.Value.Add, "squares")
+	k.deliver(dots, lane.Value.Add, "dot")
 })
 
-// roundings scale into the range of int8 and round, and sum the squares of what rounding takes off.
-var roundings = screening("round", "dst, line *byte, n int, factor, squares *byte", func(k *kernel, size int) {
-	dst, line, squares := k.param("dst"), k.param("line"), k.zeros(size, chains)
+// roundings take a centre off, scale into the range of int8 and round, and sum the squares of what rounding takes off.
+var roundings = screening("round", "dst, line, centre *byte, n int, factor, squares *byte", func(k *kernel, size int) {
+	dst, line, centre, squares := k.param("dst"), k.param("line"), k.param("centre"), k.zeros(size, chains)
 	factor := k.Broadcast(size, isa.At(k.param("factor")))
 	k.coverChains(size, func(p piece, chain int) {
-		v, shifter := k.load(p, line, size).Mul(factor), factor.Constant(factor.Shifter())
+		v, shifter := k.load(p, line, size).Sub(k.load(p, centre, size)).Mul(factor), factor.Constant(factor.Shifter())
 		whole := v.Add(shifter)
 		loss := v.Sub(whole.Sub(shifter))
 		k.Set(squares[chain], squares[chain].PlusProduct(loss, loss))
@@ -57,10 +62,60 @@ var roundings = screening("round", "dst, line *byte, n int, factor, squares *byt
 	k.deliver(squares, lane.Value.Add, "squares")
 })
 
-var lineDots = screening("dot", "a, b *byte, n int, sum *byte", func(k *kernel, size int) {
-	a, b, sums := k.param("a"), k.param("b"), k.zeros(size, chains)
-	k.coverChains(size, func(p piece, chain int) {
-		k.Set(sums[chain], sums[chain].PlusProduct(k.load(p, a, size), k.load(p, b, size)))
+// lineSums add up the products of the two factors that each pair of elements gives.
+func lineSums(name string, factors func(a, b lane.Value) (x, y lane.Value)) family {
+	return screening(name, "a, b *byte, n int, sum *byte", func(k *kernel, size int) {
+		a, b, sums := k.param("a"), k.param("b"), k.zeros(size, chains)
+		k.coverChains(size, func(p piece, chain int) {
+			k.Set(sums[chain], sums[chain].PlusProduct(factors(k.load(p, a, size), k.load(p, b, size))))
+		})
+		k.deliver(sums, lane.Value.Add, "sum")
 	})
-	k.deliver(sums, lane.Value.Add, "sum")
+}
+
+var (
+	lineDots      = lineSums("dot", func(a, b lane.Value) (x, y lane.Value) { return a, b })
+	lineDistances = lineSums("distance", func(a, b lane.Value) (x, y lane.Value) { x = a.Sub(b); return x, x })
+)
+
+// boundings are screen.bound. Lines have whole vectors, and each row has a record of
+// recordFloats numbers: its step, reach and loss first, and its shift that many bytes in.
+var boundings = screening("bound", "dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte", func(k *kernel, size int) {
+	const recordFloats = 6
+	lanes, cols, col, shift := k.lanes(size), k.param("cols"), k.integer(isa.N(0)), k.param("shift")
+	sign := k.Broadcast(size, isa.At(k.param("sign")))
+	strip := func(vectors int) {
+		var weights [4][]lane.Value
+		lines := k.lines("weights")
+		for i := range weights {
+			for v := range vectors {
+				weights[i] = append(weights[i], k.load(piece{col, v * lanes, lanes}, lines.data, size))
+			}
+			k.advance(lines, 1)
+		}
+		dst, src, record := k.lines("dst"), k.lines("src"), k.param("records")
+		k.eachLine(func() {
+			field := func(i int) lane.Value { return k.Broadcast(size, isa.At(record).Plus(i*size)) }
+			step, reach, loss := field(0), field(1), field(2)
+			shifted := k.Broadcast(size, isa.Address{Base: record, Index: shift, Scale: 1}).Mul(sign)
+			for v := range vectors {
+				p := piece{col, v * lanes, lanes}
+				var x lane.Value
+				if size == 4 {
+					x = k.Convert(f32, matrix.Int32, k.load(p, src.data, 4))
+				} else {
+					x = k.Widen(f64, matrix.Int32, p.in(src.data, 4), lanes)
+				}
+				sum := shifted.Add(weights[3][v]).PlusProduct(x.Mul(step), weights[0][v])
+				k.store(sum.PlusProduct(reach, weights[1][v]).PlusProduct(loss, weights[2][v]), p, dst.data)
+			}
+			k.Change(record, isa.Add, isa.N(recordFloats*size))
+		}, dst, src)
+	}
+	vectors := 4
+	if k.Bytes() == 32 { // AVX2 has half the registers
+		vectors = 2
+	}
+	k.while(col, cols, vectors*lanes, func(string) { strip(vectors) })
+	k.while(col, cols, lanes, func(string) { strip(1) })
 })

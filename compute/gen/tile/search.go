@@ -44,7 +44,7 @@ var skips = family{
 // is at most one for every 64 bytes of a line, and four more.
 var sifts = family{
 	name: "sift", keys: "t matrix.DType", params: "src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int",
-	kernels: forTypes((*kernel).sift, f32, f64, matrix.Int32),
+	kernels: forTypes((*kernel).sift, floats...),
 }
 
 func (k *kernel) sift(t matrix.DType) {
@@ -52,7 +52,7 @@ func (k *kernel) sift(t matrix.DType) {
 	line, src, bands, bars := k.ragged(size, k.param("cols")), k.lines("src"), k.param("bands"), k.param("bars")
 	count := k.integer(isa.N(0))
 	test := func(col isa.Int, vectors int, read reader) {
-		peaks := k.peaks(t, k.walker(piece{index: col}.in(src.data, size), src.stride), vectors, read)
+		peaks := k.peaks(k.walker(piece{index: col}.in(src.data, size), src.stride), vectors, read)
 		var hit isa.Int
 		for i, peak := range peaks {
 			if bits := k.above(t, peak, read(piece{index: col, skip: i * lanes}.in(bars, size))); i == 0 {
@@ -87,21 +87,16 @@ func (k *kernel) sift(t matrix.DType) {
 }
 
 // peaks is the largest elements of eight lines, NaN aside, for some neighbouring vectors.
-func (k *kernel) peaks(t matrix.DType, next func() isa.Address, vectors int, read reader) []lane.Value {
+func (k *kernel) peaks(next func() isa.Address, vectors int, read reader) []lane.Value {
 	peaks := make([]lane.Value, vectors)
 	for line := range 8 {
 		at := next()
 		for i, peak := range peaks {
-			switch x := read(at.Plus(i * k.Bytes())); {
-			case t.IsFloat() && line == 0:
-				peaks[i] = x.Max(x.Constant(math.Inf(-1)))
-			case t.IsFloat():
-				peaks[i] = x.Max(peak)
-			case line == 0:
-				peaks[i] = x
-			default:
-				peaks[i] = k.IntMax(x, peak)
+			x := read(at.Plus(i * k.Bytes()))
+			if line == 0 {
+				peak = x.Constant(math.Inf(-1))
 			}
+			peaks[i] = x.Max(peak)
 		}
 	}
 	return peaks
@@ -109,9 +104,6 @@ func (k *kernel) peaks(t matrix.DType, next func() isa.Address, vectors int, rea
 
 // above has a bit for each lane in which peak is above bar, or bar is NaN.
 func (k *kernel) above(t matrix.DType, peak, bar lane.Value) isa.Int {
-	if !t.IsFloat() {
-		return k.Bits(k.IntLess(bar, peak))
-	}
 	bits := k.Bits(peak.LessEqual(bar))
 	k.Change(bits, isa.Xor, isa.N(1<<k.lanes(t.Size())-1))
 	return bits

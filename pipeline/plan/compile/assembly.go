@@ -49,6 +49,8 @@ type assembler struct {
 	// Reductions with one fold of one value, such as topk and argtopk, share their state.
 	downward map[foldOf]*program.Total
 	sideways map[foldOf]*register
+	// screened has what emits the search for each fold whose product is never made.
+	screened map[foldOf]func(states *register) *register
 }
 
 type foldOf struct {
@@ -60,7 +62,7 @@ func (p *Pass) newAssembler(cols int, order, keptOrder matrix.Order) *assembler 
 	code := p.store.newCompiler(p.Draft.Seed().Length, cols, order)
 	return &assembler{
 		Assembly: Assembly{Program: code.program}, pass: p, code: code, keptOrder: keptOrder,
-		downward: map[foldOf]*program.Total{}, sideways: map[foldOf]*register{},
+		downward: map[foldOf]*program.Total{}, sideways: map[foldOf]*register{}, screened: map[foldOf]func(*register) *register{},
 	}
 }
 
@@ -95,10 +97,16 @@ func (a *assembler) member(m draft.Member) {
 		c.value(m.Ref)
 	case draft.Writing:
 		a.store(m.Ref, c.value(m.Panels[0]))
-	case draft.Appending:
-		a.append(m.Ref.Term)
+	case draft.Appending, draft.Collecting:
+		if t.Matched > 0 {
+			a.match(m)
+		} else {
+			a.append(t)
+		}
 	case draft.Projecting:
-		c.define(m.Ref, a.project(m))
+		if !a.screens(m) {
+			c.define(m.Ref, a.project(m))
+		}
 	case draft.Crossing:
 		dtype := c.store.FactorType(t)
 		a.cross(m, c.as(m.Panels[0], dtype), c.as(m.Panels[1], dtype))
@@ -187,11 +195,15 @@ func (a *assembler) cross(m draft.Member, left, right *register) {
 
 func (a *assembler) fold(m draft.Member) {
 	c, t, operand := a.code, m.Ref.Term, m.Panels[0]
-	key, source := foldOf{t.Fold, operand}, c.as(operand, operand.Term.DType.Float())
+	key, source := foldOf{t.Fold, operand}, func() *register { return c.as(operand, operand.Term.DType.Float()) }
 	if m.Role == draft.FoldingAcross {
 		if a.sideways[key] == nil {
 			states := c.register(matrix.Uint8, operand.Rows(), t.Fold.ColumnBytes(), matrix.RowMajor)
-			a.sideways[key] = c.emit(instruction{Opcode: program.FoldAcross, Term: t, Dst: states}, source)
+			if search := a.screened[key]; search != nil {
+				a.sideways[key] = search(states)
+			} else {
+				a.sideways[key] = c.emit(instruction{Opcode: program.FoldAcross, Term: t, Dst: states}, source())
+			}
 		}
 		result := c.register(t.DType, m.Ref.Rows(), m.Ref.Cols(), matrix.RowMajor)
 		c.define(m.Ref, c.emit(instruction{Opcode: program.FoldResult, Term: t, Dst: result}, a.sideways[key]))
@@ -200,7 +212,7 @@ func (a *assembler) fold(m draft.Member) {
 	if a.downward[key] == nil {
 		total := &program.Total{Form: t.Fold, Cols: t.Cols}
 		a.downward[key], a.Totals = total, append(a.Totals, total)
-		c.emit(instruction{Opcode: program.FoldDown, Term: t, Total: total}, source)
+		c.emit(instruction{Opcode: program.FoldDown, Term: t, Total: total}, source())
 	}
 	a.deliver(a.downward[key], m, false)
 }

@@ -54,7 +54,13 @@ func (s *Store) access(r term.Ref) (program.Access, bool) {
 
 // Table is what an Append term writes.
 func (s *Store) Table(t *term.Term) *program.Table {
-	return &program.Table{Table: s.graph.Outputs[t.Index].Table, Graph: s.graph}
+	table := &program.Table{Table: s.graph.Outputs[t.Index].Table, Graph: s.graph}
+	if table.Matches() {
+		const mostRows, shareOfArena = 64 << 10, 64
+		rowBytes := max(table.MatchBytes(), s.graph.DataBytes(table.Table))
+		table.Window = min(mostRows, round.Up(1+int(s.budget.Arenas[program.Host])/shareOfArena/s.budget.Lanes/rowBytes, 8))
+	}
+	return table
 }
 
 // Commit takes in what a pass has made.

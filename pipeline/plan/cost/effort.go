@@ -37,7 +37,11 @@ func (m Machine) Effort(p *program.Program) *Effort {
 		case program.Append:
 			w := m.Appending(in.Table)
 			e.whole.Add(1, &w)
-			e.Stored += float64(in.Access.Value.Span())
+			if e.Stored += float64(in.Access.Value.Span()); g == nil {
+				g = in.Sources[len(in.Sources)-1]
+			}
+		case program.Screen:
+			e.whole.Add(1, new(m.Searching(in.Search, in.Resident.Program.Rows, g.Rows, in.A().Cols)))
 		case program.Take, program.Diagonal:
 			if in.Access.Value != nil {
 				e.transfer(in, g, m.Shares)
@@ -121,6 +125,6 @@ func (m Machine) Appending(t *program.Table) Work {
 // Chunking is what it adds to cut a table into chunks from windows of that many rows, in that many lanes.
 func Chunking(t *program.Table, window, lanes int) Work {
 	const columnsInChunk = 16 // that many cost as much as the chunk itself
-	chunks := round.DivUp(t.Rows, t.ChunkRows(window))
+	chunks := round.DivUp(t.Rows, min(window, t.ChunkRows(window)))
 	return Work{Chunk: float64(chunks) * (1 + float64(t.Columns())/columnsInChunk), Touch: float64(lanes * t.Heap(window) / 4)}
 }

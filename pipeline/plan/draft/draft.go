@@ -141,6 +141,8 @@ func (d *Draft) admits(m Member) bool {
 		return false
 	case m.Role == Weighting:
 		return seed.Role == Tiling && m.Ref.Rows() == seed.Ref.Cols()
+	case m.Role == Collecting:
+		return seed.Role == Tiling && m.Ref.Cols() == seed.Ref.Cols()
 	case seed.Role == Tiling:
 		needsOnlyTheTile := m.Role == Mapping || m.Role == Writing || m.Role == FoldingDown
 		return needsOnlyTheTile && m.Ref.Cols() == seed.Ref.Cols()

@@ -10,6 +10,7 @@ const (
 	Mapping    Role = iota + 1 // panel by panel, with no other data
 	Writing                    // an output
 	Appending                  // a table
+	Collecting                 // a table of matches, from tiles whose columns are its mask's rows
 	Projecting                 // a panel times a resident factor
 	Crossing                   // a sum over panels of one's transpose times another
 	Weighting                  // the same, of finished tiles and a Whole factor
@@ -37,13 +38,16 @@ type Member struct {
 
 // InPanels reports whether later members of the pass can use the result.
 func (m Member) InPanels() bool {
-	return !m.Total() && m.Role != Writing && m.Role != Appending && m.Role != Delivering && m.Role != Factoring
+	return !m.Total() && m.Role != Writing && m.Role != Appending && m.Role != Collecting && m.Role != Delivering && m.Role != Factoring
 }
 
 // Total reports whether the result is known only when the pass ends.
 func (m Member) Total() bool {
 	return m.Role == Crossing || m.Role == Weighting || m.Role == Grouping || m.Role == FoldingDown || m.Role == Absorbing || m.Role == Solving
 }
+
+// FollowsTiles reports whether the member can only be in a pass whose seed is tiled.
+func (m Member) FollowsTiles() bool { return m.Role == Weighting || m.Role == Collecting }
 
 // StandingBytes is the memory that the member takes throughout a sweep.
 func (m Member) StandingBytes() float64 {
@@ -73,7 +77,10 @@ func ways(t *term.Term) (all []Member) {
 	case term.Output:
 		return []Member{along(Writing, self, t.A()), along(Writing, self.T(), t.A().T())}
 	case term.Append:
-		return []Member{{Role: Appending, Ref: self, Length: t.Rows, Panels: t.Operands}}
+		if all = []Member{{Role: Appending, Ref: self, Length: t.Rows, Panels: t.Operands}}; t.Matched > 0 {
+			all = append(all, Member{Role: Collecting, Ref: self.T(), Length: t.Matched, Panels: self.T().Operands()})
+		}
+		return all
 	case term.Reduce:
 		return []Member{along(FoldingDown, self, t.A()), along(FoldingAcross, self.T(), t.A().T())}
 	case term.PanelR:

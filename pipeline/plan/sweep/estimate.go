@@ -47,7 +47,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 
 	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active})
 	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
-	around += s.machine.Seconds(s.spooling, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
+	around += s.machine.Seconds(s.spooling.Work, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
 }
 
@@ -67,6 +67,10 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 			standing, flops = in.Dst.Bytes(), term.ProductFlops(in.Dst.Rows, in.Dst.Cols, in.A().Rows, in.Total.Triangle)
 			hot -= in.Dst.Span() - min(in.Dst.Span(), cost.CacheBytes/3)
 			visits *= float64(2 * round.DivUp(c.piece.Rows, s.budget.Site.Grain().Block)) // each block reads and writes
+		case program.Screen: // its arithmetic is part of the effort, and a short panel slows that
+			rounded := float64(in.Resident.Packed.Len)
+			w[cost.Cache] += 4 * rounded * float64(panels*round.DivUp(c.piece.Rows, in.Search.Cols))
+			continue
 		default:
 			continue
 		}

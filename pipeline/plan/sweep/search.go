@@ -8,6 +8,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/qr"
 	"github.com/gemmbatch/gemmbatch/compute/round"
+	"github.com/gemmbatch/gemmbatch/compute/screen"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -31,15 +32,13 @@ type search struct {
 	chunks     []int
 	// windowRowBytes is the size of a row of all the registers that hold a window.
 	windowRowBytes int
-	// spilt is the size of the spools that are in files.
-	spools []program.Spool
-	spilt  int64
+	spooling       method.Spooling
 	// running has the forms of the totals that are triangular factors.
 	running []qr.Running
 	// below is the memory under the lanes': values, spools and residents.
 	below program.Shelves
-	// setUp is the work of loading the residents, and spooling that of filling the spools.
-	setUp, spooling cost.Work
+	// setUp is the work of loading the residents.
+	setUp cost.Work
 	// A lane takes this much for loading residents, for factoring, and on the heap.
 	setUpBytes, workBytes, heap int
 }
@@ -75,7 +74,8 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 		return nil
 	}
 	s.findRunning()
-	s.placeSpools()
+	s.spooling = setting.PlaceSpools(s.code.Tables, &s.below[program.Host])
+	s.heap = s.spooling.Heap
 	s.placeResidents()
 	for _, g := range s.code.Program.Registers {
 		if g.Windowed() {
@@ -88,10 +88,11 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	}
 	s.code.Program.Place(best.piece)
 	s.code.Totals.Place(math.MaxInt)
+	outline.Screened = slices.ContainsFunc(s.code.Residents, func(r *program.Resident) bool { return r.Search != nil })
 	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
-	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spooling.Spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
 	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
-	proposal.Scratch = s.spilt
+	proposal.Scratch = s.spooling.Spilt
 	return proposal
 }
 
@@ -158,7 +159,9 @@ func (s *search) placeResidents() {
 	for _, r := range s.code.Residents {
 		g := r.Program.External
 		r.Room = s.below[site.Space()].Room(program.Aligned(g.DType, g.Rows, g.Cols, g.Order, site.Grain().LineAlign))
-		if s.budget.Limits.Arena == 0 {
+		if r.Search != nil {
+			r.Packed = s.below[program.Host].Take(screen.CentresBytes(g.Cols, g.DType) + screen.FactorBytes(g.Rows, g.Cols, g.DType))
+		} else if s.budget.Limits.Arena == 0 {
 			r.Packed = s.below[program.Host].Take(site.PackedBytes(r.Layout))
 		}
 		loading := s.machine.Effort(r.Program).Cut(1, 1)

@@ -6,6 +6,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -24,6 +25,9 @@ type Feed struct {
 	Worker                      [program.Spaces]program.Span
 
 	Product term.Ref
+	// Matches has the instruction of each table that the finishers collect, and Spools their carried columns.
+	Matches []*program.Instruction
+	Spools  []program.Spool
 }
 
 // Slots is rooms of one size, Bytes apart.
@@ -54,7 +58,7 @@ func (f *Feed) Programs() iter.Seq2[*program.Program, float64] {
 
 // Outline implements method.Method.
 func (f *Feed) Outline() method.Outline {
-	o := method.Outline{Kind: "tiles", Tile: []int{f.Rows, f.Cols, f.Depth}, Threads: f.Threads, Triangle: f.Triangle}
+	o := method.Outline{Kind: "tiles", Tile: []int{f.Rows, f.Cols, f.Depth}, Threads: f.Threads, Triangle: f.square()}
 	if f.Product.Flip {
 		o.Tile[0], o.Tile[1] = f.Cols, f.Rows
 	}
@@ -78,11 +82,15 @@ type feeder struct {
 	efforts [2]*cost.Effort
 	heap    int
 	// below is the memory that values take.
-	below program.Shelves
+	below    program.Shelves
+	spooling method.Spooling
 }
 
-func newFeeder(setting method.Setting, blank Feed, below program.Shelves) *feeder {
+// newFeeder is for a pass that writes the tables of that epilogue.
+func newFeeder(setting method.Setting, blank Feed, below program.Shelves, epilogue compile.Assembly) *feeder {
 	f := &feeder{budget: setting.Budget, machine: setting.Machine, blank: blank, below: below}
+	f.spooling = setting.PlaceSpools(epilogue.Tables, &f.below[program.Host])
+	f.blank.Matches, f.blank.Spools = epilogue.Program.Appends(), f.spooling.Spools
 	for side, p := range blank.Factors {
 		f.efforts[side], f.heap = f.machine.Effort(p), f.heap+f.budget.Heap(p)
 	}
@@ -98,6 +106,14 @@ func (f *feeder) layOut(g Grid) (Feed, program.Shelves) {
 		feed.Rooms[side] = takeSlots(&all[site.Space()], g.Slots[side], program.Aligned(made.DType, rows, g.Depth, made.Order, site.Grain().LineAlign))
 	}
 	return feed, all
+}
+
+// tablesHeap is what the finishers take to write tables.
+func (f *Feed) tablesHeap(spooling method.Spooling) (bytes int) {
+	for _, in := range f.Matches {
+		bytes += f.Finishers*in.Table.Heap(in.Table.Window) + in.Total.Form.(program.Band).Heap(f.Cols)
+	}
+	return bytes + f.Finishers*spooling.Heap
 }
 
 func (f *feeder) strips(feed *Feed, side int) program.Piece {
@@ -140,6 +156,8 @@ func (f *feeder) seconds(g *Grid, w cost.Work) float64 {
 		loading[cost.Link] += f.blank.Factors[side].External.Bytes()
 		w.Add(times, &loading)
 	}
+	w.Add(1, &f.spooling.Work)
+	w[cost.Chunk] += float64(across * len(f.blank.Matches))
 	pace := f.machine.Full()
 	pace.Threads, pace.Turns = min(pace.Threads, float64(f.budget.Crew+f.budget.Site.Copiers(f.budget.Crew))), 1/(1.0/16+1/g.steps())
 	parts := g.tiles()

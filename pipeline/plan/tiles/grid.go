@@ -32,12 +32,24 @@ type Grid struct {
 	// Triangle is set if the factors are the same, and only the tiles on and below
 	// the diagonal are computed. Left then has slots only if Right's are too few.
 	Triangle bool
+	// Half, unless Full, has the only tiles that are wanted of a square product, which need not be symmetric.
+	Half compute.Triangle
 	// Banded is set if totals are built up over each band, which one process must then do whole.
-	Banded bool
+	// In a Triangle they are built up over all bands. Downward is set if each band needs its tiles in order.
+	Banded, Downward bool
 }
 
 // Flops is the arithmetic of the whole product.
-func (g *Grid) Flops() float64 { return term.ProductFlops(g.M, g.N, g.K, g.Triangle) }
+func (g *Grid) Flops() float64 {
+	if g.Half == compute.Full {
+		return term.ProductFlops(g.M, g.N, g.K, g.Triangle)
+	}
+	last := g.M % g.Rows // the tiles on the diagonal are computed whole
+	return (term.ProductFlops(g.M, g.N, g.K, false) + term.ProductFlops(g.M-last, g.Rows, g.K, false) + term.ProductFlops(last, last, g.K, false)) / 2
+}
+
+// square reports whether about half of the tiles are left out, for which they must be square.
+func (g *Grid) square() bool { return g.Triangle || g.Half != compute.Full }
 
 // counts is the number of tiles down and across, and of steps in each.
 func (g *Grid) counts() (down, across, steps int) {
@@ -46,10 +58,18 @@ func (g *Grid) counts() (down, across, steps int) {
 
 func (g *Grid) tiles() int {
 	down, across, _ := g.counts()
-	if g.Triangle {
+	if g.square() {
 		return down * (down + 1) / 2
 	}
 	return down * across
+}
+
+// share is the part of the product's elements that the pass has.
+func (g *Grid) share() float64 {
+	if down, across, _ := g.counts(); g.Half != compute.Full {
+		return float64(g.tiles()) / float64(down) / float64(across)
+	}
+	return 1
 }
 
 func (g *Grid) steps() float64 { return float64(g.tiles()) * float64(round.DivUp(g.K, g.Depth)) }
@@ -76,7 +96,7 @@ func (g *Grid) Boundaries() iter.Seq2[int, float64] {
 		unit, done := 0, 0.0
 		for tile, closesBand := range g.walk {
 			unit, done = unit+g.subtotals(), done+term.ProductFlops(tile.Rows, tile.Cols, g.K, g.diagonal(tile))
-			if (closesBand || !g.Banded) && !yield(unit, done) {
+			if (closesBand && !g.Triangle || !g.Banded || unit == g.Units()) && !yield(unit, done) {
 				return
 			}
 		}
@@ -85,7 +105,7 @@ func (g *Grid) Boundaries() iter.Seq2[int, float64] {
 
 // Fingerprint implements method.Method.
 func (g *Grid) Fingerprint() string {
-	return fmt.Sprint(g.M, g.N, g.K, g.Rows, g.Cols, g.Depth, g.Triangle)
+	return fmt.Sprint(g.M, g.N, g.K, g.Rows, g.Cols, g.Depth, g.Triangle, g.Half)
 }
 
 func (g *Grid) diagonal(tile matrix.Rect) bool { return g.Triangle && tile.Row == tile.Col }
@@ -95,17 +115,19 @@ func (g *Grid) diagonal(tile matrix.Rect) bool { return g.Triangle && tile.Row =
 func (g *Grid) walk(yield func(tile matrix.Rect, closesBand bool) bool) {
 	down, across, _ := g.counts()
 	for j := range across {
-		first := 0
-		if g.Triangle {
+		first, end := 0, down
+		if g.Triangle || g.Half == compute.Lower {
 			first = j
+		} else if g.Half == compute.Upper {
+			end = j + 1
 		}
-		for n := first; n < down; n++ {
+		for n := first; n < end; n++ {
 			i := n
-			if j%2 == 1 {
-				i = down - 1 - (n - first)
+			if j%2 == 1 && !g.Downward {
+				i = end - 1 - (n - first)
 			}
 			row, col := i*g.Rows, j*g.Cols
-			if !yield(matrix.Rect{Row: row, Col: col, Rows: min(g.Rows, g.M-row), Cols: min(g.Cols, g.N-col)}, n == down-1) {
+			if !yield(matrix.Rect{Row: row, Col: col, Rows: min(g.Rows, g.M-row), Cols: min(g.Cols, g.N-col)}, n == end-1) {
 				return
 			}
 		}
@@ -118,6 +140,8 @@ func (g *Grid) loads() (times [2]float64) {
 	times = [2]float64{float64(across), float64(down)}
 	if g.Triangle {
 		times = [2]float64{float64(down-1) / 2, float64(down+1) / 2}
+	} else if g.square() {
+		times = [2]float64{float64(down+1) / 2, float64(down+1) / 2}
 	}
 	if g.Slots[Right] >= steps {
 		times[Right] = 1

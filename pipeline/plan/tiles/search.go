@@ -9,6 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 const (
@@ -24,7 +25,11 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	// would otherwise differ, and S >= max(S) could be false everywhere.
 	first, repeated := setting.Earlier[product.Term].(*Tiled)
 	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols()}
-	g.Banded = repeated || d.Repeats || slices.ContainsFunc(d.Members, draft.Member.Total)
+	g.Downward = slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Role == draft.Collecting })
+	if g.M == g.N && !repeated && d.LaterUsers(d.Seed(), 1) == 0 {
+		g.Half = wantedHalf(d.Members[1:])
+	}
+	g.Banded = repeated || d.Repeats || g.Downward || slices.ContainsFunc(d.Members, draft.Member.Total)
 	// Totals need every tile of a band, which a triangle does not have. Yet what is
 	// kept of a symmetric product must come from one, or it would not be symmetric to the bit.
 	keeps := slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Role == draft.Writing || m.InPanels() && d.Outlasts(m) })
@@ -40,24 +45,51 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 		best.try(g)
 	} else {
 		whole.leavesRoom = d.Repeats
-		best = bestOfAll(whole, newScreener(pass, setting, blank, whole.code.Totals), g, b.Site.Grain().Side)
+		best = bestOfAll(pass, whole, setting, g)
 	}
 	if math.IsInf(best.seconds, 1) {
 		return nil
 	}
 	proposal := best.judge.propose(best.grid)
-	proposal.Flops = g.Flops() + whole.weighting.flops
+	proposal.Flops, proposal.Scratch = best.grid.Flops()+whole.weighting.flops, whole.feeder.spooling.Spilt
 	return proposal
 }
 
-func bestOfAll(whole *tiler, screener *screener, g Grid, side int) finding {
+// wantedHalf is the triangle that has all the matches, if the members want nothing else.
+func wantedHalf(members []draft.Member) compute.Triangle {
+	low, high := term.Everywhere.High, term.Everywhere.Low
+	for _, m := range members {
+		if m.Role != draft.Collecting {
+			return compute.Full
+		}
+		reach := m.Panels[len(m.Panels)-1].Reach()
+		low, high = min(low, reach.Low), max(high, reach.High)
+	}
+	switch {
+	case len(members) == 0:
+	case high <= 0:
+		return compute.Lower
+	case low >= 0:
+		return compute.Upper
+	}
+	return compute.Full
+}
+
+func bestOfAll(pass *compile.Pass, whole *tiler, setting method.Setting, g Grid) finding {
+	side := setting.Budget.Site.Grain().Side
 	best := search(whole, g, side, side)
 	if math.IsInf(best.seconds, 1) {
 		best = search(whole, g, side, 1)
 	}
-	if screener != nil {
-		if screened := search(screener, g, side, side); screened.seconds < best.seconds {
-			return screened
+	// One triangle adds to the rankings of all bands, so processes cannot share it.
+	for _, g.Triangle = range []bool{false, true} {
+		if g.Triangle && (!whole.feeder.blank.Product.Term.Gram() || setting.Machine.Shares > 1) {
+			break
+		}
+		if screener := newScreener(pass, whole, setting, g.Triangle); screener != nil {
+			if screened := search(screener, g, side, side); screened.seconds < best.seconds {
+				best = screened
+			}
 		}
 	}
 	return best
@@ -93,12 +125,12 @@ func (f *finding) try(g Grid) (better bool) {
 func search(j judge, g Grid, side, shortest int) finding {
 	shallowest, deepest := j.depths()
 	sizes := [3][]int{evenCuts(g.M, side, shortest, longestTile), evenCuts(g.N, side, shortest, longestTile), evenCuts(g.K, side, max(shortest, shallowest), deepest)}
-	if g.Triangle {
+	if g.square() {
 		sizes[1] = sizes[1][:1] // tiles are square
 	}
 	best, bestAt := finding{judge: j, seconds: math.Inf(1)}, [3]int{}
 	try := func(at [3]int) {
-		if g.Rows, g.Cols, g.Depth = sizes[0][at[0]], sizes[1][at[1]], sizes[2][at[2]]; g.Triangle {
+		if g.Rows, g.Cols, g.Depth = sizes[0][at[0]], sizes[1][at[1]], sizes[2][at[2]]; g.square() {
 			g.Cols = g.Rows
 		}
 		if best.try(g) {

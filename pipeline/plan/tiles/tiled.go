@@ -12,6 +12,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // Tiled is the pass that computes every element of a product.
@@ -79,7 +80,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 		t.code = pass.Epilogue(compute.SumType(t.dtype), t.order, program.Passing)
 	}
 	m := setting.Machine
-	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
+	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves(), t.code), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
 	for _, in := range t.code.Program.Instructions {
 		if w := &t.weighting; in.Opcode == program.Cross {
 			flops := 2 * in.A().Elements() * float64(in.Dst.Rows)
@@ -89,7 +90,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 
 	// Where storing a tile takes the cores that multiply, a second slot hides only the
 	// wait for the disk, and a larger tile may be worth more. Sums serve as a second slot.
-	switch multiplying := m.Seconds(cost.Work{cost.Multiply: m.Multiplying(blank.Flops(), t.dtype)}, m.Full()); {
+	switch multiplying := m.Seconds(cost.Work{cost.Multiply: m.Multiplying(term.ProductFlops(blank.M, blank.N, blank.K, blank.square()), t.dtype)}, m.Full()); {
 	case inPlace && t.summed:
 		t.cSlots = []int{1}
 	case inPlace && multiplying > 2 && m.Spill(t.effort.Stored) < multiplying/32:
@@ -171,7 +172,7 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 	}
 	c.state = all[program.Host].Take(t.code.Totals.Measure(g.Cols))
 	c.need = budget.Need{
-		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals),
+		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals) + feed.tablesHeap(t.feeder.spooling),
 		Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true,
 	}
 	if t.weighting.flops > 0 {
@@ -193,7 +194,7 @@ func (t *tiler) estimate(c *tiling) float64 {
 
 	down, across, _ := g.counts()
 	storing, tile := t.effort.Cut(down, across), c.Epilogue.External
-	w.Add(1, &storing)
+	w.Add(g.share(), &storing)
 	w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
 	if w[cost.Memory] += tile.Bytes() / 2; t.summed {
 		w[cost.Memory] += 2 * float64(g.subtotals()) * tile.Bytes()
