@@ -97,7 +97,7 @@ func TestAUserWhoIsShutOutIsToldWhatToDo(t *testing.T) {
 		"": "the folder belongs to user 0, who can let user 4001 write",
 		"chmod 777 out; chown 4002 out/.gemmbatch": "out/.gemmbatch belongs to user 4002: have it renamed or deleted",
 		"chmod 1777 out": "out/.gemmbatch belongs to user 0: have it renamed or deleted",
-		`chown 4001 out out/.gemmbatch; umask 77; : >"out/.gemmbatch/$(basename out/.gemmbatch/*/*.record .record).lock"`: "if no run of theirs is going, delete",
+		`chown 4001 out out/.gemmbatch; umask 77; : >"out/.gemmbatch/$(basename out/.gemmbatch/*/records/*.record .record).lock"`: "if no run of theirs is going, delete",
 	} {
 		s := newSite(t)
 		s.runs(0, "done")

@@ -37,6 +37,21 @@ func (f *folder) private() string {
 	return filepath.Join(f.shared(), version+"-"+strconv.Itoa(os.Geteuid()))
 }
 
+// records holds what outlives a run. Every run lists the private folder, which must
+// not grow with the number of outputs.
+func (f *folder) records() string { return filepath.Join(f.private(), "records") }
+
+// makeRecords replaces any rubbish in that folder's place. What fails shows when it is used.
+func (f *folder) makeRecords() {
+	switch info, err := lstat(f.records()); {
+	case err != nil || !info.IsDir():
+		_ = unix.Unlink(f.records())
+		_ = os.Mkdir(f.records(), 0o700)
+	case info.Mode().Perm() != 0o700:
+		_ = os.Chmod(f.records(), 0o700|info.Mode()&fs.ModeSetgid)
+	}
+}
+
 // prepare makes the folder and its FolderName.
 func (f *folder) prepare() (err error) {
 	if f.prepared {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gemmbatch/gemmbatch/io/volume"
 )
@@ -74,6 +77,16 @@ func (r record) covers(outputs []*ledger) bool {
 		}
 	}
 	return true
+}
+
+// Idle reports whether no run or submission holds the outputs, or has left anything to
+// finish or tidy. If they are also up to date, locking them would change nothing.
+func Idle(outputs []string) bool {
+	absent := func(path string) bool { return errors.Is(unix.Lstat(path, new(unix.Stat_t)), fs.ErrNotExist) }
+	c := newClaim(Request{Outputs: outputs})
+	return absent(c.head().path(kindCheckpoint)) && !slices.ContainsFunc(c.outputs, func(l *ledger) bool {
+		return !absent(l.path(kindLock)) || !absent(l.path(kindSubmitted))
+	})
 }
 
 // Stale says in words why the job has to run, or is empty if its outputs (as for

@@ -53,13 +53,27 @@ func (l *ledger) path(kind string) string {
 	if kind == kindLock || kind == kindSubmitted {
 		return filepath.Join(l.folder.shared(), l.key+"."+kind)
 	}
+	if lasts(kind) {
+		return filepath.Join(l.folder.records(), l.key+"."+kind)
+	}
+	return l.listed(kind)
+}
+
+// listed is the path of one of the folder's leftovers.
+func (l *ledger) listed(kind string) string {
 	return filepath.Join(l.folder.private(), l.key+"."+kind)
 }
+
+// lasts reports whether files of that kind outlive a run that succeeds.
+func lasts(kind string) bool { return kind == kindRecord }
 
 // create makes a new private file in place of whatever has that name.
 func (l *ledger) create(kind string, perm fs.FileMode) (f *os.File, err error) {
 	path := l.path(kind)
 	err = l.folder.inPrivate(func() error {
+		if lasts(kind) {
+			l.folder.makeRecords()
+		}
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}

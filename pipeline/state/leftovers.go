@@ -23,7 +23,7 @@ func (f *folder) leftovers() map[string][]string {
 	kinds := map[string][]string{}
 	for _, name := range names {
 		key, kind, _ := strings.Cut(name, ".")
-		if kind != "" && kind != kindRecord && len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
+		if kind != "" && len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
 			kinds[key] = append(kinds[key], kind)
 		}
 	}
@@ -44,7 +44,7 @@ func (c *Claim) clear(keep map[string]bool) (hasWorkspace bool) {
 		}
 		for _, kind := range kinds {
 			if kind != kindWorkspace && !keep[l.path(kind)] {
-				_ = os.RemoveAll(l.path(kind)) // what stays is removed by a later run
+				_ = os.RemoveAll(l.listed(kind)) // what stays is removed by a later run
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (l *ledger) purge(keep func(kinds []string) bool) {
 			if f, _, err := openHandle(l.path(kind), os.O_RDONLY); err == nil {
 				open = append(open, f)
 			}
-			_ = os.RemoveAll(l.path(kind))
+			_ = os.RemoveAll(l.listed(kind))
 		}
 	}
 	l.unlock()
