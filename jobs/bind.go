@@ -27,7 +27,8 @@ type OpenedColumn struct {
 
 // Bind checks shapes and types against the header of each of j.Inputs, and against each of
 // j.Columns. It returns what the job computes and a target for each of j.Outputs, in their
-// order. The graph's inputs are the job's and then the columns. Every error is an *Error.
+// order. The graph's inputs are the job's and then the columns, and its outputs are the job's
+// and then a verdict for each of j.Checks. Every error is an *Error.
 func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph, []matio.Target, error) {
 	var g graph.Graph
 	scope := &infer.Scope{
@@ -47,9 +48,16 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 		j.bindColumn(scope, &g, c, columns[i])
 	}
 	for _, s := range j.steps {
-		if err := s.define(scope); err != nil {
-			return graph.Graph{}, nil, err
+		if s.isCheck {
+			continue
 		}
+		if err := s.define(scope); err != nil {
+			return graph.Graph{}, nil, cmp.Or(j.falseCheck(scope), err)
+		}
+	}
+	verdicts, err := j.bindChecks(scope)
+	if err != nil {
+		return graph.Graph{}, nil, err
 	}
 	for _, out := range j.Outputs {
 		for _, c := range out.columns {
@@ -66,6 +74,7 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 		}
 		g.Outputs, targets[i] = append(g.Outputs, o), target
 	}
+	g.Outputs = append(g.Outputs, verdicts...)
 	g.Nodes = scope.Nodes + len(g.Inputs) + len(g.Outputs)
 	return g, targets, nil
 }

@@ -16,6 +16,7 @@ type Job struct {
 	Dir     string
 	Inputs  []Input  // sorted by name
 	Outputs []Output // in the order written; at least one
+	Checks  []Check  // in the order written
 	// Columns has those that expressions name, as in X["id"].
 	Columns []Column
 	Options Options
@@ -31,7 +32,7 @@ type Input struct {
 	Name      string
 	Patterns  []Pattern // at least one; joined in this order
 	Selection matio.Selection
-	// Needed is false if no output depends on the input. Bind still wants its header.
+	// Needed is false if no output or check depends on the input. Bind still wants its header.
 	Needed bool
 	// OnlyColumns is set if the job names columns of the input, and never its matrix, whose header Bind then ignores.
 	OnlyColumns bool

@@ -56,13 +56,16 @@ func (l *loader) link() (err error) {
 	return nil
 }
 
-// markUses notes which inputs the outputs need, and which columns the steps name.
+// markUses notes which inputs the outputs and checks need, and which columns the steps name.
 func (k *linker) markUses() {
 	j, needed, whole := k.job, map[string]bool{}, map[string]bool{}
 	for _, out := range j.Outputs {
 		for _, name := range out.steps() {
 			needed[name], whole[name] = true, true
 		}
+	}
+	for _, c := range j.Checks {
+		needed[c.step.name] = true
 	}
 	for _, s := range slices.Backward(k.sorted) {
 		wanted := slices.ContainsFunc(s.names(), func(name string) bool { return needed[name] })

@@ -12,7 +12,7 @@ import (
 
 // The keys of the mappings in a job file.
 var (
-	jobKeys    = []string{"vars", "inputs", "steps", "outputs", "options"}
+	jobKeys    = []string{"vars", "inputs", "steps", "checks", "outputs", "options"}
 	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, keys.Names())
 	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
 	columnKeys = []string{"value", "dtype", "text"}
@@ -73,6 +73,9 @@ func (l *loader) load() (*Job, error) {
 		return nil, err
 	}
 	if err := l.readEach(sections["outputs"], "outputs", l.readOutput); err != nil {
+		return nil, err
+	}
+	if err := l.readChecks(sections["checks"]); err != nil {
 		return nil, err
 	}
 	if len(l.job.Outputs) == 0 {

@@ -12,8 +12,8 @@ import (
 
 type digest = [sha256.Size]byte
 
-// Meaning is a digest, in hexadecimal, of what the job writes and where. It leaves
-// out spelling, names, whatever no output needs, and the options that only say
+// Meaning is a digest, in hexadecimal, of what the job writes, where, and what it checks. It leaves
+// out spelling, names, whatever none of that needs, and the options that only say
 // how to run: device, memory, threads and scratch.
 func (j *Job) Meaning() string {
 	named := make(map[string]digest, len(j.Inputs)+len(j.steps))
@@ -41,6 +41,9 @@ func (j *Job) Meaning() string {
 		for _, name := range out.steps() {
 			outputs[i] += fmt.Sprintf(" %x", named[name])
 		}
+	}
+	for _, c := range j.Checks {
+		outputs = append(outputs, fmt.Sprintf("check %x", named[c.step.name]))
 	}
 	slices.Sort(outputs)
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, j.Options.HighPrecision, j.Options.Reorder, outputs)))

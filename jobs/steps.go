@@ -25,6 +25,7 @@ type step struct {
 	expr       *expr.Node
 	recurrence *recurrence
 	loop       *loop
+	isCheck    bool
 }
 
 // names are those that the step defines.

@@ -28,6 +28,8 @@ func exitCode(err error) int {
 		return exitSignal + int(stop.signal)
 	case errors.Is(err, state.ErrBusy):
 		return exitBusy
+	case errors.Is(err, jobs.ErrCheck):
+		return exitFailed
 	case errors.Is(err, cmdline.ErrUsage), errors.As(err, new(*jobs.Error)):
 		return exitRefused
 	default:

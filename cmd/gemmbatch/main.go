@@ -85,7 +85,7 @@ func program() cmdline.Program {
 
 Exit status:
   0  done, or up to date        75        another run holds an output
-  1  failed while running       130, 143  stopped by SIGINT, SIGTERM
+  1  failed, or a check did     130, 143  stopped by SIGINT, SIGTERM
   2  bad usage, job or input`,
 	}
 }

@@ -55,6 +55,9 @@ func printForecast(w io.Writer, f *runner.Forecast) error {
 	for _, output := range f.Outputs {
 		printField(w, "output", outputText(output))
 	}
+	for _, check := range f.Checks {
+		printField(w, "check", check)
+	}
 	fmt.Fprintln(w)
 	return f.Describe(w)
 }

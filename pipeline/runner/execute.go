@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/solve"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/io/table"
+	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
@@ -83,7 +84,7 @@ func (e *Execution) Run(ctx context.Context, run func(context.Context, *plan.Pla
 // inData reports whether another run would meet the same error.
 func inData(err error) bool {
 	return errors.As(err, new(*matrix.RangeError)) || errors.As(err, new(*matrix.RoundingError)) ||
-		errors.As(err, new(*pipeline.IndexError)) || errors.As(err, new(*table.CellError)) ||
+		errors.As(err, new(*pipeline.IndexError)) || errors.As(err, new(*table.CellError)) || errors.Is(err, jobs.ErrCheck) ||
 		errors.Is(err, solve.ErrNotFinite) || errors.Is(err, solve.ErrSingular) || errors.Is(err, solve.ErrNotPositiveDefinite) || errors.Is(err, solve.ErrNoConvergence)
 }
 

@@ -21,6 +21,8 @@ type Forecast struct {
 	Threads     int      `json:"threads"`
 	MemoryLimit int64    `json:"memory_limit_bytes"`
 	Outputs     []Output `json:"outputs"`
+	// Checks has those of the job, as written.
+	Checks []string `json:"checks,omitempty"`
 	*plan.Plan
 
 	outputs []output
@@ -52,7 +54,7 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 		Job: job.File, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
 		WouldResume: reason != "" && p.resumes,
 		Device:      DeviceName(p.Info), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
-		Outputs: t.describeOutputs(), Plan: p.Plan, outputs: t.outputs,
+		Outputs: t.describeOutputs(), Checks: t.describeChecks(), Plan: p.Plan, outputs: t.outputs,
 	}, nil
 }
 

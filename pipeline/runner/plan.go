@@ -145,7 +145,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 		limits.HostThreadBytes = host.Info().ThreadBytes
 		host.Close()
 	}
-	orders := make([]matrix.Order, len(p.task.outputs))
+	orders := make([]matrix.Order, len(p.opened.graph.Outputs))
 	for i, out := range p.task.outputs {
 		orders[i] = out.footprint.Order
 	}

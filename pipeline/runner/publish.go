@@ -52,6 +52,7 @@ func (p *Planned) Begin(ctx context.Context, claim *state.Claim) (*Pending, erro
 		}
 		e.env.Sinks = append(e.env.Sinks, sink)
 	}
+	e.env.Sinks = append(e.env.Sinks, t.judges()...)
 	return &Pending{e, tx}, nil
 }
 

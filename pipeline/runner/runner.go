@@ -2,8 +2,8 @@
 // planner, the pipeline and the books of package state, and is given the back
 // ends and file formats that it may use.
 //
-// An error that is a *jobs.Error means that the job was refused before any work.
-// One that wraps state.ErrBusy means that another run holds an output. Any other
+// An error that is a *jobs.Error means that the job was refused before any work,
+// unless it wraps jobs.ErrCheck. One that wraps state.ErrBusy means that another run holds an output. Any other
 // is a failure while running, or the cause with which the context ended.
 package runner
 

@@ -118,7 +118,9 @@ func (s standIns) rename(err error) error {
 				located.Fix = s[path].realPath + " is not made yet, and this plan takes its where to keep every row: run its job first"
 			}
 		}
-		located.Err = errors.New(strings.NewReplacer(pairs...).Replace(located.Err.Error()))
+		if text := strings.NewReplacer(pairs...).Replace(located.Err.Error()); text != located.Err.Error() {
+			located.Err = errors.New(text)
+		}
 	}
 	return err
 }

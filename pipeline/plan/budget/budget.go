@@ -35,6 +35,7 @@ const (
 // Limits is what a plan may use.
 type Limits struct {
 	Memory       int64 // peak resident bytes of the whole process
+	Held         int64 // of those, what the caller keeps on the heap throughout
 	Threads      int
 	Device       compute.Info
 	DeviceMemory int64 // 0 for most of what is free
@@ -104,7 +105,7 @@ func (n Need) Union(m Need) Need {
 func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph) *Budget {
 	b := &Budget{Limits: limits, Site: site.Of(limits.Device), inputs: inputs, division: division, nodes: g.Nodes}
 	b.spoken = planBytes + g.Nodes*stepBytes
-	b.lasting = int64(g.Nodes*nodeBytes + b.spoken)
+	b.lasting = int64(g.Nodes*nodeBytes+b.spoken) + limits.Held
 	for _, h := range inputs {
 		b.lasting += h.SourceBytes
 	}
