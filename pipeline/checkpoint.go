@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // worthSaving is the least work for which an interrupted run leaves files behind.
@@ -45,7 +46,7 @@ func (r *run) checkpoint(state [][]byte) error {
 // commit saves a checkpoint in the journal, after what has changed in memory.
 func (r *run) commit(parts ...[]byte) error {
 	for v, open := range r.values {
-		if open.memory == nil {
+		if open.memory == nil || v.Term.Kind == term.Input { // a copy of an input is read again
 			continue
 		}
 		changed := open.memory.takeChanges()
@@ -143,6 +144,10 @@ func (r *run) readCheckpoint(saved io.Reader) error {
 func (r *run) reopen(v *program.Value) error {
 	if err := r.open(v); err != nil || v.Place != program.InMemory {
 		return err
+	}
+	if t := v.Term; t.Kind == term.Input {
+		reader := r.env.Sources[t.Index].NewReader()
+		return errors.Join(reader.Read(r.values[v].memory.View, t.Row, t.Col), reader.Close())
 	}
 	source, _, err := r.values[v].scratch(r.env.Journal, v)
 	if err != nil {

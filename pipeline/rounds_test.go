@@ -156,6 +156,25 @@ func TestNothingGrowsWithTheRounds(t *testing.T) {
 	}
 }
 
+func TestACheckpointHasNoCopyOfAKeptInput(t *testing.T) {
+	g := newGenerator(4)
+	all := g.data(matrix.Int8, 90, 70, matrix.ColMajor)
+	x := &graph.Node{Kind: graph.Slice, Args: []*graph.Node{all}, Rows: 60, Cols: 60, DType: all.DType, Rect: matrix.Rect{Row: 7, Col: 3, Rows: 60, Cols: 60}}
+	g.job.output(repeated(30, func(s []*graph.Node) []*graph.Node {
+		return []*graph.Node{clipped(times(x, s[0]))}
+	}, g.data(matrix.Float32, 60, 1, matrix.RowMajor))[0], matrix.RowMajor)
+	a := g.job.onCPU(t, plan.Limits{Threads: 2})
+	crashes, err := a.runThroughCrashes(t.Context(), 7)
+	if g.mustAgree(t, a, err); crashes == 0 || a.plan.Inputs[0].Passes > 1 {
+		t.Errorf("%d crashes\n%s", crashes, a.describe())
+	}
+	for name, f := range a.journal.files {
+		if bytes := len(f.(scratchFile).memoryFile); bytes >= x.Rows*x.Cols {
+			t.Errorf("%s has %d bytes", name, bytes)
+		}
+	}
+}
+
 func TestLongRoundsAreShared(t *testing.T) {
 	g := newGenerator(3)
 	x := g.data(matrix.Float64, 40_000, 8, matrix.RowMajor)

@@ -141,13 +141,15 @@ func (p *Plan) loopSeconds() (seconds float64) {
 func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	// The estimates hardly see what keeping gains, so they only guard against starving the tiles.
 	const slack = 1.25
+	if len(plain.Stages) > 0 { // each share would have to load all that is kept
+		return plain
+	}
+	limits.Shares = 0
 	for _, values := range [...]float64{roomyValues, attempts[0].division.Values} {
 		a := attempts[0]
 		a.keeps, a.division.Values = true, values
 		p, err := j.planWith(limits, a)
-		// Each share of a round would have to load all that is kept.
-		if err == nil && p.ScratchBytes <= plain.ScratchBytes && p.loopSeconds() <= slack*plain.loopSeconds() &&
-			!slices.ContainsFunc(p.Stages, func(s Stage) bool { return p.Visit(s.Visit).Loop != nil }) {
+		if err == nil && p.ScratchBytes <= plain.ScratchBytes && p.loopSeconds() <= slack*plain.loopSeconds() {
 			return p
 		}
 	}
