@@ -167,6 +167,21 @@ func TestSpecialColumns(t *testing.T) {
 	})
 }
 
+func TestAVarianceThatOverflowsInPartsIsInf(t *testing.T) {
+	f, result := Spread{}, matrix.New(matrix.Float64, 1, 1, matrix.RowMajor)
+	state := func(values ...float64) []byte {
+		s := matrix.New(matrix.Uint8, 1, f.ColumnBytes(), matrix.RowMajor).Data
+		f.Reset(s)
+		f.Add(s, matrix.View{Layout: matrix.Dense(matrix.Float64, len(values), 1, matrix.ColMajor), Data: matrix.Bytes(values)}, 0)
+		return s
+	}
+	whole := state(2e200, -1e200, 1e200)
+	f.Drain(whole, state(1e200, 4e200))
+	if f.Result(result, whole); !math.IsInf(result.At(0, 0), 1) {
+		t.Errorf("the variance is %g", result.At(0, 0))
+	}
+}
+
 func TestEqualValuesHaveExactlyThatMean(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for i := range 60 {

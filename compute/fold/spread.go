@@ -65,7 +65,9 @@ func (s *spread) merge(other spread) {
 
 func (s *spread) moveTo(centre float64) {
 	if d := s.centre - centre; d != 0 {
-		s.squares += d * (2*s.sum + s.count*d)
+		if s.squares <= math.MaxFloat64 { // or else this could take Inf from Inf
+			s.squares += d * (2*s.sum + s.count*d)
+		}
 		s.sum += s.count * d
 		s.centre = centre
 	}
