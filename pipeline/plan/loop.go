@@ -10,6 +10,10 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
+// readingOnce is the part of a pass's time that it is worth to spare each round another trip over a
+// large input. The estimates are for a quick disk, and many are not.
+const readingOnce = 0.15
+
 // Loop is passes that run once in each of its rounds. A visit is one run of a pass. Visits are
 // numbered from 0 in the order that they are made, so without loops they have their passes' numbers.
 type Loop struct {

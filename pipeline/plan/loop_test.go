@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 )
 
@@ -23,6 +24,16 @@ func TestALoopReadsALargeInputOnceARound(t *testing.T) {
 	p, text := kMeans(t, 50_000_000, 20).plan(t, onCPU(256<<20))
 	if p.Inputs[0].Passes != 20 || p.ScratchBytes > 0 || !strings.Contains(text, "s1: 20 rounds of 2 passes") {
 		t.Errorf("want 20 passes and no scratch\n%s", text)
+	}
+}
+
+func TestManyCentresStillTakeOnePassARound(t *testing.T) {
+	b := bind(t, shapes{"X": {4_000_000, 768}},
+		"onehot(argmin(cdist(X, s1), axis=1), 2000)", recurrence("randn(2000, 768)", "s0.T @ X / sum(s0, axis=0).T", 20))
+	limits := onCPU(1 << 30)
+	limits.Device.Rates = map[matrix.DType]float64{matrix.Float64: 75e9} // with no bytes to screen in
+	if p, text := b.plan(t, limits); p.Inputs[0].Passes != 20 {
+		t.Errorf("want 20 passes\n%s", text)
 	}
 }
 

@@ -138,6 +138,9 @@ func (p *planner) weigh(d *draft.Draft) option {
 	}
 	if o.proposal != nil {
 		o.score, o.hoards = o.proposal.Seconds-p.saving(d)+p.repeating(d), slices.ContainsFunc(o.code.Made, p.hoarded)
+		if p.loop != nil && d.SparesReading(float64(p.budget.Values)) {
+			o.score -= readingOnce * o.proposal.Seconds
+		}
 	}
 	return o
 }

@@ -104,6 +104,16 @@ func (d *Draft) sources(m Member, visit func(term.Ref)) {
 	}
 }
 
+// SparesReading reports whether a member besides the seed takes its panels from an input of more than that many bytes.
+func (d *Draft) SparesReading(bytes float64) (spares bool) {
+	for _, m := range d.Members[1:] {
+		d.sources(m, func(r term.Ref) {
+			spares = spares || (r.Term.Kind == term.Input || r.Term.Kind == term.Unpack) && r.Bytes() > bytes
+		})
+	}
+	return spares
+}
+
 func (d *Draft) ready(r term.Ref) bool { return d.agenda.items[r.Term.ID].ready }
 
 // bestWay is the way of joining that shares the most data with the pass.
