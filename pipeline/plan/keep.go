@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -142,6 +143,9 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	// The estimates hardly see what keeping gains, so they only guard against starving the tiles.
 	const slack = 1.25
 	if len(plain.Stages) > 0 { // each share would have to load all that is kept
+		return plain
+	}
+	if spare := limits.Memory - plain.MemoryBytes + int64(plain.ArenaBytes); spare < budget.Planning(j.graph) { // for a second plan
 		return plain
 	}
 	limits.Shares = 0

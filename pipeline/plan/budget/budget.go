@@ -146,7 +146,12 @@ func (b *Budget) Rewrites() bool { return b.room >= b.nodes*rewritingBytes }
 func Ample(inputs []matio.Header, g graph.Graph) int64 {
 	const least = 64 << 20
 	b := New(Limits{}, Division{}, inputs, g)
-	return least + b.lasting + int64(g.Nodes*(rewritingBytes+passBytes+4*stepBytes))
+	return least + b.lasting + Planning(g)
+}
+
+// Planning is enough memory to make one plan of that job.
+func Planning(g graph.Graph) int64 {
+	return int64(g.Nodes * (rewritingBytes + passBytes + 4*stepBytes))
 }
 
 // Keep takes in a pass with that many instructions. It is false if the plan has grown
