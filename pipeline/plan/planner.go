@@ -151,13 +151,30 @@ func (p *planner) layOut(d *draft.Draft, room int) option {
 	if slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Ref.Bytes() > largestFile && d.Outlasts(m) }) {
 		return option{}
 	}
+	if d.Seed().Role == draft.Tiling {
+		return p.tile(d, room)
+	}
 	code, propose := p.store.Begin(d, room), sweep.Propose
-	if role := d.Seed().Role; role == draft.Tiling {
-		propose = tiles.Propose
-	} else if role == draft.Solving {
+	if d.Seed().Role == draft.Solving {
 		propose = whole.Propose
 	}
 	return option{code: code, proposal: propose(code, p.setting)}
+}
+
+// tile also tries smaller crews, for as long as their readers and writers crowd out the tiles.
+func (p *planner) tile(d *draft.Draft, room int) (best option) {
+	setting, lean := p.setting, *p.budget
+	for setting.Budget = &lean; lean.Crew > 0; lean.Crew /= 2 {
+		code := p.store.Begin(d, room)
+		proposal := tiles.Propose(code, setting)
+		if proposal != nil && (best.proposal == nil || proposal.Seconds < best.proposal.Seconds) {
+			best = option{code: code, proposal: proposal}
+		}
+		if proposal != nil && proposal.Need.Heap < int(lean.Arenas[program.Host])/2 {
+			break
+		}
+	}
+	return best
 }
 
 func (p *planner) multiplying(t *term.Term) (w cost.Work) {

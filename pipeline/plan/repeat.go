@@ -14,7 +14,7 @@ import (
 const (
 	// Repeating is weighed for a product of leastRepeated elements, and worthWeighing times its factors'.
 	leastRepeated, worthWeighing = 1 << 12, 2
-	// From neverStored times, one that is on its way to another product is repeated rather
+	// From neverStored times, one that is on its way to another product or to matches is repeated rather
 	// than spilt, whatever that costs: no disk need be so much larger than the job's files.
 	neverStored = 16
 	// mostRepeats bounds the counting of the passes that may follow.
@@ -38,7 +38,7 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 		return []*draft.Draft{d}
 	}
 	// Repeats are not computed as a triangle, and so would not be written symmetric to the bit.
-	if t.Gram() && (p.feeds(t, term.Output) || p.feeds(t, term.Append)) {
+	if t.Gram() && (p.feeds(t, term.Output) || p.feeds(t, term.Append) && !p.matched(t)) {
 		return []*draft.Draft{d}
 	}
 	for user := range p.agenda.PendingUsers(t) {
@@ -64,6 +64,16 @@ func (p *planner) feeds(t *term.Term, kind term.Kind) bool {
 	return false
 }
 
+// matched reports whether t is on its way to a table of matches.
+func (p *planner) matched(t *term.Term) bool {
+	for user := range p.agenda.PendingUsers(t) {
+		if user.Matched > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // repeating bounds the time that computing the draft's seed again adds to later passes.
 func (p *planner) repeating(d *draft.Draft) float64 {
 	if !d.Repeats {
@@ -80,5 +90,5 @@ func (p *planner) repeating(d *draft.Draft) float64 {
 }
 
 func (p *planner) hoarded(v *program.Value) bool {
-	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && p.feeds(v.Term, term.Product)
+	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (p.feeds(v.Term, term.Product) || p.matched(v.Term))
 }

@@ -108,12 +108,12 @@ func (f *feeder) layOut(g Grid) (Feed, program.Shelves) {
 	return feed, all
 }
 
-// tablesHeap is what the finishers take to write tables.
-func (f *Feed) tablesHeap(spooling method.Spooling) (bytes int) {
-	for _, in := range f.Matches {
-		bytes += f.Finishers*in.Table.Heap(in.Table.Window) + in.Total.Form.(program.Band).Heap(f.Cols)
+// withTables is the heap of a pass that takes that much besides its tables. Their spools are filled first.
+func (f *feeder) withTables(feed *Feed, bytes int) int {
+	for _, in := range feed.Matches {
+		bytes += feed.Finishers*in.Table.Heap(in.Table.Window) + in.Total.Form.(program.Band).Heap(feed.Cols)
 	}
-	return bytes + f.Finishers*spooling.Heap
+	return max(bytes, feed.Finishers*f.spooling.Heap)
 }
 
 func (f *feeder) strips(feed *Feed, side int) program.Piece {

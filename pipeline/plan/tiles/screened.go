@@ -99,7 +99,7 @@ func (s *screener) layOut(g Grid) (pass Screened, piece program.Piece, state pro
 	pass.Work = host.TakeEach(pass.Threads, screen.WorkBytes(piece.Rows, piece.Cols, t))
 	s.feeder.placeWorkers(&pass.Feed, &need.Arenas, s.code.Program.Measure(piece))
 	need.Streams = pass.Threads
-	need.Heap = pass.Loaders*s.feeder.heap + pass.Finishers*s.feeder.budget.Heap(s.code.Program) + budget.ResultsHeap(s.totals) + pass.tablesHeap(s.feeder.spooling)
+	need.Heap = s.feeder.withTables(&pass.Feed, pass.Loaders*s.feeder.heap+pass.Finishers*s.feeder.budget.Heap(s.code.Program)+budget.ResultsHeap(s.totals))
 	return pass, piece, state, need
 }
 

@@ -172,7 +172,7 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 	}
 	c.state = all[program.Host].Take(t.code.Totals.Measure(g.Cols))
 	c.need = budget.Need{
-		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals) + feed.tablesHeap(t.feeder.spooling),
+		Arenas: all, Heap: t.feeder.withTables(&feed, feed.Loaders*(t.feeder.heap+t.heap)+budget.ResultsHeap(t.code.Totals)),
 		Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true,
 	}
 	if t.weighting.flops > 0 {
