@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -38,6 +39,14 @@ def save_csv(name, **columns):
         values = np.asarray(values)
         plain |= {title: values} if values.ndim == 1 else {f"{title}_{j}": column for j, column in enumerate(values.T)}
     place(name).write_text("".join(",".join(map(str, row)) + "\n" for row in [plain, *zip(*plain.values())]))
+
+
+def save_documents(example, x):
+    """Stores the rows with ids, in two Parquet files, and returns the ids."""
+    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
+    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
+        pq.write_table(pa.table({"id": ids[rows], "embedding": list(x[rows])}), place(f"{example}/data/part-{part}.parquet"))
+    return ids
 
 
 def normal(*shape):
@@ -121,9 +130,7 @@ def similar():
 
 def pca():
     x = (3 + normal(40, 10) * 0.7 ** np.arange(10) @ normal(10, 10)).astype("float32")
-    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
-    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
-        pq.write_table(pa.table({"id": ids[rows], "embedding": list(x[rows])}), place(f"pca/data/part-{part}.parquet"))
+    ids = save_documents("pca", x)
     x = x.astype("float64")
     plain, white = PCA(3).fit(x), PCA(3, whiten=True).fit(x)
     save("pca/expected/components.npy", plain.components_)
@@ -152,9 +159,7 @@ def regression():
 def kmeans():
     rng = np.random.default_rng(1)
     x = 2 * rng.standard_normal((4, 6))[rng.integers(0, 4, 60)] + rng.standard_normal((60, 6))
-    ids = np.array([f"doc-{i:03}" for i in range(len(x))])
-    for part, rows in enumerate(np.split(np.arange(len(x)), 2)):
-        pq.write_table(pa.table({"id": ids[rows], "embedding": list(x[rows])}), place(f"kmeans/data/part-{part}.parquet"))
+    ids = save_documents("kmeans", x)
     fitted = KMeans(4, init=x[:4], n_init=1, max_iter=20, tol=0).fit(x)
     save("kmeans/expected/centres.npy", fitted.cluster_centers_, "float64")
     save_csv("kmeans/expected/clusters.csv", id=ids, cluster=fitted.labels_)
@@ -168,5 +173,23 @@ def rsvd():
     save("rsvd/expected/variances.npy", fitted.explained_variance_)
 
 
-for example in chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar, pca, longley, regression, kmeans, rsvd:
+def nearest():
+    x = (1000 + np.random.default_rng(3).standard_normal((30, 8))).astype("float32")
+    x[[7, 19, 26]] = x[[2, 2, 11]]
+    ids, others = save_documents("nearest", x), np.diag(np.full(len(x), np.inf))
+    distances, cosines = (cdist(x.astype("float64"), x.astype("float64"), metric) + others for metric in ["euclidean", "cosine"])
+    near, aligned = (np.argsort(d, axis=1, kind="stable")[:, :3] for d in [distances, cosines])
+    save_csv("nearest/expected/nearest.csv", id=ids, near=ids[near], distance=np.sort(distances)[:, :3].astype("float32"), aligned=ids[aligned])
+
+
+def duplicates():
+    rng = np.random.default_rng(4)
+    x = (rng.standard_normal((30, 16))[rng.integers(0, 30, 40)] + 0.15 * rng.standard_normal((40, 16))).astype("float32")
+    ids, u = save_documents("duplicates", x), unit_rows(x.astype("float64"))
+    a, b = np.nonzero(np.triu(u @ u.T, 1) > 0.97)
+    save_csv("duplicates/expected/duplicates.csv", a=ids[a], b=ids[b], cosine=(u @ u.T)[a, b].astype("float32"))
+
+
+for example in [chain, covariance, relationship, embeddings, neighbours, lowrank, rangefinder, similar, pca, longley, regression, kmeans, rsvd,
+                nearest, duplicates]:
     example()

@@ -76,6 +76,7 @@ var shapes = []struct{ expression, want string }{
 	{"onehot(v, 7)", "[100 7]"}, {"onehot(X, 7)", ""},
 	{"argmax(X)", "[1 1]"}, {"min(X, axis=1)", "[100 1]"}, {"max(X[:0], axis=0)", ""}, {"max(X[:0], axis=1)", "[0 1]"}, {"any(X[:0])", "[1 1]"},
 	{"where(X > 0, X[0], pi)", "[100 64]"}, {"where(X > 0, 1, v)", ""}, {"clip(X, None, X[0])", "[100 64]"}, {"clip(X, v, 1)", ""},
+	{"cdist(X, W)", "[100 32]"}, {"cdist(X[:0], W, 'cosine')", "[0 32]"}, {`cdist(X[:, :0], W[:, :0], metric="cosine")`, "[100 32]"}, {"cdist(X, v)", ""},
 	{"X & X", ""}, {"~(X > 0) | isnan(X)", "[100 64]"},
 	{"sqrt(nan_to_num(I))", "[64 64]"},
 }

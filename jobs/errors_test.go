@@ -25,6 +25,13 @@ var mistakes = []struct{ old, mistake, message, fix string }{
 	{"X: x.npy", "X: x.npy\n  I: {path: i.npy, missing: ‸255}", "no element of I", ""},
 	{"X @ W.T\noutputs:\n  H: ", "randn(1e12, 1) @ randn(1, 1e12)\noutputs:\n  H: ‸", "more than a file can hold", ""},
 
+	// Distances.
+	{"X @ W.T", "‸cdist(X, W.T)", "X is 100×64 and W.T is 64×32", "W without .T"},
+	{"X @ W.T", "‸cdist(X[0], W)", "a row for each point", "X[0][None]"},
+	{"X @ W.T", `cdist(X, W, metric=‸"manhattan")`, `one of "euclidean", "sqeuclidean", "cosine"`, ""},
+	{"X @ W.T", `cdist(X, W, ‸"cosine)`, "one of", ""},
+	{"X @ W.T", "‸pdist(X)", "unknown function", "cdist(A, B)"},
+
 	// Solvers.
 	{"X @ W.T", "‸inv(X)", "inv needs a square matrix, but X is 100×64", ""},
 	{"X @ W.T", "‸solve(X, X)", "square", "lstsq takes any shape"},

@@ -102,6 +102,13 @@ class Oracle:
         mass = np.matmul(*(v.size if v.mass is None or not self.reorder else v.mass for v in (a, b)))
         return replace(self.result(f"({a.text} @ {b.text})", a.x @ b.x, common(a, b), carried, 4 * mass, whole, unknown), mass=mass)
 
+    def distances(self, a, b):
+        """Squared, between the rows of a and those of b."""
+        apart, off = np.abs(a.x[:, None] - b.x), a.error[:, None] + b.error
+        x, carried = (apart**2).sum(axis=2), np.where(off > 0, off * (2 * apart + off), 0).sum(axis=2)
+        text = f'cdist({a.text}, {b.text}, "sqeuclidean")'
+        return self.result(text, x, fractional(common(a, b)), carried, np.where(np.isfinite(x), 4 * x, 0), a.whole and b.whole)
+
     def sqrt(self, a):
         carried = np.sqrt(a.size + a.error) - np.sqrt(np.maximum(a.size - a.error, 0))
         return self.result(f"sqrt({a.text})", np.sqrt(a.x), fractional(a.dtype), carried, np.sqrt(a.size), unknown=a.signless)

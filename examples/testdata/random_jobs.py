@@ -59,7 +59,7 @@ class Job:
         if known and self.chance(0.25 if depth > 0 else 0.6):
             v = self.random.choice(known)
             return v if v.x.shape == shape and self.chance(0.8) or v.x.shape[::-1] != shape else transposed(v)
-        forms = [self.product] * 5 + [self.arithmetic] * 4 + [self.gram, self.scaled, self.scaled, self.unary]
+        forms = [self.product] * 5 + [self.arithmetic] * 4 + [self.gram, self.distances, self.scaled, self.scaled, self.unary]
         forms += [self.turned, self.sliced, self.sliced, self.reduced, self.reduced, self.ranked, self.projector, self.randn]
         forms += [self.function] * 3 + [self.mask, self.chosen, self.chosen, self.extreme, self.made, self.banded, self.stacked, self.stacked]
         forms += [self.indexed, self.indexed, self.stepped, self.grouped, self.kernel, self.solved, self.decomposed, self.recurring, self.recurring]
@@ -104,6 +104,11 @@ class Job:
     def product(self, shape, depth):
         k, cut = self.size(*shape), 1 if len(shape) == 2 else self.random.randint(0, len(shape))
         return self.oracle.product(self.value(shape[:cut] + (k,), depth), self.value((k,) + shape[cut:], depth))
+
+    def distances(self, shape, depth):
+        if len(shape) == 2 and shape[0] * shape[1] * (k := self.size(*shape)) < 1e7:
+            a = self.value((shape[0], k), depth)
+            return self.oracle.distances(a, a if shape[0] == shape[1] and self.chance(0.5) else self.value((shape[1], k), depth))
 
     def gram(self, shape, depth):
         if len(shape) == 2 and shape[0] == shape[1]:

@@ -74,6 +74,7 @@ class Table:
             return f"hstack([{', '.join(texts)}])", np.concatenate(values)
         name, values = f"I{len(job.inputs)}", np.array([None if k % 13 == 0 else value_of(k) for k in job.rng.integers(0, 10**6, n).tolist()], object)
         job.inputs[name] = files.store_table(random, job.folder, name, pa.table({"other": np.ones(n), "it": pa.array(values, kind)}))
+        job.steps[f"rows_{name}"] = f'rows({name}["it"])'  # or a column that is dropped would leave it to be read as a matrix
         return f'{name}["it"]', values
 
     def difference(self):
