@@ -18,7 +18,7 @@ func FromExpression(expression string, inputs []string, output string, overrides
 	if err != nil {
 		return nil, err
 	}
-	l := newLoader(newDocument("", expression), dir, overrides)
+	l := (&Template{doc: newDocument("", expression), dir: dir}).newLoader(overrides)
 	names := map[string]bool{}
 	for i, argument := range inputs {
 		if err := l.readArgument(argument); err != nil {
@@ -33,6 +33,9 @@ func FromExpression(expression string, inputs []string, output string, overrides
 	out := newOutput("result")
 	for names[out.Name] || strings.Contains(expression, out.Name) {
 		out.Name += "_"
+	}
+	if err := out.setType(overrides.DType); err != nil {
+		return nil, err
 	}
 	if output != "" {
 		if out.Path, err = outputPath(dir, output, Position{}); err != nil {
@@ -70,4 +73,13 @@ func (l *loader) readArgument(argument string) error {
 	err := in.addPattern(path, at)
 	l.job.Inputs = append(l.job.Inputs, in)
 	return err
+}
+
+// setType takes the value of --dtype, which may be empty.
+func (out *Output) setType(name string) error {
+	var ok bool
+	if out.DType, ok = named(name, outputTypes); !ok && name != "" {
+		return Position{}.fault(listed(outputTypes), "--dtype cannot be %q", expr.Shorten(name))
+	}
+	return nil
 }

@@ -28,7 +28,7 @@ func (l *loader) readInput(e entry) error {
 		return err
 	}
 	in := newInput(e.key.Value, l.doc.at(f["path"]))
-	if err := l.eachWord(f["path"], "the path of "+in.Name, in.addPattern); err != nil {
+	if err := l.readPatterns(f["path"], &in); err != nil {
 		return err
 	}
 	if in.Selection.Columns, err = l.columnWords(f["columns"], "columns"); err != nil {
@@ -62,19 +62,14 @@ func (l *loader) readInput(e entry) error {
 	return nil
 }
 
-// eachWord passes on the words of a list, or a single word. n may be nil.
-func (l *loader) eachWord(n *yaml.Node, what string, use func(word string, at Position) error) error {
-	if n == nil {
-		return nil
-	}
+// readPatterns reads a list of paths, or a single one.
+func (l *loader) readPatterns(n *yaml.Node, in *Input) error {
+	what := "the path of " + in.Name
 	items, err := l.doc.items(n, what)
-	for _, item := range items {
-		word, err := l.word(item, what)
-		if err == nil {
-			err = use(word, l.doc.at(item))
-		}
-		if err != nil {
-			return err
+	for i := 0; err == nil && i < len(items); i++ {
+		var t text
+		if t, err = l.path(items[i], what); err == nil {
+			err = in.addPattern(t.glob(l.job.Dir), l.doc.at(items[i]))
 		}
 	}
 	return err
@@ -90,7 +85,9 @@ func (l *loader) columnWords(n *yaml.Node, what string) ([]string, error) {
 	for i := 0; err == nil && i < len(items); i++ {
 		// A column may have no name, as the first of a table that R saved does.
 		if nameless := items[i].Value == "" && items[i].Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0; !nameless {
-			words[i], err = l.word(items[i], what)
+			var t text
+			t, err = l.wordText(items[i], what)
+			words[i] = t.escaped()
 		}
 	}
 	return words, err

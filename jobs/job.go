@@ -23,8 +23,10 @@ type Job struct {
 	// Tokens counts the names, numbers and symbols in the expressions.
 	Tokens int
 
+	// Vars has the value of each variable that the job uses.
+	Vars map[string]string
+
 	steps []step // each after the steps that it reads
-	vars  []string
 }
 
 // Input is a named matrix in one file or many.
@@ -104,6 +106,12 @@ func (out Output) steps() (names []string) {
 // Overrides is what the command line adds to a job.
 type Overrides struct {
 	Vars map[string]string // from --set
+	// Each is from --each. Template.Runs goes through it, and Load leaves it aside.
+	Each []Series
+	// Today is the date for ${today}, as 2027-01-31. If it is empty, the package's Today is.
+	Today string
+	// DType is from eval's --dtype.
+	DType string
 	// SharedVars says that Vars serve several jobs. Without it, one that the job
 	// neither declares nor uses is an error.
 	SharedVars bool

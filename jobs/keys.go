@@ -31,10 +31,10 @@ func (l *loader) keyText(n *yaml.Node, key keys.Key) (string, error) {
 	if !key.List {
 		return l.word(n, key.Name)
 	}
-	var words []string
-	err := l.eachWord(n, key.Name, func(word string, _ Position) error {
-		words = append(words, word)
-		return nil
-	})
+	items, err := l.doc.items(n, key.Name)
+	words := make([]string, len(items))
+	for i := 0; err == nil && i < len(items); i++ {
+		words[i], err = l.word(items[i], key.Name)
+	}
 	return strings.Join(words, ", "), err
 }

@@ -142,7 +142,7 @@ func (k *linker) fix(name string) string {
 		return `a table's column is no step: define it under steps, or write X["` + name + `"] for a column of an input`
 	case k.job.File == "":
 		return "add the argument " + name + "=FILE"
-	case k.vars[name] != nil:
+	case k.vars[name] != nil || k.template.matches(name):
 		return "to use the variable, write ${" + name + "}"
 	}
 	return spell.Fix(name, names)

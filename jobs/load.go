@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 
 // The keys of the mappings in a job file.
 var (
-	jobKeys    = []string{"vars", "inputs", "steps", "checks", "outputs", "options"}
+	jobKeys    = []string{"vars", "each", "inputs", "steps", "checks", "outputs", "options"}
 	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, keys.Names())
 	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
 	columnKeys = []string{"value", "dtype", "text"}
@@ -29,57 +28,45 @@ func optionKeys() []string {
 // loader builds a Job.
 type loader struct {
 	job       *Job
+	template  *Template
 	doc       *document
 	overrides Overrides
 	vars      map[string]*variable
 }
 
-func newLoader(doc *document, dir string, overrides Overrides) *loader {
-	return &loader{job: &Job{File: doc.file, Dir: dir}, doc: doc, overrides: overrides, vars: map[string]*variable{}}
+func (t *Template) newLoader(overrides Overrides) *loader {
+	l := &loader{job: &Job{File: t.File(), Dir: t.dir}, template: t, doc: new(*t.doc), overrides: overrides, vars: map[string]*variable{}}
+	for _, e := range t.declared {
+		l.vars[e.key.Value] = &variable{node: e.value}
+	}
+	return l
 }
 
-// Load reads a job file. It refuses two outputs with one path, and an output that
-// an input's pattern would match; it does not follow an output that is a link.
-// Every error is an *Error.
+// Load reads a job file, and gives its job for those overrides. Every error is an *Error.
 func Load(path string, overrides Overrides) (*Job, error) {
-	doc, err := readDocument(path)
+	t, err := Read(path)
 	if err != nil {
 		return nil, err
 	}
-	folder, _ := filepath.Split(path)
-	dir, err := realDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	return newLoader(doc, dir, overrides).load()
+	return t.Load(overrides)
 }
 
 func (l *loader) load() (*Job, error) {
-	root, err := l.doc.parse()
-	if err != nil {
-		return nil, err
-	}
-	sections, err := l.doc.fields(root, "the job", jobKeys)
-	if err != nil {
-		return nil, err
-	}
-	if err := l.readVars(sections["vars"]); err != nil {
-		return nil, err
-	}
-	if err := l.readEach(sections["inputs"], "inputs", l.readInput); err != nil {
+	sections := l.template.sections
+	if err := l.readNamed(sections["inputs"], "inputs", l.readInput); err != nil {
 		return nil, err
 	}
 	if err := l.readSteps(sections["steps"]); err != nil {
 		return nil, err
 	}
-	if err := l.readEach(sections["outputs"], "outputs", l.readOutput); err != nil {
+	if err := l.readNamed(sections["outputs"], "outputs", l.readOutput); err != nil {
 		return nil, err
 	}
 	if err := l.readChecks(sections["checks"]); err != nil {
 		return nil, err
 	}
 	if len(l.job.Outputs) == 0 {
-		return nil, l.doc.at(root).fault("under outputs:, give a step a path, as in C: out/c.npy", "the job has no outputs")
+		return nil, l.doc.at(l.template.root).fault("under outputs:, give a step a path, as in C: out/c.npy", "the job has no outputs")
 	}
 	options, err := l.doc.fields(sections["options"], "options", optionKeys())
 	if err != nil {
@@ -88,7 +75,7 @@ func (l *loader) load() (*Job, error) {
 	return l.finish(options)
 }
 
-func (l *loader) readEach(section *yaml.Node, what string, read func(entry) error) error {
+func (l *loader) readNamed(section *yaml.Node, what string, read func(entry) error) error {
 	all, err := l.doc.named(section, what)
 	for i := 0; err == nil && i < len(all); i++ {
 		err = read(all[i])
@@ -100,12 +87,11 @@ func (l *loader) readEach(section *yaml.Node, what string, read func(entry) erro
 func (l *loader) finish(options fields) (*Job, error) {
 	j := l.job
 	slices.SortFunc(j.Inputs, func(a, b Input) int { return strings.Compare(a.Name, b.Name) })
-	j.vars = l.listVars()
 	var err error
 	if j.Options, err = l.options(options); err != nil {
 		return nil, err
 	}
-	for _, check := range []func() error{l.checkOverriddenVars, l.link, j.checkPaths} {
+	for _, check := range []func() error{l.checkOverriddenVars, l.link, j.checkPaths, l.checkOutputsAgainstEach} {
 		if err := check(); err != nil {
 			return nil, err
 		}

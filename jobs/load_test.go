@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -143,7 +144,7 @@ func TestAMisspeltSetIsRefusedUnlessShared(t *testing.T) {
 	overrides.SharedVars = true
 	j, err := jobs.Load(path, overrides)
 	expect.NoError(t, err)
-	equal(t, "variables", j.Vars(), []string{"day", "k"})
+	equal(t, "variables", slices.Sorted(maps.Keys(j.Vars)), []string{"day", "k"})
 }
 
 func TestFlagBeatsVariableBeatsFile(t *testing.T) {

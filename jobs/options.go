@@ -71,10 +71,10 @@ func (l *loader) options(inFile fields) (Options, error) {
 		switch variable := os.Getenv(o.Variable()); {
 		case isFlag:
 			name, value = "--"+o.Flag(), flag
-			dir, err = workingDir()
+			dir, err = l.template.working()
 		case variable != "":
 			name, value = o.Variable(), variable
-			dir, err = workingDir()
+			dir, err = l.template.working()
 		case inFile[o.Name] != nil:
 			at = l.doc.at(inFile[o.Name])
 			value, err = l.word(inFile[o.Name], o.Name)

@@ -39,11 +39,11 @@ func (l *loader) readOutput(e entry) error {
 	}
 	out := newOutput(e.key.Value)
 	out.At, out.nameAt = l.doc.at(f["path"]), l.doc.at(e.key)
-	typed, err := l.word(f["path"], "the path of "+out.Name)
+	typed, err := l.path(f["path"], "the path of "+out.Name)
 	if err != nil {
 		return err
 	}
-	if out.Path, err = outputPath(l.job.Dir, typed, out.At); err != nil {
+	if out.Path, err = outputPath(l.job.Dir, typed.value, out.At); err != nil {
 		return err
 	}
 	if out.DType, err = choose(l, f["dtype"], "an output's dtype", outputTypes...); err != nil {

@@ -42,14 +42,23 @@ func isCurlyQuote(r rune) bool { return strings.ContainsRune("“”„‘’‚
 
 // word is an expanded scalar that may not be empty.
 func (l *loader) word(n *yaml.Node, what string) (string, error) {
+	t, err := l.wordText(n, what)
+	return t.value, err
+}
+
+func (l *loader) wordText(n *yaml.Node, what string) (text, error) {
 	t, err := l.expand(n, what)
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-		t.value = strings.TrimRight(t.value, "\n")
+		end := len(strings.TrimRight(t.value, "\n"))
+		for _, s := range t.literal {
+			end = max(end, s.to)
+		}
+		t.value = t.value[:end]
 	}
 	if err == nil && t.value == "" {
 		err = l.doc.at(n).Errorf("%s is empty", what)
 	}
-	return t.value, err
+	return t, err
 }
 
 // choose reads one of the choices by name. If n is nil it is the zero value.
@@ -62,11 +71,26 @@ func choose[T any](l *loader, n *yaml.Node, what string, choices ...T) (T, error
 	if err != nil {
 		return none, err
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		if names[i] = fmt.Sprint(choice); strings.EqualFold(word, names[i]) {
-			return choice, nil
+	choice, ok := named(word, choices)
+	if !ok {
+		err = l.doc.at(n).fault(listed(choices), "%s cannot be %q", what, expr.Shorten(word))
+	}
+	return choice, err
+}
+
+func named[T any](word string, choices []T) (none T, _ bool) {
+	for _, choice := range choices {
+		if strings.EqualFold(word, fmt.Sprint(choice)) {
+			return choice, true
 		}
 	}
-	return none, l.doc.at(n).fault(spell.List(names), "%s cannot be %q", what, expr.Shorten(word))
+	return none, false
+}
+
+func listed[T any](choices []T) string {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = fmt.Sprint(choice)
+	}
+	return spell.List(names)
 }

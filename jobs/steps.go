@@ -132,6 +132,9 @@ func (l *loader) readExpression(e entry, results int) (s step, err error) {
 	if s.text, err = l.expand(e.value, "step "+s.name); err != nil {
 		return s, err
 	}
+	if err := s.text.checkExpression(); err != nil {
+		return s, err
+	}
 	if l.job.Tokens += expr.CountTokens(s.text.value); l.job.Tokens > maxTokens {
 		return s, l.doc.at(e.value).Errorf("a job's expressions may have at most %d names, numbers and symbols", maxTokens)
 	}

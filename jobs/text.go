@@ -18,6 +18,7 @@ type text struct {
 	doc      *document
 	node     *yaml.Node
 	replaced []replacement // from left to right
+	literal  []span        // likewise
 }
 
 // replacement says that node.Value[from:to] became that many bytes.

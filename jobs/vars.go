@@ -15,41 +15,15 @@ import (
 // variable is an entry of vars. It is expanded when first used.
 type variable struct {
 	node              *yaml.Node
-	value             string
+	value             text
 	started, finished bool
-}
-
-func (l *loader) readVars(n *yaml.Node) error {
-	all, err := l.doc.named(n, "vars")
-	for _, e := range all {
-		if err := l.doc.checkScalar(e.value, "the variable "+e.key.Value); err != nil {
-			return err
-		}
-		l.vars[e.key.Value] = &variable{node: e.value}
-	}
-	return err
-}
-
-// Vars lists the variables that the job declares or uses, sorted.
-func (j *Job) Vars() []string { return j.vars }
-
-// listVars looks at the text, to include variables in options that a flag overrides.
-func (l *loader) listVars() []string {
-	names := slices.Collect(maps.Keys(l.vars))
-	for _, rest, found := strings.Cut(l.doc.text, "${"); found; _, rest, found = strings.Cut(rest, "${") {
-		if name := expr.LeadingWord(rest); strings.HasPrefix(rest[len(name):], "}") {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // checkOverriddenVars catches a misspelt --set, which would run the default job.
 func (l *loader) checkOverriddenVars() error {
 	for _, name := range slices.Sorted(maps.Keys(l.overrides.Vars)) {
-		if !l.overrides.SharedVars && !slices.Contains(l.job.vars, name) {
-			return Position{File: l.doc.file}.fault(spell.Fix(name, l.job.vars), "--set names %q, but the job has no such variable", name)
+		if !l.overrides.SharedVars && !slices.Contains(l.template.Vars(), name) {
+			return l.template.unknown("--set", name)
 		}
 	}
 	return nil
@@ -71,7 +45,7 @@ func (l *loader) expand(n *yaml.Node, what string) (text, error) {
 			t.value = b.String() + plain
 			return t, nil
 		}
-		r, value := replacement{from: done + len(plain)}, "${"
+		r, value := replacement{from: done + len(plain)}, text{value: "${"}
 		if unescaped, escaped := strings.CutSuffix(plain, "$"); escaped {
 			plain, r.from, r.to = unescaped, r.from-1, r.from+len("${")
 		} else {
@@ -85,12 +59,18 @@ func (l *loader) expand(n *yaml.Node, what string) (text, error) {
 			}
 			r.to = r.from + len("${}") + len(name)
 		}
-		r.length = len(value)
+		r.length = len(value.value)
 		if err := l.doc.grow(n, r.length-(r.to-r.from)); err != nil {
 			return t, err
 		}
 		b.WriteString(plain)
-		b.WriteString(value)
+		for _, s := range value.literal {
+			t.literal = append(t.literal, span{s.name, b.Len() + s.from, b.Len() + s.to})
+		}
+		if err := l.doc.grow(n, len(value.literal)); err != nil { // they may be empty
+			return t, err
+		}
+		b.WriteString(value.value)
 		t.replaced, done = append(t.replaced, r), r.to
 	}
 }
@@ -106,7 +86,7 @@ func (l *loader) checkBraces(plain string, n *yaml.Node, offset int) error {
 		at += len(before) + 1
 		name := expr.LeadingWord(rest)
 		_, meant := l.overrides.Vars[name]
-		meant = meant || l.vars[name] != nil
+		meant = meant || l.vars[name] != nil || l.template.matches(name) || name == today || name == yesterday
 		written := name
 		if !meant && offset+at == 1 && strings.HasPrefix(rest[len(name):], "/") {
 			_, meant = os.LookupEnv(name)
@@ -119,34 +99,49 @@ func (l *loader) checkBraces(plain string, n *yaml.Node, offset int) error {
 }
 
 // lookup is the value of a variable that is used at that offset of n.
-func (l *loader) lookup(name string, n *yaml.Node, offset int) (string, error) {
+func (l *loader) lookup(name string, n *yaml.Node, offset int) (text, error) {
 	if outside, ok := strings.CutPrefix(name, "env:"); ok {
 		value, set := os.LookupEnv(outside)
 		if !set {
-			return "", l.doc.within(n, offset).Errorf("the environment variable %q is not set", expr.Shorten(outside))
+			return text{}, l.doc.within(n, offset).Errorf("the environment variable %q is not set", expr.Shorten(outside))
 		}
-		return value, nil
+		return text{value: value}, nil
 	}
-	if value, ok := l.overrides.Vars[name]; ok {
-		return value, nil
+	t, err := l.variable(name, n, offset)
+	if l.job.Vars == nil {
+		l.job.Vars = map[string]string{}
 	}
+	l.job.Vars[name] = t.value
+	return t, err
+}
+
+func (l *loader) variable(name string, n *yaml.Node, offset int) (_ text, err error) {
+	given, isGiven := l.overrides.Vars[name]
 	v := l.vars[name]
 	switch {
+	case isGiven && l.template.matches(name):
+		return literal(name, given), nil
+	case isGiven:
+		return text{value: given}, nil
+	case l.template.matches(name):
+		return text{}, l.doc.within(n, offset).fault("a pattern under each may use only the names above it", "the variable %s has no value here", name)
+	case v == nil && (name == today || name == yesterday):
+		return literal(name, l.overrides.date(name)), nil
 	case v == nil:
-		fix := spell.Fix(name, slices.Sorted(maps.Keys(l.vars)))
+		fix := spell.Fix(name, append(slices.Sorted(maps.Keys(l.vars)), l.template.matchedNames()...))
 		if _, set := os.LookupEnv(name); set {
 			fix = "to read the environment, write ${env:" + name + "}"
 		} else if fix == "" {
 			fix = "define it under vars, or with --set"
 		}
-		return "", l.doc.within(n, offset).fault(fix, "the variable %q is not defined", expr.Shorten(name))
+		return text{}, l.doc.within(n, offset).fault(fix, "the variable %q is not defined", expr.Shorten(name))
 	case v.finished:
 		return v.value, nil
 	case v.started:
-		return "", l.doc.within(n, offset).Errorf("the variable %s is defined in terms of itself", name)
+		return text{}, l.doc.within(n, offset).Errorf("the variable %s is defined in terms of itself", name)
 	}
 	v.started = true
-	t, err := l.expand(v.node, name)
-	v.value, v.finished = t.value, true
+	v.value, err = l.expand(v.node, name)
+	v.finished = true
 	return v.value, err
 }

@@ -17,14 +17,15 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/jobs/expr"
 	"github.com/gemmbatch/gemmbatch/pipeline/batch"
+	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
 const loadingHeap = 32 << 20
 
-// loadJobs reads the job files that a command was given, and puts them in order.
-func loadJobs(c *cli.Context) ([]*batch.Entry, error) {
-	if c.NArg() == 0 {
+// loadRuns reads job files, and puts their runs in order.
+func loadRuns(c *cli.Context, paths []string) ([]*batch.Entry, error) {
+	if len(paths) == 0 {
 		return nil, cmdline.Errorf(c, "%s needs a job file", c.Command.Name)
 	}
 	given, err := overrides(c)
@@ -33,20 +34,38 @@ func loadJobs(c *cli.Context) ([]*batch.Entry, error) {
 	}
 	// A job's own limit is not known yet, so garbage must stay within the least there is.
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(loadingHeap))
-	given.SharedVars = c.NArg() > 1
-	files := make([]*batch.Entry, c.NArg())
-	for i, path := range c.Args().Slice() {
-		job, err := jobs.Load(path, given)
-		if errors.Is(err, fs.ErrNotExist) && isSetting(path) {
+	given.SharedVars = len(paths) > 1
+	sources := make([]*batch.Source, len(paths))
+	for i, path := range paths {
+		if sources[i] = batch.Read(path, given); errors.Is(sources[i].Err, fs.ErrNotExist) && isSetting(path) {
 			// Otherwise the jobs before it would run with their default values.
-			return nil, &jobs.Error{Err: fmt.Errorf("there is no job file %s", path), Fix: "to set a variable, write --set " + path}
+			flag := map[bool]string{false: "--set", true: "--each"}[c.IsSet("each")]
+			return nil, &jobs.Error{Err: fmt.Errorf("there is no job file %s", path), Fix: fmt.Sprintf("to set a variable, write %s %s", flag, path)}
 		}
-		files[i] = &batch.Entry{File: path, Job: job, Err: err}
 	}
-	if err := checkVars(files, given); err != nil {
+	if err := checkVars(sources, given); err != nil {
 		return nil, err
 	}
-	return batch.Order(files)
+	return batch.Order(sources)
+}
+
+// inSeries readies the runner for the entries, until end is called.
+func inSeries(r *runner.Runner, entries []*batch.Entry) (end func()) {
+	if len(entries) == 1 {
+		return func() {}
+	}
+	return r.Series(batch.Bytes(entries))
+}
+
+// hasEach reports whether any of the entries is one of a job's many runs.
+func hasEach(entries []*batch.Entry) bool {
+	return slices.ContainsFunc(entries, func(e *batch.Entry) bool { return e.Settings != nil })
+}
+
+// forEachRun is forEach, and names the run in an error.
+func forEachRun(ctx context.Context, entries []*batch.Entry, keepGoing bool, do func(*batch.Entry) error) error {
+	noun := map[bool]string{false: "jobs", true: "runs"}[hasEach(entries)]
+	return forEach(ctx, entries, noun, keepGoing, func(e *batch.Entry) error { return inRun(e.File, e.Settings, do(e)) })
 }
 
 func isSetting(word string) bool {
@@ -54,23 +73,41 @@ func isSetting(word string) bool {
 	return found && expr.IsName(name)
 }
 
-// checkVars refuses a --set that none of several jobs knows.
-func checkVars(files []*batch.Entry, given jobs.Overrides) error {
+// checkVars refuses a --set or an --each that none of several jobs knows.
+func checkVars(sources []*batch.Source, given jobs.Overrides) error {
+	if !given.SharedVars {
+		return nil
+	}
 	var known []string
-	for _, file := range files {
-		if file.Err != nil {
+	for _, source := range sources {
+		if source.Err != nil {
 			return nil
 		}
-		known = append(known, file.Job.Vars()...)
+		known = append(known, source.Template.Vars()...)
 	}
 	slices.Sort(known)
 	known = slices.Compact(known)
-	for _, name := range slices.Sorted(maps.Keys(given.Vars)) {
+	flags := map[string]string{}
+	for name := range given.Vars {
+		flags[name] = "--set"
+	}
+	for _, series := range given.Each {
+		flags[series.Name] = "--each"
+	}
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		if !slices.Contains(known, name) {
-			return &jobs.Error{Err: fmt.Errorf("--set %s: none of the jobs has that variable", name), Fix: spell.Fix(name, known)}
+			return &jobs.Error{Err: fmt.Errorf("%s %s: none of the jobs has that variable", flags[name], name), Fix: spell.Fix(name, known)}
 		}
 	}
 	return nil
+}
+
+// inRun is inJob for one of a job's runs.
+func inRun(path string, settings jobs.Settings, err error) error {
+	if err = inJob(path, err); err == nil || settings == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", settings, err)
 }
 
 // inJob names the job in an error that does not do so itself.

@@ -14,9 +14,10 @@ import (
 
 func evalCommand() *cli.Command {
 	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the result to `FILE` (.npy, .arrow, .parquet, .csv, …) instead of printing it"}
+	dtype := &cli.StringFlag{Name: "dtype", Usage: "round the result to `TYPE`, such as float16 or int32 (default: the type computed)"}
 	return &cli.Command{
 		Name: "eval", Usage: "compute one expression, with no job file", ArgsUsage: "'EXPRESSION' NAME=FILE... [-o FILE] [FLAGS]",
-		Flags: slices.Concat([]cli.Flag{output}, runningFlags(), optionFlags()),
+		Flags: slices.Concat([]cli.Flag{output, dtype}, runningFlags(), optionFlags()),
 		Description: `Examples:
   gemmbatch eval 'A @ B.T' A=a.npy B=b.arrow -o c.npy
   gemmbatch eval 'mean(X, axis=0)' 'X=data/part-*.npy'
@@ -33,6 +34,7 @@ func evaluate(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	given.DType = c.String("dtype")
 	err = withReporter(c, func(reports reporter) error {
 		job, err := jobs.FromExpression(c.Args().First(), c.Args().Tail(), c.String("output"), given)
 		if err != nil {

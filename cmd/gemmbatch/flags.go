@@ -23,8 +23,16 @@ func optionFlags() []cli.Flag {
 	return flags
 }
 
-func setFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "set", Usage: "give a variable of the job a value, as `NAME=VALUE`; repeat it for more", KeepSpace: true}
+// variableFlags give a job's variables their values.
+func variableFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "set", Usage: "give a variable of the job a value, as `NAME=VALUE`; repeat it for more", KeepSpace: true},
+		&cli.StringSliceFlag{Name: "each", Usage: "run the job once for each value in `NAME=FIRST..LAST`: dates or integers, ends included. Repeat it as NAME=VALUE for any other values", KeepSpace: true},
+	}
+}
+
+func keepGoingFlag(usage string) cli.Flag {
+	return &cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: usage}
 }
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
@@ -41,13 +49,13 @@ func decisionFlags() []cli.Flag {
 func runningFlags() []cli.Flag {
 	return append(decisionFlags(),
 		&cli.BoolFlag{Name: "wait", Usage: "queue behind another run that holds an output"},
-		&cli.StringFlag{Name: "report", Usage: "write a line of JSON per job to `FILE` (- for standard output)"},
+		&cli.StringFlag{Name: "report", Usage: "write a line of JSON per run to `FILE` (- for standard output)"},
 		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress bar or summary"},
 		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log each stage to standard error"},
 	)
 }
 
-// overrides collects --set and the option flags.
+// overrides collects --set, --each and the option flags.
 func overrides(c *cli.Context) (jobs.Overrides, error) {
 	given := jobs.Overrides{Vars: map[string]string{}, Flags: map[string]string{}}
 	for _, setting := range c.StringSlice("set") {
@@ -56,9 +64,21 @@ func overrides(c *cli.Context) (jobs.Overrides, error) {
 			return given, cmdline.Errorf(c, "--set takes NAME=VALUE, but was given %q", setting)
 		}
 		if _, twice := given.Vars[name]; twice {
-			return given, cmdline.Errorf(c, "--set gives %s twice: run the command once for each value", name)
+			return given, cmdline.Errorf(c, "--set gives %s twice: to run the job for each value, use --each", name)
 		}
 		given.Vars[name] = value
+	}
+	for _, setting := range c.StringSlice("each") {
+		name, values, found := strings.Cut(setting, "=")
+		if !found || name == "" {
+			return given, cmdline.Errorf(c, "--each takes NAME=FIRST..LAST or NAME=VALUE, but was given %q", setting)
+		}
+		if _, both := given.Vars[name]; both {
+			return given, cmdline.Errorf(c, "%s is given to both --set and --each", name)
+		}
+		if err := given.AddEach(name, values); err != nil {
+			return given, cmdline.Errorf(c, "--each %s: %v", printable(setting), err)
+		}
 	}
 	for _, option := range jobs.AllOptions() {
 		if c.IsSet(option.Flag()) {
@@ -72,14 +92,14 @@ func overrides(c *cli.Context) (jobs.Overrides, error) {
 func newRunner(c *cli.Context) *runner.Runner {
 	r := &runner.Runner{
 		Backends: backends, Formats: formats, Encoders: encoders, TableEncoders: tableEncoders,
-		Force: c.Bool("force"), Verify: c.Bool("verify"), Wait: c.Bool("wait"), Alive: slurm.Alive,
+		Force: c.Bool("force"), Verify: c.Bool("verify"), Wait: c.Bool("wait"), Alive: slurm.Remembering(),
 	}
 	switch {
 	case c.Bool("verbose"):
 		r.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	case attended(c):
 		r.Watch = showProgress
-		r.Waiting = func(busy error) { fmt.Fprintln(os.Stderr, "waiting:", busy) }
+		r.Waiting = func(busy error) { fmt.Fprintln(stderr, "waiting:", busy) }
 	}
 	return r
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"archive/zip"
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -52,15 +54,24 @@ func (r *reader) provideJobs(c *cli.Context) (runnable bool, err error) {
 			writeFile(r.T, path, strings.ReplaceAll(r.job, "out/", "out/"+path+"/"))
 		}
 	}
-	files, err := loadJobs(c)
-	for _, file := range files {
-		if file.Err != nil {
-			return false, file.Err
-		}
-		if text, err := os.ReadFile(file.File); err != nil || notForHere.Match(text) {
+	for _, path := range c.Args().Slice() {
+		if text, err := os.ReadFile(path); err != nil || notForHere.Match(text) {
 			return false, err
 		}
-		makeUpInputs(r.T, file.Job)
+	}
+	entries, err := loadRuns(c, c.Args().Slice())
+	for _, e := range entries {
+		job, err := e.Job()
+		if errors.Is(err, fs.ErrNotExist) && e.Template.HasPatterns() {
+			// Any value shows which files a run reads.
+			job, err = e.Template.Load(e.Given.With(jobs.Settings{{Name: "part", Value: "0"}}))
+		}
+		if err != nil {
+			return false, err
+		}
+		if e.Producer() == nil {
+			makeUpInputs(r.T, job)
+		}
 	}
 	return true, err
 }

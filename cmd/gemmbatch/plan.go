@@ -14,7 +14,7 @@ import (
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Usage: "show what a job would do and cost, writing nothing", ArgsUsage: "JOB.yaml... [FLAGS]",
-		Flags: slices.Concat([]cli.Flag{setFlag(), jsonFlag()}, decisionFlags(), optionFlags()),
+		Flags: slices.Concat(variableFlags(), []cli.Flag{jsonFlag()}, decisionFlags(), optionFlags()),
 		Description: `Examples:
   gemmbatch plan job.yaml
   gemmbatch plan job.yaml --memory 256MiB --json`,
@@ -23,32 +23,39 @@ func planCommand() *cli.Command {
 }
 
 func planJobs(c *cli.Context) error {
-	files, err := loadJobs(c)
+	entries, err := loadRuns(c, c.Args().Slice())
 	if err != nil {
 		return err
 	}
 	r, pages := newRunner(c), listing{Writer: c.App.Writer}
-	return forEach(c.Context, files, "jobs", true, func(file *batch.Entry) error {
-		forecast, err := file.Plan(c.Context, r)
+	defer inSeries(r, entries)()
+	var many manyForecasts
+	defer many.print(&pages)
+	return forEachRun(c.Context, entries, true, func(e *batch.Entry) error {
+		brief := e.Settings != nil && !c.Bool("json")
+		forecast, err := e.Plan(c.Context, r, brief)
+		if brief && !many.add(e, forecast, err) {
+			return err
+		}
 		switch {
 		case err != nil:
-			return inJob(file.File, err)
+			return err
 		case c.Bool("json"):
 			return printJSON(c.App.Writer, forecast)
 		default:
-			return printForecast(pages.next(), forecast)
+			return printForecast(pages.next(), batch.Label(printable(e.File), e.Settings), forecast)
 		}
 	})
 }
 
-func printForecast(w io.Writer, f *runner.Forecast) error {
+func printForecast(w io.Writer, name string, f *runner.Forecast) error {
 	verdict := "would not run"
 	if f.WouldResume {
 		verdict = "would resume"
 	} else if f.WouldRun {
 		verdict = "would run"
 	}
-	fmt.Fprintln(w, printable(f.Job), verdict)
+	fmt.Fprintln(w, name, verdict)
 	printField(w, "because", f.Reason)
 	printField(w, "device", f.Device+", "+f.Model)
 	printField(w, "limits", fmt.Sprintf("--threads %d, --memory %s", f.Threads, sizeText(f.MemoryLimit)))

@@ -4,48 +4,70 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
-const (
-	redrawEvery = 200 * time.Millisecond
-	barSteps    = 1000
-)
-
-// showProgress draws a bar until stop erases it. A short job never shows one.
+// showProgress draws a bar for one job until stop erases it.
 func showProgress(_ *plan.Plan, meter *pipeline.Meter) (stop func()) {
-	bar := progressbar.NewOptions(barSteps,
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(24), progressbar.OptionSetTheme(progressbar.ThemeASCII),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionShowDescriptionAtLineEnd())
-	done := make(chan struct{})
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		defer bar.Clear() //nolint:errcheck // a job outlives its terminal
-		pace := pace{start: time.Now()}
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(redrawEvery):
-			}
-			reading := meter.Read()
-			// A full bar would count as finished, and then stay on the screen.
-			_ = bar.Set(min(int(reading.Fraction*barSteps), barSteps-1))
-			bar.Describe(pace.describe(reading, time.Now()))
-		}
+	pace := pace{start: time.Now()}
+	return showBar(24, func() (float64, string) {
+		reading := meter.Read()
+		return reading.Fraction, pace.describe(reading, time.Now())
 	})
-	return func() {
-		close(done)
-		drawing.Wait()
+}
+
+// overall is the progress of many runs, each of which counts alike.
+type overall struct {
+	mu           sync.Mutex
+	total, ended int
+	// sum has the work of those that have ended, and meter that of the one in progress.
+	sum   pipeline.Reading
+	meter *pipeline.Meter
+	pace  pace
+}
+
+func (o *overall) show() (stop func()) {
+	o.pace.start = time.Now()
+	return showBar(14, func() (float64, string) { return o.read(time.Now()) })
+}
+
+func (o *overall) watch(_ *plan.Plan, meter *pipeline.Meter) (stop func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.meter = meter
+	return func() {}
+}
+
+func (o *overall) count(report runner.Report) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.ended, o.meter = o.ended+1, nil
+	o.sum = plus(o.sum, pipeline.Reading{Flops: report.Flops, BytesRead: report.BytesRead, BytesWritten: report.BytesWritten})
+}
+
+func plus(a, b pipeline.Reading) pipeline.Reading {
+	return pipeline.Reading{Fraction: a.Fraction + b.Fraction, Flops: a.Flops + b.Flops, BytesRead: a.BytesRead + b.BytesRead, BytesWritten: a.BytesWritten + b.BytesWritten}
+}
+
+func (o *overall) read(now time.Time) (fraction float64, text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	reading := o.sum
+	if o.meter != nil {
+		reading = plus(reading, o.meter.Read())
 	}
+	reading.Fraction = (float64(o.ended) + reading.Fraction) / float64(o.total)
+	text = fmt.Sprintf("%d/%d", min(o.ended+1, o.total), o.total)
+	if reading.BytesRead+reading.BytesWritten+reading.Flops == 0 { // skipping says nothing of the speed
+		o.pace = pace{start: now}
+		return reading.Fraction, text
+	}
+	return reading.Fraction, text + ", " + o.pace.describe(reading, now)
 }
 
 // pace turns readings into rates and the time left. The bar's own estimate would

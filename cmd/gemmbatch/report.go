@@ -34,7 +34,7 @@ func withReporter(c *cli.Context, work func(reporter) error) error {
 	case path == "":
 		return work(r)
 	case path == "-", path == "/dev/stdout": // opening it anew would empty a log that it is appended to
-		r.lines = c.App.Writer
+		r.lines = aboveBar{c.App.Writer}
 		return work(r)
 	case slices.Contains(notReports, strings.ToLower(filepath.Ext(path))) || slices.Contains(c.Args().Slice(), path):
 		return cmdline.Errorf(c, "--report would overwrite %s: give it a file of its own, such as report.json", path)
@@ -58,12 +58,15 @@ func createReport(path string) (*os.File, error) {
 // record reports a job that ended with err, and returns all that went wrong.
 func (r reporter) record(report runner.Report, err error) error {
 	if err == nil && r.summary {
-		printSummary(os.Stderr, report)
+		printSummary(stderr, report)
 	}
 	for _, output := range report.Outputs {
 		if r.warns {
 			warnOfNonFinite(output.Path, output.Text())
 		}
+	}
+	if r.lines == io.Discard {
+		return err
 	}
 	if failure := printJSON(r.lines, report); failure != nil {
 		return errors.Join(err, fmt.Errorf("cannot write the report: %w", failure))
@@ -78,6 +81,6 @@ func warnOfNonFinite(path, counts string) {
 		name = pathText(path)
 	}
 	if counts != "" {
-		fmt.Fprintln(os.Stderr, "gemmbatch: warning:", name, "holds", counts)
+		fmt.Fprintln(stderr, "gemmbatch: warning:", name, "holds", counts)
 	}
 }

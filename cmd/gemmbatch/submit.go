@@ -31,10 +31,10 @@ func submitCommand() *cli.Command {
 			&cli.BoolFlag{Name: "wait", Usage: "stay until the job ends, and fail if it does"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the sbatch calls, and write nothing"},
 			&cli.BoolFlag{Name: "prepare", Usage: "leave Slurm out: write the manifest, and list the steps for another scheduler to give to gemmbatch worker"},
-			setFlag(),
+
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "do not say what was queued"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log progress, here and in the tasks' logs"},
-		}, decisionFlags(), optionFlags()),
+		}, variableFlags(), decisionFlags(), optionFlags()),
 		Description: `Examples:
   gemmbatch submit job.yaml --shards 16 -- --cpus-per-task=32 --mem=64G
   gemmbatch submit job.yaml --shards 4 --wait -- --partition=gpu --gres=gpu:1

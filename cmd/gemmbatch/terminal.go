@@ -31,7 +31,7 @@ func printError(err error) {
 	if os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && onTerminal() {
 		text = "\x1b[1;31m" + label + "\x1b[0m" + text[len(label):]
 	}
-	fmt.Fprintln(os.Stderr, text)
+	fmt.Fprintln(stderr, text)
 }
 
 // printJSON writes a value on one line.

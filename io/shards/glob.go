@@ -79,41 +79,6 @@ func ExpandWithin(base, pattern string, memory int64) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
-// Matches reports whether ExpandIn(base, pattern) would find the file at path,
-// by any route, if that file and its folders existed.
-func Matches(base, pattern, path string) bool {
-	anchor, rest := filepath.Dir(path), []string{filepath.Base(path)}
-	folder, err := os.Stat(anchor)
-	for err != nil && anchor != filepath.Dir(anchor) {
-		anchor, rest = filepath.Dir(anchor), slices.Insert(rest, 0, filepath.Base(anchor))
-		folder, err = os.Stat(anchor)
-	}
-	isAnchor := func(dir string) bool {
-		here, err := os.Stat(dir)
-		return err == nil && os.SameFile(here, folder)
-	}
-	root, parts := split(base, pattern)
-	return errors.Is(walk(root, parts, func(dir string, parts []string) error {
-		if isAnchor(dir) && (parts[0] == rest[0] || !exists(filepath.Join(dir, parts[0]))) && matchBelow(parts, rest) {
-			return fs.SkipAll
-		}
-		if len(parts) > 1 || !wouldJoin(rest) {
-			return nil
-		}
-		return each(dir, parts[0], func(path string, kind fs.FileMode) error {
-			if !isFolder(path, kind) || !isDataSet(parts[0], filepath.Base(path)) {
-				return nil
-			}
-			return walkDataSet(path, nil, func(path string, isFolder bool) error {
-				if isFolder && isAnchor(path) {
-					return fs.SkipAll
-				}
-				return nil
-			})
-		})
-	}), fs.SkipAll)
-}
-
 // matchBelow reports whether the parts match a new file's names, or those of a new data set that it is in.
 func matchBelow(parts, names []string) bool {
 	for n := 1; n < len(names); n++ {
@@ -225,11 +190,16 @@ func match(part, name string) bool {
 	if part == name {
 		return true
 	}
-	if name == bookkeeping || strings.HasPrefix(name, ".") && !strings.HasPrefix(part, ".") {
+	if !isVisible(part, name) {
 		return false
 	}
 	ok, _ := filepath.Match(strings.ReplaceAll(part, "[!", "[^"), name)
 	return ok
+}
+
+// isVisible reports whether a wildcard may find the name, in a part that starts like this.
+func isVisible(part, name string) bool {
+	return name != bookkeeping && (!strings.HasPrefix(name, ".") || strings.HasPrefix(part, "."))
 }
 
 func matchAll(parts, names []string) bool {

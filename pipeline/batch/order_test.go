@@ -19,11 +19,9 @@ func write(t *testing.T, path, text string) {
 }
 
 // copier is a job that copies its input to its output.
-func copier(t *testing.T, file, input, output string) *Entry {
+func copier(t *testing.T, file, input, output string) *Source {
 	write(t, file, fmt.Sprintf("inputs: {X: %q}\noutputs: {X: %q}\n", input, output))
-	job, err := jobs.Load(file, jobs.Overrides{})
-	expect.NoError(t, err)
-	return &Entry{File: file, Job: job}
+	return Read(file, jobs.Overrides{})
 }
 
 // arrange makes files, and links written as "link>target".
@@ -38,13 +36,13 @@ func arrange(t *testing.T, tree string) {
 	}
 }
 
-func wantOrder(t *testing.T, want string, given ...*Entry) {
+func wantOrder(t *testing.T, want string, given ...*Source) {
 	t.Helper()
 	ordered, err := Order(given)
 	expect.NoError(t, err)
 	var files []string
 	for _, e := range ordered {
-		files = append(files, e.File)
+		files = append(files, e.String())
 	}
 	if got := strings.Join(files, " "); got != want {
 		t.Errorf("the order is %s, want %s", got, want)
@@ -141,7 +139,7 @@ func TestAHardLinkKeepsTheOldFileAndSoNeedsNoProducer(t *testing.T) {
 func TestProducersKeepTheOrderGiven(t *testing.T) {
 	t.Chdir(t.TempDir())
 	arrange(t, "parts/1.npy parts/2.npy")
-	broken := &Entry{File: "broken", Err: os.ErrNotExist}
+	broken := Read("broken", jobs.Overrides{})
 	wantOrder(t, "broken two one use other", broken, copier(t, "use", "parts/*.npy", "u.npy"), copier(t, "other", "x.npy", "o.npy"),
 		copier(t, "two", "x.npy", "parts/2.npy"), copier(t, "one", "x.npy", "parts/1.npy"))
 }

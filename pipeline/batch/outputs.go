@@ -5,7 +5,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/io/shards"
@@ -15,40 +14,48 @@ import (
 // output is a file that an entry writes.
 type output struct {
 	entry  *Entry
-	number int    // among the job's outputs
-	path   string // with links followed
-	folder place
+	number int // among the job's outputs
 }
 
 // outputs finds which of a batch's outputs an input will include.
 type outputs struct {
 	places
-	at       map[place]*output
-	unmade   []*output      // those that do not exist yet
-	position map[*Entry]int // in the order given
+	at     map[place]*output
+	unmade shards.Unmade // those that do not exist yet
 }
 
-func listOutputs(entries []*Entry) (*outputs, error) {
-	all := &outputs{places: places{}, at: map[place]*output{}, position: map[*Entry]int{}}
-	for position, e := range entries {
-		if all.position[e] = position; e.Job == nil {
-			continue
-		}
-		for number, declared := range e.Job.Outputs {
-			path := followLinks(declared.Path)
-			out, at := &output{e, number, path, all.ofFolder(filepath.Dir(path))}, all.ofFile(path)
-			if other := all.at[at]; other != nil && other.entry != e {
-				return nil, &jobs.Error{
-					Position: declared.At, Err: fmt.Errorf("%s and %s both write %s", other.entry.File, e.File, path),
-					Fix: "give each job its own outputs, or run them with separate commands",
-				}
+func listOutputs(drafts []*draft) (*outputs, error) {
+	all := &outputs{places: places{}, at: map[place]*output{}}
+	for _, d := range drafts {
+		for number, written := range d.writes {
+			at := all.ofResolved(written.path)
+			if other := all.at[at]; other != nil && other.entry != d.entry {
+				return nil, clash(other.entry, d.entry, number, written.path)
 			}
-			if all.at[at] = out; !exists(path) {
-				all.unmade = append(all.unmade, out)
+			if all.at[at] = (&output{d.entry, number}); !written.exists {
+				all.unmade.Add(written.path)
 			}
 		}
 	}
 	return all, nil
+}
+
+// clash is the error for an output of the second entry that the first writes too.
+func clash(first, second *Entry, number int, path string) error {
+	failure := &jobs.Error{
+		Err: fmt.Errorf("%s and %s both write %s", first, second, path),
+		Fix: "give each job its own outputs, or run them with separate commands",
+	}
+	if job, err := second.Job(); err == nil {
+		failure.Position = job.Outputs[number].At
+	}
+	for i := 0; first.Source == second.Source && i < len(first.Settings); i++ {
+		if first.Settings[i] != second.Settings[i] {
+			failure.Fix = fmt.Sprintf("put ${%s} in the output's path", first.Settings[i].Name)
+			break
+		}
+	}
+	return failure
 }
 
 // match yields the files that a path, a folder or a glob will name once all the outputs
@@ -74,9 +81,9 @@ func (o *outputs) match(dir, pattern string) iter.Seq2[string, *output] {
 			return
 		}
 		for _, glob := range pastBrokenLinks(pattern) {
-			for _, out := range o.candidates(glob) {
-				if !found[out] && shards.Matches("/", glob, out.path) {
-					if found[out] = true; !yield(out.path, out) {
+			for _, path := range o.unmade.Matching("/", glob) {
+				if out := o.at[o.ofResolved(path)]; !found[out] {
+					if found[out] = true; !yield(path, out) {
 						return
 					}
 				}
@@ -91,16 +98,6 @@ func (o *outputs) isOneFile(pattern string) bool {
 		return !info.IsDir()
 	}
 	return (!isGlob(pattern) || isLink(pattern)) && o.at[o.ofFile(pattern)] != nil
-}
-
-// candidates spares matching, which reads folders, where a glob names its one folder. Only a
-// Parquet file can be further down.
-func (o *outputs) candidates(glob string) []*output {
-	if isGlob(filepath.Dir(glob)) || filepath.Base(glob) == "**" {
-		return o.unmade
-	}
-	folder := o.ofFolder(filepath.Dir(glob))
-	return slices.DeleteFunc(slices.Clone(o.unmade), func(out *output) bool { return out.folder != folder && !shards.IsParquetName(out.path) })
 }
 
 // pastBrokenLinks lists a glob, and what it becomes beyond each link on its way that

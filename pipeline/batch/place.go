@@ -24,6 +24,11 @@ func (known places) ofFile(path string) place {
 	if isLink(path) {
 		path = followLinks(path)
 	}
+	return known.ofResolved(path)
+}
+
+// ofResolved is ofFile for a path that is not itself a link.
+func (known places) ofResolved(path string) place {
 	p := known.ofFolder(filepath.Dir(path))
 	p.below = filepath.Join(p.below, filepath.Base(path))
 	return p

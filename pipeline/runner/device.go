@@ -68,6 +68,9 @@ func (t *Task) open(kind string, index int) (compute.Info, error) {
 }
 
 func (r *Runner) openDevice(kind string, index int) (compute.Device, error) {
+	if kept := r.takeKept(kind, index); kept != nil {
+		return kept, nil
+	}
 	name, backend := DeviceName(compute.Info{Backend: kind, Index: index}), r.backend(kind)
 	if backend == nil {
 		return nil, &deviceError{name, errors.New("this program has no such back end")}
@@ -91,7 +94,7 @@ func (t *Task) openHost() (compute.Device, error) {
 // closeDevice has no error to give: every result has been waited for.
 func (t *Task) closeDevice() {
 	if t.device != nil {
-		t.device.Close()
+		t.runner.putAway(t.device)
 		t.device = nil
 	}
 }

@@ -92,7 +92,10 @@ func inData(err error) bool {
 // before the tiles take their share of the memory.
 func (e *Execution) returnGarbage() {
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	if metrics.Read(allocated); !e.task.runner.Guest && int64(allocated[0].Value.Uint64()) > e.plan.HeapBytes {
+	metrics.Read(allocated)
+	total, s := int64(allocated[0].Value.Uint64()), cmp.Or(e.task.runner.series, new(series))
+	if !e.task.runner.Guest && total-s.returnedAt > e.plan.HeapBytes-s.held {
 		debug.FreeOSMemory()
+		s.returnedAt = total
 	}
 }

@@ -11,6 +11,7 @@ import (
 // Forecast is what running a job would do. As JSON it is what `plan --json` shows.
 type Forecast struct {
 	Job      string `json:"job"`
+	Vars     Vars   `json:"vars"`
 	WouldRun bool   `json:"would_run"`
 	// Reason says why the job would run, or that it is up to date.
 	Reason string `json:"reason"`
@@ -27,6 +28,9 @@ type Forecast struct {
 
 	outputs []output
 }
+
+// AsProducer keeps only what a File needs of the forecast, under that name.
+func (f *Forecast) AsProducer(name string) *Forecast { return &Forecast{Job: name, outputs: f.outputs} }
 
 // Plan reads the headers of a job's inputs and plans it. It writes nothing.
 func (r *Runner) Plan(ctx context.Context, job *jobs.Job) (*Forecast, error) {
@@ -51,7 +55,7 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 		return nil, made.rename(err)
 	}
 	return &Forecast{
-		Job: job.File, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
+		Job: job.File, Vars: job.Vars, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
 		WouldResume: reason != "" && p.resumes,
 		Device:      DeviceName(p.Info), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
 		Outputs: t.describeOutputs(), Checks: t.describeChecks(), Plan: p.Plan, outputs: t.outputs,

@@ -54,6 +54,7 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 			return nil, c.At.Errorf("input %s: %w", t.Job.Inputs[c.Input].Name, room.explain(err))
 		}
 	}
+	t.inputs = o.describeInputs(columns)
 	var targets []matio.Target
 	if o.graph, targets, err = t.Job.Bind(o.headers[:len(t.Job.Inputs)], columns...); err != nil {
 		return nil, err

@@ -134,7 +134,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 		Memory: budget.Memory, Threads: budget.Threads, Device: info, DeviceMemory: budget.DeviceMemory,
 		Reorder: p.task.Job.Options.Reorder, Shares: p.shares,
 	}
-	if p.task.runner.Verify {
+	if limits.Held = p.task.runner.held(); p.task.runner.Verify {
 		limits.Device = verify.Limit(info)
 	}
 	if !info.Shared {
@@ -149,7 +149,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	for i, out := range p.task.outputs {
 		orders[i] = out.footprint.Order
 	}
-	defer p.task.limitHeap((&openingRoom{limit: budget.Memory}).left())()
+	defer p.task.limitHeap((&openingRoom{limit: budget.Memory, taken: limits.Held}).left())()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
 	return &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}, err
 }

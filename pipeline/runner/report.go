@@ -31,20 +31,26 @@ type Report struct {
 	PeakMemoryBytes int64               `json:"peak_memory_bytes"` // of the process so far
 	Resumed         bool                `json:"resumed"`
 	Steps           []pipeline.StepTime `json:"steps"`
+	// Started is in local time, with its offset from UTC.
+	Started string `json:"started"`
+	Vars    Vars   `json:"vars"`
+	// Inputs is set once their headers have been read.
+	Inputs []Input `json:"inputs,omitempty"`
 	// Outputs is set when the job is Done.
 	Outputs []Output `json:"outputs,omitempty"`
 }
 
 // Failure is the report of a job file that failed before it could be run.
 func Failure(file string, err error) Report {
-	return Report{Job: file, Status: Failed, Error: err.Error(), PeakMemoryBytes: peakMemory(), Steps: []pipeline.StepTime{}}
+	return Report{Job: file, Status: Failed, Error: err.Error(), PeakMemoryBytes: peakMemory(), Steps: []pipeline.StepTime{}, Started: timeText(time.Now())}
 }
 
 // Report describes a task that took that long and ended with err.
 func (t *Task) Report(took time.Duration, err error) Report {
 	counts := t.meter.Read()
 	r := Report{
-		Job: t.Job.File, Status: Fresh, Reason: t.reason, Seconds: took.Seconds(), PeakMemoryBytes: peakMemory(),
+		Job: t.Job.File, Status: Fresh, Reason: t.reason, Seconds: took.Seconds(), PeakMemoryBytes: t.peakMemory(),
+		Started: timeText(time.Now().Add(-took)), Vars: t.Job.Vars, Inputs: t.inputs,
 		Flops: counts.Flops, BytesRead: counts.BytesRead, BytesWritten: counts.BytesWritten, Resumed: counts.Resumed,
 		Steps: append([]pipeline.StepTime{}, counts.Steps...),
 	}

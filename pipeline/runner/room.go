@@ -25,9 +25,9 @@ type openingRoom struct{ limit, taken int64 }
 // the machine that submitted the job, may have planned for more than today's default.
 func (t *Task) openingRoom() *openingRoom {
 	if limit := t.Job.Options.Memory; limit > 0 {
-		return &openingRoom{limit: limit}
+		return &openingRoom{limit: limit, taken: t.runner.held()}
 	}
-	return &openingRoom{limit: max(t.available(), ulimit.LeastMemory)}
+	return &openingRoom{limit: max(t.available(), ulimit.LeastMemory), taken: t.runner.held()}
 }
 
 // left is the Selection.Memory of the next input.
@@ -50,6 +50,10 @@ func (r *openingRoom) explain(err error) error {
 // what it returns is called.
 func (t *Task) limitHeap(room int64) (restore func()) {
 	if t.runner.Guest {
+		return func() {}
+	}
+	if s := t.runner.series; s != nil {
+		s.limitHeap(budget.RuntimeBytes + room)
 		return func() {}
 	}
 	before := debug.SetMemoryLimit(budget.RuntimeBytes + room)

@@ -44,6 +44,10 @@ type Runner struct {
 	// that has other work. The job's memory option is then only planned for.
 	Guest bool
 	Fault state.Fault
+
+	// Ticket names the submission that the runs are part of, if any.
+	Ticket string
+	series *series
 }
 
 // Run brings a job's outputs up to date. The report is valid on failure too.
@@ -52,7 +56,11 @@ func (r *Runner) Run(ctx context.Context, job *jobs.Job) (Report, error) {
 }
 
 func (t *Task) run(ctx context.Context) error {
-	claim, err := t.Lock(ctx, "")
+	if t.skips() {
+		t.log.Info("up to date")
+		return nil
+	}
+	claim, err := t.Lock(ctx, t.runner.Ticket)
 	if err != nil {
 		return err
 	}
@@ -93,7 +101,9 @@ func (r *Runner) report(job *jobs.Job, do func(*Task) error) (Report, error) {
 	start := time.Now()
 	t, err := r.NewTask(job)
 	if err != nil {
-		return Failure(job.File, err), err
+		report := Failure(job.File, err)
+		report.Vars = job.Vars
+		return report, err
 	}
 	err = do(t)
 	t.Close()

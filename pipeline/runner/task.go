@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -41,6 +42,7 @@ type Task struct {
 	cleanups  []func()
 	// The rest is for the report. The reason is why the job runs.
 	reason  string
+	inputs  []Input
 	planned *Planned
 	meter   pipeline.Meter
 }
@@ -48,11 +50,16 @@ type Task struct {
 // NewTask checks where a job's outputs go and in what formats. It writes nothing.
 func (r *Runner) NewTask(job *jobs.Job) (*Task, error) {
 	t := &Task{Job: job, runner: r, every: defaultCheckpoint, log: cmp.Or(r.Log, slog.New(slog.DiscardHandler))}
-	if job.File != "" {
+	if job.File != "" && r.Log != nil {
 		t.log = t.log.With("job", job.File)
+		for _, name := range slices.Sorted(maps.Keys(job.Vars)) {
+			t.log = t.log.With("vars."+name, job.Vars[name])
+		}
 	}
 	// Asking takes a twentieth of a small job's time, so it starts now.
-	if t.available = sync.OnceValue(availableMemory); job.Options.Memory == 0 {
+	if t.available = sync.OnceValue(availableMemory); r.series != nil {
+		t.available = r.series.available.get
+	} else if job.Options.Memory == 0 {
 		go t.available()
 	}
 	if text := os.Getenv(CheckpointVariable); text != "" {

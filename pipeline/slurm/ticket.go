@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
@@ -42,6 +43,25 @@ func (t ticket) listed(ctx context.Context) (bool, error) {
 	const mark = "job=" // squeue may print a heading for the cluster too
 	listed, err := call(ctx, t.command("squeue", "--all", "--noheader", "--format="+mark+"%i")...)
 	return strings.Contains(listed, mark), err
+}
+
+// Remembering is Alive for a process that may ask about thousands of outputs. It takes an
+// answer to hold for a while.
+func Remembering() func(ctx context.Context, ticket string) (bool, error) {
+	const lasts = 2 * time.Second
+	var (
+		last  string
+		until time.Time
+		alive bool
+		err   error
+	)
+	return func(ctx context.Context, ticket string) (bool, error) {
+		if ticket != last || time.Now().After(until) {
+			alive, err = Alive(ctx, ticket)
+			last, until = ticket, time.Now().Add(lasts)
+		}
+		return alive, err
+	}
 }
 
 // Alive reports whether any job of a submission is queued or running. If Slurm
