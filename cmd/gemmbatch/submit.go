@@ -13,7 +13,6 @@ import (
 	"github.com/gemmbatch/gemmbatch/cmd/gemmbatch/internal/cmdline"
 	"github.com/gemmbatch/gemmbatch/io/shell"
 	"github.com/gemmbatch/gemmbatch/jobs"
-	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 	"github.com/gemmbatch/gemmbatch/pipeline/slurm"
 	"github.com/gemmbatch/gemmbatch/pipeline/spread"
 )
@@ -25,19 +24,21 @@ const (
 
 func submitCommand() *cli.Command {
 	return &cli.Command{
-		Name: "submit", Usage: "spread one job over a Slurm cluster", ArgsUsage: "JOB.yaml --shards N [FLAGS] [-- SBATCH-FLAGS]",
+		Name: "submit", Usage: "spread one job over a Slurm cluster", ArgsUsage: "JOB.yaml [--shards N] [FLAGS] [-- SBATCH-FLAGS]",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "shards", Usage: "cut each large stage into at most `N` tasks"},
+			&cli.StringFlag{Name: "shards", Usage: "cut each large stage into at most `N` tasks, or deal many runs to that many (default for runs: 1000)"},
 			&cli.BoolFlag{Name: "wait", Usage: "stay until the job ends, and fail if it does"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the sbatch calls, and write nothing"},
 			&cli.BoolFlag{Name: "prepare", Usage: "leave Slurm out: write the manifest, and list the steps for another scheduler to give to gemmbatch worker"},
 
+			keepGoingFlag("of many runs, queue the rest even if some are refused"),
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "do not say what was queued"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log progress, here and in the tasks' logs"},
 		}, variableFlags(), decisionFlags(), optionFlags()),
 		Description: `Examples:
   gemmbatch submit job.yaml --shards 16 -- --cpus-per-task=32 --mem=64G
   gemmbatch submit job.yaml --shards 4 --wait -- --partition=gpu --gres=gpu:1
+  gemmbatch submit job.yaml --each day=2027-01-01..2027-12-31 --wait
   gemmbatch submit job.yaml --shards 4 --dry-run`,
 		Action: interruptible(submitJob),
 	}
@@ -48,38 +49,55 @@ func submitJob(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	entries, err := loadRuns(c, c.Args().Slice()[:1])
+	if err != nil {
+		return err
+	}
 	r := newRunner(c)
 	r.Wait = false // here --wait is for the job's end, not for its outputs
-	submit := submitToSlurm
-	if c.Bool("prepare") {
-		submit = listSteps
+	if hasEach(entries) {
+		return submitRuns(c, r, req, entries)
 	}
-	return inJob(req.Job.File, submit(c, r, req))
+	if req.Job, err = entries[0].Job(); err != nil {
+		return err
+	}
+	if req.Given = entries[0].Given; req.Shards == 0 {
+		return cmdline.Errorf(c, "submit needs --shards")
+	}
+	return inJob(req.Job.File, send(c, req, func(req spread.Request, queue func(*spread.Submission) error) (*spread.Submission, error) {
+		return spread.Submit(c.Context, r, req, queue)
+	}, true))
 }
 
+// spreadRequest leaves the job to the caller.
 func spreadRequest(c *cli.Context) (req spread.Request, err error) {
 	req.DryRun = c.Bool("dry-run")
 	req.Shards, err = strconv.Atoi(c.String("shards"))
 	switch {
 	case c.NArg() == 0:
 		return req, cmdline.Errorf(c, "submit needs a job file")
-	case !c.IsSet("shards"):
-		return req, cmdline.Errorf(c, "submit needs --shards")
-	case err != nil || req.Shards < 1 || req.Shards > mostShards:
+	case c.IsSet("shards") && (err != nil || req.Shards < 1 || req.Shards > mostShards):
 		return req, cmdline.Errorf(c, "--shards must be a whole number from 1 to %d, but is %q", mostShards, c.String("shards"))
 	case c.Bool("prepare") && (c.Bool("wait") || c.NArg() > 1):
 		return req, cmdline.Errorf(c, "--prepare queues nothing, so it takes one job file, no --wait and no flags for sbatch")
 	}
-	if req.Given, err = overrides(c); err != nil {
-		return req, err
+	return req, nil
+}
+
+// submitter freezes a job or its runs, and has them queued.
+type submitter func(spread.Request, func(*spread.Submission) error) (*spread.Submission, error)
+
+// send hands the request to a scheduler. It is whole unless some of the job's runs were left out.
+func send(c *cli.Context, req spread.Request, submit submitter, whole bool) error {
+	if c.Bool("prepare") {
+		return listSteps(c, req, submit)
 	}
-	req.Job, err = jobs.Load(c.Args().First(), req.Given)
-	return req, err
+	return submitToSlurm(c, req, submit, whole)
 }
 
 // listSteps prints a line for each step: its number, its shards and the manifest.
-func listSteps(c *cli.Context, r *runner.Runner, req spread.Request) error {
-	_, err := spread.Submit(c.Context, r, req, func(s *spread.Submission) error {
+func listSteps(c *cli.Context, req spread.Request, submit submitter) error {
+	_, err := submit(req, func(s *spread.Submission) error {
 		for _, step := range s.Steps {
 			shards := strings.ReplaceAll(strings.Trim(fmt.Sprint(step.Shards), "[]"), " ", ",")
 			if _, err := fmt.Fprintln(c.App.Writer, step.Number, shards, s.Manifest); err != nil {
@@ -91,7 +109,7 @@ func listSteps(c *cli.Context, r *runner.Runner, req spread.Request) error {
 	return err
 }
 
-func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
+func submitToSlurm(c *cli.Context, req spread.Request, submit submitter, whole bool) error {
 	chain, err := newChain(c, req)
 	if err != nil {
 		return err
@@ -101,7 +119,7 @@ func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
 		news = os.Stderr
 	}
 	req.Ticket, req.Expected = chain.Ticket(), chain.Expected
-	s, err := spread.Submit(c.Context, r, req, func(s *spread.Submission) error {
+	s, err := submit(req, func(s *spread.Submission) error {
 		if req.DryRun {
 			return chain.Print(c.Context, s, c.App.Writer)
 		}
@@ -127,7 +145,9 @@ func submitToSlurm(c *cli.Context, r *runner.Runner, req spread.Request) error {
 			}
 		}
 	}
-	fmt.Fprintln(news, printable(req.Job.File), "is up to date")
+	if whole {
+		fmt.Fprintln(news, printable(req.Job.File), "is up to date")
+	}
 	return nil
 }
 

@@ -53,7 +53,9 @@ func runTask(c *cli.Context) error {
 	r.Watch = nil // several workers may share a terminal
 	task, allocation := spread.Task{Step: step, Shard: shard}, spread.Allocation{Memory: int64(memory), Threads: threads, NoGPU: c.Bool("no-gpu")}
 	return withReporter(c, func(reports reporter) error {
-		reports.summary = false
+		if reports.summary = false; spread.HasRuns(c.Args().First()) {
+			return workOnRuns(c, r, reports, task, allocation)
+		}
 		return reports.record(spread.Work(c.Context, *r, c.Args().First(), task, allocation))
 	})
 }

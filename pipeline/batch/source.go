@@ -28,12 +28,15 @@ func Read(file string, given jobs.Overrides) *Source {
 	return s
 }
 
+// RunBytes is about what it takes to remember a run.
+const RunBytes = 136
+
 // Bytes is about what the entries take on the heap.
 func Bytes(entries []*Entry) (bytes int64) {
-	const entryBytes, settingBytes, outputBytes = 120, 56, 400
+	const settingBytes, outputBytes = 40, 400
 	var all *outputs
 	for _, e := range entries {
-		if bytes += entryBytes + settingBytes*int64(len(e.Settings)); e.outputs != nil {
+		if bytes += RunBytes + settingBytes*int64(len(e.Settings)); e.outputs != nil {
 			all = e.outputs
 		}
 	}

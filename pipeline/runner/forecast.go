@@ -11,7 +11,6 @@ import (
 // Forecast is what running a job would do. As JSON it is what `plan --json` shows.
 type Forecast struct {
 	Job      string `json:"job"`
-	Vars     Vars   `json:"vars"`
 	WouldRun bool   `json:"would_run"`
 	// Reason says why the job would run, or that it is up to date.
 	Reason string `json:"reason"`
@@ -22,6 +21,7 @@ type Forecast struct {
 	Threads     int      `json:"threads"`
 	MemoryLimit int64    `json:"memory_limit_bytes"`
 	Outputs     []Output `json:"outputs"`
+	Vars        Vars     `json:"vars"`
 	// Checks has those of the job, as written.
 	Checks []string `json:"checks,omitempty"`
 	*plan.Plan

@@ -129,13 +129,20 @@ func (r *Runner) UpToDate(job *jobs.Job) bool {
 	return err == nil && t.upToDate()
 }
 
+// IsStale reports whether the job's outputs are out of date, whoever holds them.
+func (r *Runner) IsStale(job *jobs.Job) bool {
+	t, err := r.NewTask(job)
+	return err != nil || t.isStale()
+}
+
+func (t *Task) isStale() bool {
+	survey, err := t.Survey()
+	return err != nil || survey.Stale() != ""
+}
+
 // skips reports whether the run can end without taking its locks.
 func (t *Task) skips() bool { return t.runner.series != nil && t.upToDate() }
 
 func (t *Task) upToDate() bool {
-	if t.runner.Force || t.outputs[0].old == nil || !state.Idle(t.Paths) {
-		return false
-	}
-	survey, err := t.Survey()
-	return err == nil && survey.Stale() == ""
+	return !t.runner.Force && t.outputs[0].old != nil && state.Idle(t.Paths) && !t.isStale()
 }

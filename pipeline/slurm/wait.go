@@ -38,7 +38,7 @@ func (c *Chain) Wait(ctx context.Context, s *spread.Submission) error {
 			step = later
 		}
 	}
-	return fmt.Errorf("%s\n  no output was changed; submitting again runs only what is missing", c.describe(s, step))
+	return fmt.Errorf("%s\n  %s", c.describe(s, step), s.Aftermath())
 }
 
 func (c *Chain) log(s *spread.Submission, t spread.Task) string {
@@ -52,10 +52,10 @@ func (c *Chain) describe(s *spread.Submission, failed spread.Step) string {
 		volume.Refresh(c.log(s, task))
 		text, err := os.ReadFile(c.log(s, task))
 		if err != nil {
-			lines = append(lines, fmt.Sprintf("%s left no log at %s: it was cancelled before it started, or its node cannot reach that folder", task, c.log(s, task)))
+			lines = append(lines, fmt.Sprintf("%s left no log at %s: it was cancelled before it started, or its node cannot reach that folder", s.Name(task), c.log(s, task)))
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%s failed; its log is %s", task, c.log(s, task)))
+		lines = append(lines, fmt.Sprintf("%s failed; its log is %s", s.Name(task), c.log(s, task)))
 		if logged := strings.Split(strings.TrimSpace(string(text)), "\n"); i == 0 {
 			for _, line := range logged[max(len(logged)-mostQuoted, 0):] {
 				lines = append(lines, "| "+line)

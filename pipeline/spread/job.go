@@ -1,13 +1,16 @@
 package spread
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gemmbatch/gemmbatch/io/volume"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 
@@ -19,7 +22,7 @@ type frozenJob struct {
 	Vars        map[string]string `json:"vars"`
 	Flags       map[string]string `json:"flags"`
 	Environment map[string]string `json:"environment"`
-	Outputs     []string          `json:"outputs"`
+	Today       string            `json:"today"`
 	Options     jobs.Options      `json:"options"`
 }
 
@@ -28,8 +31,11 @@ func freeze(job *jobs.Job, given jobs.Overrides) (f frozenJob, text []byte, err 
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
 	f = frozenJob{File: job.File, Dir: job.Dir, Vars: given.Vars, Flags: given.Flags, Environment: map[string]string{}, Options: job.Options}
-	for _, out := range job.Outputs {
-		f.Outputs = append(f.Outputs, out.Path)
+	f.Today = cmp.Or(given.Today, jobs.Today())
+	if given.Flags["scratch"] != "" || os.Getenv("GEMMBATCH_SCRATCH") != "" { // it may start at the working folder
+		f.Flags = map[string]string{}
+		maps.Copy(f.Flags, given.Flags)
+		f.Flags["scratch"] = job.Options.Scratch
 	}
 	names := []string{"HOME"}
 	for _, option := range jobs.AllOptions() {
@@ -47,8 +53,18 @@ func freeze(job *jobs.Job, given jobs.Overrides) (f frozenJob, text []byte, err 
 	return f, text, err
 }
 
-// thaw loads the copy of the job's text as if it lay where the original did.
-func (f frozenJob) thaw(path, meaning string) (*jobs.Job, error) {
+// read takes the copy of the job's text as if it lay where the original did.
+func (f frozenJob) read(path string) (*jobs.Template, error) {
+	volume.Refresh(path)
+	template, err := jobs.Read(path)
+	if err == nil {
+		template.Relocate(f.File, f.Dir)
+	}
+	return template, err
+}
+
+// load gives one of its runs.
+func (f frozenJob) load(template *jobs.Template, settings jobs.Settings) (*jobs.Job, error) {
 	for name, value := range f.Environment {
 		if was, set := os.LookupEnv(name); set {
 			defer os.Setenv(name, was)
@@ -57,14 +73,20 @@ func (f frozenJob) thaw(path, meaning string) (*jobs.Job, error) {
 		}
 		os.Setenv(name, value)
 	}
-	job, err := jobs.Load(path, jobs.Overrides{Vars: f.Vars, Flags: f.Flags})
+	return template.Load(jobs.Overrides{Vars: f.Vars, Flags: f.Flags, Today: f.Today}.With(settings))
+}
+
+// thaw gives a job that has one run.
+func (f frozenJob) thaw(path, meaning string) (*jobs.Job, error) {
+	template, err := f.read(path)
 	if err != nil {
 		return nil, err
 	}
-	job.File, job.Dir, job.Options = f.File, f.Dir, f.Options
-	for i := range min(len(job.Outputs), len(f.Outputs)) {
-		job.Outputs[i].Path = f.Outputs[i]
+	job, err := f.load(template, nil)
+	if err != nil {
+		return nil, err
 	}
+	job.Options = f.Options
 	if job.Meaning() != meaning {
 		return nil, errors.New("the frozen job is not the one that was submitted")
 	}

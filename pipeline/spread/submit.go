@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
@@ -45,36 +46,70 @@ type Submission struct {
 	identity state.Job
 	outputs  []string
 	claim    *state.Claim
+	ticket   string
+	runs     *submittedRuns // nil for a job that has one
 }
 
 // Extend replaces the request's ticket with a longer one that starts with it. Only
 // the function that queues the submission may call it.
-func (s *Submission) Extend(ticket string) error { return s.claim.Submit(ticket) }
+func (s *Submission) Extend(ticket string) error {
+	s.ticket = ticket
+	return s.claim.Submit(ticket)
+}
+
+// Name describes a task to the user.
+func (s *Submission) Name(t Task) string {
+	if s.runs != nil && t.Step == runStep {
+		return s.runs.name(t)
+	}
+	return t.String()
+}
+
+// Aftermath says how things stand once a task has failed.
+func (s *Submission) Aftermath() string {
+	if s.runs != nil {
+		return "the runs that succeeded are published; submitting again runs only the rest"
+	}
+	return "no output was changed; submitting again runs only what is missing"
+}
+
+// look takes a job's outputs, unless it is a dry run, and surveys its inputs. The caller closes the task.
+func look(ctx context.Context, r *runner.Runner, job *jobs.Job, dryRun bool) (t *runner.Task, claim *state.Claim, survey *runner.Survey, err error) {
+	if t, err = r.NewTask(job); err != nil {
+		return nil, nil, nil, err
+	}
+	if !dryRun {
+		claim, err = t.Lock(ctx, r.Ticket)
+	}
+	if err == nil {
+		survey, err = t.Survey()
+	}
+	if err != nil {
+		t.Close()
+	}
+	return t, claim, survey, err
+}
+
+// isFresh also tidies up, if there is a claim and nothing to do.
+func isFresh(survey *runner.Survey, claim *state.Claim) bool {
+	fresh := survey.Stale() == ""
+	if fresh && claim != nil {
+		claim.Tidy()
+	}
+	return fresh
+}
 
 // Submit freezes a job, keeping what an earlier submission of the same job got
 // done. Unless there is nothing to do, it calls queue while it holds the outputs.
 func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Submission) error) (*Submission, error) {
-	t, err := r.NewTask(req.Job)
+	t, claim, survey, err := look(ctx, r, req.Job, req.DryRun)
 	if err != nil {
 		return nil, err
 	}
 	defer t.Close()
-	var claim *state.Claim
-	if !req.DryRun {
-		if claim, err = t.Lock(ctx, ""); err != nil {
-			return nil, err
-		}
-	}
-	survey, err := t.Survey()
-	if err != nil {
-		return nil, err
-	}
 	w := &workspace{dir: state.WorkspacePath(t.Paths)}
-	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: survey.Identity, outputs: t.Paths, claim: claim}
-	if survey.Stale() == "" {
-		if !req.DryRun {
-			claim.Tidy()
-		}
+	s := &Submission{Dir: w.dir, Manifest: w.path(manifestFile), identity: survey.Identity, outputs: t.Paths, claim: claim, ticket: req.Ticket}
+	if isFresh(survey, claim) {
 		return s, nil
 	}
 	opened, err := survey.Open(ctx)
@@ -93,16 +128,21 @@ func Submit(ctx context.Context, r *runner.Runner, req Request, queue func(*Subm
 	if err := w.save(t.Job, claim, req.Given); err != nil {
 		return nil, err
 	}
-	if req.Ticket != "" {
-		err = claim.Submit(req.Ticket)
+	return s, s.queue(queue)
+}
+
+// queue holds the outputs by the ticket from before any task can start.
+func (s *Submission) queue(queue func(*Submission) error) (err error) {
+	if s.ticket != "" {
+		err = s.claim.Submit(s.ticket)
 	}
 	if err == nil {
 		err = queue(s)
 	}
 	if err != nil {
-		claim.Withdraw()
+		s.claim.Withdraw()
 	}
-	return s, err
+	return err
 }
 
 // carryOn takes over the plan of an earlier submission, if that asked for the
@@ -160,17 +200,24 @@ func (w *workspace) save(job *jobs.Job, claim *state.Claim, given jobs.Overrides
 		return err
 	}
 	if _, err := saved.job(); err != nil {
-		return &jobs.Error{
-			Position: jobs.Position{File: job.File}, Err: errors.New("the job cannot be frozen for other machines"),
-			Fix: "it must be a file that stays as it is while being submitted, with paths and variables in UTF-8",
-		}
+		return errUnfrozen(job)
 	}
 	return nil
+}
+
+func errUnfrozen(job *jobs.Job) error {
+	return &jobs.Error{
+		Position: jobs.Position{File: job.File}, Err: errors.New("the job cannot be frozen for other machines"),
+		Fix: "it must be a file that stays as it is while being submitted, with paths and variables in UTF-8",
+	}
 }
 
 // Outcome says, once none of the submission's tasks is running, which have yet to
 // succeed. With none and no error, the outputs are published.
 func (s *Submission) Outcome() ([]Step, error) {
+	if s.runs != nil {
+		return s.runs.outcome()
+	}
 	w, err := openWorkspace(s.Manifest)
 	if err == nil {
 		return w.missing(), nil
@@ -183,10 +230,16 @@ func (s *Submission) Outcome() ([]Step, error) {
 
 // NonFinite yields the path of each published output, and its count of NaN and Inf in words.
 func (s *Submission) NonFinite() iter.Seq2[string, string] {
+	published := slices.Values([][]string{s.outputs})
+	if s.runs != nil {
+		published = s.runs.outputs
+	}
 	return func(yield func(path, counts string) bool) {
-		for i, counts := range state.Remarks(s.outputs) {
-			if i >= len(s.outputs) || !yield(s.outputs[i], counts) {
-				return
+		for outputs := range published {
+			for i, counts := range state.Remarks(outputs) {
+				if i < len(outputs) && !yield(outputs[i], counts) {
+					return
+				}
 			}
 		}
 	}

@@ -25,6 +25,20 @@ const lockPoll = 250 * time.Millisecond
 
 var errReplaced = errors.New("the job has been submitted again since this task was queued")
 
+// replaced is the Runner.Alive of a task, which finds another ticket only if its own is out of date.
+func replaced(context.Context, string) (bool, error) { return false, errReplaced }
+
+func unreadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return &jobs.Error{Err: err, Fix: "a manifest is removed once its outputs are published"}
+	}
+	return &jobs.Error{Err: err}
+}
+
+func noSuchTask(manifestPath string, task Task, fix string) error {
+	return &jobs.Error{Err: fmt.Errorf("%s has no shard %d of step %d", manifestPath, task.Shard, task.Step), Fix: fix}
+}
+
 // worker is a task in progress.
 type worker struct {
 	*workspace
@@ -55,19 +69,14 @@ func Work(ctx context.Context, r runner.Runner, manifestPath string, task Task, 
 
 func newWorker(r runner.Runner, manifestPath string, task Task, allocation Allocation) (*worker, error) {
 	w, err := openWorkspace(manifestPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &jobs.Error{Err: err, Fix: "a manifest is removed once its outputs are published"}
-	} else if err != nil {
-		return nil, &jobs.Error{Err: err}
+	if err != nil {
+		return nil, unreadable(err)
 	}
 	if maker := w.Identity.Maker(); maker != "" {
 		return nil, &jobs.Error{Err: fmt.Errorf("%s was made by %s", manifestPath, maker), Fix: "submit the job again"}
 	}
 	if task.Step < 0 || task.Step > w.lastStep() || task.Shard < 0 || task.Shard > 0 && (!isCut(task.Step) || task.Shard >= w.Shards) {
-		return nil, &jobs.Error{
-			Err: fmt.Errorf("%s has no shard %d of step %d", manifestPath, task.Shard, task.Step),
-			Fix: fmt.Sprintf("its steps are 0 to %d; odd ones have %d shards, counted from 0, and even ones have one", w.lastStep(), w.Shards),
-		}
+		return nil, noSuchTask(manifestPath, task, fmt.Sprintf("its steps are 0 to %d; odd ones have %d shards, counted from 0, and even ones have one", w.lastStep(), w.Shards))
 	}
 	job, err := w.job()
 	if err != nil {
@@ -75,8 +84,7 @@ func newWorker(r runner.Runner, manifestPath string, task Task, allocation Alloc
 	}
 	job.Options = allocation.confine(job.Options)
 	// Whoever submits may still hold the outputs when the first task starts.
-	r.Verify, r.Wait = w.Identity.Verify, true
-	r.Alive = func(context.Context, string) (bool, error) { return false, errReplaced }
+	r.Verify, r.Wait, r.Alive = w.Identity.Verify, true, replaced
 	local, err := r.NewTask(job)
 	return &worker{workspace: w, Task: task, local: local, allocation: allocation}, err
 }

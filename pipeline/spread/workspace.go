@@ -108,7 +108,6 @@ func (w *workspace) list() error {
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
 
 func (w *workspace) job() (*jobs.Job, error) {
-	volume.Refresh(w.path(jobFile))
 	return w.Job.thaw(w.path(jobFile), w.Identity.Meaning)
 }
 
@@ -170,7 +169,7 @@ func (w *workspace) missing() (steps []Step) {
 	return steps
 }
 
-func readJSON[T manifest | *frozenPlan](path string, into *T) error {
+func readJSON[T manifest | *frozenPlan | *runsManifest](path string, into *T) error {
 	volume.Refresh(path)
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -182,7 +181,7 @@ func readJSON[T manifest | *frozenPlan](path string, into *T) error {
 	return nil
 }
 
-func writeJSON[T manifest | *frozenPlan](path string, value T) error {
+func writeJSON[T manifest | *frozenPlan | *runsManifest](path string, value T) error {
 	text, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
