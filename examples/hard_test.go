@@ -23,3 +23,7 @@ func TestLongMatricesAreSolvedWhateverTheirRank(t *testing.T) {
 func TestRecurringExamplesOnLargeData(t *testing.T) {
 	runScript(t, "large_examples.py", "numpy", "pyarrow", "sklearn")
 }
+
+func TestANewShardCostsOnlyItself(t *testing.T) {
+	runScript(t, "growing.py", "numpy", "pyarrow")
+}

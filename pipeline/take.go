@@ -84,6 +84,8 @@ func (w *worker) arrange(in *program.Instruction, dst, rows, buffer matrix.View)
 		}
 	case in.Term.Operands[1].Cols() == 1:
 		err = w.take(in, dst, matrix.Elements[int64](rows.Data)[:dst.Rows], piece.Col, buffer)
+	case in.Term.A().Cols() > 1:
+		err = w.takeAlong(in, dst, rows, piece.Col, buffer)
 	default: // each element is a row of the table, and dst has the index's order
 		if dst.Contiguous() {
 			dst, rows = dst.Flat(), rows.Flat()
@@ -94,6 +96,18 @@ func (w *worker) arrange(in *program.Instruction, dst, rows, buffer matrix.View)
 		}
 	}
 	return err
+}
+
+// takeAlong fills each column of dst with the rows that the same column names, from the table's column of that number.
+func (w *worker) takeAlong(in *program.Instruction, dst, rows matrix.View, col int, buffer matrix.View) error {
+	some := matrix.New(matrix.Int64, dst.Rows, 1, matrix.RowMajor)
+	for r := range dst.Blocks(dst.Rows, 1) {
+		matrix.Copy(some, rows.Sub(r))
+		if err := w.take(in, dst.Sub(r), matrix.Elements[int64](some.Data), col+r.Col, buffer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // take fills dst with those rows of the table, from that column on. From a file, rows that

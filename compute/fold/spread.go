@@ -40,6 +40,30 @@ func (f Spread) Result(dst matrix.View, state []byte) {
 	})
 }
 
+// Moments is the state of a Spread, laid open. Its MomentRows are the count, a number near the mean, what the
+// mean has more than that, and the sum of the squared differences from the mean.
+type Moments struct {
+	additive[spread, *spread]
+	SkipNaN bool
+}
+
+// MomentRows is the rows of a Moments' result, which must be Float64.
+const MomentRows = 4
+
+// Add implements Fold.
+func (f Moments) Add(state []byte, tile matrix.View, firstRow int) {
+	Spread{SkipNaN: f.SkipNaN}.Add(state, tile, firstRow)
+}
+
+// Result implements Fold.
+func (Moments) Result(dst matrix.View, state []byte) {
+	for row := range MomentRows {
+		writeRow(dst.Sub(matrix.Rect{Row: row, Rows: 1, Cols: dst.Cols}), state, func(s spread) float64 {
+			return [MomentRows]float64{s.count, s.centre, s.sum / max(s.count, 1), s.deviations()}[row]
+		})
+	}
+}
+
 // spread is the state of a variance: the count, and the sums of the elements' differences from
 // centre and of their squares. Centre is kept near the mean, so that nothing large cancels. It
 // is the mean only to float64's precision, and sum accounts for the rest.

@@ -24,7 +24,7 @@ const (
 	Slice // the rectangle Node.Rect
 	Stack // the arguments, one below the other
 	// Take has the rows of the first argument that the second names, as NumPy's indexing does.
-	// One of the two has a single column, which broadcasts.
+	// A single column of either broadcasts. Otherwise each column of the second picks from that of the first.
 	Take
 	Diagonal // of a square matrix, as a column
 
@@ -33,6 +33,8 @@ const (
 	Product
 	Reduce // Node.Reduction down each column. Along rows is written with Transpose
 	Orth
+	// Triangle is the first Node.Rows rows of the R of its arguments, side by side.
+	Triangle
 	Solve // one of the results of Node.Solution
 
 	// State is a recurrence of Node.Loop, as the last round left it. Its argument is its start.
@@ -71,6 +73,9 @@ type Node struct {
 	// the step in whose expression it was written.
 	Name, Step string
 }
+
+// PartialName is that of each output that is not the job's, but saved for its next run.
+const PartialName = "partial results"
 
 // Output is a value that the job writes, or a Table.
 type Output struct {

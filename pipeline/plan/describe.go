@@ -18,6 +18,9 @@ func (p *Plan) Describe(w io.Writer) error {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&b, "%-12s"+format+"\n", append([]any{label}, args...)...)
 	}
+	for i, c := range p.Continued {
+		line([]string{"continues", ""}[min(i, 1)], "%s: %s after %s saved", c.Step, counted(float64(c.NewRows), "new row", "new rows"), humanize.Ftoa(float64(c.SavedRows)))
+	}
 	for _, r := range p.Regrouped {
 		line("order", "%s: %s", r.Step, r.Chosen)
 		line("", "%s in place of %s as written", operations(r.Flops), operations(r.WrittenFlops))
@@ -94,7 +97,7 @@ func operations(n float64) string { return humanize.SIWithDigits(n, 1, "FLOP") }
 func (p *Plan) Digest() string {
 	h := sha256.New()
 	// The number changes with the meaning of units and the layout of their state.
-	fmt.Fprintln(h, 3, p.Stages)
+	fmt.Fprintln(h, 3, p.Stages, p.Continued, p.Origin)
 	for _, pass := range p.Passes {
 		fmt.Fprintln(h, pass.Flops, pass.Rounds, pass.Method.Fingerprint())
 		for _, t := range pass.Totals {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -145,7 +144,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	if len(plain.Stages) > 0 { // each share would have to load all that is kept
 		return plain
 	}
-	if spare := limits.Memory - plain.MemoryBytes + int64(plain.ArenaBytes); spare < budget.Planning(j.graph) { // for a second plan
+	if !plain.LeavesRoomToPlan(j.graph, limits) {
 		return plain
 	}
 	limits.Shares = 0

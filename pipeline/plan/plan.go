@@ -18,6 +18,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -53,7 +54,11 @@ type Plan struct {
 	Regrouped  []term.Regrouping `json:"regrouped"`
 	Inputs     []InputUse        `json:"inputs"`
 	Passes     []*Pass           `json:"steps"`
-	Loops      []*Loop           `json:"loops"`
+	// Continued lists the reductions that carry on from saved partial results, and Origin
+	// tells those from any others. Whoever has rewritten the graph sets them.
+	Continued []growth.Continued `json:"continued,omitempty"`
+	Origin    string             `json:"-"`
+	Loops     []*Loop            `json:"loops"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
 	// MultiplySeconds is the least that the products take.
@@ -105,6 +110,11 @@ func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits L
 		p = j.keeping(limits, p)
 	}
 	return p, err
+}
+
+// LeavesRoomToPlan reports whether another plan of the graph can be made, within the limits, while this one is held.
+func (p *Plan) LeavesRoomToPlan(g graph.Graph, limits Limits) bool {
+	return limits.Memory-p.MemoryBytes+int64(p.ArenaBytes)+budget.RuntimeBytes/2 >= budget.Planning(g)
 }
 
 type job struct {

@@ -30,7 +30,7 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 	p.ScratchBytes = p.mostScratch()
 	for i, h := range j.inputs {
 		isCarried := func(c graph.Carried) bool { return c.Name == j.graph.Inputs[i] }
-		if h.DType == 0 || read[i] == 0 && slices.ContainsFunc(j.graph.Carried, isCarried) { // it is not used as a matrix
+		if h.DType == 0 || j.graph.Inputs[i] == "" || read[i] == 0 && slices.ContainsFunc(j.graph.Carried, isCarried) { // it is not used as a matrix
 			continue
 		}
 		passes := read[i] / max(1, float64(h.Rows)*float64(h.Cols))

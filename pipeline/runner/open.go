@@ -24,6 +24,8 @@ type Opened struct {
 	headers []matio.Header
 	carried []table.Column
 	graph   graph.Graph
+	// growing is found when a local run is first planned.
+	growing *growing
 }
 
 // Open reads the inputs' headers.

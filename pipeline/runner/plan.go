@@ -9,6 +9,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
+	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
@@ -21,6 +22,8 @@ type Planned struct {
 	Budget state.Budget
 
 	opened *Opened
+	// rewrite is set if the plan saves partial results.
+	rewrite *growth.Rewrite
 	// resumes is set if it is the plan of a checkpoint.
 	resumes bool
 }
@@ -151,7 +154,11 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	}
 	defer p.task.limitHeap((&openingRoom{limit: budget.Memory}).left())()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
-	return &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}, err
+	planned := &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}
+	if err == nil && p.shares == 0 {
+		planned.withPartials(orders, limits)
+	}
+	return planned, err
 }
 
 // Follow remakes the plan that another machine made for its device. It fails if

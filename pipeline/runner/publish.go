@@ -24,6 +24,7 @@ func (p *Planned) Work() state.Work {
 type Pending struct {
 	*Execution
 	transaction *state.Transaction
+	saving      *saving // nil unless the run has partial results
 }
 
 // Begin checks that there is room, and makes those files, or reopens those of a
@@ -52,7 +53,8 @@ func (p *Planned) Begin(ctx context.Context, claim *state.Claim) (*Pending, erro
 		}
 		e.env.Sinks = append(e.env.Sinks, sink)
 	}
-	return &Pending{e, tx}, nil
+	partials, err := p.beginSaving(e)
+	return &Pending{e, tx, partials}, err
 }
 
 // View starts an execution that reads the checkpoint of the process that claimed the
@@ -89,6 +91,7 @@ func (p *Pending) Publish(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	p.savePartials()
 	if err := p.transaction.Publish(remarks...); err != nil {
 		return err
 	}

@@ -189,7 +189,7 @@ func (r *rig) books() (paths []string) {
 func (r *rig) wantNoLeftovers() {
 	r.Helper()
 	for _, path := range r.books() {
-		if filepath.Ext(path) != ".record" {
+		if kind := filepath.Ext(path); kind != ".record" && kind != ".partials" {
 			r.Fatalf("%s is left over", path)
 		}
 	}

@@ -26,16 +26,18 @@ const (
 
 // The kinds of file in the private folder.
 const (
-	kindRecord     = "record"     // what the published outputs were made from
-	kindIntent     = "intent"     // the same, for outputs about to be renamed
-	kindPending    = "pending"    // the new output
-	kindOld        = "old"        // a link to the output being replaced
-	kindScratch    = "scratch"    // followed by a number
-	kindCheckpoint = "checkpoint" // the last commit
-	kindDraft      = "draft"      // the next one
-	kindKeep       = "keep"       // says that books in another ledger need these files
-	kindWorkspace  = "workspace"  // a submission's folder
-	sumsSuffix     = "-sums"      // follows the name of a pending or scratch file
+	kindRecord       = "record"        // what the published outputs were made from
+	kindPartials     = "partials"      // partial results, for a run whose inputs have grown
+	kindNextPartials = "next-partials" // the same, until the outputs are in place
+	kindIntent       = "intent"        // the same, for outputs about to be renamed
+	kindPending      = "pending"       // the new output
+	kindOld          = "old"           // a link to the output being replaced
+	kindScratch      = "scratch"       // followed by a number
+	kindCheckpoint   = "checkpoint"    // the last commit
+	kindDraft        = "draft"         // the next one
+	kindKeep         = "keep"          // says that books in another ledger need these files
+	kindWorkspace    = "workspace"     // a submission's folder
+	sumsSuffix       = "-sums"         // follows the name of a pending or scratch file
 )
 
 // maxRaces bounds the retries of a step that another run can undo.

@@ -23,7 +23,7 @@ func (f *folder) leftovers() map[string][]string {
 	kinds := map[string][]string{}
 	for _, name := range names {
 		key, kind, _ := strings.Cut(name, ".")
-		if kind != "" && kind != kindRecord && len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
+		if kind != "" && kind != kindRecord && kind != kindPartials && len(key) == 2*keyBytes && strings.Trim(key, "0123456789abcdef") == "" {
 			kinds[key] = append(kinds[key], kind)
 		}
 	}

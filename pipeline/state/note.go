@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -18,20 +19,25 @@ const maxNoteLine = 16 << 20
 
 var errDamaged = errors.New("damaged")
 
+// heading is what a note's line may be.
+type heading interface{ record | checkpoint | Partials }
+
 // writeNote replaces one of the ledger's files with a note, synced if durable.
-func writeNote[T record | checkpoint](s *ledger, kind string, fault Fault, durable bool, head T, payload ...[]byte) error {
+func writeNote[T heading](s *ledger, kind string, fault Fault, durable bool, head T, payload ...[]byte) error {
+	var parts []io.Reader
+	for _, part := range payload {
+		parts = append(parts, bytes.NewReader(part))
+	}
+	return streamNote(s, kind, fault, durable, head, parts...)
+}
+
+// streamNote is writeNote for a payload that need not be in memory.
+func streamNote[T heading](s *ledger, kind string, fault Fault, durable bool, head T, payload ...io.Reader) error {
 	line, err := json.Marshal(head)
 	if err != nil {
 		return err
 	}
 	line = append(line, '\n')
-	parts := append([][]byte{line}, payload...)
-	trailer := binary.LittleEndian.AppendUint32(nil, uint32(len(line)))
-	var sum uint32
-	for _, part := range append(parts, trailer) {
-		sum = crc32.Update(sum, crc32.IEEETable, part)
-	}
-
 	f, err := s.create(kind, 0o600)
 	if err != nil {
 		return err
@@ -40,10 +46,16 @@ func writeNote[T record | checkpoint](s *ledger, kind string, fault Fault, durab
 	if err := fault.at(OpWrite, f.Name()); err != nil {
 		return err
 	}
-	for _, part := range append(parts, binary.LittleEndian.AppendUint32(trailer, sum)) {
-		if _, err := f.Write(part); err != nil {
+	sum := crc32.NewIEEE()
+	for _, part := range append([]io.Reader{bytes.NewReader(line)}, payload...) {
+		if _, err := io.Copy(io.MultiWriter(f, sum), part); err != nil {
 			return err
 		}
+	}
+	trailer := binary.LittleEndian.AppendUint32(nil, uint32(len(line)))
+	sum.Write(trailer)
+	if _, err := f.Write(binary.LittleEndian.AppendUint32(trailer, sum.Sum32())); err != nil {
+		return err
 	}
 	if durable {
 		return fault.sync(f)
@@ -58,7 +70,7 @@ type payload struct {
 }
 
 // openNote checks a whole note and decodes its first line.
-func openNote[T record | checkpoint](s *ledger, kind string) (head T, rest payload, err error) {
+func openNote[T heading](s *ledger, kind string) (head T, rest payload, err error) {
 	f, info, err := openRegular(s.path(kind), os.O_RDONLY)
 	if err != nil {
 		return head, rest, err
@@ -75,7 +87,7 @@ func openNote[T record | checkpoint](s *ledger, kind string) (head T, rest paylo
 	return head, payload{io.NewSectionReader(f, start, info.Size()-noteTrailer-start), f}, nil
 }
 
-func readNote[T record | checkpoint](s *ledger, kind string) (T, error) {
+func readNote[T heading](s *ledger, kind string) (T, error) {
 	head, rest, err := openNote[T](s, kind)
 	if err == nil {
 		rest.Close()

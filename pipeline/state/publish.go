@@ -44,6 +44,7 @@ func (tx *Transaction) Publish(remarks ...string) error {
 		return fmt.Errorf("%w; the next run will finish publishing", err)
 	}
 	tx.close()
+	c.installPartials()
 	c.Tidy()
 	return nil
 }

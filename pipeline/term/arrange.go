@@ -30,7 +30,7 @@ type moved struct{ table, index Ref }
 // stack is the rectangle r of a graph.Stack.
 func (l *lowering) stack(n *graph.Node, r matrix.Rect) Ref {
 	var parts []Ref
-	for i, rect := range argRects(n, r) {
+	for i, rect := range ArgRects(n, r) {
 		if rect.Empty() {
 			continue
 		}
@@ -56,7 +56,7 @@ func (l *lowering) stack(n *graph.Node, r matrix.Rect) Ref {
 
 // takeNode is the rectangle r of a graph.Take.
 func (l *lowering) takeNode(n *graph.Node, r matrix.Rect) Ref {
-	rects := argRects(n, r)
+	rects := ArgRects(n, r)
 	table, index := l.value(n.Args[0], rects[0]), l.value(n.Args[1], rects[1])
 	switch {
 	case !n.Gaps:

@@ -55,7 +55,7 @@ func divisible(g graph.Graph) map[*graph.Node]bool {
 			d.rects = []matrix.Rect{whole(n)}
 		}
 		for _, r := range d.rects {
-			for i, rect := range argRects(n, r) {
+			for i, rect := range ArgRects(n, r) {
 				demands[n.Args[i]].add(rect)
 			}
 		}
@@ -79,7 +79,7 @@ func (d *demand) divisible(n *graph.Node) bool {
 	if len(n.Args) == 0 || rearranges(n) {
 		return true
 	}
-	if n.Kind == graph.Orth || n.Kind == graph.Solve || n.Kind == graph.State || n.Kind == graph.Last || len(d.rects) > mostSlices {
+	if n.Kind == graph.Orth || n.Kind == graph.Triangle || n.Kind == graph.Solve || n.Kind == graph.State || n.Kind == graph.Last || len(d.rects) > mostSlices {
 		return false
 	}
 	for _, r := range d.rects {
@@ -90,8 +90,8 @@ func (d *demand) divisible(n *graph.Node) bool {
 	return d.elements <= float64(n.Rows)*float64(n.Cols) || pointwise(n) && d.depth <= shallow
 }
 
-// argRects is the part of each of n's arguments that its rectangle r is computed from.
-func argRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
+// ArgRects is the part of each of n's arguments that its rectangle r is computed from.
+func ArgRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
 	rects, row := make([]matrix.Rect, len(n.Args)), 0
 	for i, arg := range n.Args {
 		columns := matrix.Rect{Col: r.Col, Rows: arg.Rows, Cols: r.Cols}
@@ -112,7 +112,7 @@ func argRects(n *graph.Node, r matrix.Rect) []matrix.Rect {
 			rects[i] = [...]matrix.Rect{{Row: r.Row, Rows: r.Rows, Cols: arg.Cols}, columns}[i]
 		case graph.Reduce, graph.Orth:
 			rects[i] = columns
-		case graph.Solve, graph.State, graph.End, graph.Last:
+		case graph.Triangle, graph.Solve, graph.State, graph.End, graph.Last:
 			rects[i] = whole(arg)
 		case graph.Input, graph.Fill, graph.Generate: // they have no arguments
 		}

@@ -188,6 +188,9 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 		return l.term(s, operand)
 	case graph.Orth:
 		return l.tsqr(l.numbers(n, r)[0], n.DType, n.Step, nil)
+	case graph.Triangle:
+		s.Kind = Triangle
+		return l.term(s, l.numbers(n, r)...)
 	case graph.Solve:
 		return l.solve(n)
 	case graph.State:
@@ -203,13 +206,13 @@ func (l *lowering) operation(n *graph.Node, r matrix.Rect) Ref {
 
 // arg is what the rectangle r of n needs of its one argument.
 func (l *lowering) arg(n *graph.Node, r matrix.Rect) Ref {
-	return l.value(n.Args[0], argRects(n, r)[0])
+	return l.value(n.Args[0], ArgRects(n, r)[0])
 }
 
 // numbers is the same for each argument of a node that does arithmetic.
 func (l *lowering) numbers(n *graph.Node, r matrix.Rect) []Ref {
 	operands := make([]Ref, len(n.Args))
-	for i, rect := range argRects(n, r) {
+	for i, rect := range ArgRects(n, r) {
 		operands[i] = l.float(l.value(n.Args[i], rect), Widen)
 	}
 	return operands

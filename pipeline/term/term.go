@@ -30,7 +30,7 @@ const (
 	Widen // the 64-bit integers A, which must not need rounding
 
 	Stack    // the operands, one below the other
-	Take     // the rows of the table A that B names. One of the two has a single column
+	Take     // the rows of the table A that B names, as in graph.Take
 	Diagonal // of the table A, as a column
 
 	Product
@@ -38,7 +38,7 @@ const (
 	Reduce   // Reduction down A's columns
 	PanelR   // the R factors of A's panels of Block rows, stacked
 	PanelQ   // the Q factor of each panel, times its rows of B if there is a B
-	Triangle // [R QᵀB], where Q·R is A. There need be no B
+	Triangle // the first Rows rows of the R of the operands, side by side
 	Solve    // result Index of Problem, whose inputs are the operands
 
 	State // a recurrence of Loop, which starts as A

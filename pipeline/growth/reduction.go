@@ -1,0 +1,107 @@
+package growth
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
+)
+
+// reduction is a partial, and the nodes that are results of it.
+type reduction struct {
+	number   int
+	key      string
+	form     form
+	operands []operand
+	nodes    []*graph.Node
+	// length is the operands' rows, and dataBytes the size of the growing inputs that they come from.
+	length    int
+	dataBytes float64
+}
+
+// version is raised when a partial comes to hold something else.
+const version = 1
+
+// digest is that of the partial of the first rows, or empty.
+func (r *reduction) digest(d *digests, rows int) string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%d %#v", version, r.form)
+	for _, o := range r.operands {
+		core := d.of(o.core.top(rows))
+		if core == "" {
+			return ""
+		}
+		fmt.Fprintf(h, "%q %t %t %t %v", core, o.core.flip, o.centre.node != nil, o.spread.node != nil, o.written.node.DType)
+	}
+	return fmt.Sprintf("%x", h.Sum(nil))
+}
+
+// framedAs reports whether two reductions with one key also have the same operands as written.
+func (r *reduction) framedAs(other *reduction, d *digests) bool {
+	return slices.EqualFunc(r.operands, other.operands, func(a, b operand) bool { return same(a.written, b.written, d) })
+}
+
+// continues reports whether the saved partial is that of the reduction's first rows. One with
+// a frame cannot be brought up to date from NaN or Inf, such as a deviation of 0 leaves.
+func (r *reduction) continues(saved Partial, before *digests) bool {
+	return saved.Length > 0 && saved.Length <= r.length && (saved.Finite || !slices.ContainsFunc(r.operands, operand.moves)) &&
+		saved.Key != "" && saved.Key == r.digest(before, saved.Length)
+}
+
+// frames has one for each operand, unless none moves. They follow the form's matrices in a partial.
+func (r *reduction) frames(b *builder) (frames []*graph.Node) {
+	for i := 0; i < len(r.operands) && slices.ContainsFunc(r.operands, operand.moves); i++ {
+		frames = append(frames, r.operands[i].frame(b))
+	}
+	return frames
+}
+
+// from reduces the rows from the first on: as written, or else in those frames.
+func (r *reduction) from(b *builder, first int, frames []*graph.Node) part {
+	var rows []*graph.Node
+	for i, o := range r.operands {
+		all := b.view(o.written)
+		if frames != nil {
+			all = o.in(b, frames[i])
+		}
+		rows = append(rows, b.slice(all, matrix.Rect{Row: first, Rows: r.length - first, Cols: all.Cols}))
+	}
+	return part{r.form.partial(b, rows), r.length - first}
+}
+
+// afresh is the partial, computed from all the rows.
+func (r *reduction) afresh(b *builder) []*graph.Node {
+	return append(r.from(b, 0, nil).of, r.frames(b)...)
+}
+
+// carryOn is the partial, computed from that of the first rows and from the others.
+func (r *reduction) carryOn(b *builder, saved part) []*graph.Node {
+	// Up to one new row in this many, the centre cannot move so far that the old one costs digits.
+	const few = 4
+	frames := r.frames(b)
+	matrices := len(saved.of) - len(frames)
+	old, oldFrames := part{saved.of[:matrices], saved.rows}, saved.of[matrices:]
+	switch {
+	case old.rows == r.length:
+		return saved.of
+	case frames == nil:
+		return r.form.merge(b, old, r.from(b, old.rows, nil))
+	}
+	form, by := r.form.(movable), reframings(b, oldFrames, frames)
+	if slices.ContainsFunc(r.operands, operand.waits) && few*(r.length-old.rows) <= r.length {
+		// In the old frames, the new rows are reduced in the same pass that finds the new frames.
+		all := part{r.form.merge(b, old, r.from(b, old.rows, oldFrames)), r.length}
+		return append(form.move(b, all, by), frames...)
+	}
+	old.of = form.move(b, old, by)
+	return append(r.form.merge(b, old, r.from(b, old.rows, nil)), frames...)
+}
+
+func (r *reduction) bytes() (bytes float64) {
+	for _, n := range r.afresh(new(builder)) {
+		bytes += 8 * float64(n.Rows) * float64(n.Cols)
+	}
+	return bytes
+}
