@@ -53,6 +53,7 @@ func (p *Planned) Begin(ctx context.Context, claim *state.Claim) (*Pending, erro
 		}
 		e.env.Sinks = append(e.env.Sinks, sink)
 	}
+	e.env.Sinks = append(e.env.Sinks, t.judges()...)
 	partials, err := p.beginSaving(e)
 	return &Pending{e, tx, partials}, err
 }
