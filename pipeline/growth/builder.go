@@ -9,12 +9,16 @@ import (
 
 // builder makes the nodes of one step. They are float64, unless they only move elements.
 type builder struct {
-	step  string
-	nodes int
+	step string
+	// nodes counts them.
+	nodes *int
 }
 
+// upkeep makes nodes that plans need not spell out.
+func (b *builder) upkeep() *builder { return &builder{graph.PartialName, b.nodes} }
+
 func (b *builder) node(kind graph.Kind, rows, cols int, args ...*graph.Node) *graph.Node {
-	b.nodes++
+	*b.nodes++
 	return &graph.Node{Kind: kind, Args: args, Rows: rows, Cols: cols, DType: matrix.Float64, Step: b.step}
 }
 

@@ -110,7 +110,7 @@ func (j *Job) Rewrite(saved []Partial) *Rewrite {
 	w.Graph.Inputs, w.Graph.Outputs = slices.Clone(j.graph.Inputs), slices.Clone(j.graph.Outputs)
 	before := newDigests(j.inputs, true)
 	for _, r := range j.reductions {
-		b := &builder{step: r.nodes[0].Step}
+		b := &builder{r.nodes[0].Step, &w.Graph.Nodes}
 		partial, continued := r.afresh(b), false
 		if i := slices.IndexFunc(saved, func(p Partial) bool { return p.Number == r.number }); i >= 0 && r.continues(saved[i], before) {
 			partial, continued = w.carryOn(b, r, saved[i], partial), true
@@ -123,7 +123,6 @@ func (j *Job) Rewrite(saved []Partial) *Rewrite {
 			}
 		}
 		w.save(r, partial)
-		w.Graph.Nodes += b.nodes
 	}
 	return w
 }
@@ -132,8 +131,8 @@ func (j *Job) Rewrite(saved []Partial) *Rewrite {
 func (w *Rewrite) carryOn(b *builder, r *reduction, saved Partial, whole []*graph.Node) []*graph.Node {
 	old, offset := make([]*graph.Node, len(whole)), saved.Offset
 	for i, n := range whole {
-		old[i] = b.node(graph.Input, n.Rows, n.Cols)
-		old[i].Input, old[i].Name = len(w.Graph.Inputs), "saved"
+		old[i] = b.upkeep().node(graph.Input, n.Rows, n.Cols)
+		old[i].Input = len(w.Graph.Inputs)
 		m := Matrix{Layout: matrix.Dense(matrix.Float64, n.Rows, n.Cols, matrix.RowMajor), Offset: offset}
 		w.Graph.Inputs, w.Reads, offset = append(w.Graph.Inputs, ""), append(w.Reads, m), offset+int64(m.Span())
 	}

@@ -106,9 +106,9 @@ func (o operand) frame(b *builder) *graph.Node {
 	return b.stack(centre, divisor)
 }
 
-// in is the operand as it would be in another frame.
-func (o operand) in(b *builder, frame *graph.Node) *graph.Node {
-	return b.apply(op.Divide, b.apply(op.Subtract, b.view(o.core), b.row(frame, 0)), b.row(frame, 1))
+// inFrame is rows of a core, as their operand would have them in that frame.
+func inFrame(b *builder, rows, frame *graph.Node) *graph.Node {
+	return b.apply(op.Divide, b.apply(op.Subtract, rows, b.row(frame, 0)), b.row(frame, 1))
 }
 
 // reframing takes a row of an operand from one frame to another: it is multiplied by the

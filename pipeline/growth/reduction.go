@@ -53,7 +53,7 @@ func (r *reduction) continues(saved Partial, before *digests) bool {
 // frames has one for each operand, unless none moves. They follow the form's matrices in a partial.
 func (r *reduction) frames(b *builder) (frames []*graph.Node) {
 	for i := 0; i < len(r.operands) && slices.ContainsFunc(r.operands, operand.moves); i++ {
-		frames = append(frames, r.operands[i].frame(b))
+		frames = append(frames, r.operands[i].frame(b.upkeep()))
 	}
 	return frames
 }
@@ -62,11 +62,17 @@ func (r *reduction) frames(b *builder) (frames []*graph.Node) {
 func (r *reduction) from(b *builder, first int, frames []*graph.Node) part {
 	var rows []*graph.Node
 	for i, o := range r.operands {
-		all := b.view(o.written)
-		if frames != nil {
-			all = o.in(b, frames[i])
+		some := func(v view) *graph.Node {
+			return b.slice(b.view(v), matrix.Rect{Row: first, Rows: r.length - first, Cols: v.size().Cols})
 		}
-		rows = append(rows, b.slice(all, matrix.Rect{Row: first, Rows: r.length - first, Cols: all.Cols}))
+		if frames == nil {
+			rows = append(rows, some(o.written))
+			continue
+		}
+		rows = append(rows, inFrame(b, some(o.core), frames[i]))
+		if o.written.node.Name != "" && !o.written.flip {
+			rows[i].Name = fmt.Sprintf("%s[%d:]", o.written.node.Name, first)
+		}
 	}
 	return part{r.form.partial(b, rows), r.length - first}
 }
@@ -80,27 +86,27 @@ func (r *reduction) afresh(b *builder) []*graph.Node {
 func (r *reduction) carryOn(b *builder, saved part) []*graph.Node {
 	// Up to one new row in this many, the centre cannot move so far that the old one costs digits.
 	const few = 4
-	frames := r.frames(b)
+	frames, upkeep := r.frames(b), b.upkeep()
 	matrices := len(saved.of) - len(frames)
 	old, oldFrames := part{saved.of[:matrices], saved.rows}, saved.of[matrices:]
 	switch {
 	case old.rows == r.length:
 		return saved.of
 	case frames == nil:
-		return r.form.merge(b, old, r.from(b, old.rows, nil))
+		return r.form.merge(upkeep, old, r.from(b, old.rows, nil))
 	}
-	form, by := r.form.(movable), reframings(b, oldFrames, frames)
+	form, by := r.form.(movable), reframings(upkeep, oldFrames, frames)
 	if slices.ContainsFunc(r.operands, operand.waits) && few*(r.length-old.rows) <= r.length {
 		// In the old frames, the new rows are reduced in the same pass that finds the new frames.
-		all := part{r.form.merge(b, old, r.from(b, old.rows, oldFrames)), r.length}
-		return append(form.move(b, all, by), frames...)
+		all := part{r.form.merge(upkeep, old, r.from(b, old.rows, oldFrames)), r.length}
+		return append(form.move(upkeep, all, by), frames...)
 	}
-	old.of = form.move(b, old, by)
-	return append(r.form.merge(b, old, r.from(b, old.rows, nil)), frames...)
+	old.of = form.move(upkeep, old, by)
+	return append(r.form.merge(upkeep, old, r.from(b, old.rows, nil)), frames...)
 }
 
 func (r *reduction) bytes() (bytes float64) {
-	for _, n := range r.afresh(new(builder)) {
+	for _, n := range r.afresh(&builder{nodes: new(int)}) {
 		bytes += 8 * float64(n.Rows) * float64(n.Cols)
 	}
 	return bytes

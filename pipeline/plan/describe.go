@@ -9,61 +9,38 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
-	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// Describe writes the plan for people, within 80 columns where names allow.
+// Describe writes the plan for people, on one screen.
 func (p *Plan) Describe(w io.Writer) error {
-	var b strings.Builder
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(&b, "%-12s"+format+"\n", append([]any{label}, args...)...)
-	}
-	for i, c := range p.Continued {
-		line([]string{"continues", ""}[min(i, 1)], "%s: %s after %s saved", c.Step, counted(float64(c.NewRows), "new row", "new rows"), humanize.Ftoa(float64(c.SavedRows)))
-	}
-	for _, r := range p.Regrouped {
+	pg := new(page)
+	line := func(label, format string, args ...any) { pg.line(label, fmt.Sprintf(format, args...), "") }
+	pg.list(len(p.Continued), func(i int) {
+		c := p.Continued[i]
+		pg.line(first(i, "continues"), c.Step, fmt.Sprintf(": %s after %d saved", counted(float64(c.NewRows), "new row", "new rows"), c.SavedRows))
+	})
+	pg.list(len(p.Regrouped), func(i int) {
+		r := p.Regrouped[i]
 		line("order", "%s: %s", r.Step, r.Chosen)
 		line("", "%s in place of %s as written", operations(r.Flops), operations(r.WrittenFlops))
 		if r.Widened {
 			line("", "in float64, since this order would lose digits in float32")
 		}
-	}
-	for i, pass := range p.Passes {
-		if l := pass.Loop; l == nil {
-			fmt.Fprintf(&b, "pass %d: %s\n", i+1, pass.Name)
-		} else {
-			if i == l.First {
-				line("repeats", "%s: %s of %s", l.Name, counted(float64(l.Rounds), "round", "rounds"), counted(float64(l.Count), "pass", "passes"))
-			}
-			fmt.Fprintf(&b, "pass %d, in each round: %s\n", i+1, pass.Name)
-		}
-		for j, formula := range pass.Computes {
-			line([]string{"  computes", "  fused"}[min(j, 1)], "%s (%d×%d)", formula, pass.Shapes[j][0], pass.Shapes[j][1])
-		}
-		line("  in", "%s", describeOutline(pass.Outline))
-		if len(pass.Resident) > 0 {
-			line("  resident", "%s", strings.Join(pass.Resident, ", "))
-		}
-		for _, s := range pass.Stores {
-			verb := map[program.Place]string{program.InOutput: "  writes", program.InScratch: "  spills"}[s.Place]
-			if verb != "" {
-				line(verb, "%s (%s)", s.Name, size(s.Bytes))
-			} else {
-				line("  keeps", "%s in %s (%s)", s.Name, map[program.Place]string{program.InMemory: "memory", program.OnDevice: "device memory"}[s.Place], size(s.Bytes))
-			}
-		}
-	}
-	for i, in := range p.Inputs {
-		line([]string{"reads", ""}[min(i, 1)], "%s: %s", in.Name, counted(in.Passes, "pass", "passes"))
-	}
+	})
+	pg.passes(p)
+	pg.list(len(p.Inputs), func(i int) {
+		pg.line(first(i, "reads"), p.Inputs[i].Name, ": "+counted(p.Inputs[i].Passes, "pass", "passes"))
+	})
 	line("work", "%s in products, %s by element", operations(float64(p.Flops)), operations(float64(p.ElementOps)))
 	line("traffic", "%s read, %s written", size(p.BytesRead), size(p.BytesWritten))
 	line("memory", "%s", size(p.MemoryBytes))
 	if p.DeviceBytes > 0 {
 		line("on device", "%s", size(p.DeviceBytes))
 	}
-	line("scratch", "%s", size(p.ScratchBytes))
-	_, err := io.WriteString(w, b.String())
+	if line("scratch", "%s", size(p.ScratchBytes)); p.SavedBytes > 0 {
+		line("saves", "%s of partial results, for when the inputs have grown", size(p.SavedBytes))
+	}
+	_, err := io.WriteString(w, strings.Join(pg.lines, "\n")+"\n")
 	return err
 }
 

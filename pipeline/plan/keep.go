@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -57,6 +58,22 @@ func (p *planner) keepForLoops(terms []*term.Term) {
 		})
 		for _, t := range fixed {
 			k.choose(t, float64(end.Loop.Rounds))
+		}
+	}
+}
+
+// isNewRows reports whether an Input is a short slice, in a run that continues an earlier one, and could be kept in memory.
+func (p *planner) isNewRows(t *term.Term) bool {
+	h := p.setting.Inputs[t.Index]
+	short := t.Row+t.Col > 0 && 4*t.Ref().Elements() <= float64(h.Rows)*float64(h.Cols)
+	return p.budget.Limits.Continues && short && t.Step != graph.PartialName && 2*t.Ref().Bytes() <= float64(p.budget.Values)
+}
+
+// keepNewRows marks them as Stored. Compressed ones are that already, once they are unpacked.
+func (p *planner) keepNewRows(terms []*term.Term) {
+	for _, t := range terms {
+		if t.Kind == term.Input && p.isNewRows(t) && !p.setting.Inputs[t.Index].Compressed {
+			t.Stored = true
 		}
 	}
 }

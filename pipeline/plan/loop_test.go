@@ -97,6 +97,23 @@ func TestAHugeKernelIsMadeAgainInEachRound(t *testing.T) {
 	}
 }
 
+func TestAPlanFitsOnAScreen(t *testing.T) {
+	unrolled := []string{"orth(X @ randn(3000, 20))"}
+	for i := range 60 {
+		unrolled = append(unrolled, fmt.Sprintf("orth(X @ orth(X.T @ s%d))", i))
+	}
+	for _, c := range []struct {
+		steps []string
+		want  string
+	}{{unrolled, " to "}, {[]string{"X[:, :50]", "svd(s0)[0]"}, "s1 = svd(X[:, 0:50])[0] (2000000×50)"}, {[]string{"X - mean(X, axis=0)", "orth(s0[:, :50])"}, "s1 = orth("}} {
+		_, text := bind(t, shapes{"X": {2_000_000, 3000}}, c.steps...).plan(t, onCPU(128<<20))
+		lines := strings.Split(text, "\n")
+		if len(lines) > 50 || slices.ContainsFunc(lines, func(line string) bool { return len([]rune(line)) > 80 }) || !strings.Contains(text, c.want) || strings.Contains(text, "of the R") {
+			t.Errorf("want a screen with %q:\n%s", c.want, text)
+		}
+	}
+}
+
 func TestVisitsGoThroughEachLoopInTurn(t *testing.T) {
 	p, text := bind(t, shapes{"A": {9, 9}}, recurrence("A", "s0 / sum(s0)", 3), recurrence("A", "s1 @ s0", 2), "inv(s1)").plan(t, onCPU(64<<20))
 	var want, got [][2]int

@@ -54,11 +54,12 @@ type Plan struct {
 	Regrouped  []term.Regrouping `json:"regrouped"`
 	Inputs     []InputUse        `json:"inputs"`
 	Passes     []*Pass           `json:"steps"`
-	// Continued lists the reductions that carry on from saved partial results, and Origin
-	// tells those from any others. Whoever has rewritten the graph sets them.
-	Continued []growth.Continued `json:"continued,omitempty"`
-	Origin    string             `json:"-"`
-	Loops     []*Loop            `json:"loops"`
+	// Continued lists the reductions that carry on from saved partial results, Origin tells those from
+	// any others, and SavedBytes is the size of the new ones. Whoever has rewritten the graph sets them.
+	Continued  []growth.Continued `json:"continued,omitempty"`
+	SavedBytes int64              `json:"partial_bytes,omitempty"`
+	Origin     string             `json:"-"`
+	Loops      []*Loop            `json:"loops"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
 	// MultiplySeconds is the least that the products take.

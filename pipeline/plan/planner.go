@@ -59,6 +59,9 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		return nil, &noRoom{}
 	}
 	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}, Loops: []*Loop{}, loops: map[*graph.Loop]*Loop{}}
+	if limits.Continues {
+		p.keepNewRows(dag.Terms)
+	}
 	if a.keeps {
 		p.keepForLoops(dag.Terms)
 	}

@@ -52,7 +52,7 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 }
 
 func (p *planner) rereadable(t *term.Term) bool {
-	return t.Kind == term.Unpack && p.setting.Inputs[t.A().Term.Index].Rereadable
+	return t.Kind == term.Unpack && p.setting.Inputs[t.A().Term.Index].Rereadable && !p.isNewRows(t.A().Term)
 }
 
 func (p *planner) feeds(t *term.Term, kind term.Kind) bool {

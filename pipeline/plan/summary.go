@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -20,6 +21,8 @@ type Summary struct {
 	Shapes   [][2]int `json:"shapes"`
 	Resident []string `json:"resident"`
 	Stores   []Stored `json:"stores"`
+	// helps is set if it computes nothing that the job names or writes down.
+	helps bool
 }
 
 // Stored says where a result goes.
@@ -35,11 +38,8 @@ func (p *Pass) summarise(d *draft.Draft) {
 	var shown []*term.Term
 	for _, m := range d.Members {
 		t := m.Ref.Term
-		shown = append(shown, t)
-		for name := range strings.SplitSeq(t.Step, ", ") { // a step may have several
-			if name != "" && t.Kind != term.Input && !slices.Contains(steps, name) {
-				steps = append(steps, name)
-			}
+		if shown = append(shown, t); t.Step != "" && t.Kind != term.Input {
+			steps = append(steps, strings.Split(t.Step, ", ")...) // a step may have several names
 		}
 		for _, column := range t.Uses {
 			if t.Kind == term.Append && column.Kind.Local() {
@@ -56,6 +56,8 @@ func (p *Pass) summarise(d *draft.Draft) {
 		}
 	}
 	slices.SortStableFunc(shown, func(a, b *term.Term) int { return a.ID - b.ID })
+	shown = slices.DeleteFunc(shown, (*term.Term).Helps)
+	p.helps = len(shown) == 0
 	for _, t := range shown {
 		if r := t.Ref().Plainly(); definition(r) != "" && !slices.Contains(p.Computes, definition(r)) {
 			p.Computes, p.Shapes = append(p.Computes, definition(r)), append(p.Shapes, [2]int{r.Rows(), r.Cols()})
@@ -64,10 +66,25 @@ func (p *Pass) summarise(d *draft.Draft) {
 	for _, r := range p.Residents {
 		p.Resident = append(p.Resident, r.Plainly().String())
 	}
-	if len(steps) > 3 {
+	p.Name = cmp.Or(listSteps(steps), d.Seed().Ref.Plainly().String())
+}
+
+// listSteps names each once, or the first and the last of many. Partial results count only if there is nothing else.
+func listSteps(all []string) string {
+	var steps []string
+	seen := map[string]bool{graph.PartialName: true, "…": true, "_": true}
+	for _, name := range all {
+		if !seen[name] {
+			steps, seen[name] = append(steps, name), true
+		}
+	}
+	switch {
+	case len(steps) == 0 && len(all) > 0:
+		return graph.PartialName
+	case len(steps) > 3 || slices.Contains(all, "…") && len(steps) > 1:
 		steps = []string{steps[0], "…", steps[len(steps)-1]}
 	}
-	p.Name = cmp.Or(strings.Join(steps, ", "), d.Seed().Ref.Plainly().String())
+	return strings.Join(steps, ", ")
 }
 
 func (p *Pass) describeStores() {

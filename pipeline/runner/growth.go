@@ -164,13 +164,14 @@ func (p *Planned) withPartials(orders []matrix.Order, limits plan.Limits) {
 		for _, source := range o.growing.sources(w) {
 			headers = append(headers, source.Header())
 		}
+		limits.Continues = w.Continued != nil
 		var made *plan.Plan
 		var err error
 		w.Apply(func(g graph.Graph) {
 			made, err = plan.Make(g, headers, slices.Concat(orders, slices.Repeat([]matrix.Order{matrix.RowMajor}, len(w.Writes))), limits)
 		})
 		if err == nil && made.Seconds <= savingRatio*plain.Seconds+savingSeconds && made.ScratchBytes <= plain.ScratchBytes+4*w.Bytes {
-			if made.ScratchBytes += w.Bytes; w.Continued != nil {
+			if made.ScratchBytes, made.SavedBytes = made.ScratchBytes+w.Bytes, w.Bytes; w.Continued != nil {
 				made.Continued, made.Origin = w.Continued, o.growing.origin
 			}
 			p.Plan, p.rewrite = made, w

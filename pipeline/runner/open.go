@@ -24,7 +24,8 @@ type Opened struct {
 	headers []matio.Header
 	carried []table.Column
 	graph   graph.Graph
-	// growing is found when a local run is first planned.
+	// local is set unless the job is being submitted. Only then is growing found, when it is first planned.
+	local   bool
 	growing *growing
 }
 

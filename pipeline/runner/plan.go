@@ -155,7 +155,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	defer p.task.limitHeap((&openingRoom{limit: budget.Memory}).left())()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
 	planned := &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}
-	if err == nil && p.shares == 0 {
+	if err == nil && p.opened.local {
 		planned.withPartials(orders, limits)
 	}
 	return planned, err

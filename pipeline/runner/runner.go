@@ -86,6 +86,7 @@ func (s *Survey) plan(ctx context.Context) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
+	opened.local = true
 	return opened.Choose(0)
 }
 

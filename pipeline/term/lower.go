@@ -123,7 +123,7 @@ func (l *lowering) value(n *graph.Node, r matrix.Rect) Ref {
 		label(ref, n.Name, n.Step)
 	case l.divisible[n]:
 		ref = l.operation(n, r)
-		if n.Kind == graph.Input {
+		if n.Kind == graph.Input && n.Name != "" {
 			label(ref, n.Name+sliceText(r, n.Rows, n.Cols), "")
 		}
 		label(ref, "", n.Step)

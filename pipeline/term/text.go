@@ -63,6 +63,9 @@ func (r Ref) formula(depth int, nested bool) string {
 		return "…"
 	}
 	t, operands := r.Term, r.Operands()
+	if t.Step == graph.PartialName && t.Kind != Fill {
+		return graph.PartialName
+	}
 	switch t.Kind {
 	case Fill:
 		return strconv.FormatFloat(t.Value(), 'g', 10, 64)
@@ -100,20 +103,22 @@ func (r Ref) formula(depth int, nested bool) string {
 		return r.turned("input")
 	case Generate:
 		return r.turned(t.Generator.Text(t.Rows, t.Cols))
-	case PanelR:
-		for t.A().Term.Kind == PanelR { // the R of stacked R factors is that of the whole
-			t = t.A().Term
-		}
-		return r.turned(callText("qr_r", t.Operands[:1], depth))
-	case Triangle:
-		return r.turned(callText("qr_r", t.Operands, depth))
+	case PanelR, Triangle:
+		return r.turned("the R of " + listText(factored(t.Ref()), depth))
 	case Solve:
 		if graph.Solvers[t.Problem.Kind].Results != nil && t.name == "" {
 			return r.turned(fmt.Sprintf("%s[%d]", t.call(depth), t.Index))
 		}
 		return r.turned(t.call(depth))
 	case PanelQ:
-		return r.turned(callText("orth", t.Operands[:1], depth))
+		top := t
+		for top.Kind == PanelQ && len(top.Operands) > 1 {
+			top = top.Operands[1].Term
+		}
+		if top.Kind == Solve { // it takes the vectors of an R to those of the matrix
+			return r.turned(top.Ref().formula(depth, nested))
+		}
+		return r.turned(callText("orth", factored(t.A()), depth))
 	}
 	panic("term: unknown kind")
 }
@@ -122,14 +127,31 @@ func (r Ref) formula(depth int, nested bool) string {
 func (t *Term) Call() string { return t.call(deepest) }
 
 func (t *Term) call(depth int) string {
-	operands, name := t.Operands, graph.Solvers[t.Problem.Kind].Name
-	if t.Problem.Length > 0 && t.A().Term.Kind == Window { // the two parts of a Triangle
-		operands = t.A().Term.Operands
+	operands, name := append(factored(t.A()), t.Operands[1:]...), graph.Solvers[t.Problem.Kind].Name
+	if a := t.A().Term; a.Kind == Window && a.A().Term.Kind == Triangle { // all its operands are parts of that
+		operands = factored(a.A())
 	}
 	if t.Problem.K > 0 {
 		return callText(name, operands, depth, "k="+strconv.Itoa(t.Problem.K))
 	}
 	return callText(name, operands, depth)
+}
+
+// factored is the matrices that r is the R of, at however many removes, or else r.
+func factored(r Ref) []Ref {
+	switch t := r.Term; {
+	case t.Kind == PanelR:
+		return []Ref{factored(t.A())[0].Turned(r.Flip)}
+	case t.Kind == Triangle && t.Step != graph.PartialName:
+		return slices.Clone(t.Operands)
+	}
+	return []Ref{r}
+}
+
+// Helps reports whether the term is only a means to others, which a person need not know of: an inner level
+// of a TSQR, or the upkeep of partial results.
+func (t *Term) Helps() bool {
+	return (t.Kind == PanelR || t.Kind == PanelQ) && t.A().Term.Kind == PanelR || t.Step == graph.PartialName && (t.name == "" || t.Kind == Output)
 }
 
 // turned is r's text, given that of its term.

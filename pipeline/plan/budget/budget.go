@@ -42,6 +42,8 @@ type Limits struct {
 	// HostThreadBytes is the ThreadBytes of the processor, on which solvers run beside another Device.
 	HostThreadBytes int64
 	Reorder         bool
+	// Continues is set if short slices of inputs are new rows, which are to be read only once if they fit.
+	Continues bool
 	// Shares is how many processes share the work; 0 for a local run.
 	Shares int
 	// Arena, unless 0, further caps the bytes for tiles and intermediates.
