@@ -124,7 +124,7 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
-	case graph.State, graph.End, graph.Last: // rounds gives their values
+	case graph.State, graph.End, graph.Last, graph.Triangle: // rounds gives the values of the first three, and no job has the last
 	case graph.Solve:
 		return naiveSolution(n, a, b)
 	case graph.Orth: // of a well-conditioned matrix, by Gram-Schmidt

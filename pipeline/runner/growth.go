@@ -171,7 +171,8 @@ func (p *Planned) withPartials(orders []matrix.Order, limits plan.Limits) {
 			made, err = plan.Make(g, headers, slices.Concat(orders, slices.Repeat([]matrix.Order{matrix.RowMajor}, len(w.Writes))), limits)
 		})
 		if err == nil && made.Seconds <= savingRatio*plain.Seconds+savingSeconds && made.ScratchBytes <= plain.ScratchBytes+4*w.Bytes {
-			if made.ScratchBytes, made.SavedBytes = made.ScratchBytes+w.Bytes, w.Bytes; w.Continued != nil {
+			// They are built in scratch, and then copied.
+			if made.ScratchBytes, made.SavedBytes = made.ScratchBytes+2*w.Bytes, w.Bytes; w.Continued != nil {
 				made.Continued, made.Origin = w.Continued, o.growing.origin
 			}
 			p.Plan, p.rewrite = made, w
@@ -213,11 +214,11 @@ func (p *Planned) beginSaving(e *Execution) (*saving, error) {
 	return s, nil
 }
 
-// savePartials follows the last look at the inputs. If it fails, the next run only has more to do.
-func (p *Pending) savePartials() {
+// savePartials follows the last look at the inputs.
+func (p *Pending) savePartials() (err error) {
 	t, s := p.task, p.saving
 	if s == nil {
-		return
+		return nil
 	}
 	contents, counts := partialsContents{Partials: slices.Clone(s.rewrite.Partials)}, t.meter.Read().Contents
 	for i, m := range s.rewrite.Writes {
@@ -234,11 +235,8 @@ func (p *Pending) savePartials() {
 			saved.Files = append(saved.Files, len(p.survey.files[input]))
 		}
 	}
-	var err error
-	if saved.Contents, err = json.Marshal(contents); err == nil {
-		err = p.transaction.SavePartials(saved, partialsScratch)
+	if saved.Contents, err = json.Marshal(contents); err != nil {
+		return err
 	}
-	if err != nil {
-		t.log.Info("the next run will start afresh", "reason", err)
-	}
+	return p.transaction.SavePartials(saved, partialsScratch)
 }

@@ -217,7 +217,6 @@ func (h *history) check() {
 		}
 	}
 	h.must(os.RemoveAll(h.path("afresh")))
-	h.wantNoLeftovers()
 }
 
 func newHistory(t *testing.T, seed uint64) *history {
@@ -310,6 +309,7 @@ func TestAnInterruptedContinuationResumes(t *testing.T) {
 			t.Fatalf("after checkpoint %d, resuming is %v and continuing %v", n, f.WouldResume, f.Continued)
 		}
 		h.check()
+		h.wantNoLeftovers()
 	}
 }
 

@@ -92,7 +92,9 @@ func (p *Pending) Publish(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	p.savePartials()
+	if err := p.savePartials(); err != nil {
+		return err
+	}
 	if err := p.transaction.Publish(remarks...); err != nil {
 		return err
 	}

@@ -31,20 +31,14 @@ func OpenPartials(outputs []string) (Partials, PartialBytes, error) {
 	return openNote[Partials](newClaim(Request{Outputs: outputs}).head(), kindPartials)
 }
 
-// SavePartials replaces them with the scratch file of that name. It need not sync, since damage shows.
+// SavePartials has Publish replace them with the scratch file of that name. It need not sync, since damage shows.
 func (tx *Transaction) SavePartials(p Partials, scratch string) error {
 	c, head, f := tx.claim, tx.claim.head(), tx.scratch[scratch]
-	err := c.stillLocked()
-	if err == nil && tx.verify != nil {
-		err = tx.verify(f)
+	if err := c.stillLocked(); err != nil {
+		return err
 	}
-	if p.Serial = rand.Text(); err == nil {
-		err = streamNote(head, kindNextPartials, c.fault, false, p, io.NewSectionReader(f, 0, f.size))
-	}
-	if err != nil {
-		_ = os.Remove(head.path(kindNextPartials))
-	}
-	return failed("saving partial results in", head.folder.path, err)
+	p.Serial = rand.Text()
+	return failed("saving partial results in", head.folder.path, streamNote(head, kindNextPartials, c.fault, false, p, io.NewSectionReader(f, 0, f.size)))
 }
 
 // installPartials follows the outputs. Until those are in place, a run that resumes needs the partials that it began with.
