@@ -131,7 +131,7 @@ func TestTypes(t *testing.T) {
 		{"topk(A, 2)", f32, f32, f32},
 		{"argtopk(A, 2)[:2].T", f32, f32, matrix.Int64},
 		{"A > B", f32, f64, matrix.Bool}, {"~A", matrix.Bool, f32, matrix.Bool}, {"all(A)", f32, f32, matrix.Bool}, {"rows(A) > 3", f32, f32, matrix.Bool},
-		{"(A > 0) * B", f64, f32, f32}, {"sum(A > 0)", f32, f32, f64}, {"where(A > 0, B, 0)", f64, f32, f32}, {"triu(A > 0)", f32, f32, matrix.Bool},
+		{"(A > 0) * B", f64, f32, f32}, {"sum(A > 0)", f32, f32, f64}, {"B / sum(onehot(A[0], 2))", f32, f32, f32}, {"where(A > 0, B, 0)", f64, f32, f32}, {"triu(A > 0)", f32, f32, matrix.Bool},
 		{"A + 0.1 * eye(4)", f32, f32, f32}, {"eye(4)", f32, f32, f64}, {"hstack([A, ones(4, 1)])", f32, f32, f32}, {"A ** 2", f32, f32, f32},
 		{"exp(A)", matrix.Int8, f32, f64}, {"abs(A) * B", matrix.Int8, f32, f32}, {"argmin(A)", f32, f32, matrix.Int64}, {"arange(3)", f32, f32, matrix.Int64},
 		{"vstack([A, B])[::-1]", matrix.Int32, matrix.Int64, matrix.Int64}, {"A[0][argtopk(B, 2)]", matrix.Uint64, f32, matrix.Uint64},

@@ -116,6 +116,8 @@ func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (wasted int) {
 			return
 		}
 		switch result, mattered := p.look(row, col); {
+		case s.nanWins && math.IsNaN(result): // no later row can take its place
+			p.right.bars[col] = F(math.Inf(1))
 		case mattered && s.Ranker != nil:
 			p.right.bars[col] = p.bar(col)
 		case mattered || !p.estimated(row, col):

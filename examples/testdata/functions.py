@@ -109,7 +109,7 @@ def fill_diagonal(a, value):
 
 def onehot(labels, k):
     column = labels.view(labels.text, lambda x: x.reshape(-1, 1))
-    return replace(compare(column, "==", made("", np.arange(k))), text=f"onehot({labels.text}, {k})", kept=None, boolean=False)
+    return replace(compare(column, "==", made("", np.arange(k))), text=f"onehot({labels.text}, {k})", kept=None, boolean=False, onehot=True)
 
 
 def stack(name, parts):

@@ -16,6 +16,7 @@ class Value:
     kept: np.dtype | None = None  # the type of a mask, or of 64-bit integers that have only been moved
     untyped: bool = False  # the oracle does not know the default type of its output
     boolean: bool = False
+    onehot: bool = False  # its sums are short integers
     gaps: bool = False  # made by argtopk
     stored: bool = False  # its zeros have a known sign
     symmetric: bool = False  # to the bit
@@ -124,7 +125,7 @@ class Oracle:
         x = (np.linalg.norm if name == "norm" else getattr(np, name))(a.x, **over, **extra)
         carried, size = a.error.sum(**over), a.size.sum(**over)
         if name.endswith("sum"):
-            return self.result(text, x, a.dtype if a.dtype.kind == "f" else np.dtype("int64"), carried, 4 * size, a.whole)
+            return self.result(text, x, a.dtype if a.dtype.kind == "f" or a.onehot else np.dtype("int64"), carried, 4 * size, a.whole)
         count = (~np.isnan(a.x) | (name[:3] != "nan")).sum(**over)
         if name.endswith("mean"):
             carried, size = carried / np.maximum(count, 1), size / np.maximum(count, 1)

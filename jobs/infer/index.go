@@ -194,7 +194,7 @@ func (s *Scope) takeSelected(a Value, p selection, shaped bool) Value {
 }
 
 func (s *Scope) take(a, index Value) Value {
-	v, t := Value{class: a.class, colNames: a.colNames, gaps: a.gaps, stored: a.stored}, a.node.DType
+	v, t := Value{class: a.class, colNames: a.colNames, gaps: a.gaps, stored: a.stored, onehot: a.onehot}, a.node.DType
 	if index.gaps && !t.IsLong() {
 		v.class, v.stored, t = max(v.class, shortInteger), a.stored && t == t.Float(), t.Float()
 	}

@@ -117,5 +117,7 @@ func (s *Scope) onehot(c call) (Value, *expr.Error) {
 		return labels, c.Errorf("onehot needs a vector or one column of labels, but %s is %s", c.Args[0], labels.shape())
 	}
 	k, err := s.whole(c.Args[1], "k", 0, maxWhole, 0)
-	return s.apply(op.Equal, shortInteger, labels, s.generate(element.Ramp{Step: 1}, matrix.Int64, 1, k)), err
+	v := s.apply(op.Equal, shortInteger, labels, s.generate(element.Ramp{Step: 1}, matrix.Int64, 1, k))
+	v.onehot = true
+	return v, err
 }

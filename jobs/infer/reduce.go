@@ -78,7 +78,7 @@ func (s *Scope) quantify(c call) (Value, *expr.Error) {
 
 func (s *Scope) reduce(c call, entry *op.Reduction, a Value) (Value, *expr.Error) {
 	r := reduction{Reduction: entry, class: a.class.under(entry.Type)}
-	if r.Type == op.Whole && r.class == shortInteger {
+	if r.Type == op.Whole && r.class == shortInteger && !a.onehot {
 		r.class = longInteger // as in NumPy, a sum of integers is an int64
 	}
 	var err *expr.Error

@@ -23,6 +23,8 @@ type Value struct {
 	gaps bool
 	// stored is set if the elements are an input's, and have only been moved.
 	stored bool
+	// onehot is set for that function's result, whose sums do not widen what they meet.
+	onehot bool
 	cargo  *cargo
 	// The names of an input's columns, on whichever side they now lie.
 	rowNames, colNames []string
