@@ -58,6 +58,15 @@ func TestTableAtTinyScale(t *testing.T) {
 	}
 }
 
+func TestWholeJobsAgreeWithTheirPeers(t *testing.T) {
+	python := need.Python(t, "numpy", "pyarrow")
+	table, err := bench(t, "jobs", "-python", python, "-dir", t.TempDir(), "-scale", "0.01", "-runs", "1", "-peers", "threads,pyarrow",
+		"-only", "pca,nearest,pairs,relationship,least-squares,kernel-sums,network")
+	if err != nil || !strings.Contains(table, "Geometric mean of the first 7") {
+		t.Fatalf("%v\n%s", err, table)
+	}
+}
+
 func TestWrongResultFailsTheRow(t *testing.T) {
 	python, dir := need.Python(t, "numpy"), t.TempDir()
 	impostor := filepath.Join(dir, "impostor")

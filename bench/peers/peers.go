@@ -71,12 +71,12 @@ func (p Python) Make(ctx context.Context, data string, inputs []suite.Input) err
 
 // Compare returns the largest difference between our result and theirs, as a
 // share of the largest element. More than rounding explains is an error.
-func (p Python) Compare(ctx context.Context, ours string, theirs []string, upToSign bool) (float64, error) {
+func (p Python) Compare(ctx context.Context, ours string, theirs []string, w suite.Workload) (float64, error) {
 	sign := "signed"
-	if upToSign {
+	if w.UpToSign {
 		sign = "unsigned"
 	}
-	text, err := p.run(ctx, "compare.py", append([]string{sign, ours}, theirs...)...)
+	text, err := p.run(ctx, "compare.py", append([]string{sign, fmt.Sprint(w.Tolerance), ours}, theirs...)...)
 	if err != nil {
 		return 0, err
 	}
@@ -88,7 +88,7 @@ func (p Python) Versions(ctx context.Context, workloads []suite.Workload) (strin
 	modules := []string{"numpy"}
 	for _, w := range workloads {
 		for _, peer := range w.Peers {
-			library := slices.Contains([]string{suite.Dask, suite.Torch, suite.PyArrow, suite.Polars}, peer.Name)
+			library := slices.Contains([]string{suite.Dask, suite.Torch, suite.PyArrow, suite.Polars, suite.FAISS, suite.Scikit}, peer.Name)
 			if library && !slices.Contains(modules, peer.Name) {
 				modules = append(modules, peer.Name)
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,9 +32,28 @@ type contender struct {
 
 // document is a job file.
 type document struct {
-	Inputs  map[string]string `yaml:"inputs"`
-	Steps   map[string]string `yaml:"steps"`
+	Inputs  map[string]input  `yaml:"inputs"`
+	Steps   map[string]step   `yaml:"steps"`
 	Outputs map[string]output `yaml:"outputs"`
+}
+
+type input struct {
+	Path  string `yaml:"path"`
+	DType string `yaml:"dtype,omitempty"`
+}
+
+// step is an expression, unless it has a recurrence.
+type step struct {
+	expr       string
+	recurrence *suite.Recurrence
+}
+
+// MarshalYAML implements yaml.Marshaler.
+func (s step) MarshalYAML() (any, error) {
+	if s.recurrence != nil {
+		return s.recurrence, nil
+	}
+	return s.expr, nil
 }
 
 type output struct {
@@ -72,13 +90,15 @@ func (t Track) gemmbatch(job suite.Job, name string, times *report.Times) conten
 	} else {
 		c.args = []string{t.Binary, "run", jobFile}
 		c.job = &document{
-			Inputs:  map[string]string{},
-			Steps:   map[string]string{"result": job.Expr},
+			Inputs:  map[string]input{},
+			Steps:   map[string]step{"result": {job.Expr, job.Repeated}},
 			Outputs: map[string]output{"result": {job.Output.File(), job.Output}},
 		}
-		maps.Copy(c.job.Steps, job.Steps)
+		for name, expr := range job.Steps {
+			c.job.Steps[name] = step{expr: expr}
+		}
 		for _, in := range job.Inputs {
-			c.job.Inputs[in.Name] = filepath.Join(t.Data, in.Pattern())
+			c.job.Inputs[in.Name] = input{filepath.Join(t.Data, in.Pattern()), map[suite.Format]string{suite.Bed: in.DType.String()}[in.Format]}
 		}
 	}
 	if job.Shards > 0 {

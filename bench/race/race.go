@@ -90,7 +90,7 @@ func (t Track) measure(ctx context.Context, s suite.Suite, w suite.Workload, row
 	}
 	rivals = slices.DeleteFunc(rivals, func(c contender) bool { return c.times.Stopped })
 	if len(rivals) > 0 {
-		if row.Difference, err = t.Python.Compare(ctx, ours.output, outputs(rivals), w.UpToSign); err != nil {
+		if row.Difference, err = t.Python.Compare(ctx, ours.output, outputs(rivals), w); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,7 @@ type Suite struct {
 // All lists the suites. A new one is a function and a line here.
 var All = []Suite{
 	{Name: "table", About: "the headline workloads, against every kind of peer", build: table},
+	{Name: "jobs", About: "whole jobs from their usual formats, against the usual tool and an expert's script", build: wholeJobs, EveryPeer: true},
 	{Name: "variety", About: "many shapes, types, formats and settings, against NumPy", build: variety, WorstFirst: true},
 	{Name: "arrow", About: "Arrow inputs, against NPY and against pyarrow", build: arrow},
 	{Name: "tables", About: "Parquet and CSV files, against NPY, pyarrow and polars", build: tables, EveryPeer: true},

@@ -36,15 +36,19 @@ type Workload struct {
 	Cold bool
 	// UpToSign is set where the sign of each column of the result is arbitrary.
 	UpToSign bool
+	// Tolerance, unless 0, is the difference to allow where the job amplifies rounding.
+	Tolerance float64
 }
 
 // Job is one expression, from files to a file.
 type Job struct {
-	Expr   string
-	Steps  map[string]string // that it uses, as in a job file
-	Inputs []Input
-	Output Output
-	Memory string // the default if empty
+	Expr  string
+	Steps map[string]string // that it uses, as in a job file
+	// Repeated, if set, makes the result a recurrence whose next is Expr.
+	Repeated *Recurrence
+	Inputs   []Input
+	Output   Output
+	Memory   string // the default if empty
 	// Threads and AVX2 hold the peers back too. 0 threads means every core.
 	Threads int
 	AVX2    bool
@@ -54,6 +58,13 @@ type Job struct {
 	Shards int
 	// Env has NAME=value settings for gemmbatch.
 	Env []string
+}
+
+// Recurrence has the keys of such a step in a job file.
+type Recurrence struct {
+	Start  string `yaml:"start"`
+	Next   string `yaml:"next"`
+	Repeat int    `yaml:"repeat"`
 }
 
 // Peer is another way to a job's result: a Python expression, or else another job.
@@ -72,6 +83,9 @@ const (
 	Torch   = "torch"   // PyTorch on memory maps
 	PyArrow = "pyarrow" // pyarrow and NumPy, a record batch at a time
 	Polars  = "polars"  // polars and NumPy, on the whole table
+	Threads = "threads" // a thread for each core, on cache-sized blocks, with one BLAS thread each
+	FAISS   = "faiss"
+	Scikit  = "sklearn"
 )
 
 // Format is how an input is stored. Its value is the end of the file's name.
@@ -79,19 +93,21 @@ type Format string
 
 // The formats that make.py writes.
 const (
-	NPY          Format = ".npy"
-	Fortran      Format = ".fortran.npy"
-	BigEndian    Format = ".big.npy"
-	NPZ          Format = ".npz"
-	DeflatedNPZ  Format = ".deflated.npz"
-	Shards       Format = ".shards"
-	ArrowList    Format = ".list.arrow"
-	ArrowZSTD    Format = ".zstd.arrow"
-	ArrowStream  Format = ".stream.arrow"
-	ArrowColumns Format = ".columns.arrow"
-	Feather      Format = ".feather"
-	Parquet      Format = ".parquet"
-	CSV          Format = ".csv"
+	NPY            Format = ".npy"
+	Fortran        Format = ".fortran.npy"
+	BigEndian      Format = ".big.npy"
+	NPZ            Format = ".npz"
+	DeflatedNPZ    Format = ".deflated.npz"
+	Shards         Format = ".shards"
+	ArrowList      Format = ".list.arrow"
+	ArrowZSTD      Format = ".zstd.arrow"
+	ArrowStream    Format = ".stream.arrow"
+	ArrowColumns   Format = ".columns.arrow"
+	Feather        Format = ".feather"
+	Parquet        Format = ".parquet"
+	ParquetColumns Format = ".columns.parquet"
+	Bed            Format = ".bed"
+	CSV            Format = ".csv"
 )
 
 // Input is a matrix of random values, or a vector if Rows is 0. Inputs that
@@ -101,12 +117,14 @@ type Input struct {
 	Rows, Cols int
 	DType      matrix.DType
 	Format     Format
+	// Clustered rows lie about centres that share an offset, as embeddings do, and a few are near-duplicates.
+	Clustered bool
 }
 
 // File is the name under which the input is kept between runs. It says all
 // that is needed to make the file.
 func (in Input) File() string {
-	return fmt.Sprintf("%s-%s-%s%s", in.Name, in.shape("x"), in.DType, in.Format)
+	return fmt.Sprintf("%s%s-%s-%s%s", in.Name, map[bool]string{true: "_clustered"}[in.Clustered], in.shape("x"), in.DType, in.Format)
 }
 
 // Pattern matches the files that hold the input.
@@ -134,7 +152,15 @@ func (in Input) of(dtype matrix.DType) Input {
 	return in
 }
 
-func f32(name string, rows, cols int) Input { return Input{name, rows, cols, matrix.Float32, NPY} }
+func f32(name string, rows, cols int) Input {
+	return Input{Name: name, Rows: rows, Cols: cols, DType: matrix.Float32, Format: NPY}
+}
+
+func clustered(name string, rows, cols int) Input {
+	in := f32(name, rows, cols)
+	in.Clustered = true
+	return in
+}
 
 // Output has the keys of an output in a job file, but for the path. It is an
 // Arrow file if it has a layout, and a Parquet file if it has columns.
@@ -143,6 +169,7 @@ type Output struct {
 	Order   string            `yaml:"order,omitempty"`
 	Layout  string            `yaml:"layout,omitempty"`
 	Columns map[string]string `yaml:"columns,omitempty"`
+	Where   string            `yaml:"where,omitempty"`
 }
 
 // File is the output's file name.

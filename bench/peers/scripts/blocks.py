@@ -11,8 +11,8 @@ import whole
 class Loop:
     """Takes the blocks in turn. A recipe returns its result, or writes it as it goes."""
 
-    def __init__(self, file):
-        self.file = file
+    def __init__(self, file, workers):
+        self.file, self.workers = file, workers
         self.buffers = {}
 
     def each(self, task, blocks):
@@ -97,13 +97,98 @@ class Loop:
     def neighbours(self, q, x, k, step):
         self.stack(lambda rows: whole.argtopk(self.times(q[rows], x.T), k), (len(q), k), np.int64, step)
 
+    def network(self, x, w, v, step):
+        def task(rows):
+            hidden = self.times(x[rows], w)
+            return np.maximum(hidden, 0, out=hidden) @ v
+
+        self.stack(task, (len(x), v.shape[1]), v.dtype, step)
+
+    def nearest(self, x, k, step=256, width=2048):
+        """The first tile of scores sets a bar for each row, and only what beats that is sorted."""
+        x = x - x[:1000].mean(0)
+        left, right = np.column_stack([x, np.ones(len(x), x.dtype)]), np.column_stack([x, -np.vecdot(x, x) / 2])
+
+        def task(rows):
+            found = []
+            for start in range(0, len(x), width):
+                scores = self.times(left[rows], right[start : start + width].T)
+                if start == 0:
+                    bars = np.partition(scores, -k - 1)[:, -k - 1, None].copy()
+                places = np.flatnonzero(scores >= bars)
+                row, col = np.divmod(places, scores.shape[1])
+                found.append((start + col, -scores.ravel()[places], row))
+            col, score, row = map(np.concatenate, zip(*found))
+            order = np.argsort(score)
+            order = order[np.argsort(row[order].astype(np.uint16), kind="stable")]
+            return col[order[np.searchsorted(row[order], np.arange(len(bars)))[:, None] + np.arange(1, k + 1)]]
+
+        self.stack(task, (len(x), k), np.int64, step)
+
+    def pairs(self, x, least, step=512, width=1024):
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        u, found = x / whole.norm(x, 1), []
+
+        def task(rows):
+            for start in range(rows.start, len(u), width):
+                scores = self.times(u[rows], u[start : start + width].T)
+                a, b = np.divmod(np.flatnonzero(scores > least), scores.shape[1])
+                found.append(((a + rows.start) * len(u) + b + start)[a + rows.start < b + start])
+
+        self.over_rows(task, len(u), step)
+        batch = files.record_batch(np.column_stack(np.divmod(np.sort(np.concatenate(found)), len(u))), "columns")
+        pq.write_table(pa.Table.from_batches([batch.rename_columns(["a", "b"])]), self.file)
+
+    def kernel_sums(self, x, gamma, step=256, width=512):
+        """One triangle of tiles, whose exponents come straight from a product."""
+        x = x - x[:1000].mean(0)
+        squares, ones = -gamma * np.vecdot(x, x), np.ones(len(x), x.dtype)
+        left, right = np.column_stack([2 * gamma * x, squares, ones]), np.column_stack([x, ones, squares])
+
+        def task(rows):
+            sums = np.zeros(len(x))
+            for cols in [rows] + [slice(start, start + width) for start in range(rows.stop, len(x), width)]:
+                tile = self.times(left[rows], right[cols].T)
+                sums[rows] += np.exp(tile, out=tile) @ ones[cols]
+                if cols != rows:
+                    sums[cols] += ones[rows] @ tile
+            return (sums,)
+
+        return self.total(task, len(x), step)[0].astype(x.dtype)[:, None]
+
+    def relationship(self, path, step):
+        """Each byte of a .bed is looked up as four calls, and blocks of variants go to syrk."""
+        with open(path[:-3] + "fam") as fam:
+            samples = len(fam.readlines())
+        packed = np.memmap(path, np.uint8, "r", 3).reshape(-1, -(-samples // 4))
+        codes = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+        counts, known = (np.array(values, np.float32)[codes].view("V16").ravel() for values in ([2, 0, 1, 0], [1, 0, 1, 1]))
+
+        def task(rows):
+            z, mask = (table.take(packed[rows]).view(np.float32)[:, :samples] for table in (counts, known))
+            mean = whole.column_sums(z.T) / whole.column_sums(mask.T)
+            z -= np.multiply(mask, mean[:, None], out=mask)
+            return self.times(z.T, z), np.array([mean @ (1 - mean / 2)])
+
+        gram, scale = self.total(task, len(packed), step)
+        return gram / scale
+
+
+class Threads(Loop):
+    """Gives the blocks to a thread for each core."""
+
+    def each(self, task, blocks):
+        from concurrent.futures import ThreadPoolExecutor
+
+        blocks = iter(blocks)
+        with ThreadPoolExecutor(self.workers) as pool:
+            list(pool.map(lambda _: Loop.each(self, task, blocks), range(self.workers)))
+
 
 class Dask(Loop):
     """Gives the blocks to Dask's threads. dask.array would add copies and a slow import."""
-
-    def __init__(self, file, workers):
-        super().__init__(file)
-        self.workers = workers
 
     def each(self, task, blocks):
         import dask.threaded

@@ -1,4 +1,4 @@
-"""Fails unless results agree: compare.py signed|unsigned OURS THEIRS... Prints the largest difference."""
+"""Fails unless results agree: compare.py signed|unsigned TOLERANCE|0 OURS THEIRS... Prints the largest difference."""
 import sys
 
 import numpy as np
@@ -26,10 +26,11 @@ def difference(ours, theirs, signed):
 def ids(path):
     import pyarrow.parquet as pq
 
-    return pq.read_table(path)["id"].to_pylist()
+    table = pq.read_table(path)
+    return table["id"].to_pylist() if "id" in table.column_names else None
 
 
-sign, our_path, *their_paths = sys.argv[1:]
+sign, allowed, our_path, *their_paths = sys.argv[1:]
 ours, largest = files.load(our_path, "r"), 0.0
 for path in their_paths:
     theirs = files.load(path, "r")
@@ -38,7 +39,7 @@ for path in their_paths:
     if path.endswith(".parquet") and ids(path) != ids(our_path):
         sys.exit(f"results differ: {path} has other ids than ours")
     gap = float(difference(ours, theirs, sign == "signed"))
-    if not gap <= TOLERANCE[ours.dtype.name]:
+    if not gap <= (float(allowed) or TOLERANCE[ours.dtype.name]):
         sys.exit(f"results differ: {path} is {gap:.2g} from ours")
     largest = max(largest, gap)
 print(largest)

@@ -16,7 +16,10 @@ def load(path, mode=None):
     if path.endswith(".parquet"):
         import pyarrow.parquet as pq
 
-        lists = pq.read_table(path)["embedding"].combine_chunks()
+        table = pq.read_table(path)
+        if "embedding" not in table.column_names:
+            return np.column_stack(table.columns)
+        lists = table["embedding"].combine_chunks()
         return lists.flatten().to_numpy().reshape(len(lists), -1)
     if path.endswith(".npz"):
         return np.load(path)["arr_0"]

@@ -24,6 +24,17 @@ def pool(name, dtype, count):
     return random.integers(0, 3, count, np.int8).astype(dtype)
 
 
+def clusters(name, shape, dtype):
+    """Rows, 200 to a centre, about centres that share an offset. One in fifty is nearly the same as another."""
+    random = np.random.default_rng(zlib.crc32(name.encode()))
+    centres = (random.standard_normal(shape[1]) + random.standard_normal((1 + shape[0] // 200, shape[1]))).astype(dtype)
+    x = centres[random.integers(0, len(centres), shape[0])]
+    x += 0.6 * random.standard_normal(shape, dtype)
+    copies = random.permutation(shape[0])[: shape[0] // 50 * 2].reshape(2, -1)
+    x[copies[0]] = x[copies[1]] + 0.05 * random.standard_normal((copies.shape[1], shape[1]))
+    return x
+
+
 def write_npy(path, values, shape, fortran):
     with open(path, "wb") as file:
         files.write_header(file, shape, values.dtype, fortran)
@@ -57,6 +68,27 @@ def write_parquet(path, matrix):
     pq.write_table(pa.table({"id": ids, "embedding": list(matrix)}), path)
 
 
+def write_parquet_columns(path, matrix):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(pa.Table.from_batches([files.record_batch(matrix, "columns")]), path)
+
+
+def write_bed(path, samples, variants):
+    """Random calls, one in a hundred of them missing, with the .fam and .bim beside them."""
+    random = np.random.default_rng(0)
+    with open(path, "wb") as file:
+        file.write(b"\x6c\x1b\x01")
+        for _ in range(variants):
+            calls = np.array([3, 2, 0], np.uint8)[random.binomial(2, random.uniform(0.05, 0.5), -(-samples // 4) * 4)]
+            calls[random.integers(0, samples, samples // 100)] = 1
+            file.write(calls[0::4] | calls[1::4] << 2 | calls[2::4] << 4 | calls[3::4] << 6)
+    with open(path[:-3] + "fam", "w") as fam, open(path[:-3] + "bim", "w") as bim:
+        fam.writelines(f"0 s{i} 0 0 0 -9\n" for i in range(samples))
+        bim.writelines(f"1 v{i} 0 {i + 1} A C\n" for i in range(variants))
+
+
 def write_csv(path, matrix):
     import polars
 
@@ -79,6 +111,7 @@ WRITERS = {
     "columns.arrow": lambda path, matrix: write_arrow(path, matrix, "columns"),
     "feather": write_feather,
     "parquet": write_parquet,
+    "columns.parquet": write_parquet_columns,
     "csv": write_csv,
 }
 
@@ -88,7 +121,10 @@ def make(path):
     stem, kind = file.split(".", 1)
     name, dimensions, dtype = stem.split("-")
     shape, dtype = tuple(map(int, dimensions.split("x"))), np.dtype(dtype)
-    values = pool(name, dtype.newbyteorder(">") if kind == "big.npy" else dtype, min(math.prod(shape), PERIOD))
+    if name.endswith("_clustered"):
+        values = clusters(name, shape, dtype).ravel()
+    else:
+        values = pool(name, dtype.newbyteorder(">") if kind == "big.npy" else dtype, min(math.prod(shape), PERIOD))
 
     staging = os.path.join(folder, "unfinished")
     shutil.rmtree(staging, ignore_errors=True)
@@ -96,13 +132,16 @@ def make(path):
     staged = os.path.join(staging, file)
     if kind.endswith("npy"):
         write_npy(staged, values, shape, kind == "fortran.npy")
+    elif kind == "bed":
+        write_bed(staged, *shape)
     else:
         WRITERS[kind](staged, np.resize(values, shape))
     # Write-back must be over before anything is timed.
     for part in [os.path.join(staged, shard) for shard in os.listdir(staged)] if kind == "shards" else [staged]:
         with open(part, "rb") as written:
             os.fsync(written.fileno())
-    os.rename(staged, path)
+    for made in sorted(os.listdir(staging), key=file.__eq__):  # the input itself comes last
+        os.rename(os.path.join(staging, made), os.path.join(folder, made))
     os.rmdir(staging)
 
 

@@ -4,7 +4,7 @@ import sys
 
 way, threads, expression, output, *rest = sys.argv[1:]
 for library in ("OMP", "OPENBLAS", "MKL"):
-    os.environ[library + "_NUM_THREADS"] = "1" if way == "dask" or output.endswith(".parquet") and way == "pyarrow" else threads
+    os.environ[library + "_NUM_THREADS"] = "1" if way in ("dask", "threads") or "project_with_ids" in expression and way == "pyarrow" else threads
 os.environ["POLARS_MAX_THREADS"] = threads
 
 import files  # NumPy reads the thread counts as it loads
@@ -12,7 +12,7 @@ import whole
 
 
 def read(path):
-    if path.endswith((".parquet", ".csv")):
+    if path.endswith((".parquet", ".csv", ".bed")):
         return path
     if way == "numpy":
         return files.load(path)
@@ -23,10 +23,10 @@ def read(path):
 
 with open(output, "wb") as file:
     names = dict(vars(whole))
-    if way in ("blocked", "dask", "pyarrow"):
+    if way in ("blocked", "dask", "threads", "pyarrow"):
         import blocks
 
-        recipes = blocks.Dask(file, int(threads)) if way == "dask" else blocks.Loop(file)
+        recipes = {"dask": blocks.Dask, "threads": blocks.Threads}.get(way, blocks.Loop)(file, int(threads))
         names = {name: getattr(recipes, name) for name in dir(recipes)}
     if way in ("pyarrow", "polars"):
         import tables

@@ -55,3 +55,21 @@ def int8_gram(g, step):
         result[i:, i : i + step] = strip
         result[i : i + step, i:] = strip.T
     return result
+
+
+def faiss_nearest(x, k):
+    import faiss
+
+    return np.ascontiguousarray(faiss.knn(x, x, k + 1)[1][:, 1:])
+
+
+def sklearn_nearest(x, k):
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(x).kneighbors(return_distance=False)
+
+
+def sklearn_kmeans(x, k, rounds):
+    from sklearn.cluster import KMeans
+
+    return KMeans(k, init=x[:k], n_init=1, max_iter=rounds, tol=0).fit(x).cluster_centers_
