@@ -33,7 +33,7 @@ func (r *reduction) digest(d *digests, rows int) string {
 		if core == "" {
 			return ""
 		}
-		fmt.Fprintf(h, "%q %t %t %t %v", core, o.core.flip, o.centre.node != nil, o.spread.node != nil, o.written.node.DType)
+		fmt.Fprintf(h, "%q %t %t %t %t %v", core, o.core.flip, o.moves(), o.centre.node != nil, o.spread.node != nil, o.written.node.DType)
 	}
 	return fmt.Sprintf("%x", h.Sum(nil))
 }

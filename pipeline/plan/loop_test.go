@@ -31,7 +31,7 @@ func TestManyCentresStillTakeOnePassARound(t *testing.T) {
 	b := bind(t, shapes{"X": {4_000_000, 768}},
 		"onehot(argmin(cdist(X, s1), axis=1), 2000)", recurrence("randn(2000, 768)", "s0.T @ X / sum(s0, axis=0).T", 20))
 	limits := onCPU(1 << 30)
-	limits.Device.Rates = map[matrix.DType]float64{matrix.Float64: 75e9} // with no bytes to screen in
+	limits.Device.Rates = map[matrix.DType]float64{matrix.Float32: 150e9, matrix.Float64: 75e9} // with no bytes to screen in
 	if p, text := b.plan(t, limits); p.Inputs[0].Passes != 20 {
 		t.Errorf("want 20 passes\n%s", text)
 	}
