@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -55,10 +56,12 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 			{"X[:${k}] @ W.T", "{start: X, next: 2 * H, repeat: 3}"}, {"H: X[:${k}] @ W.T", "_, s, H: svd(X)"},
 			{"key: first", "shape: [-1, 784]\n    axis: 1"}, {"key: first", "shape: 6"}, {"key: first", "shape: [1, '${k}']"},
 			{"key: first", "raw: '>f4'\n    shape: [2, 3]\n    offset: 16\n    order: F"},
+			{"steps:", "checks: [H > 0, True]\nsteps:"}, {"steps:", "checks: H > 0\nsteps:"}, {"steps:", "checks:\neach:\nsteps:"},
 			{"reorder: true", "reorder: no"}, {"standard", "high"}, {"{path: out/gram.npy, order: F}", "gram.npy"},
 			{"out/gram.npy, order: F", "g.csv, formulas: keep, where: H > 0, columns: {a b: H, c: {value: H, dtype: int8}}"},
 		},
 		false: {
+			{"steps:", "checks: {a: H > 0}\nsteps:"}, {"steps:", "each: {p: a.npy}\nsteps:"}, {"steps:", "each: {p: a/*/*}\nsteps:"}, {"steps:", "each: a/*\nsteps:"},
 			{"steps:", "step:"}, {"key:", "member:"}, {"order: F", "sort: F"}, {"threads:", "cores:"}, {"k: 3", "k: [3]"},
 			{"k: 3", "k: 3\n  2x: 1"}, {"    path: v.npz\n", ""}, {"path: out/gram.npy, ", ""}, {"[a, b]", "[]"}, {"[a, b]", "[[a]]"},
 			{"X[:${k}] @ W.T", "{start: X, next: 2 * H}"}, {"X[:${k}] @ W.T", "{start: X, next: H, repeat: 1, until: 2}"},
@@ -107,7 +110,7 @@ func TestJobsInDocsAndExamplesLoadAndFitTheSchema(t *testing.T) {
 	}
 	f, s := newFolder(t), schema(t, "")
 	for _, text := range texts {
-		f.load(t, text)
+		f.load(t, strings.Replace(text, `each: {part: "shards/*.npy"}`, "vars: {part: 1}", 1))
 		expect.NoError(t, validate(t, s, text))
 	}
 }

@@ -61,9 +61,7 @@ func (o *Overrides) valuesOf(text string) ([]string, error) {
 			ends[i] = o.date(ends[i])
 		}
 	}
-	// What has only digits and signs is meant as a range, where ../data and v1..npy are not.
-	if len(ends) == 1 || strings.Contains(text, "/..") || strings.Contains(text, "../") ||
-		!slices.ContainsFunc(ends, func(end string) bool { return end != "" }) || slices.ContainsFunc(ends, isWord) {
+	if len(ends) == 1 || strings.Contains(text, "/..") || strings.Contains(text, "../") || text == ".." || isWord(ends[0]) {
 		return []string{text}, nil
 	}
 	if len(ends) == 2 && strings.Count(strings.TrimPrefix(ends[0], "-"), "-") == 2 {

@@ -27,6 +27,7 @@ func TestSlurm(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
+	t.Run("runs go as arrays, and only those that are due", c.testRuns)
 	t.Run("a killed shard is finished by submitting again", c.testKilled)
 	t.Run("a changed input publishes nothing", c.testChanged)
 	t.Run("more shards than an array holds follow their allocation", c.testAllocation)
@@ -132,4 +133,34 @@ func (c *cluster) testAllocation(t *testing.T) {
 	c.release(t, 1)
 	await(t, "the last step", func() bool { return c.queue(t) == "" })
 	agreesWithLocal(t, dir, "wide.yaml", "out", 1e-12)
+}
+
+func (c *cluster) testRuns(t *testing.T) {
+	dir := shardFolder(t, "1", "2", "3", "4", "5", "*", awkward)
+	saveNumber(t, filepath.Join(dir, "data", "3.npy"), -1)
+	submit := []string{"gemmbatch", "submit", "job.yaml", "--wait", "--"}
+	wait := c.start(t, dir, append(submit, "--hold", "--job-name=runs")...)
+	await(t, "two arrays and the last step", func() bool { return strings.Count(c.queue(t), "\n") == 3 })
+	await(t, "the runs to be held", func() bool {
+		tickets, _ := filepath.Glob(filepath.Join(dir, "out", ".gemmbatch", "*.submitted"))
+		return len(tickets) == 7+1
+	})
+	for _, words := range [][]string{{"run", "job.yaml", "--set", "part=5"}, {"submit", "job.yaml"}} {
+		if got := c.invoke(t, dir, append([]string{"gemmbatch"}, words...)...); got.code != exitBusy {
+			t.Errorf("%s beside a live submission: got %+v, want exit 75", words[0], got)
+		}
+	}
+	c.release(t, 3)
+	if got := wait(); got.code != 1 || !regexp.MustCompile(`part=3 failed; its log is (?s:.*)the check failed: X > 0 \(X is -1\)`).MatchString(got.stderr) {
+		t.Fatalf("got %+v, want exit 1 naming the run and its check", got)
+	}
+	wantDoubled(t, dir, "1", "2", "4", "5", "*", awkward)
+
+	saveNumber(t, filepath.Join(dir, "data", "3.npy"), 3)
+	c.succeed(t, dir, append(submit, "--job-name=rest")...)
+	if tasks, single := c.ran(t, "rest"); len(tasks) != 1 || len(single) != 1 {
+		t.Errorf("submitting again ran the tasks %v and %d other steps, want one of each", tasks, len(single))
+	}
+	wantDoubled(t, dir, "3")
+	wantOnlyRecords(t, dir)
 }
