@@ -86,7 +86,7 @@ func TestManyRunsHaveOneBarAndOneSummary(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "job.yaml"), "steps:\n  X: randn(${n}, 1024)\n  Y: X.T @ X\nchecks: ${n} > 1\noutputs:\n  Y: ${n}.npy\n")
 	wantShown(t, atTerminal(t, dir, nil, "run", "job.yaml", "--each", "n=2..3"), `job.yaml: 2 runs: 2 done in .*\n$`)
-	bar := regexp.MustCompile(`\r +7\d% \[[=>. ]+\] 4/4, .*FLOP/s`)
+	bar := regexp.MustCompile(`\r +7\d% \[[=>. ]+\] +4/4, .*FLOP/s`)
 	shown := atTerminal(t, dir, bar, "run", "job.yaml", "-k", "--each", "n=1..3", "--each", "n=1000000000")
 	wantShown(t, shown, `gemmbatch: n=1: job.yaml:4:9: the check failed(?s:.*)`+bar.String()+`(?s:.*)\r +\rjob.yaml: 4 runs: 2 up to date, 2 failed in .*\ngemmbatch: n=1000000000: job.yaml: stopped by SIGINT`)
 }

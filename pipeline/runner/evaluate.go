@@ -46,13 +46,30 @@ func (r *Runner) Evaluate(ctx context.Context, job *jobs.Job) (Result, Report, e
 		result = newResult(t.outputs[0].target.Shape)
 		scratch := &state.Temporary{Folder: cmp.Or(job.Options.Scratch, job.Dir)}
 		t.onClose(scratch.Close)
-		e.env.Sinks, e.env.Journal, e.env.CheckpointEvery = []matio.Sink{&corners{result: result}}, scratch, 0
+		e.env.Sinks, e.env.Journal, e.env.CheckpointEvery = []matio.Sink{&corners{result: result, asked: job.Outputs[0].DType != 0}}, scratch, 0
 		if err := e.Run(ctx, pipeline.Run); err != nil {
 			return err
 		}
 		return survey.CheckInputs()
 	})
-	return result, report, err
+	return result.widened(), report, err
+}
+
+// widened has values of a type that is computed in, or bools.
+func (r Result) widened() Result {
+	var wide matrix.DType
+	switch {
+	case r.Values.Empty(), r.DType == matrix.Bool, r.DType.IsLong():
+		return r
+	case !r.DType.IsFloat():
+		wide = matrix.Int64
+	default:
+		wide = r.DType.Float()
+	}
+	narrow := r.Values
+	r.Values = matrix.New(wide, narrow.Rows, narrow.Cols, matrix.RowMajor)
+	matrix.Copy(r.Values, narrow)
+	return r
 }
 
 func newResult(s matio.Shape) Result {
@@ -67,6 +84,23 @@ func newResult(s matio.Shape) Result {
 type corners struct {
 	mu     sync.Mutex
 	result Result
+	// asked is set if the type was named, and so may not hold every element.
+	asked bool
+}
+
+// checkRange fails as writing a file would, whether or not the element is printed.
+func (c *corners) checkRange(src matrix.View) error {
+	const side = 128
+	trial := matrix.New(c.result.DType, min(side, src.Rows), min(side, src.Cols), src.Order)
+	for row := 0; row < src.Rows; row += side {
+		for col := 0; col < src.Cols; col += side {
+			size := matrix.Rect{Rows: min(side, src.Rows-row), Cols: min(side, src.Cols-col)}
+			if err := matrix.CopyExact(trial.Sub(size), src.Sub(size.Shift(row, col))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // overlap is a run of rows or columns that is both written and kept.
@@ -84,6 +118,11 @@ func overlaps(whole, kept, start, length int) (found []overlap) {
 }
 
 func (c *corners) Write(src matrix.View, row, col int) error {
+	if c.asked {
+		if err := c.checkRange(src); err != nil {
+			return err
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	kept := c.result.Values

@@ -60,7 +60,7 @@ func TestASeriesDoesNotGrow(t *testing.T) {
 	measure := func() (heap uint64, descriptors, goroutines int) {
 		for i := range 30 {
 			r.Vars["scale"] = fmt.Sprint(i%3 - 1 + i%2)
-			if _, err := r.Run(t.Context(), r.job()); err != nil && !errors.Is(err, jobs.ErrCheck) {
+			if _, err := r.Runner.Run(t.Context(), r.job()); err != nil && !errors.Is(err, jobs.ErrCheck) {
 				t.Fatal(err)
 			}
 		}
@@ -100,7 +100,7 @@ func TestAResumedRunStillMakesItsChecks(t *testing.T) {
 		if !r.interrupt(stop) {
 			t.Fatal("the run ended before checkpoint", stop)
 		}
-		report, err := r.Run(t.Context(), r.job())
+		report, err := r.Runner.Run(t.Context(), r.job())
 		if err == nil || !report.Resumed || !strings.Contains(err.Error(), whole.Error()) {
 			t.Errorf("resumed %v, got %v, want %v", report.Resumed, err, whole)
 		}
