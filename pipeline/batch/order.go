@@ -106,12 +106,14 @@ type link struct {
 }
 
 func (s *sorter) place(e *Entry) error {
-	if s.progress[e.position] == placed {
+	switch s.progress[e.position] {
+	case placed:
 		return nil
-	} else if s.progress[e.position] == placing {
+	case placing:
 		return s.cycle(e)
+	case unplaced:
+		s.progress[e.position] = placing
 	}
-	s.progress[e.position] = placing
 	for _, n := range e.needs {
 		for i := 0; !n.placed && i < len(n.producers); i++ {
 			s.trail = append(s.trail, link{n.input, n.producers[i]})
