@@ -3,7 +3,6 @@ package fold
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
@@ -83,7 +82,7 @@ func writeTop[T matrix.Number](f Top, dst matrix.View, state []byte, field func(
 	for c := range dst.Cols {
 		r := f.ranking(state, c)
 		sorted := r.heap[:r.count]
-		slices.SortFunc(sorted, compare) // a sorted slice is still a heap
+		sortEntries(sorted)
 		for i := range dst.Rows {
 			e := entry{math.NaN(), -1}
 			if i < len(sorted) {

@@ -107,11 +107,3 @@ func (f Top) Floor(state []byte, c int) float64 { return f.ranking(state, c).flo
 func (f Top) Offer(state []byte, c, row int, value float64) bool {
 	return f.ranking(state, c).offer(entry{value, int64(row)})
 }
-
-func offerColumn[F matrix.Float](r ranking, t matrix.DType, column []F, firstRow int) {
-	for i := 0; i < len(column); i++ {
-		if i += Skip(t, column[i:], barOf[F](r.floor, firstRow+i)); i < len(column) {
-			r.offer(entry{float64(column[i]), int64(firstRow + i)})
-		}
-	}
-}

@@ -56,6 +56,8 @@ func TestTopAgreesWithSorting(t *testing.T) {
 				f.K, rows, cols = 1+rng.IntN(2)*2000, 3000, cols%4
 			case 1:
 				rows, cols = 19, stripCols+5
+			case 2, 3, 4, 5: // deep enough to be sampled and sorted by radix
+				f.K, rows, cols = leastRadix+rng.IntN(1500), 1+rng.IntN(4000), 1+cols%3
 			}
 			x := simdtest.Set(simdtest.View(rng, simdtest.Float(rng), rows, cols), scores[i%len(scores)])
 			checkTop(t, rng, f, reduce(rng, f, x), x)

@@ -29,8 +29,8 @@ type piece[F matrix.Float] struct {
 	// hold only for the present estimates.
 	margin float64
 	raised bool
-	// seeded is set if the search's seeds have been offered.
-	seeded bool
+	// seeded is the row from which the search's seeds have been offered, or -1.
+	seeded int
 }
 
 // part is the rows of a factor that a piece has. Some are needed in full if that is set.
@@ -55,7 +55,7 @@ func (r *row[F]) needed(s *Score) bool {
 // begin takes the piece's operands from those at hand, and chooses how to bound the results.
 func (p *piece[F]) begin(operands []matrix.View, at matrix.Rect) {
 	s := p.search
-	p.operands, p.seeded = p.operands[:0], false
+	p.operands, p.seeded = p.operands[:0], -1
 	for _, v := range operands {
 		if v = v.Sub(at.Broadcast(v.Rows, v.Cols)); p.turned {
 			v = v.T()
@@ -103,8 +103,9 @@ func (p *piece[F]) bounds(b *band[F]) matrix.View {
 	return turn(bounds)
 }
 
-// sift computes and offers the elements of a band that might matter. It returns how many did not.
-func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (wasted int) {
+// sift computes and offers the elements of a band that might matter. It returns how many
+// have ranked, and how many did not matter.
+func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (ranked, wasted int) {
 	s := p.search
 	if p.turned {
 		at = at.T()
@@ -112,14 +113,14 @@ func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (wasted int) {
 	p.mark(bounds, at)
 	fold.Above(bounds, p.right.bars[at.Col:][:at.Cols], func(row, col int, bound F) {
 		row, col = row+at.Row, col+at.Col
-		if above := p.above(row, col); above < s.Reach.Low || above > s.Reach.High || p.seeded && s.seeds[col] == int64(row) {
+		if above := p.above(row, col); above < s.Reach.Low || above > s.Reach.High || p.isSeed(row, col) {
 			return
 		}
 		switch result, mattered := p.look(row, col); {
 		case s.nanWins && math.IsNaN(result): // no later row can take its place
 			p.right.bars[col] = F(math.Inf(1))
 		case mattered && s.Ranker != nil:
-			p.right.bars[col] = p.bar(col)
+			p.right.bars[col], ranked = p.bar(col), ranked+1
 		case mattered || !p.estimated(row, col):
 		case !s.inBytes && p.plain() && s.Ranker != nil && result == s.Ranker.Floor(p.state, col):
 			// These estimates differ from the elements only by rounding. Later ones must be
@@ -129,7 +130,7 @@ func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (wasted int) {
 			wasted++
 		}
 	})
-	return wasted
+	return ranked, wasted
 }
 
 // mark makes the bounds infinite for the elements that have no estimates and yet may matter.
@@ -153,19 +154,39 @@ func (p *piece[F]) mark(bounds matrix.View, at matrix.Rect) {
 	}
 }
 
-// seed offers the most promising element of each column first, which then leaves few others to compute.
-func (p *piece[F]) seed(bounds matrix.View) {
+// seed offers the most promising elements of each column first, from that row on, which then
+// leaves few others to compute. Every ranks-th row competes for one seed.
+func (p *piece[F]) seed(bounds matrix.View, first int) {
 	s, highest := p.search, fold.Extreme{SkipNaN: true}
-	state, seeds := s.seedState[:bounds.Cols*highest.ColumnBytes()], s.seeds[:bounds.Cols]
+	stride, ranks := bounds.Stride, s.Ranks()
+	folded := matrix.View{Layout: matrix.Dense(bounds.DType, bounds.Rows/ranks, ranks*stride, matrix.RowMajor), Data: bounds.Data}
+	folded.Cols -= stride - bounds.Cols
+	state, seeds := s.seedState[:folded.Cols*highest.ColumnBytes()], s.seeds[:folded.Cols]
 	highest.Reset(state)
-	highest.Add(state, bounds, 0)
+	highest.Add(state, folded, 0)
 	highest.Rows(matrix.View{Layout: matrix.Dense(matrix.Int64, 1, len(seeds), matrix.RowMajor), Data: matrix.Bytes(seeds)}, state)
-	for col, row := range seeds {
-		if row >= 0 {
-			p.look(int(row), col)
+	data := matrix.Elements[F](bounds.Data)
+	for col := range bounds.Cols {
+		raised := false
+		for rank := range ranks {
+			seed := &seeds[rank*stride+col]
+			row := int(*seed)*ranks + rank
+			if *seed = -1; row >= 0 && !(data[row*stride+col] <= p.right.bars[col]) {
+				_, mattered := p.look(first+row, col)
+				*seed, raised = int64(first+row), raised || mattered
+			}
+		}
+		if raised {
+			p.right.bars[col] = p.bar(col)
 		}
 	}
-	p.seeded = true
+	p.seeded = first
+}
+
+// isSeed reports whether an element has been offered already.
+func (p *piece[F]) isSeed(row, col int) bool {
+	s := p.search
+	return p.seeded >= 0 && s.seeds[(row-p.seeded)%s.Ranks()*padded(p.right.Rows())+col] == int64(row)
 }
 
 // above is how far above the main diagonal of the product an element lies.

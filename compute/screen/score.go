@@ -61,6 +61,16 @@ func (s *Score) Prepare(t matrix.DType) bool {
 	return ok
 }
 
+// Ranks is how many elements each column keeps, or 0 for a mask.
+func (s *Score) Ranks() int {
+	if top, ok := s.Ranker.(fold.Top); ok {
+		return top.K
+	} else if s.Ranker != nil {
+		return 1
+	}
+	return 0
+}
+
 // Applied is how many maps are applied to every bound, at best.
 func (s *Score) Applied() int { return len(s.chain) - s.inverted }
 

@@ -27,20 +27,26 @@ const (
 	mostPieceRows               = 1920
 	// probeRows is how many rows are sifted before the others are trusted to bytes.
 	probeRows = 8
+	// Seeds pay if there are rowsPerSeed rows for each, and one element in crowding has just ranked.
+	rowsPerSeed, crowding = 4, 16
 )
 
 // PieceRows is how many rows are estimated at once against that many columns.
 func PieceRows(cols int) int { return min(round.Down(pieceElements/padded(cols), 48), mostPieceRows) }
 
-// ColsFor is the columns to search at once where there are only that many rows, which are best had in one piece.
+// ColsFor is the most columns to search at once if a piece is to have that many rows.
 func ColsFor(rows int) int {
 	return min(max(round.Down(pieceElements/round.Up(rows, 48), 48), LeastCols), MostCols)
 }
 
 // WorkBytes is the room for a Search of up to that many rows at a time, and that many columns.
-func WorkBytes(rows, cols int, t matrix.DType) int {
+func (s *Score) WorkBytes(rows, cols int, t matrix.DType) int {
 	elements := min(rows*padded(cols), pieceElements)
-	return (2*elements+min(elements, bandElements)+2*weightLines*padded(cols))*t.Size() + padded(cols)*(8+fold.Extreme{}.ColumnBytes())
+	return (2*elements+min(elements, bandElements)+2*weightLines*padded(cols))*t.Size() + s.seedCount(rows, cols)*(8+fold.Extreme{}.ColumnBytes())
+}
+
+func (s *Score) seedCount(rows, cols int) int {
+	return min(s.Ranks()*padded(cols), min(rows*padded(cols), pieceElements)/rowsPerSeed)
 }
 
 // bytesPay weighs the cycles that estimating in bytes saves against those spent on
@@ -71,7 +77,10 @@ type Search[F matrix.Float] struct {
 	// started is set after the first piece, and trusted while bytes pay. Floats take their
 	// place for the next resting pieces, and for rest more if bytes then fail again.
 	started, trusted bool
-	resting, rest    int
+	// wasSeeded is set if the last piece was, so that the next is watched from its first rows.
+	wasSeeded     bool
+	band          band[F]
+	resting, rest int
 
 	estimates matrix.View
 	inBytes   bool
@@ -95,7 +104,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 	s := &Search[F]{Score: score, stream: setting.Stream, floatsOnly: setting.FloatsOnly, found: setting.Found, work: setting.Work}
 	cols, size := padded(setting.Cols), typeOf[F]().Size()
 	elements := min(setting.Rows*cols, pieceElements)
-	room := setting.Buffer[s.work:][:WorkBytes(setting.Rows, cols, typeOf[F]())][elements*size:]
+	room := setting.Buffer[s.work:][:score.WorkBytes(setting.Rows, cols, typeOf[F]())][elements*size:]
 	take := func(bytes int) (taken []byte) {
 		taken, room = room[:bytes], room[bytes:]
 		return taken
@@ -104,7 +113,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 	for i := range s.weights {
 		s.weights[i].lines = matrix.Elements[F](take(weightLines * cols * size))
 	}
-	s.seeds, s.seedState = matrix.Elements[int64](take(8*cols)), room
+	s.seeds, s.seedState = matrix.Elements[int64](take(8*score.seedCount(setting.Rows, cols))), room
 	s.values = make([]float64, max(len(score.Nodes), len(score.Diagonal.Nodes)))
 	s.results = make([]float64, len(score.Results)-1)
 	s.direct.search, s.twin.search, s.twin.turned = s, s, true
@@ -115,7 +124,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 func (s *Search[F]) Begin(right Factor[F], col int, state []byte) {
 	s.right = newPart(right, s.Score)
 	s.direct.right, s.direct.col, s.direct.state, s.twin.left, s.twin.row = s.right, col, state, s.right, col
-	s.weights[0].end, s.weights[1].end, s.started, s.trusted, s.resting, s.rest = end{}, end{}, false, false, 0, 4
+	s.weights[0].end, s.weights[1].end, s.started, s.trusted, s.wasSeeded, s.resting, s.rest = end{}, end{}, false, false, true, 0, 4
 }
 
 // Twin asks that the elements of a symmetric product also stand for those across the diagonal.
@@ -178,6 +187,7 @@ func (s *Search[F]) addPiece(left *Factor[F], pieces []*piece[F]) (err error) {
 	if err == nil && done < left.Rows() {
 		_, err = s.addRows(left, done, pieces, false)
 	}
+	s.wasSeeded = s.direct.seeded >= 0
 	for _, p := range pieces {
 		if p.raised {
 			p.margin, p.raised = 0, false
@@ -188,7 +198,7 @@ func (s *Search[F]) addPiece(left *Factor[F], pieces []*piece[F]) (err error) {
 }
 
 // addRows takes in the rows of a piece from the first on, and returns where it has stopped.
-func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBytes bool) (done int, err error) {
+func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBytes bool) (int, error) {
 	rest, cols := left.Sub(first, left.Rows()), s.right.Rows()
 	if err := s.estimate(&rest, inBytes); err != nil {
 		return 0, err
@@ -200,39 +210,49 @@ func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBy
 			p.setBars()
 		}
 	}
-	var all matrix.View // the bounds, if they are made at once
 	if !s.started {
-		if s.started = true; len(pieces) == 1 && s.wantsSeeds() {
-			all = s.direct.bounds(&band[F]{Rect: matrix.Rect{Rows: rest.Rows(), Cols: cols}, estimates: s.estimates, rows: rest.rows})
-			s.direct.seed(all)
-		}
 		s.direct.setBars()
 	}
-	wasted := 0
-	for done = first; done < left.Rows(); {
-		height := round.Down(bandElements/padded(cols), 8)
-		if inBytes && !s.trusted {
-			height = probeRows
-		}
-		b := band[F]{Rect: matrix.Rect{Row: done, Rows: min(left.Rows()-done, height), Cols: cols}}
-		b.estimates, b.rows, done = s.estimates.Sub(b.Shift(-first, 0)), left.rows[done:][:b.Rows], done+b.Rows
-		for _, p := range pieces {
-			if all.Empty() {
-				wasted += p.sift(p.bounds(&b), b.Rect)
-			} else {
-				wasted += p.sift(all.Sub(b.Rect), b.Rect)
+	// A column that is empty takes in everything.
+	crowded := !s.started && s.Ranker != nil && math.IsNaN(s.Ranker.Floor(s.direct.state, 0))
+	cut := func(from, rows int) *band[F] {
+		b := &s.band
+		*b = band[F]{Rect: matrix.Rect{Row: from, Rows: min(left.Rows()-from, rows), Cols: cols}}
+		b.estimates, b.rows = s.estimates.Sub(b.Shift(-first, 0)), left.rows[from:][:b.Rows]
+		return b
+	}
+	var seeded matrix.View // the bounds of all rows from the seeds on, while they last
+	s.started = true
+	for done, wasted := first, 0; done < left.Rows(); {
+		// The second room, which a trend of 0 takes, holds only a band.
+		if rest := left.Rows() - done; crowded && s.direct.seeded < 0 && s.direct.trend != 0 && rest >= rowsPerSeed*s.Ranks() {
+			seeded = s.direct.bounds(cut(done, rest))
+			if s.direct.seed(seeded, done); len(pieces) > 1 {
+				seeded = matrix.View{}
 			}
 		}
+		height := round.Down(bandElements/padded(cols), 8)
+		if done == first && (inBytes && !s.trusted || s.wasSeeded) {
+			height = probeRows
+		}
+		b := cut(done, height)
+		for _, p := range pieces {
+			var bounds matrix.View
+			if seeded.Empty() {
+				bounds = p.bounds(b)
+			} else {
+				bounds = seeded.Sub(b.Shift(-p.seeded, 0))
+			}
+			ranked, missed := p.sift(bounds, b.Rect)
+			if wasted += missed; !p.turned {
+				crowded = crowding*ranked >= b.Rows*cols
+			}
+		}
+		done += b.Rows
 		if s.trusted = inBytes && bytesPay(max(done, left.Rows()/4)*cols, wasted, left.exact.Cols*left.exact.DType.Size()); inBytes && !s.trusted {
 			s.resting, s.rest = s.rest+1, 4*s.rest
-			break
+			return done, nil
 		}
 	}
-	return done, nil
-}
-
-// wantsSeeds reports whether the columns are empty, and keep only one element.
-func (s *Search[F]) wantsSeeds() bool {
-	return s.Ranker != nil && s.Ranker.ColumnBytes() <= fold.Top{K: 1}.ColumnBytes() && math.IsNaN(s.Ranker.Floor(s.direct.state, 0)) &&
-		s.direct.trend != 0 // the second room holds only a band
+	return left.Rows(), nil
 }

@@ -89,6 +89,11 @@ var kinds = map[string]kind{
 			row[j] += float64(i%2*2-1) * 3000
 		}
 	},
+	"rising": func(_ *rand.Rand, i int, right bool, row []float64) {
+		for j := range row {
+			row[j] += map[bool]float64{true: 1, false: float64(i)}[right]
+		}
+	},
 	"whole":     mapping(func(_ *rand.Rand, _ bool, x float64) float64 { return math.Round(x) }),
 	"all alike": mapping(func(*rand.Rand, bool, float64) float64 { return 0.1 }),
 	"negative": mapping(func(_ *rand.Rand, right bool, x float64) float64 {
@@ -154,7 +159,7 @@ func check[F matrix.Float](t *testing.T, rng *rand.Rand, stream compute.Stream, 
 	dtype, used := typeOf[F](), 0
 	take := func(n int) int { used += round.Up(n, 64); return used - round.Up(n, 64) }
 	size := dtype.Size() * p.summands
-	leftAt, rightAt, work, centresAt := take(p.m*size), take(p.n*size), take(WorkBytes(p.m, p.n, dtype)), take(CentresBytes(p.summands, dtype))
+	leftAt, rightAt, work, centresAt := take(p.m*size), take(p.n*size), take(p.score.WorkBytes(p.m, p.n, dtype)), take(CentresBytes(p.summands, dtype))
 	leftRoom, rightRoom := take(FactorBytes(p.m, p.summands, dtype)), take(FactorBytes(p.n, p.summands, dtype))
 	memory := compute.HostBuffer(bytes.Repeat([]byte{0x55}, used))
 	draw := func(rows, offset int) compute.Tile {

@@ -44,7 +44,7 @@ func (a *assembler) screens(product draft.Member) bool {
 	a.screened[foldOf{f, user.Panels[0]}] = func(states *register) *register {
 		resident := &program.Resident{Program: a.pass.RowMajorFactor(product.Whole.T(), t.DType), Search: search}
 		panel := c.convert(c.value(product.Panels[0]), t.DType, matrix.RowMajor)
-		sources := []*register{panel, c.room(screen.FactorBytes(search.Cols, summands, t.DType)), c.room(screen.WorkBytes(rows, search.Cols, t.DType))}
+		sources := []*register{panel, c.room(screen.FactorBytes(search.Cols, summands, t.DType)), c.room(s.WorkBytes(rows, search.Cols, t.DType))}
 		for _, operand := range s.operands {
 			search.Operands = append(search.Operands, c.as(operand.T(), operand.dtype))
 		}

@@ -49,6 +49,8 @@ func (s *Screened) Fingerprint() string { return fmt.Sprint(s.Feed.Fingerprint()
 
 const (
 	searchesPerThread = 4
+	// rowsPerRank keeps a piece so tall that few of its rows can rank, even if the scores rise.
+	rowsPerRank = 24
 	// longestSearch is short because a step is finished even after a signal.
 	longestSearch = 0.1
 )
@@ -90,13 +92,13 @@ func (g *Grid) ranked() int {
 func (s *screener) layOut(g Grid) (pass Screened, piece program.Piece, state program.Span, need budget.Need) {
 	pass.Feed, need.Arenas = s.feeder.layOut(g)
 	host, t := &need.Arenas[program.Host], s.code.DType
-	piece.Cols = min(max(round.Up(round.DivUp(g.Cols, searchesPerThread*pass.Threads), 48), screen.LeastCols), screen.MostCols, g.Cols)
+	piece.Cols = min(max(round.Up(round.DivUp(g.Cols, searchesPerThread*pass.Threads), 48), screen.LeastCols), screen.ColsFor(1+rowsPerRank*s.code.Ranks()), g.Cols)
 	if piece.Rows = min(screen.PieceRows(piece.Cols), g.Rows); g.Triangle { // each thread needs rows of its own
 		piece.Rows = min(piece.Rows, max(screen.LeastCols, round.Up(g.Rows/(2*pass.Threads), 48)))
 	}
 	state, pass.Centres = host.Take(s.totals.Measure(g.ranked())), host.Take(screen.CentresBytes(g.K, t))
 	pass.Rounded = [2]int{host.Take(screen.FactorBytes(g.Rows, g.K, t)).Start, host.Take(screen.FactorBytes(g.Cols, g.K, t)).Start}
-	pass.Work = host.TakeEach(pass.Threads, screen.WorkBytes(piece.Rows, piece.Cols, t))
+	pass.Work = host.TakeEach(pass.Threads, s.code.WorkBytes(piece.Rows, piece.Cols, t))
 	s.feeder.placeWorkers(&pass.Feed, &need.Arenas, s.code.Program.Measure(piece))
 	need.Streams = pass.Threads
 	need.Heap = s.feeder.withTables(&pass.Feed, pass.Loaders*s.feeder.heap+pass.Finishers*s.feeder.budget.Heap(s.code.Program)+budget.ResultsHeap(s.totals))
