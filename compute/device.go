@@ -1,5 +1,5 @@
 // Package compute is the contract between the pipeline and the devices that
-// multiply tiles, and the layout redirection that lets one device form serve
+// work on tiles, and the layout redirection that lets one device form serve
 // every mix of transposes and storage orders.
 package compute
 
@@ -50,6 +50,9 @@ type Info struct {
 	PackExtra float64
 	// LinkRate is roughly the bytes per second of a copy; 0 when Shared.
 	LinkRate float64
+	// KernelRate is roughly the bytes per second that kernels read and write. It is 0 if the
+	// device only multiplies: it is Shared, or lacks the float64 that kernels sum in.
+	KernelRate float64
 }
 
 // Device is an open device. It, its streams and its events may be used from any
@@ -82,6 +85,8 @@ type Stream interface {
 	Upload(dst Tile, src matrix.View) error
 	Download(dst matrix.View, src Tile) error
 	Gemm(g Gemm) error
+	// Launch needs an Info.KernelRate.
+	Launch(l *Launch) error
 	// Record points e at the work queued on this stream so far.
 	Record(e Event) error
 	// Wait holds back later work on this stream until the work that e points at

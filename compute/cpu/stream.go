@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"errors"
+
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu/gemm"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -20,6 +22,8 @@ func (stream) Download(dst matrix.View, src compute.Tile) error {
 	matrix.Copy(dst, src.View())
 	return nil
 }
+
+func (stream) Launch(*compute.Launch) error { return errors.ErrUnsupported }
 
 func (stream) Record(compute.Event) error { return nil }
 func (stream) Wait(compute.Event) error   { return nil }

@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"errors"
 	"sync"
 	"testing"
 
@@ -97,3 +98,5 @@ func (f *fake) Sync() error {
 func closeAtEnd(tb testing.TB, d compute.Device) {
 	tb.Cleanup(func() { expect.NoError(tb, d.Close()) })
 }
+
+func (*fake) Launch(*compute.Launch) error { return errors.ErrUnsupported }

@@ -1,0 +1,9 @@
+package cuda
+
+import (
+	"errors"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+)
+
+func (s *stream) Launch(*compute.Launch) error { return errors.ErrUnsupported }
