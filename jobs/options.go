@@ -22,11 +22,14 @@ type Options struct {
 	Reorder              bool
 }
 
-// Device names where products are computed.
+// Device names where a job is computed.
 type Device struct {
 	Backend string // "auto", "cpu", "cuda" or "opencl"
 	Index   int
 	Indexed bool // whether the index was given
+	// Peers has a bit for the index of each further device, and All asks for every one.
+	Peers uint64
+	All   bool
 }
 
 // Option is a setting that a job file, a variable or a flag can give.
@@ -47,7 +50,7 @@ func (o Option) Variable() string { return "GEMMBATCH_" + strings.ToUpper(o.Name
 // AllOptions lists the options.
 func AllOptions() []Option {
 	return []Option{
-		{"device", "multiply on `DEVICE`: auto, cpu, cuda[:N] or opencl[:N] (default: auto)", setDevice},
+		{"device", "compute on `DEVICE`: auto, cpu, cuda or opencl; cuda:N, cuda:N,M and cuda:all pick GPUs (default: auto)", setDevice},
 		{"memory", "keep the whole process within `SIZE`, such as 2GiB (default: half of what is available)",
 			func(o *Options, text, _ string) error { return setSize(&o.Memory, text) }},
 		{"device_memory", "use at most `SIZE` of a GPU's memory (default: most of what is free)",
@@ -95,13 +98,27 @@ func (l *loader) options(inFile fields) (Options, error) {
 }
 
 func setDevice(o *Options, text, _ string) error {
-	backend, number, indexed := strings.Cut(strings.ToLower(text), ":")
-	index, err := strconv.ParseUint(number, 10, 16)
-	gpu := backend == "cuda" || backend == "opencl"
-	if indexed && (err != nil || !gpu) || !gpu && backend != "auto" && backend != "cpu" {
-		return errors.New("must be auto, cpu, cuda, cuda:N, opencl or opencl:N")
+	backend, numbers, indexed := strings.Cut(strings.ToLower(text), ":")
+	wrong := errors.New("must be auto, cpu, cuda or opencl, and the last two may add :N, :N,M or :all")
+	if gpu := backend == "cuda" || backend == "opencl"; !gpu && (indexed || backend != "auto" && backend != "cpu") {
+		return wrong
 	}
-	o.Device = Device{Backend: backend, Index: int(index), Indexed: indexed}
+	if o.Device = (Device{Backend: backend, All: numbers == "all"}); !indexed || o.Device.All {
+		return nil
+	}
+	for number := range strings.SplitSeq(numbers, ",") {
+		index, err := strconv.ParseUint(strings.TrimSpace(number), 10, 16)
+		switch d := &o.Device; {
+		case err != nil:
+			return wrong
+		case !d.Indexed:
+			d.Index, d.Indexed = int(index), true
+		case index >= 64 || int(index) == d.Index || d.Peers&(1<<index) != 0:
+			return errors.New("must list each device once, by a number below 64")
+		default:
+			d.Peers |= 1 << index
+		}
+	}
 	return nil
 }
 

@@ -71,9 +71,18 @@ func (r *run) commit(parts ...[]byte) error {
 func (p *pass) completed(unit int) error {
 	p.run.at.Unit, p.torn = int64(unit), false
 	if p.run.due() {
-		return p.run.checkpoint(p.state())
+		return p.checkpoint()
 	}
 	return nil
+}
+
+func (p *pass) checkpoint() error {
+	if p.fetch != nil {
+		if err := p.fetch(); err != nil {
+			return err
+		}
+	}
+	return p.run.checkpoint(p.state())
 }
 
 // interrupted saves the progress, and returns the cause.
@@ -82,7 +91,7 @@ func (p *pass) interrupted(cause error) error {
 	if p.torn || r.at == (position{}) || r.env.CheckpointEvery == 0 || time.Since(r.last) < min(worthSaving, r.env.CheckpointEvery) {
 		return cause
 	}
-	return errors.Join(cause, r.checkpoint(p.state()))
+	return errors.Join(cause, p.checkpoint())
 }
 
 // restore goes to the journal's checkpoint, if it has one.

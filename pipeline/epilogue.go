@@ -5,8 +5,10 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // store empties the slots of C.
@@ -23,8 +25,13 @@ func (t *tiling) store(ctx context.Context) error {
 		if t.pass.counts.take(&count); err != nil {
 			return err
 		}
-		t.pass.torn = t.plan.Banded || t.plan.InsideTile(done.Unit)
+		if t.plan.Devices == 1 { // several have states of their own
+			t.pass.torn = t.plan.Banded || t.plan.InsideTile(done.Unit)
+		}
 		if err := t.storeSubtotal(ctx, done); err != nil {
+			return err
+		}
+		if err := t.closeBand(done.Step); err != nil {
 			return err
 		}
 		if err := t.closeUnit(done.Step); err != nil {
@@ -33,53 +40,92 @@ func (t *tiling) store(ctx context.Context) error {
 	}
 }
 
+// closeBand downloads the totals of a band that ends with that step.
+func (t *tiling) closeBand(last tiles.Step) error {
+	if last.ClosesTile {
+		t.opening = last.ClosesBand
+	}
+	if !last.ClosesBand {
+		return nil
+	}
+	return t.alone(func(w *worker) error { return w.copyTotals(last.Tile.Cols, w.download) })
+}
+
+// alone has one finisher do something.
+func (t *tiling) alone(do func(w *worker) error) error {
+	w := t.finishers[0]
+	defer t.pass.counts.take(&w.tally)
+	w.tally.startClock()
+	return do(w)
+}
+
+// sums is where the subtotals of a tile are added up.
+func (t *tiling) sums(tile matrix.Rect) compute.Tile {
+	room := t.plan.Sums.Room
+	whole := t.site.tile(room, 0)
+	if t.plan.Epilogue.External.Space == program.Host {
+		whole = compute.HostTile(matrix.View{Layout: room.Layout, Data: t.pass.run.arena[room.Offset+t.device*t.plan.Sums.Bytes:]})
+	}
+	return whole.Sub(matrix.Rect{Rows: tile.Rows, Cols: tile.Cols})
+}
+
 func (t *tiling) storeSubtotal(ctx context.Context, done subtotal) error {
-	r, c := t.pass.run, t.slot(&t.plan.C, done.slot.number, done.Tile)
+	c := t.slot(&t.plan.C, done.slot.number, done.Tile)
 	if t.plan.Sums.Empty() {
 		defer func() { t.spare <- done.slot }()
-		if t.plan.C.Direct != nil {
-			return nil
-		}
-		return t.emit(ctx, done.Step, r.site, c)
+		return t.emit(ctx, done.Step, c)
 	}
-	sums := matrix.View{Layout: t.plan.Sums.Layout, Data: r.arena[t.plan.Sums.Offset:]}.Sub(matrix.Rect{Rows: c.Rows, Cols: c.Cols})
-	err := t.finishers.inStrips(ctx, t.plan.Epilogue, c.Rows, c.Cols, func(w *worker, strip matrix.Rect) error {
-		if done.Diagonal { // only what reaches the lower triangle
+	err := t.addUp(ctx, done.Step, c)
+	if t.spare <- done.slot; err != nil || !done.ClosesTile {
+		return err
+	}
+	return t.emit(ctx, done.Step, t.sums(done.Tile))
+}
+
+// addUp adds a subtotal to the sums of its tile.
+func (t *tiling) addUp(ctx context.Context, step tiles.Step, c compute.Tile) error {
+	sums, first := t.sums(step.Tile), !t.plan.InsideTile(step.Unit)
+	if t.plan.Epilogue.External.Space == program.Device {
+		return t.alone(func(w *worker) error {
+			return w.await(computing, kernels.Queue{Stream: w.stream}.AddUp(sums, c, first))
+		})
+	}
+	return t.finishers.inStrips(ctx, t.plan.Epilogue, c.Rows, c.Cols, func(w *worker, strip matrix.Rect) error {
+		if step.Diagonal && t.pass.run.plan.DeviceBytes == 0 { // only what reaches the lower triangle
 			if strip = strip.Within(matrix.Rect{Row: strip.Col, Rows: c.Rows, Cols: strip.Row + strip.Rows}); strip.Empty() {
 				return nil
 			}
 		}
-		return w.addUp(sums.Sub(strip), r.site, c.Sub(strip), w.own, !t.plan.InsideTile(done.Unit))
+		return w.addSubtotal(sums.Sub(strip).View(), c.Sub(strip), w.own, first)
 	})
-	if t.spare <- done.slot; err != nil || !done.ClosesTile {
-		return err
-	}
-	return t.emit(ctx, done.Step, processor{}, compute.HostTile(sums))
 }
 
 // emit runs the epilogue on a finished tile and, in a triangle, on its twin.
-func (t *tiling) emit(ctx context.Context, step tiles.Step, from site, c compute.Tile) error {
+func (t *tiling) emit(ctx context.Context, step tiles.Step, c compute.Tile) error {
 	tile := t.plan.Epilogue.External
 	emit := func(at matrix.Rect, c compute.Tile) error {
-		return t.finishers.inStrips(ctx, t.plan.Epilogue, at.Rows, at.Cols, func(w *worker, strip matrix.Rect) (err error) {
-			if step.Diagonal {
+		return t.finishers.inStrips(ctx, t.plan.Epilogue, at.Rows, at.Cols, func(w *worker, strip matrix.Rect) error {
+			if step.Diagonal && tile.Space == program.Host {
 				element.Mirror(c.View(), strip)
 			}
-			if w.views[tile.ID], err = from.fetch(w, c.Sub(strip), w.own[tile.Offset:]); err != nil {
-				return err
-			}
+			w.lend(c.Sub(strip))
 			strip = strip.Shift(at.Row, at.Col)
-			w.totals, w.firstCol, w.pieces[tile.ID] = t.pass.totals, at.Col, strip
+			w.firstCol, w.opening, w.pieces[tile.ID] = at.Col, t.opening, strip
 			if err := w.execute(strip); err != nil {
 				return err
 			}
 			return w.emptySubtotals()
 		})
 	}
-	if t.plan.Triangle && !step.Diagonal {
-		if err := emit(step.Tile.T(), c.T()); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case step.Diagonal && tile.Space == program.Device:
+		err = t.alone(func(w *worker) error { return w.await(computing, kernels.Queue{Stream: w.stream}.Mirror(c)) })
+	case t.plan.Triangle && !step.Diagonal:
+		err = emit(step.Tile.T(), c.T())
+	}
+	if err != nil {
+		return err
 	}
 	return emit(step.Tile, c)
 }

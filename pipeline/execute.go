@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/qr"
@@ -17,6 +16,7 @@ import (
 func (w *worker) prepare(p *program.Program) {
 	n := len(p.Registers)
 	w.program, w.views, w.pieces = p, slices.Grow(w.views[:0], n)[:n], slices.Grow(w.pieces[:0], n)[:n]
+	w.tiles = slices.Grow(w.tiles[:0], n)[:n]
 	clear(w.pieces)
 }
 
@@ -39,11 +39,21 @@ func (w *worker) execute(at matrix.Rect) error {
 			if w.pieces[g.ID] = piece; piece.Empty() { // another part of a stack is being made
 				continue
 			}
-			if g.Use != program.Borrowed {
+			switch {
+			case g.Use == program.Borrowed:
+			case g.Space == program.Device:
+				w.tiles[g.ID] = w.ownTile(g.Holding(piece), g.Offset)
+			default:
 				w.claim(g, piece)
 			}
 			dst = w.views[g.ID]
 		} else if in.A().Piece(at).Empty() {
+			continue
+		}
+		if in.Space == program.Device {
+			if err := w.stepOnDevice(in, at); err != nil {
+				return err
+			}
 			continue
 		}
 		w.sources = w.sources[:0]
@@ -66,10 +76,6 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		return w.store(in, a, in.A().Piece(at))
 	case program.Append:
 		return w.appenders[in.Table].gather(sources[:len(in.Sources)], at)
-	case program.Upload:
-		return w.await(uploading, w.stream.Upload(w.factor(in.A()), a))
-	case program.Download:
-		return w.await(downloading, w.stream.Download(dst, w.factor(in.Dst)))
 	case program.Project:
 		err = w.project(in)
 	case program.Cross:
@@ -78,7 +84,9 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		dst, from := in.Access.Facing(dst, w.pieces[in.Dst.ID])
 		generate(in.Term, dst, from)
 	case program.Insert:
-		insert(in, dst, a, at)
+		if to, from := overlap(in, at); !to.Empty() {
+			matrix.Copy(dst.Sub(to), a.Sub(from))
+		}
 	case program.Resolve:
 		err = resolve(in.Term, dst, a)
 	case program.Take:
@@ -100,7 +108,7 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 	case program.Map:
 		element.Apply(in.Term.Map, dst, sources[:len(in.Sources)]...)
 	case program.AddUp:
-		err = w.addUp(dst, processor{}, compute.HostTile(a), nil, in.Span.Start == 0)
+		addUp(dst, a, in.Span.Start == 0)
 	case program.FoldDown:
 		in.Term.Fold.Add(in.Total.In(w.totals, at.Col-w.firstCol), a, at.Row)
 	case program.FoldAcross:

@@ -15,8 +15,15 @@ const stepsAhead = 64
 
 // feeding is the part of a tiled or a screened pass that fills the factors' slots.
 type feeding struct {
-	pass               *pass
-	feed               *tiles.Feed
+	pass *pass
+	feed *tiles.Feed
+	// It does the units that fall to one device, and builds up their totals in a state of its own.
+	device int
+	site   *site
+	totals []byte
+	// counted is the census of the units since the last that done was told of.
+	counted            census
+	done               func(last tiles.Step, counted *census) error
 	loaders, finishers crew
 	slots              [2][]factorSlot
 	// A step goes into loaded when its factors are in place. Queued gets a value each
@@ -32,13 +39,21 @@ type factorSlot struct {
 	used compute.Event
 }
 
+// newFeeding is for a device that has the pass to itself, unless totals and done are changed.
+func newFeeding(p *pass, feed *tiles.Feed, device int) feeding {
+	return feeding{pass: p, feed: feed, device: device, site: p.run.sites[device], totals: p.totals, done: func(last tiles.Step, counted *census) error {
+		p.run.census.add(counted.take())
+		return p.completed(last.Unit + 1)
+	}}
+}
+
 // start readies the workers, and returns that many events besides those of the slots.
 func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
-	workers, err := f.pass.hire(f.feed.Finishers+f.feed.Loaders, f.feed.Worker)
+	workers, err := f.pass.hire(f.feed.Devices*(f.feed.Finishers+f.feed.Loaders), f.feed.Worker)
 	if err != nil {
 		return nil, err
 	}
-	events, err := f.pass.run.takeEvents(f.feed.Slots[tiles.Left] + f.feed.Slots[tiles.Right] + more)
+	events, err := f.site.takeEvents(f.feed.Slots[tiles.Left] + f.feed.Slots[tiles.Right] + more)
 	if err != nil {
 		return nil, err
 	}
@@ -47,22 +62,16 @@ func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
 			f.slots[side], events = append(f.slots[side], factorSlot{used: events[0]}), events[1:]
 		}
 	}
+	workers = workers.at(f.site)
 	f.finishers, f.loaders = workers[:f.feed.Finishers], workers[f.feed.Finishers:]
 	f.loaded, f.queued = make(chan tiles.Step, stepsAhead), make(chan struct{}, stepsAhead)
-	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units())})
+	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units()*f.feed.Devices)})
 	return events, nil
 }
 
 // slot is the tile that holds a piece of a factor, or of C.
 func (f *feeding) slot(s *tiles.Slots, number int, piece matrix.Rect) compute.Tile {
-	if s.Direct == nil {
-		return f.pass.run.tile(s.Room, number*s.Bytes).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
-	}
-	whole := f.pass.run.tile(s.Direct.Value.Room, 0)
-	if s.Direct.Flip {
-		whole = whole.T()
-	}
-	return whole.Sub(piece)
+	return f.site.tile(s.Room, number*s.Bytes).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
 }
 
 func (f *feeding) factor(use tiles.Use) compute.Tile {
@@ -79,10 +88,10 @@ func (f *feeding) load(ctx context.Context, units program.Span) error {
 		}
 		return nil
 	}
-	for step := range f.feed.Schedule(units.Start, units.End()) {
+	for step := range f.feed.Schedule(units.Start, units.End(), f.device) {
 		for _, use := range [...]tiles.Use{step.Uses[tiles.Right], step.Uses[tiles.Left]} {
 			slot := &f.slots[use.Side][use.Slot]
-			if use.Load && f.feed.Rooms[use.Side].Direct == nil {
+			if use.Load {
 				if err := awaitQueued(slot.uses); err != nil {
 					return err
 				}
@@ -109,17 +118,20 @@ func (f *feeding) load(ctx context.Context, units program.Span) error {
 func (f *feeding) closeUnit(last tiles.Step) error {
 	p := f.pass
 	if last.ClosesBand && f.feed.Banded {
-		if err := p.writeTotals(program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}); err != nil {
+		if err := p.writeTotals(f.totals, program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}, &f.counted); err != nil {
 			return err
 		}
-		p.plan.Totals.Reset(p.totals)
+		p.plan.Totals.Reset(f.totals)
 	}
 	for _, w := range f.finishers {
-		p.run.census.add(w.tally.census.take())
+		f.counted.add(w.tally.census.take())
 	}
-	return p.completed(last.Unit + 1)
+	return f.done(last, &f.counted)
 }
 
-// Totals are written with each band, and no band is divided, so nothing is left to do.
-func (*feeding) merge(io.Reader) error { return nil }
-func (*feeding) conclude() error       { return nil }
+// banded has the methods of a pass whose totals are written with each band. No band is divided,
+// so nothing is left to do.
+type banded struct{}
+
+func (banded) merge(io.Reader) error { return nil }
+func (banded) conclude() error       { return nil }

@@ -19,6 +19,8 @@ type Meter struct {
 // Reading is what a Meter has counted in this run.
 type Reading struct {
 	Flops, BytesRead, BytesWritten int64
+	// What checkpoints and checks take is left out.
+	BytesUploaded, BytesDownloaded int64
 	// Fraction is the part of the plan that is done, by this run or an earlier one.
 	Fraction float64
 	// Resumed is set if earlier progress was taken over.
@@ -55,6 +57,7 @@ const (
 // tally is counted by one goroutine, and added to the meter now and then.
 type tally struct {
 	flops, read, written int64
+	uploaded, downloaded int64
 	busy                 [activities]time.Duration
 	// progress is a part of the pass.
 	progress float64
@@ -107,6 +110,7 @@ func (c *passCounts) take(t *tally) {
 	c.meter.mu.Lock()
 	defer c.meter.mu.Unlock()
 	c.flops, c.read, c.written, c.progress = c.flops+t.flops, c.read+t.read, c.written+t.written, c.progress+t.progress
+	c.uploaded, c.downloaded = c.uploaded+t.uploaded, c.downloaded+t.downloaded
 	for s, d := range t.busy {
 		c.busy[s] += d
 	}
@@ -126,6 +130,7 @@ func (m *Meter) Read() Reading {
 	r := Reading{Resumed: m.resumed, Contents: m.contents}
 	for _, c := range m.passes {
 		r.Flops, r.BytesRead, r.BytesWritten = r.Flops+c.flops, r.BytesRead+c.read, r.BytesWritten+c.written
+		r.BytesUploaded, r.BytesDownloaded = r.BytesUploaded+c.uploaded, r.BytesDownloaded+c.downloaded
 		r.Fraction = min(1, c.start+c.weight*c.progress)
 		took := c.took
 		if took == 0 {

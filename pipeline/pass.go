@@ -24,6 +24,8 @@ type pass struct {
 	totals []byte
 	// fresh is set if the totals have yet to be emptied, and torn if they hold part of a unit.
 	fresh, torn bool
+	// fetch, if set, brings the state from a GPU before a checkpoint.
+	fetch func() error
 }
 
 // method executes one kind of pass.
@@ -45,9 +47,9 @@ func (r *run) current() *pass {
 	case *sweep.Sweep:
 		p.method = &sweeping{pass: p, plan: m}
 	case *tiles.Tiled:
-		p.method = &tiling{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+		p.method = &tiled{pass: p, plan: m}
 	case *tiles.Screened:
-		p.method = &screening{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+		p.method = &screening{feeding: newFeeding(p, &m.Feed, 0), plan: m}
 	default:
 		panic("pipeline: unknown kind of pass")
 	}
@@ -75,7 +77,10 @@ func (p *pass) compute(ctx context.Context, end int) error {
 		p.plan.Totals.Reset(p.totals)
 	}
 	first := int(p.run.at.Unit)
-	err := errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
+	err := p.bring(ctx)
+	if err == nil {
+		err = errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
+	}
 	if err != nil && ctx.Err() != nil {
 		return p.interrupted(context.Cause(ctx))
 	}
@@ -89,7 +94,7 @@ func (p *pass) finish() error {
 		return err
 	}
 	p.counts.end()
-	r.at = position{Pass: r.at.Pass + 1}
+	r.at, r.sums = position{Pass: r.at.Pass + 1}, nil
 	freedScratch := false
 	for _, v := range p.plan.Frees {
 		freedScratch = freedScratch || v.Place == program.InScratch

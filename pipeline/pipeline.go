@@ -1,6 +1,6 @@
 // Package pipeline executes a plan. It is the one place where reading, copying,
 // multiplying and writing overlap. All its tiles lie in one arena on the host,
-// and one on a GPU, at the offsets that the plan gives.
+// and one on each GPU, at the offsets that the plan gives.
 package pipeline
 
 import (
@@ -18,7 +18,9 @@ import (
 
 // Env is what a plan runs on. The caller opens and closes all of it.
 type Env struct {
-	Device  compute.Device
+	Device compute.Device
+	// Peers are the other devices that the plan is for. They take Device's pinned memory.
+	Peers   []compute.Device
 	Sources []matio.Source // by input number
 	Carried []table.Column // in the graph's order
 	// Sinks is by output number. That of a table takes its chunks, as one row of bytes.
@@ -64,17 +66,17 @@ func Run(ctx context.Context, p *plan.Plan, env Env) error {
 
 // run is a plan being executed.
 type run struct {
-	env   Env
-	plan  *plan.Plan
-	site  site
-	arena []byte
-	// buffer is the memory that the device multiplies in.
-	buffer compute.Buffer
-	values map[*program.Value]*value
-	// Streams and events last from pass to pass.
+	env           Env
+	plan          *plan.Plan
+	sites         []*site
+	arena, staged []byte
+	values        map[*program.Value]*value
+	// held has the values whose copies on the GPUs are current.
+	held map[*program.Value]bool
+	// Workers last from pass to pass, with their streams.
 	workers []*worker
-	team    compute.Stream
-	events  []compute.Event
+	// sums is where a checkpoint has the sums of a tile that a GPU adds up.
+	sums []byte
 
 	// at and census are what a checkpoint holds besides the state of a pass.
 	at     position
@@ -91,7 +93,7 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	if env.Meter == nil {
 		env.Meter = new(Meter)
 	}
-	r := &run{env: env, plan: p, site: processor{}, values: map[*program.Value]*value{}}
+	r := &run{env: env, plan: p, values: map[*program.Value]*value{}, held: map[*program.Value]bool{}}
 	r.save, r.last = r.commit, time.Now()
 	if len(p.Passes) == 0 {
 		return r, nil
@@ -100,12 +102,8 @@ func start(p *plan.Plan, env Env) (*run, error) {
 	if r.arena, err = env.Device.AllocHost(max(p.ArenaBytes, 1)); err != nil {
 		return nil, err
 	}
-	r.buffer = compute.HostBuffer(r.arena)
-	if p.DeviceBytes > 0 {
-		r.site = accelerator{}
-		if r.buffer, err = env.Device.Alloc(p.DeviceBytes); err != nil {
-			return nil, err
-		}
+	if err := r.openSites(); err != nil {
+		return nil, err
 	}
 	return r, r.restore()
 }
@@ -126,21 +124,4 @@ func (r *run) runUntil(ctx context.Context, end int) error {
 	}
 	r.env.Meter.setContents(r.census)
 	return nil
-}
-
-// tile is a room, that much further on, in the memory that the device multiplies in.
-func (r *run) tile(room program.Room, offset int) compute.Tile {
-	return compute.Tile{Layout: room.Layout, Buffer: r.buffer, Offset: room.Offset + offset}
-}
-
-// takeEvents returns that many events for the use of one pass.
-func (r *run) takeEvents(count int) ([]compute.Event, error) {
-	for len(r.events) < count {
-		event, err := r.env.Device.NewEvent()
-		if err != nil {
-			return nil, err
-		}
-		r.events = append(r.events, event)
-	}
-	return r.events[:count], nil
 }

@@ -23,20 +23,30 @@ func (t *tally) multiply(stream compute.Stream, g compute.Gemm) error {
 	return stream.Gemm(compute.Redirect(g))
 }
 
-func (w *worker) factor(g *program.Register) compute.Tile { return w.pass.run.site.factor(w, g) }
+// factor is a register as the device's products take it.
+func (w *worker) factor(g *program.Register) compute.Tile {
+	if g.Space == program.Device {
+		return w.tiles[g.ID]
+	}
+	v := w.views[g.ID]
+	return compute.Tile{Layout: v.Layout, Buffer: w.site.buffer, Offset: cap(w.pass.run.arena) - cap(v.Data)}
+}
 
-// loadResidents brings a sweep's small factors to the device, and returns the packed forms.
-func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.Resident][]byte, error) {
-	run, packed := s.pass.run, map[*program.Resident][]byte{}
+// loadResidents brings a sweep's small factors to the device of those lanes, and gives them the packed forms.
+func (s *sweeping) loadResidents(ctx context.Context, lanes crew) error {
+	run, site, packed := s.pass.run, lanes[0].site, map[*program.Resident][]byte{}
+	for _, w := range lanes {
+		w.packed = packed
+	}
 	for _, r := range s.plan.Residents {
-		whole := run.tile(r.Room, 0)
+		whole := site.tile(r.Room, 0)
 		// The plan has room for the readers of one resident at a time.
 		if err := errors.Join(lanes.fill(ctx, r.Program, whole, matrix.Rect{Rows: r.Rows, Cols: r.Cols}), lanes.rest()); err != nil {
-			return nil, err
+			return err
 		}
-		if packer, ok := run.env.Device.(compute.Packer); ok && r.Packed.Len > 0 {
+		if packer, ok := site.Device.(compute.Packer); ok && r.Packed.Len > 0 {
 			sample := func(g *program.Register) compute.Tile {
-				return run.tile(program.Room{Layout: matrix.Dense(g.DType, s.plan.Program.Piece.Rows, g.Cols, g.Order)}, s.plan.Memory.Lane[program.Host].Start)
+				return site.tile(program.Room{Layout: matrix.Dense(g.DType, s.plan.Program.Piece.Rows, g.Cols, g.Order)}, s.plan.Memory.Lane[program.Host].Start)
 			}
 			side := compute.SideB
 			if r.Sample.Dst.Order == matrix.RowMajor {
@@ -46,11 +56,11 @@ func (s *sweeping) loadResidents(ctx context.Context, lanes crew) (map[*program.
 			packed[r] = packer.Pack(g, side, run.arena[r.Packed.Start:r.Packed.End()])
 		}
 	}
-	return packed, nil
+	return nil
 }
 
 func (w *worker) project(in *program.Instruction) error {
-	panel, resident := w.factor(in.A()), w.pass.run.tile(in.Resident.Room, 0)
+	panel, resident := w.factor(in.A()), w.site.tile(in.Resident.Room, 0)
 	g := product(in.Term,
 		panel.Sub(matrix.Rect{Col: in.Span.Start, Rows: panel.Rows, Cols: in.Span.Len}),
 		resident.Sub(matrix.Rect{Row: in.Span.Start, Rows: in.Span.Len, Cols: resident.Cols}),
@@ -86,20 +96,37 @@ func (w *worker) emptySubtotals() error {
 
 func (w *worker) emptySubtotal(t *program.Total) error {
 	delete(w.summands, t)
-	g, piece := t.Subtotal, w.pieces[t.Subtotal.ID]
-	return w.addUp(t.Sums(w.totals).Sub(piece.Shift(0, -w.firstCol)), w.pass.run.site, w.factor(g), w.own[g.Offset:], false)
+	defer w.tally.charge(computing)
+	subtotal, piece := w.factor(t.Subtotal), w.pieces[t.Subtotal.ID]
+	if t.Space == program.Device {
+		w.queued = true
+		return w.queue().AddUp(w.sumsOnDevice(t, piece), subtotal, false)
+	}
+	var landing []byte
+	if t.Landing != nil {
+		landing = w.own[t.Landing.Offset:]
+	}
+	return w.addSubtotal(t.Sums(w.totals).Sub(piece.Shift(0, -w.firstCol)), subtotal, landing, false)
 }
 
-// addUp adds a subtotal to float64 sums, or starts them with it. It may pass through room.
-func (w *worker) addUp(sums matrix.View, from site, subtotal compute.Tile, room []byte, first bool) error {
-	part, err := from.fetch(w, subtotal, room)
-	switch {
-	case err != nil:
-	case first:
+// addSubtotal is addUp for what a device has summed. From a GPU it passes through landing.
+func (w *worker) addSubtotal(sums matrix.View, subtotal compute.Tile, landing []byte, first bool) error {
+	part := matrix.View{Layout: matrix.Dense(subtotal.DType, subtotal.Rows, subtotal.Cols, subtotal.Order), Data: landing}
+	if w.pass.run.plan.DeviceBytes == 0 {
+		part = subtotal.View()
+	} else if err := w.download(part, subtotal); err != nil {
+		return err
+	}
+	addUp(sums, part, first)
+	w.tally.charge(computing)
+	return nil
+}
+
+// addUp adds a part to float64 sums, or starts them with it.
+func addUp(sums, part matrix.View, first bool) {
+	if first {
 		matrix.Copy(sums, part)
-	default:
+	} else {
 		element.Accumulate(sums, part)
 	}
-	w.tally.charge(computing)
-	return err
 }

@@ -61,7 +61,8 @@ func mustPredict(t *testing.T, a *attempt) {
 			counted.BytesWritten += tableEstimate - counted.Contents[i].Bytes
 		}
 	}
-	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !near || counted.Fraction < 0.999 {
+	copies := counted.BytesUploaded == a.plan.BytesUploaded && counted.BytesDownloaded == a.plan.BytesDownloaded
+	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !copies || !near || counted.Fraction < 0.999 {
 		t.Fatalf("counted %+v, predicted %+v\n%s", counted, a.plan.Cost, a.describe())
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 // screening runs a screened product: one crew loads the next factors while another searches.
 type screening struct {
+	banded
 	feeding
 	plan *tiles.Screened
 	// rounded has the piece that each side's room holds.

@@ -2,66 +2,44 @@ package pipeline
 
 import (
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// site moves data between a worker's registers and the memory that products work in.
-type site interface {
-	// factor is a register where the device can reach it.
-	factor(w *worker, g *program.Register) compute.Tile
-	// fill runs the worker's program on a rectangle, and leaves the result in dst.
-	fill(w *worker, dst compute.Tile, at matrix.Rect) error
-	// fetch is a tile's contents on the host: in room, if they have to be copied.
-	fetch(w *worker, src compute.Tile, room []byte) (matrix.View, error)
+// site is one of a run's devices, with what lasts there from pass to pass.
+type site struct {
+	compute.Device
+	// buffer is the memory that it works in: its own arena, or else the host's.
+	buffer compute.Buffer
+	team   compute.Stream
+	events []compute.Event
 }
 
-// processor multiplies in the host's arena, so nothing is copied.
-type processor struct{}
-
-func (processor) factor(w *worker, g *program.Register) compute.Tile {
-	v, r := w.views[g.ID], w.pass.run
-	return compute.Tile{Layout: v.Layout, Buffer: r.buffer, Offset: cap(r.arena) - cap(v.Data)}
-}
-
-func (processor) fill(w *worker, dst compute.Tile, at matrix.Rect) error {
-	w.views[w.program.External.ID] = dst.View()
-	return w.execute(at)
-}
-
-func (processor) fetch(_ *worker, src compute.Tile, _ []byte) (matrix.View, error) {
-	return src.View(), nil
-}
-
-// accelerator has a memory of its own. A worker waits for each copy, and meanwhile the
-// device works for the others.
-type accelerator struct{}
-
-func (accelerator) factor(w *worker, g *program.Register) compute.Tile {
-	piece := w.pieces[g.ID]
-	return w.pass.run.tile(g.Device, w.deviceOffset).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
-}
-
-func (accelerator) fill(w *worker, dst compute.Tile, at matrix.Rect) error {
-	if err := w.execute(at); err != nil {
-		return err
+// openSites takes the plan's memory on each device.
+func (r *run) openSites() (err error) {
+	for _, device := range append([]compute.Device{r.env.Device}, r.env.Peers...) {
+		s := &site{Device: device, buffer: compute.HostBuffer(r.arena)}
+		if r.sites = append(r.sites, s); r.plan.DeviceBytes > 0 {
+			if s.buffer, err = device.Alloc(r.plan.DeviceBytes); err != nil {
+				return err
+			}
+		}
 	}
-	return w.await(uploading, w.stream.Upload(dst, w.views[w.program.External.ID]))
+	return nil
 }
 
-func (accelerator) fetch(w *worker, src compute.Tile, room []byte) (matrix.View, error) {
-	v := matrix.View{Layout: matrix.Dense(src.DType, src.Rows, src.Cols, src.Order), Data: room}
-	return v, w.await(downloading, w.stream.Download(v, src))
+// tile is a room, that much further on.
+func (s *site) tile(room program.Room, offset int) compute.Tile {
+	return compute.Tile{Layout: room.Layout, Buffer: s.buffer, Offset: room.Offset + offset}
 }
 
-// await waits for the copy that was queued with that result.
-func (w *worker) await(copying activity, err error) error {
-	if err == nil {
-		err = w.stream.Record(w.copied)
+// takeEvents returns that many events for the use of one pass.
+func (s *site) takeEvents(count int) ([]compute.Event, error) {
+	for len(s.events) < count {
+		event, err := s.NewEvent()
+		if err != nil {
+			return nil, err
+		}
+		s.events = append(s.events, event)
 	}
-	if err == nil {
-		err = w.copied.Sync()
-	}
-	w.tally.charge(copying)
-	return err
+	return s.events[:count], nil
 }

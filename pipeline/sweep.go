@@ -36,7 +36,10 @@ func (s *sweeping) part(i int) []byte {
 }
 
 func (*sweeping) carried(int) []byte { return nil }
-func (s *sweeping) conclude() error  { return s.pass.writeTotals(program.Span{Len: allColumns}) }
+
+func (s *sweeping) conclude() error {
+	return s.pass.writeTotals(s.pass.totals, program.Span{Len: allColumns}, &s.pass.run.census)
+}
 
 func (s *sweeping) merge(state io.Reader) error {
 	_, err := io.ReadFull(state, s.part(0))
@@ -55,8 +58,8 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
 		return s.tables.explain(err)
 	}
-	packed, err := s.loadResidents(ctx, lanes)
-	if err != nil {
+	sites := s.pass.run.sites[:min(len(s.pass.run.sites), len(lanes))]
+	if err := together(ctx, len(sites), func(ctx context.Context, i int) error { return s.loadResidents(ctx, lanes.at(sites[i])) }); err != nil {
 		return err
 	}
 	s.pass.counts.take(&tally{progress: float64(s.plan.Starts[units.Start]) / float64(s.plan.Program.Rows)})
@@ -74,7 +77,8 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		}
 		w := lanes[i]
 		w.prepare(s.plan.Program)
-		w.packed, w.firstCol, w.work = packed, 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
+		w.firstCol, w.work = 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
+		w.deviceTotals = w.deviceOffset + s.plan.Memory.DeviceState
 		appenders := s.tables.join(w)
 		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders)), appenders.close())
 	})
@@ -106,6 +110,9 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 	defer s.pass.counts.take(&w.tally)
 	w.tally.startClock()
 	piece, start, end := w.program.Piece, s.plan.Starts[unit], s.plan.Starts[unit+1]
+	if w.opening = true; w.program.Uses(program.Device) {
+		clear(w.pieces) // so that what is uploaded does not depend on which lane has the unit
+	}
 	for ; start < end; start = w.window.End() {
 		w.window = program.Span{Start: start, Len: min(piece.Window, end-start)}
 		for row := start; row < w.window.End(); row += piece.Rows {
@@ -115,6 +122,7 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 			if err := w.execute(matrix.Rect{Row: row, Rows: min(piece.Rows, w.window.End()-row), Cols: allColumns}); err != nil {
 				return err
 			}
+			w.opening = false
 		}
 		for _, a := range appenders {
 			if err := a.append(ctx, unit, w.window.End() == end); err != nil {
@@ -123,7 +131,13 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 		}
 		w.tally.progress += float64(w.window.Len) / float64(w.program.Rows)
 	}
-	return w.emptySubtotals()
+	if err := w.emptySubtotals(); err != nil {
+		return err
+	}
+	if err := w.copyTotals(allColumns, w.download); err != nil {
+		return err
+	}
+	return w.finishQueued()
 }
 
 func (s *sweeping) combine(ctx context.Context) error {

@@ -135,10 +135,9 @@ func (w *worker) take(in *program.Instruction, dst matrix.View, rows []int64, co
 	return nil
 }
 
-// insert copies what a piece of a stack has of one of its parts.
-func insert(in *program.Instruction, dst, part matrix.View, at matrix.Rect) {
-	to, from := in.Dst.Piece(at), in.A().Piece(at).Shift(in.Access.Row, in.Access.Col)
-	if both := to.Within(from); !both.Empty() {
-		matrix.Copy(dst.Sub(both.Shift(-to.Row, -to.Col)), part.Sub(both.Shift(-from.Row, -from.Col)))
-	}
+// overlap is what a piece of a stack has of one of its parts: where it goes in the one, and lies in the other.
+func overlap(in *program.Instruction, at matrix.Rect) (to, from matrix.Rect) {
+	whole, part := in.Dst.Piece(at), in.A().Piece(at).Shift(in.Access.Row, in.Access.Col)
+	both := whole.Within(part)
+	return both.Shift(-whole.Row, -whole.Col), both.Shift(-part.Row, -part.Col)
 }

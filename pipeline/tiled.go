@@ -2,106 +2,94 @@ package pipeline
 
 import (
 	"context"
+	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// tiling runs a tiled product in three goroutines that pass slots along:
-//
-//	load ──factor slots──► multiply ──C slots──► store
-//
-// While the device multiplies two factor slots into a C slot, one crew fills the
-// next factor slots and another empties the last C slot.
-type tiling struct {
-	feeding
+// tiled runs a tiled product, with a tiling for each device.
+type tiled struct {
+	banded
+	pass *pass
 	plan *tiles.Tiled
-	// A unit goes into summed when all its products are queued, and its slot then into spare.
-	summed chan subtotal
-	spare  chan cSlot
+
+	// early has the census of each part that one of several devices has finished before its turn,
+	// by the part's first unit.
+	mu    sync.Mutex
+	early map[int]census
 }
 
-type cSlot struct {
-	number int
-	filled compute.Event
+func (t *tiled) carried(unit int) []byte {
+	r, sums := t.pass.run, t.plan.Sums
+	switch {
+	case !t.plan.InsideTile(unit):
+		return nil
+	case t.plan.Epilogue.External.Space == program.Host:
+		return r.arena[sums.Offset:][:sums.Span()]
+	case len(r.sums) != sums.Span():
+		r.sums = matrix.New(matrix.Uint8, 1, sums.Span(), matrix.RowMajor).Data
+	}
+	return r.sums
 }
 
-// subtotal is a slot of C, with the last step that was summed into it.
-type subtotal struct {
-	tiles.Step
-	slot cSlot
+func (t *tiled) compute(ctx context.Context, units program.Span) error {
+	p, tilings := t.pass, make([]*tiling, t.plan.Devices)
+	for i := range tilings {
+		tilings[i] = &tiling{feeding: newFeeding(p, &t.plan.Feed, i), plan: t.plan, opening: units.Start%t.plan.PartUnits() == 0}
+		if state := t.plan.State[program.Host]; len(tilings) > 1 {
+			tilings[i].totals, tilings[i].done = p.run.arena[state.Start+(1+i)*state.Len:][:len(p.totals)], t.inOrder
+			p.plan.Totals.Reset(tilings[i].totals)
+		}
+		if err := tilings[i].start(units); err != nil {
+			return err
+		}
+	}
+	if t.early = map[int]census{}; len(tilings) == 1 && p.run.plan.DeviceBytes > 0 {
+		if err := t.copyState(tilings[0], program.Device); err != nil {
+			return err
+		}
+		p.fetch = func() error { return t.copyState(tilings[0], program.Host) }
+	}
+	return together(ctx, len(tilings), func(ctx context.Context, i int) error { return tilings[i].compute(ctx, units) })
 }
 
-func (t *tiling) carried(unit int) []byte {
-	if !t.plan.InsideTile(unit) {
+// inOrder completes the parts of several devices in order. So a checkpoint falls between parts, and has no state.
+func (t *tiled) inOrder(last tiles.Step, counted *census) error {
+	r, each := t.pass.run, t.plan.PartUnits()
+	if (last.Unit+1)%each != 0 {
 		return nil
 	}
-	return t.pass.run.arena[t.plan.Sums.Offset:][:t.plan.Sums.Span()]
-}
-
-func (t *tiling) compute(ctx context.Context, units program.Span) error {
-	r := t.pass.run
-	events, err := t.start(units, t.plan.CSlots)
-	if err == nil && r.team == nil {
-		r.team, err = r.env.Device.NewStream(t.plan.Threads)
-	}
-	if err != nil {
-		return err
-	}
-	t.summed, t.spare = make(chan subtotal, len(events)), make(chan cSlot, len(events))
-	for i, event := range events {
-		t.spare <- cSlot{i, event}
-	}
-	parts := []func(context.Context) error{func(ctx context.Context) error { return t.load(ctx, units) }, t.multiply, t.store}
-	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
-}
-
-func (t *tiling) multiply(ctx context.Context) error {
-	var sum cSlot
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.early[last.Unit+1-each] = counted.take()
 	for {
-		step, open, err := receive(ctx, t.loaded)
-		if err == nil && !open {
-			close(t.summed)
+		next := int(r.at.Unit)
+		part, arrived := t.early[next]
+		if !arrived {
 			return nil
 		}
-		if err == nil && step.OpensUnit {
-			sum, _, err = receive(ctx, t.spare)
-		}
-		if err == nil {
-			err = t.queue(step, sum)
-		}
-		if err != nil {
+		delete(t.early, next)
+		r.census.add(part)
+		if err := t.pass.completed(next + each); err != nil {
 			return err
-		}
-		t.queued <- struct{}{}
-		if step.ClosesUnit {
-			t.summed <- subtotal{step, sum}
 		}
 	}
 }
 
-func (t *tiling) queue(step tiles.Step, sum cSlot) error {
-	count := tally{progress: step.Flops() / t.plan.Flops()}
-	count.startClock()
-	defer t.pass.counts.take(&count)
-	defer count.charge(computing)
-
-	stream := t.pass.run.team
-	g := product(t.plan.Product.Term, t.factor(step.Uses[tiles.Left]), t.factor(step.Uses[tiles.Right]).T(), t.slot(&t.plan.C, sum.number, step.Tile))
-	if g.Accumulate = !step.OpensUnit; step.Diagonal {
-		g.Triangle = compute.Lower
-	}
-	if err := count.multiply(stream, g); err != nil {
-		return err
-	}
-	for _, use := range step.Uses {
-		if err := stream.Record(t.slots[use.Side][use.Slot].used); err != nil {
+// copyState moves what a GPU carries from one unit to the next between there and a checkpoint.
+func (t *tiled) copyState(on *tiling, to program.Space) error {
+	w, r := on.finishers[0], t.pass.run
+	stage := func(host matrix.View, device compute.Tile) error { return w.stage(host, device, to) }
+	if !on.opening {
+		if err := w.copyTotals(t.plan.Cols, stage); err != nil {
 			return err
 		}
 	}
-	if step.ClosesUnit {
-		return stream.Record(sum.filled)
+	if t.plan.Epilogue.External.Space == program.Host || !t.plan.InsideTile(int(r.at.Unit)) {
+		return nil
 	}
-	return nil
+	return stage(matrix.View{Layout: t.plan.Sums.Layout, Data: t.carried(int(r.at.Unit))}, on.site.tile(t.plan.Sums.Room, 0))
 }

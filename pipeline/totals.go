@@ -25,40 +25,40 @@ func foldResult(t *term.Term, dst matrix.View, state []byte) {
 	}
 }
 
-// writeTotals stores the results of the totals, which hold those columns.
-func (p *pass) writeTotals(columns program.Span) error {
+// writeTotals stores the results of a state of the totals, which holds those columns.
+func (p *pass) writeTotals(state []byte, columns program.Span, counted *census) error {
 	var count tally
 	count.startClock()
 	defer p.counts.take(&count)
 	defer count.charge(writing)
 	for _, t := range p.plan.Totals {
 		if t.Triangle {
-			element.Mirror(t.Sums(p.totals).T(), matrix.Rect{Rows: t.Cols, Cols: t.Cols})
+			element.Mirror(t.Sums(state).T(), matrix.Rect{Rows: t.Cols, Cols: t.Cols})
 		}
 		for _, result := range t.Results {
-			if err := p.writeResult(t, result, columns, &count); err != nil {
+			if err := p.writeResult(t, state, result, columns, &count); err != nil {
 				return err
 			}
 		}
 	}
-	p.run.census.add(count.census)
+	counted.add(count.census)
 	return nil
 }
 
-func (p *pass) writeResult(t *program.Total, result program.Result, columns program.Span, count *tally) error {
+func (p *pass) writeResult(t *program.Total, state []byte, result program.Result, columns program.Span, count *tally) error {
 	// A fold gives whole columns, while those of a product may be cut.
 	all, most := matrix.Dense(result.Term.DType, result.Term.Rows, min(columns.Len, t.Cols), matrix.ColMajor), max(resultElements, result.Term.Rows)
 	if result.Term.Fold == nil {
-		all.Rows, most = t.Sums(p.totals).Rows, resultElements
+		all.Rows, most = t.Sums(state).Rows, resultElements
 	}
 	rows, cols := all.Strip(most)
 	buffer := matrix.New(all.DType, rows, cols, all.Order)
 	for r := range all.Blocks(rows, cols) {
 		block := buffer.Sub(matrix.Rect{Rows: r.Rows, Cols: r.Cols})
 		if result.Term.Fold != nil {
-			foldResult(result.Term, block, t.In(p.totals, r.Col))
+			foldResult(result.Term, block, t.In(state, r.Col))
 		} else {
-			matrix.Copy(block, t.Sums(p.totals).Sub(r))
+			matrix.Copy(block, t.Sums(state).Sub(r))
 		}
 		if err := p.run.write(result.Access, block, r.Shift(0, columns.Start), count); err != nil {
 			return err

@@ -28,7 +28,7 @@ func (r *run) scratch(v *program.Value) (matio.Source, matio.Sink, error) {
 }
 
 func (r *run) open(v *program.Value) (err error) {
-	if r.values[v] != nil {
+	if delete(r.held, v); r.values[v] != nil {
 		return nil
 	}
 	open := new(value)

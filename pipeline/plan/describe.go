@@ -34,6 +34,9 @@ func (p *Plan) Describe(w io.Writer) error {
 		if len(pass.Resident) > 0 {
 			line("  resident", "%s", strings.Join(pass.Resident, ", "))
 		}
+		if len(pass.OnDevice) > 0 {
+			line("  on device", "%s", strings.Join(pass.OnDevice, ", "))
+		}
 		for _, s := range pass.Stores {
 			verb := map[program.Place]string{program.InOutput: "  writes", program.InScratch: "  spills"}[s.Place]
 			if verb != "" {
@@ -51,6 +54,7 @@ func (p *Plan) Describe(w io.Writer) error {
 	line("memory", "%s", size(p.MemoryBytes))
 	if p.DeviceBytes > 0 {
 		line("on device", "%s", size(p.DeviceBytes))
+		line("copies", "%s uploaded, %s downloaded", size(p.BytesUploaded), size(p.BytesDownloaded))
 	}
 	line("scratch", "%s", size(p.ScratchBytes))
 	_, err := io.WriteString(w, b.String())
@@ -86,6 +90,9 @@ func (p *Plan) Digest() string {
 	h := sha256.New()
 	// The number changes with the meaning of units and the layout of their state.
 	fmt.Fprintln(h, 2, p.Stages)
+	if p.DeviceBytes > 0 { // what runs where decides the last bits
+		fmt.Fprintln(h, p.DeviceBytes, p.BytesUploaded, p.BytesDownloaded)
+	}
 	for _, pass := range p.Passes {
 		fmt.Fprintln(h, pass.Flops, pass.Method.Fingerprint())
 		for _, t := range pass.Totals {

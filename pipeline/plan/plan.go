@@ -19,6 +19,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
@@ -30,11 +31,14 @@ type Limits = budget.Limits
 // Cost is predicted work and traffic. Bytes are those of elements as stored,
 // before any compression, in inputs, outputs and scratch files.
 type Cost struct {
-	Flops        int64   `json:"flops"`
-	BytesRead    int64   `json:"bytes_read"`
-	BytesWritten int64   `json:"bytes_written"`
-	ElementOps   int64   `json:"element_operations"` // in maps and reductions
-	Seconds      float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
+	Flops        int64 `json:"flops"`
+	BytesRead    int64 `json:"bytes_read"`
+	BytesWritten int64 `json:"bytes_written"`
+	// BytesUploaded and BytesDownloaded cross the links to the GPUs.
+	BytesUploaded   int64   `json:"bytes_uploaded"`
+	BytesDownloaded int64   `json:"bytes_downloaded"`
+	ElementOps      int64   `json:"element_operations"` // in maps and reductions
+	Seconds         float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
 }
 
 // Plan is a job's passes, in order. As JSON it is what `plan --json` shows.
@@ -48,15 +52,17 @@ type Plan struct {
 	DeviceBytes int `json:"device_bytes"`
 	// HeapBytes is the limit to give the Go runtime, and ArenaBytes the part of
 	// MemoryBytes that holds tiles and intermediates.
-	HeapBytes  int64             `json:"-"`
-	ArenaBytes int               `json:"-"`
-	Regrouped  []term.Regrouping `json:"regrouped"`
-	Inputs     []InputUse        `json:"inputs"`
-	Passes     []*Pass           `json:"steps"`
+	HeapBytes  int64 `json:"-"`
+	ArenaBytes int   `json:"-"`
+	// Staging is pinned memory beside the arena, in equal parts for that many Stagers.
+	Staging, Stagers int               `json:"-"`
+	Regrouped        []term.Regrouping `json:"regrouped"`
+	Inputs           []InputUse        `json:"inputs"`
+	Passes           []*Pass           `json:"steps"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
-	// MultiplySeconds is the least that the products take.
-	MultiplySeconds float64 `json:"-"`
+	// ComputeSeconds is the least that the products and the work by element take.
+	ComputeSeconds float64 `json:"-"`
 	// Stages are the passes that are cut into shares.
 	Stages []Stage `json:"-"`
 }
@@ -85,6 +91,8 @@ type Pass struct {
 	// Makes has the values that it writes, and Frees those that no later pass reads.
 	Makes []*program.Value `json:"-"`
 	Frees []*program.Value `json:"-"`
+	// Brings has the values whose copies it reads on a GPU.
+	Brings []*program.Value `json:"-"`
 }
 
 // Make plans a graph whose inputs have these headers and whose outputs are
@@ -94,14 +102,17 @@ func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits L
 	p, err := j.plan(limits)
 	if stuck, ok := errors.AsType[*noRoom](err); ok {
 		return nil, j.shortfall(stuck, limits)
+	} else if err != nil {
+		return nil, err
 	}
-	return p, err
+	return j.withResidence(p, limits), nil
 }
 
 type job struct {
-	graph   graph.Graph
-	inputs  []matio.Header
-	outputs []matrix.Order
+	graph     graph.Graph
+	inputs    []matio.Header
+	outputs   []matrix.Order
+	residence compile.Residence
 }
 
 // noRoom is the error for a term that no pass can compute within the limits or, if it

@@ -49,6 +49,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	}
 	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
+	p.store.Settle(j.residence)
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
@@ -78,10 +79,12 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
 		for _, m := range best.code.Draft.Members {
-			plan.MultiplySeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+			plan.ComputeSeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+		}
+		for code, times := range best.proposal.Method.Programs() {
+			plan.ComputeSeconds += times * p.machine.ByElement(code)
 		}
 	}
-	p.relay(plan.Passes)
 	plan.addUp(j, b)
 	return plan, nil
 }

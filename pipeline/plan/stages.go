@@ -28,7 +28,10 @@ func (p *Plan) cutStages(shares int) {
 		}
 		units := pass.divide(shares)
 		if n := len(units); n > 1 {
-			each := Cost{pass.Flops / int64(n), pass.BytesRead / int64(n), pass.BytesWritten / int64(n), pass.ElementOps / int64(n), pass.Seconds / float64(n)}
+			each := Cost{
+				Flops: pass.Flops / int64(n), BytesRead: pass.BytesRead / int64(n), BytesWritten: pass.BytesWritten / int64(n),
+				ElementOps: pass.ElementOps / int64(n), Seconds: pass.Seconds / float64(n),
+			}
 			p.Stages = append(p.Stages, Stage{Name: pass.Name, Shares: n, Cost: each, Pass: i, Units: units})
 		}
 	}

@@ -20,6 +20,8 @@ type Summary struct {
 	Shapes   [][2]int `json:"shapes"`
 	Resident []string `json:"resident"`
 	Stores   []Stored `json:"stores"`
+	// OnDevice has the values that it reads from a copy that stays on the GPU.
+	OnDevice []string `json:"on_device,omitempty"`
 }
 
 // Stored says where a result goes.

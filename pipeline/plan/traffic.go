@@ -18,12 +18,16 @@ func bounded(count float64) int64 { return int64(min(count, mostCounted)) }
 func (p *Plan) addUp(j job, b *budget.Budget) {
 	read := make([]float64, len(j.inputs))
 	var scratch int64
+	held := map[*program.Value]bool{}
 	for _, pass := range p.Passes {
-		pass.count(read)
+		if pass.count(read); b.Site.Space() == program.Device {
+			pass.countCopies(b, held, j.graph.Inputs, read)
+		}
 		pass.After = p.Seconds
 		sum := func(a, b int64) int64 { return a + min(b, mostCounted-a) }
 		p.Flops, p.ElementOps, p.Seconds = sum(p.Flops, pass.Flops), sum(p.ElementOps, pass.ElementOps), p.Seconds+pass.Seconds
 		p.BytesRead, p.BytesWritten = sum(p.BytesRead, pass.BytesRead), sum(p.BytesWritten, pass.BytesWritten)
+		p.BytesUploaded, p.BytesDownloaded = sum(p.BytesUploaded, pass.BytesUploaded), sum(p.BytesDownloaded, pass.BytesDownloaded)
 		scratch += scratchBytes(pass.Makes)
 		p.ScratchBytes = max(p.ScratchBytes, scratch+pass.Scratch)
 		scratch -= scratchBytes(pass.Frees)
@@ -38,6 +42,7 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 	}
 	p.Direct, p.HeapBytes, p.MemoryBytes = b.Direct, b.HeapBytes(), b.MemoryBytes()
 	p.ArenaBytes, p.DeviceBytes = int(b.Peak.Arenas[program.Host]), int(b.Peak.Arenas[program.Device])
+	p.Staging, p.Stagers = b.Staging, b.Lanes
 	p.cutStages(b.Limits.Shares)
 }
 
@@ -55,7 +60,7 @@ func (p *Pass) count(read []float64) {
 				elementOps += times * in.Dst.Elements()
 			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
 				elementOps += times * in.A().Elements()
-			case v != nil && v.Place.InFile() && in.Opcode != program.Store && in.Opcode != program.Append:
+			case v != nil && v.Place.InFile() && in.Space == program.Host && in.Opcode != program.Store && in.Opcode != program.Append:
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {
 					read[v.ID] += times * in.Dst.Elements()
 				}

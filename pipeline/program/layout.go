@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
@@ -31,17 +32,20 @@ func (p *Program) ShareMemory() {
 				lastUse[g.ID] = i
 			}
 		}
+		if in.Space == Device && (in.Opcode == FoldDown || in.Opcode == FoldAcross || in.Opcode == AddRows) {
+			p.searched = append(p.searched, in.Sources...)
+		}
 	}
 	private := func(g *Register) bool { return g.Use != Passing || g == p.External }
 	settled := make([]bool, len(p.Registers))
 	for _, g := range p.Registers {
-		if settled[g.ID] = private(g) || !g.In[Host]; private(g) && g.In[Host] && g.Use != Borrowed {
+		if settled[g.ID] = private(g); private(g) && g.Use != Borrowed {
 			p.buffers = append(p.buffers, []*Register{g})
 		}
 	}
 	for i, in := range p.Instructions {
 		g := in.Dst
-		if g == nil || settled[g.ID] || g.In[Device] && in.Opcode == Project {
+		if g == nil || settled[g.ID] {
 			continue
 		}
 		settled[g.ID] = true
@@ -49,7 +53,7 @@ func (p *Program) ShareMemory() {
 			last := users[len(users)-1]
 			inPlace := in.Opcode == Map && last.Layout == g.Layout && last.Position == g.Position && lastUse[last.ID] == i
 			sameSize := last.Rows == g.Rows && last.Cols == g.Cols && last.DType.Size() == g.DType.Size() && last.Block == g.Block && last.AllCols == g.AllCols
-			return !private(last) && sameSize && (inPlace || lastUse[last.ID] < i)
+			return !private(last) && last.Space == g.Space && last.Aligned == g.Aligned && sameSize && (inPlace || lastUse[last.ID] < i)
 		})
 		if free < 0 {
 			free, p.buffers = len(p.buffers), append(p.buffers, nil)
@@ -60,32 +64,32 @@ func (p *Program) ShareMemory() {
 
 // Measure is the memory that a worker needs to run the program on such pieces.
 func (p *Program) Measure(piece Piece) Shelves {
-	return p.layOut(piece, func(*Register, int) {}, func(*Register, Room) {})
+	worker, _ := p.layOut(piece, func(*Register, int) {})
+	return worker
 }
 
 // Place puts the registers in the memory that Measure sizes.
 func (p *Program) Place(piece Piece) {
 	p.Piece = piece
-	p.layOut(piece, func(g *Register, offset int) { g.Offset = offset }, func(g *Register, room Room) { g.Device = room })
+	_, p.Work = p.layOut(piece, func(g *Register, offset int) { g.Offset = offset })
 }
 
-func (p *Program) layOut(piece Piece, onHost func(*Register, int), onDevice func(*Register, Room)) (worker Shelves) {
+func (p *Program) layOut(piece Piece, place func(*Register, int)) (worker Shelves, work Span) {
 	for _, users := range p.buffers {
-		offset := worker[Host].Take(users[0].Room(piece, 1).Span()).Start
+		offset := worker[users[0].Space].Take(users[0].room(piece).Span()).Start
 		for _, g := range users {
-			onHost(g, offset)
+			place(g, offset)
 		}
 	}
-	for _, g := range p.Registers {
-		if g.In[Device] {
-			onDevice(g, worker[Device].Room(g.Room(Piece{piece.Rows, piece.Cols, piece.Rows}, compute.TileAlign)))
-		}
+	for _, g := range p.searched {
+		room := g.room(piece)
+		work.Len = max(work.Len, kernels.WorkBytes(room.Rows*room.Cols))
 	}
-	return worker
+	return worker, worker[Device].Take(work.Len)
 }
 
-// Room is the layout of the most that the register holds, with lines of a multiple of align bytes.
-func (g *Register) Room(piece Piece, align int) matrix.Layout {
+// room is the layout of the most that the register holds.
+func (g *Register) room(piece Piece) matrix.Layout {
 	most := matrix.Rect{Rows: piece.Rows, Cols: piece.Cols}
 	if g.Windowed() {
 		most.Rows = piece.Window
@@ -93,5 +97,25 @@ func (g *Register) Room(piece Piece, align int) matrix.Layout {
 	if most = g.cover(most); g.Use == Gathers && g.Order == matrix.ColMajor {
 		most.Rows += WindowPad
 	}
-	return Aligned(g.DType, most.Rows, most.Cols, g.Order, align)
+	return g.Holding(most)
+}
+
+// Holding is the register's layout when it holds that piece.
+func (g *Register) Holding(piece matrix.Rect) matrix.Layout {
+	if g.Aligned {
+		return Aligned(g.DType, piece.Rows, piece.Cols, g.Order, compute.TileAlign)
+	}
+	return matrix.Dense(g.DType, piece.Rows, piece.Cols, g.Order)
+}
+
+// Uses reports whether any instruction runs in that space.
+func (p *Program) Uses(space Space) bool {
+	return slices.ContainsFunc(p.Instructions, func(in Instruction) bool { return in.Space == space })
+}
+
+// Grows reports whether the program has, in that space, a register that grows with the area of a piece.
+func (p *Program) Grows(space Space) bool {
+	return slices.ContainsFunc(p.Registers, func(g *Register) bool {
+		return g.Space == space && !g.AllRows && !g.AllCols && (g.Rows > 1 || p.Rows == 1) && (g.Cols > 1 || p.Cols == 1)
+	})
 }

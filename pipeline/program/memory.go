@@ -30,6 +30,11 @@ type Shelf int
 // Shelves has a Shelf for each Space.
 type Shelves [Spaces]Shelf
 
+// Union is what serves for either.
+func (s Shelves) Union(other Shelves) Shelves {
+	return Shelves{max(s[Host], other[Host]), max(s[Device], other[Device])}
+}
+
 // Take hands out that many bytes.
 func (s *Shelf) Take(bytes int) Span {
 	const absurd = 1 << 56 // keeps sums of impossible sizes from wrapping

@@ -24,8 +24,8 @@ const (
 	Resolve                      // Dst is the rows that the index A means to the Take Term
 	Take                         // Dst is the rows A of the table at Access, or else of Term's generator. B is a buffer
 	Diagonal                     // Dst is the diagonal of such a table
-	Upload                       // A goes to the device
-	Download                     // Dst comes from the device
+	Upload                       // Dst, on the device, is A
+	Download                     // Dst, on the host, is A
 	Project                      // Dst is columns Span of A times those rows of Resident
 	Cross                        // Total gains Bᵀ·A, by way of Dst, its Subtotal
 	AddRows                      // Total gains each row of B, in the column that A labels it with
@@ -45,6 +45,8 @@ func (s Span) End() int { return s.Start + s.Len }
 // Instruction is one step of a program.
 type Instruction struct {
 	Opcode Opcode
+	// Space is where it runs, and has all its registers. An Upload or a Download runs on the Device.
+	Space Space
 	// Flip says that the registers of a Take or a Diagonal hold the transposes.
 	Flip     bool
 	Dst      *Register
@@ -65,12 +67,11 @@ type Register struct {
 	ID int
 	matrix.Layout
 	Use Use
-	// In says which memories have a copy.
-	In [Spaces]bool
-	// Offset is from the start of the worker's memory on the host, and Device is the
-	// copy in its memory on a GPU.
+	// Offset is from the start of the worker's memory in that Space.
+	Space  Space
 	Offset int
-	Device Room
+	// Aligned is set if a GPU's products work on it, and so its lines start at multiples of compute.TileAlign.
+	Aligned bool
 	// Block, if not 0, says that each Block rows of the frame give Cols rows here.
 	Block int
 	Position
@@ -84,7 +85,7 @@ type Position struct {
 	AllRows, AllCols bool
 }
 
-// Use is how a register has its memory on the host.
+// Use is how a register has its memory.
 type Use uint8
 
 // The uses.
@@ -134,8 +135,13 @@ type Program struct {
 	// Bands is how many times a register with AllCols is computed over.
 	Bands float64
 
-	// buffers has, for each piece of host memory, the registers that use it in turn.
+	// Work is the room that kernels work in, within the worker's memory on the device.
+	Work Span
+
+	// buffers has, for each piece of memory, the registers that use it in turn.
 	buffers [][]*Register
+	// searched has the operands of the kernels that need Work.
+	searched []*Register
 }
 
 // Resident is the small factor of a sweep's product, loaded whole beforehand.

@@ -14,9 +14,15 @@ type Total struct {
 	Cols int
 	// State is the total's bytes within the state of the pass.
 	State Span
+	// Space is where it is built up. On the Device its bytes are DeviceState, within the
+	// state there, and they are downloaded when a unit or a band ends.
+	Space       Space
+	DeviceState Span
 	// Subtotal, for a product, is where a worker adds panels up before it moves them to
 	// the sums. Like them, it has a column for each row of the product.
 	Subtotal *Register
+	// Landing is room to download the Subtotal into, if only that is on the device.
+	Landing  *Register
 	Triangle bool
 	Results  []Result
 }
@@ -92,18 +98,23 @@ func (ts Totals) Drain(whole, part []byte) {
 	}
 }
 
-// Measure is the size of their state when each has at most cols columns at a time.
-func (ts Totals) Measure(cols int) int { return ts.layOut(cols, func(*Total, Span) {}) }
+// Measure is the size of their state in each space, when each has at most cols columns at a time.
+func (ts Totals) Measure(cols int) [Spaces]int { return ts.layOut(cols, func(*Total, [Spaces]Span) {}) }
 
-// Place gives each its part of the state that Measure sizes.
-func (ts Totals) Place(cols int) { ts.layOut(cols, func(t *Total, state Span) { t.State = state }) }
+// Place gives each its part of the states that Measure sizes.
+func (ts Totals) Place(cols int) {
+	ts.layOut(cols, func(t *Total, state [Spaces]Span) { t.State, t.DeviceState = state[Host], state[Device] })
+}
 
-func (ts Totals) layOut(cols int, place func(*Total, Span)) int {
-	var shelf Shelf
-	var last Span
+func (ts Totals) layOut(cols int, place func(*Total, [Spaces]Span)) (sizes [Spaces]int) {
+	var shelves Shelves
 	for _, t := range ts {
-		last = shelf.Take(min(cols, t.Cols) * t.Form.ColumnBytes())
-		place(t, last)
+		var state [Spaces]Span
+		for space := range t.Space + 1 {
+			state[space] = shelves[space].Take(min(cols, t.Cols) * t.Form.ColumnBytes())
+			sizes[space] = state[space].End()
+		}
+		place(t, state)
 	}
-	return last.End()
+	return sizes
 }

@@ -25,8 +25,11 @@ type Value struct {
 	Place Place
 	// ID is the number of an input or an output, and otherwise that of the term.
 	ID int
-	// Room has an Offset only in memory or on the device.
+	// Room has an Offset only in memory.
 	Room
+	// Copy, unless empty, is its room on each GPU. A value OnDevice is written there, and any
+	// other is uploaded by the first pass that looks for it there.
+	Copy Room
 	// Term is nil for an input.
 	Term *term.Term
 }

@@ -73,13 +73,13 @@ func (t *Task) open(kind string, index int) (compute.Info, error) {
 
 // closeDevice has no error to give: every result has been waited for.
 func (t *Task) closeDevice() {
-	if t.device != nil {
+	if t.closePeers(); t.device != nil {
 		t.device.Close()
 		t.device = nil
 	}
 }
 
-// openNamed opens what the device option names. That is the processor for auto,
+// openNamed opens the first device that the option names. That is the processor for auto,
 // and without an index the back end's first device that accepts work.
 func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 	if named.Backend == autoDevice {
@@ -100,10 +100,11 @@ func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 // fasterGPU looks for a GPU that would finish before the processor, start-up
 // included. Back ends are ways to the same GPUs, so the first that has one wins.
 func (p planner) fasterGPU(cpu *Planned) (*Planned, bool) {
-	// A GPU saves only the time spent multiplying.
-	if cpu.Plan.MultiplySeconds <= gpuStartSeconds {
+	// A GPU saves only the time spent computing.
+	if cpu.Plan.ComputeSeconds <= gpuStartSeconds {
 		return nil, false
 	}
+	defer p.opened.survey.warm()()
 	for _, backend := range p.task.runner.Backends {
 		if scout, ok := backend.(Scout); ok && !scout.MayHaveGPU() {
 			continue

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
@@ -43,8 +44,11 @@ func (p *Planned) start() (*Execution, error) {
 	e.env.Carried, e.env.Temporary = p.opened.carried, func() (pipeline.TemporaryFile, error) {
 		return state.NewUnnamed(cmp.Or(t.Job.Options.Scratch, filepath.Dir(t.Paths[0])))
 	}
-	if t.runner.Verify {
+	if e.env.Peers = slices.Clone(t.peers); t.runner.Verify {
 		e.env.Device = verify.Wrap(t.device)
+		for i, peer := range t.peers {
+			e.env.Peers[i] = verify.Wrap(peer)
+		}
 	}
 	if e.env.Spare = max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes); !t.runner.Guest {
 		slack := min(heapSlack, e.env.Spare)

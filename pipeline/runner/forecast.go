@@ -51,7 +51,7 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 	return &Forecast{
 		Job: job.File, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
 		WouldResume: reason != "" && p.resumes,
-		Device:      DeviceName(p.Info), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
+		Device:      p.DeviceName(), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
 		Outputs: t.describeOutputs(), Plan: p.Plan, outputs: t.outputs,
 	}, nil
 }

@@ -3,12 +3,14 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
+	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
@@ -45,7 +47,7 @@ func (o *Opened) Choose(shares int) (_ *Planned, err error) {
 		}
 	}
 	p.resumes, t.planned = resumes, p
-	t.log.Info("planned", "device", DeviceName(p.Info), "threads", p.Budget.Threads, "memory_limit", p.Budget.Memory,
+	t.log.Info("planned", "device", p.DeviceName(), "threads", p.Budget.Threads, "memory_limit", p.Budget.Memory,
 		"memory", p.Plan.MemoryBytes, "scratch", p.Plan.ScratchBytes, "passes", len(p.Plan.Passes), "flops", p.Plan.Flops)
 	return p, nil
 }
@@ -60,7 +62,7 @@ func (o *Opened) Adopt(shares int, budget state.Budget) (*Planned, error) {
 }
 
 func (p planner) forBudget(budget state.Budget) (*Planned, error) {
-	info, err := p.task.open(budget.Backend, budget.Index)
+	info, err := p.openDevices(jobs.Device{Backend: budget.Backend, Index: budget.Index, Indexed: true, Peers: budget.Peers})
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +78,7 @@ func (p planner) asInterrupted() (*Planned, bool) {
 	}
 	work, ok := state.Interrupted(p.opened.survey.Identity, p.task.Paths)
 	o, budget := p.task.Job.Options, work.Budget
-	if !ok || o.Device.Backend != autoDevice && o.Device.Backend != budget.Backend || o.Device.Indexed && o.Device.Index != budget.Index {
+	if !ok || !allows(o.Device, budget) {
 		return nil, false
 	}
 	budget.Threads, budget.DeviceMemory = cmp.Or(o.Threads, budget.Threads), cmp.Or(o.DeviceMemory, budget.DeviceMemory)
@@ -114,10 +116,11 @@ func (p *Planned) checkUlimit() error {
 
 func (p planner) onBestDevice(budget state.Budget) (*Planned, error) {
 	o := p.task.Job.Options
-	info, err := p.task.openNamed(o.Device)
+	info, err := p.openDevices(o.Device)
 	if err != nil {
 		return nil, err
 	}
+	budget.Peers = p.task.peerSet()
 	s, err := p.planOn(info, budget)
 	if err != nil || o.Device.Backend != autoDevice {
 		return s, err
@@ -132,7 +135,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	budget.Backend, budget.Index, budget.DeviceFree = info.Backend, info.Index, info.Memory
 	limits := plan.Limits{
 		Memory: budget.Memory, Threads: budget.Threads, Device: info, DeviceMemory: budget.DeviceMemory,
-		Reorder: p.task.Job.Options.Reorder, Shares: p.shares,
+		Reorder: p.task.Job.Options.Reorder, Shares: p.shares, Peers: bits.OnesCount64(budget.Peers),
 	}
 	if p.task.runner.Verify {
 		limits.Device = verify.Limit(info)
@@ -150,7 +153,7 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 // the device of the same name here is absent or cannot run it.
 func (o *Opened) Follow(shares int, theirs compute.Info, budget state.Budget) (*Planned, error) {
 	t := o.survey.task
-	ours, err := t.open(theirs.Backend, theirs.Index)
+	ours, err := o.planner(shares).openDevices(jobs.Device{Backend: theirs.Backend, Index: theirs.Index, Indexed: true, Peers: budget.Peers})
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +166,9 @@ func (o *Opened) Follow(shares int, theirs compute.Info, budget state.Budget) (*
 			return nil, fmt.Errorf("the plan, made for %s, multiplies %s, which %s here cannot: keep the job on one kind of node",
 				theirs.Model, dtype, ours.Model)
 		}
+	}
+	if theirs.KernelRate > 0 && ours.KernelRate == 0 {
+		return nil, fmt.Errorf("the plan, made for %s, needs float64, which %s here lacks: keep the job on one kind of node", theirs.Model, ours.Model)
 	}
 	if need, room := int64(p.Plan.DeviceBytes), min(ours.Memory, ours.MaxAlloc); need > room {
 		return nil, fmt.Errorf("the plan, made for %s, needs %s on %s, and %s here offers %s",

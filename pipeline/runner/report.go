@@ -28,6 +28,8 @@ type Report struct {
 	Flops           int64               `json:"flops"`
 	BytesRead       int64               `json:"bytes_read"`
 	BytesWritten    int64               `json:"bytes_written"`
+	BytesUploaded   int64               `json:"bytes_uploaded"`
+	BytesDownloaded int64               `json:"bytes_downloaded"`
 	PeakMemoryBytes int64               `json:"peak_memory_bytes"` // of the process so far
 	Resumed         bool                `json:"resumed"`
 	Steps           []pipeline.StepTime `json:"steps"`
@@ -46,10 +48,11 @@ func (t *Task) Report(took time.Duration, err error) Report {
 	r := Report{
 		Job: t.Job.File, Status: Fresh, Reason: t.reason, Seconds: took.Seconds(), PeakMemoryBytes: peakMemory(),
 		Flops: counts.Flops, BytesRead: counts.BytesRead, BytesWritten: counts.BytesWritten, Resumed: counts.Resumed,
+		BytesUploaded: counts.BytesUploaded, BytesDownloaded: counts.BytesDownloaded,
 		Steps: append([]pipeline.StepTime{}, counts.Steps...),
 	}
 	if t.planned != nil {
-		r.Device = DeviceName(t.planned.Info)
+		r.Device = t.planned.DeviceName()
 	}
 	switch {
 	case err != nil:

@@ -38,7 +38,9 @@ type Task struct {
 	every     time.Duration // between checkpoints
 	claim     *state.Claim
 	device    compute.Device
-	cleanups  []func()
+	// peers are the further devices that are open.
+	peers    []compute.Device
+	cleanups []func()
 	// The rest is for the report. The reason is why the job runs.
 	reason  string
 	planned *Planned

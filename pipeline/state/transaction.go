@@ -21,6 +21,8 @@ type Budget struct {
 	Threads int    `json:"threads"`
 	Backend string `json:"backend"`
 	Index   int    `json:"index"`
+	// Peers has a bit for the index of each further device.
+	Peers uint64 `json:"peers,omitempty"`
 	// DeviceFree is the device's free memory, and DeviceMemory the user's cap on it.
 	DeviceFree   int64 `json:"device_free"`
 	DeviceMemory int64 `json:"device_memory"`

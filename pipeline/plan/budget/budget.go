@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/round"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
@@ -30,6 +31,8 @@ const (
 	// mostInCrew bounds the workers that load or store the tiles of one product,
 	// and those that feed a GPU.
 	mostInCrew = 16
+	// mostStaged is a lane's part of the staging memory.
+	mostStaged = 4 << 20
 )
 
 // Limits is what a plan may use.
@@ -38,7 +41,9 @@ type Limits struct {
 	Threads      int
 	Device       compute.Info
 	DeviceMemory int64 // 0 for most of what is free
-	Reorder      bool
+	// Peers is how many more devices like Device share each pass.
+	Peers   int
+	Reorder bool
 	// Shares is how many processes share the work; 0 for a local run.
 	Shares int
 	// Arena, unless 0, further caps the bytes for tiles and intermediates.
@@ -64,11 +69,15 @@ type Budget struct {
 	// Threads multiply. A sweep has up to Lanes workers, and a tiled product one
 	// Crew that loads and one that stores.
 	Threads, Lanes, Crew int
+	// Devices each have the same arena, their own crews and their part of the lanes.
+	Devices int
 	// Arenas is the most that each memory may hold. Intermediates may take Values of the host's.
 	Arenas program.Shelves
 	Values int
 	Direct direct.Size
-	Peak   Need
+	// Staging is the pinned memory through which whole matrices go to a GPU, or come from it.
+	Staging int
+	Peak    Need
 
 	inputs   []matio.Header
 	division Division
@@ -92,15 +101,12 @@ type Need struct {
 
 // Union is what serves both passes.
 func (n Need) Union(m Need) Need {
-	for space, bytes := range m.Arenas {
-		n.Arenas[space] = max(n.Arenas[space], bytes)
-	}
-	return Need{n.Arenas, max(n.Heap, m.Heap), max(n.Streams, m.Streams), n.Team || m.Team}
+	return Need{n.Arenas.Union(m.Arenas), max(n.Heap, m.Heap), max(n.Streams, m.Streams), n.Team || m.Team}
 }
 
 // New makes the budget for a job with those files.
 func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph) *Budget {
-	b := &Budget{Limits: limits, Site: site.Of(limits.Device), inputs: inputs, division: division, nodes: g.Nodes}
+	b := &Budget{Limits: limits, Devices: 1 + limits.Peers, Site: site.Of(limits.Device, 1+limits.Peers), inputs: inputs, division: division, nodes: g.Nodes}
 	b.spoken = planBytes + g.Nodes*stepBytes
 	b.lasting = int64(g.Nodes*nodeBytes + b.spoken)
 	for _, h := range inputs {
@@ -120,7 +126,10 @@ func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph)
 		b.Direct = direct.SizeFor(b.Threads, int64(min(float64(free)/16, largest/32)))
 	}
 	b.Lanes, b.Crew = b.Site.Workers(b.Threads, min(b.Threads, mostInCrew))
-	b.room, b.Arenas[program.Device] = int(free)-b.Direct.Bytes(), program.Shelf(limits.DeviceRoom())
+	if b.Kernels() {
+		b.Staging = b.Lanes * min(mostStaged, round.Up(int(max(1, free/64))/b.Lanes+1, program.Align))
+	}
+	b.room, b.Arenas[program.Device] = int(free)-b.Direct.Bytes()-b.Staging, program.Shelf(limits.DeviceRoom())
 	b.divide(Need{Streams: b.streams(), Team: true})
 	return b
 }
@@ -170,7 +179,7 @@ func (b *Budget) FitTo(terms []*term.Term) {
 	}
 	streams := Need{Streams: b.streams(), Team: products > 0}
 	if products <= 1 { // one product is either swept or tiled
-		streams.Streams = b.Site.Copiers(streams.Streams)
+		streams.Streams = min(streams.Streams, b.Site.Copiers(streams.Streams))
 	}
 	b.divide(streams)
 }
@@ -179,7 +188,7 @@ func (b *Budget) streamBytes(n Need) int64 {
 	device := b.Limits.Device
 	bytes := int64(n.Streams) * device.ThreadBytes
 	if n.Team {
-		bytes += device.StreamBytes + int64(b.Threads)*device.ThreadBytes
+		bytes += int64(b.Devices) * (device.StreamBytes + int64(b.Threads)*device.ThreadBytes)
 	}
 	return bytes
 }
@@ -202,13 +211,29 @@ func (b *Budget) HeapBytes() int64 {
 
 // MemoryBytes bounds the resident memory of the process.
 func (b *Budget) MemoryBytes() int64 {
-	return ProgramBytes + b.HeapBytes() - untouchedBytes + b.streamBytes(b.Peak) + int64(int(b.Peak.Arenas[program.Host])+b.Direct.Bytes())
+	return ProgramBytes + b.HeapBytes() - untouchedBytes + b.streamBytes(b.Peak) + int64(int(b.Peak.Arenas[program.Host])+b.Direct.Bytes()+b.Staging)
 }
 
 // Strip is the most elements that a worker moves at a time.
 func (b *Budget) Strip() int {
-	return max(16, min(b.Site.Grain().Strip, int(b.Arenas[program.Host])/(128*b.Crew)))
+	return max(16, min(b.Site.Grain().Strip, int(b.Arenas[program.Host])/(128*b.Crew*b.Devices)))
 }
+
+// StripOf is Strip for a program, which may have its registers on a GPU.
+func (b *Budget) StripOf(p *program.Program) int {
+	const mostOnDevice = 1 << 25
+	if !p.Uses(program.Device) {
+		return b.Strip()
+	}
+	elements := max(16, min(mostOnDevice, int(b.Arenas[program.Device])/(256*b.Crew)))
+	if p.Grows(program.Host) {
+		return min(elements, b.Strip())
+	}
+	return elements
+}
+
+// Kernels reports whether the device does more than multiply.
+func (b *Budget) Kernels() bool { return b.Limits.Device.KernelRate > 0 }
 
 // Heap is what a worker's readers and writers take when it runs the program.
 func (b *Budget) Heap(p *program.Program) (bytes int) {
@@ -216,7 +241,7 @@ func (b *Budget) Heap(p *program.Program) (bytes int) {
 	sinks := 0
 	for _, in := range p.Instructions {
 		switch v := in.Access.Value; {
-		case v == nil || in.Opcode == program.Append || !v.Place.InFile() || slices.Contains(read, v):
+		case v == nil || in.Opcode == program.Append || in.Space == program.Device || !v.Place.InFile() || slices.Contains(read, v):
 		case in.Opcode == program.Store:
 			sinks = matio.SinkBytes
 		case v.Place == program.InInput:
@@ -234,4 +259,13 @@ func ResultsHeap(totals program.Totals) (bytes int) {
 		bytes = max(bytes, workerBytes+8*t.Ranks())
 	}
 	return bytes
+}
+
+// KeepBringing takes in what the lanes need to upload those inputs, or an intermediate.
+func (b *Budget) KeepBringing(inputs []int) {
+	reader := workerBytes / 4
+	for _, number := range inputs {
+		reader = max(reader, int(b.inputs[number].ReaderBytes))
+	}
+	b.Peak = b.Peak.Union(Need{Heap: b.Lanes * reader, Streams: b.Lanes})
 }

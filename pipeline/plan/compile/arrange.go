@@ -58,7 +58,7 @@ func (c *compiler) arrange(r term.Ref) *register {
 		}
 		if v := in.Access.Value; v == nil || v.Place.InFile() {
 			buffer := c.register(t.DType, 1, int(min(float64(c.store.budget.Strip()), t.A().Elements())), matrix.RowMajor)
-			buffer.Use, buffer.AllCols, buffer.In[program.Host] = program.Lasting, true, true
+			buffer.Use, buffer.AllCols = program.Lasting, true
 			sources = append(sources, buffer)
 		}
 	}

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
@@ -22,18 +23,21 @@ type Assembly struct {
 
 // Sweep compiles the program that runs on each panel of rows.
 func (p *Pass) Sweep() Assembly {
-	a := p.newAssembler(math.MaxInt, p.Order(matrix.RowMajor), matrix.RowMajor)
+	// A GPU ranks along lines.
+	ranksDown := func(m draft.Member) bool { return m.Role == draft.FoldingDown && m.Ref.Term.Reduction.Ranks }
+	order := matrix.RowMajor.Turned(p.store.budget.Kernels() && slices.ContainsFunc(p.Draft.Members, ranksDown))
+	a := p.newAssembler(math.MaxInt, p.Order(order), matrix.RowMajor)
 	a.lengthens = true
 	return a.assemble(p.Draft.Members)
 }
 
 // Epilogue compiles the program that runs on each finished tile of the seed, which
-// arrives as t in that order, in a register with that use.
-func (p *Pass) Epilogue(t matrix.DType, order matrix.Order, use program.Use) Assembly {
+// arrives as t in that order, in that space.
+func (p *Pass) Epilogue(t matrix.DType, order matrix.Order, space program.Space) Assembly {
 	product := p.Draft.Seed().Ref
 	a := p.newAssembler(product.Cols(), order, order)
 	tile := a.code.register(t, product.Rows(), product.Cols(), order)
-	tile.Use, tile.In[program.Host], a.Program.External = use, true, tile
+	tile.Use, tile.Space, a.Program.External = program.Borrowed, space, tile
 	a.code.define(product, tile)
 	return a.assemble(p.Draft.Members)
 }
@@ -70,12 +74,12 @@ func (a *assembler) assemble(members []draft.Member) Assembly {
 			a.store(m.Ref, a.code.value(m.Ref))
 		}
 	}
-	a.Program.ShareMemory()
+	a.code.place(nil)
 	return a.Assembly
 }
 
 func (a *assembler) store(r term.Ref, g *register) {
-	in := instruction{Opcode: program.Store, Access: a.pass.keep(r, a.keptOrder)}
+	in := instruction{Opcode: program.Store, Access: a.pass.keepPieces(r, a.keptOrder)}
 	// Short writes go through the page cache, where a file takes one at a time.
 	switch order, v := in.Access.Order(), in.Access.Value; {
 	case !a.lengthens || !v.Place.InFile() || g.Rows == 1 || g.Cols == 1 || g.Block > 0:
@@ -179,7 +183,7 @@ func (a *assembler) sums(m draft.Member) *program.Total {
 
 func (a *assembler) cross(m draft.Member, left, right *register) {
 	total, g := a.sums(m), a.code.register(compute.SumType(left.DType), m.Ref.Cols(), m.Ref.Rows(), matrix.ColMajor)
-	total.Subtotal, g.Use, g.AllRows, g.In[program.Host] = g, program.Lasting, true, true
+	total.Subtotal, g.Use, g.AllRows = g, program.Lasting, true
 	a.code.emit(instruction{Opcode: program.Cross, Term: m.Ref.Term, Dst: g, Total: total}, left, right)
 }
 

@@ -41,25 +41,9 @@ func (c *compiler) register(t matrix.DType, rows, cols int, order matrix.Order) 
 	return g
 }
 
-// emit adds an instruction, after the copies that bring its sources to the memory that it works in.
+// emit adds an instruction.
 func (c *compiler) emit(in instruction, sources ...*register) *register {
-	space := program.Host
-	if in.Opcode == program.Project || in.Opcode == program.Cross {
-		space = c.store.budget.Site.Space()
-	}
-	for _, g := range sources {
-		switch {
-		case g.In[space]:
-		case space == program.Device:
-			c.program.Instructions = append(c.program.Instructions, instruction{Opcode: program.Upload, Sources: []*register{g}})
-		default:
-			c.program.Instructions = append(c.program.Instructions, instruction{Opcode: program.Download, Dst: g})
-		}
-		g.In[space] = true
-	}
-	if in.Sources = sources; in.Dst != nil {
-		in.Dst.In[space] = true
-	}
+	in.Sources = sources
 	c.program.Instructions = append(c.program.Instructions, in)
 	return in.Dst
 }
@@ -164,13 +148,9 @@ func (p *Pass) RowMajorFactor(r term.Ref, t matrix.DType) *program.Program {
 	return c.finish(c.convert(c.value(r), t, matrix.RowMajor))
 }
 
-// finish ends a program whose result is g. Where the device works in host memory, g is made in place.
+// finish ends a program whose result is g.
 func (c *compiler) finish(g *register) *program.Program {
-	if g.Use = program.Passing; g.In[c.store.budget.Site.Space()] {
-		g.Use = program.Borrowed
-	}
-	c.program.External = g
-	c.program.ShareMemory()
+	c.place(g)
 	return c.program
 }
 

@@ -22,12 +22,15 @@ type Store struct {
 	inputs  []*program.Value
 	outputs []matrix.Order
 	values  map[*term.Term]*program.Value
-	free    gaps
+	// free is the room for values on the host, and deviceFree that on a GPU.
+	free, deviceFree gaps
+	residence        Residence
 }
 
 // NewStore is the store of a job that has yet to start.
 func NewStore(b *budget.Budget, g *graph.Graph, inputs []matio.Header, outputs []matrix.Order) *Store {
 	s := &Store{budget: b, graph: g, outputs: outputs, values: map[*term.Term]*program.Value{}, free: gaps{{Len: math.MaxInt}}}
+	s.deviceFree = slices.Clone(s.free)
 	for i, h := range inputs {
 		s.inputs = append(s.inputs, &program.Value{Place: program.InInput, ID: i, Room: program.Room{Layout: matrix.Dense(h.DType, h.Rows, h.Cols, h.Order)}})
 	}
@@ -59,7 +62,7 @@ func (s *Store) Table(t *term.Term) *program.Table {
 
 // Commit takes in what a pass has made.
 func (s *Store) Commit(p *Pass) {
-	s.free = p.free
+	s.free, s.deviceFree = p.free, p.deviceFree
 	for _, v := range p.Made {
 		if v.Place != program.InOutput {
 			s.values[v.Term] = v
@@ -70,6 +73,7 @@ func (s *Store) Commit(p *Pass) {
 // Free gives up a term's value, and returns it if it had one.
 func (s *Store) Free(t *term.Term) *program.Value {
 	v := s.values[t]
+	s.vacate(v)
 	if delete(s.values, t); v != nil && v.Place == program.InMemory {
 		s.free.give(program.Span{Start: v.Offset, Len: round.Up(v.Span(), program.Align)})
 	}
@@ -82,19 +86,19 @@ type Pass struct {
 	// Made has the values that its programs write.
 	Made []*program.Value
 
-	store *Store
-	room  int
-	free  gaps
+	store            *Store
+	room             int
+	free, deviceFree gaps
 }
 
 // Begin starts on a draft, with that much room for intermediates in memory.
 func (s *Store) Begin(d *draft.Draft, room int) *Pass {
-	return &Pass{Draft: d, store: s, room: room, free: slices.Clone(s.free)}
+	return &Pass{Draft: d, store: s, room: room, free: slices.Clone(s.free), deviceFree: slices.Clone(s.deviceFree)}
 }
 
-// Shelves starts above the values in memory.
+// Shelves starts above the values in each memory.
 func (p *Pass) Shelves() program.Shelves {
-	return program.Shelves{program.Host: program.Shelf(p.free[len(p.free)-1].Start)}
+	return program.Shelves{program.Shelf(p.free[len(p.free)-1].Start), program.Shelf(p.deviceFree[len(p.deviceFree)-1].Start)}
 }
 
 // keep finds a place for r, which arrives in that order.
@@ -115,6 +119,7 @@ func (p *Pass) keep(r term.Ref, order matrix.Order) program.Access {
 			v.Place, v.Offset = program.InMemory, offset
 		}
 	}
+	p.copyToDevice(v)
 	p.Made = append(p.Made, v)
 	return a
 }

@@ -4,6 +4,7 @@
 package cost
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -39,6 +40,8 @@ const (
 
 	Link     // copied to or from a GPU
 	Trip     // waits for such a copy
+	Kernel   // moved in a GPU's memory
+	Launch   // of a kernel or a product
 	Multiply // seconds of one multiplier
 	resources
 )
@@ -48,7 +51,7 @@ var profile = Work{
 	Read: 1 / 8e9, Write: 1 / 2.5e9, Scatter: 1 / 1.6e9, Queue: 3e-6, Chunk: 300e-6, Wake: 20e-6, Touch: 1.25e-9,
 	Copy: 1 / 14e9, Decode: 1 / 1.5e9, Cache: 1 / 30e9, Memory: 1 / 8e9, Random: 1 / 2e9, Factor: 1 / 20e9,
 	Look: 80e-9, Call: 0.5e-6, ReadRequest: 1.2e-6, WriteRequest: 3e-6, DirectRequest: 60e-6,
-	Trip: 20e-6, Multiply: 1,
+	Trip: 20e-6, Launch: 5e-6, Multiply: 1,
 }
 
 const (
@@ -58,6 +61,8 @@ const (
 	SharedCacheBytes = 2500 << 10
 	// LongestStep is the seconds between two looks for a signal.
 	LongestStep = 0.5
+	// usualLinks is how many times faster a GPU's memory is than its link, unless it says.
+	usualLinks = 20
 )
 
 // Work is an amount of each resource.
@@ -76,10 +81,12 @@ type Pace struct {
 	Threads, Multiplying float64
 	// Turns is how many pieces are in flight, where the host and the device work at once.
 	Turns float64
+	// GPUs is how many of them have work.
+	GPUs float64
 }
 
 // Alone is the pace of one thread.
-var Alone = Pace{1, 1, 1}
+var Alone = Pace{1, 1, 1, 1}
 
 // Machine is what a budget's threads and device can do.
 type Machine struct {
@@ -92,22 +99,27 @@ type Machine struct {
 func Of(b *budget.Budget) Machine { return Machine{b, max(b.Limits.Shares, 1)} }
 
 // Full is the pace of all threads.
-func (m Machine) Full() Pace { return Pace{float64(m.budget.Threads), float64(m.budget.Threads), 1} }
+func (m Machine) Full() Pace {
+	return Pace{float64(m.budget.Threads), float64(m.budget.Threads), 1, float64(m.budget.Devices)}
+}
 
 // Seconds is the time that the work takes.
 func (m Machine) Seconds(w Work, pace Pace) float64 {
-	var serial, threaded, link float64
+	var serial, threaded float64
 	for r := range Copy {
 		serial += w[r] * profile[r]
 	}
 	for r := Copy; r < Link; r++ {
 		threaded += w[r] * profile[r]
 	}
-	if w[Link] > 0 {
-		link = w[Link]/m.budget.Limits.Device.LinkRate + w[Trip]*profile[Trip]/pace.Turns
+	site, info := m.budget.Site, &m.budget.Limits.Device
+	link, device := 0.0, w[Multiply]/site.Multipliers(pace.Multiplying)
+	if !info.Shared {
+		gpus := max(1, pace.GPUs)
+		link = w[Link]/info.LinkRate/gpus + w[Trip]*profile[Trip]/pace.Turns
+		device = (device + w[Kernel]/cmp.Or(info.KernelRate, usualLinks*info.LinkRate) + w[Launch]*profile[Launch]) / gpus
 	}
-	site := m.budget.Site
-	return site.Overlap(serial+threaded/pace.Threads, link, w[Multiply]/site.Multipliers(pace.Multiplying), pace.Turns)
+	return site.Overlap(serial+threaded/pace.Threads, link, device, pace.Turns)
 }
 
 // Multiplies reports whether the device takes factors of that type.

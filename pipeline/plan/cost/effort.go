@@ -13,10 +13,10 @@ const cachedFile = 1 << 30
 
 // Effort is what a program takes over its whole frame, products aside.
 type Effort struct {
-	// Moved is the bytes that pass through registers, and Stored those that go to files.
+	// Moved is the bytes that pass through registers on the host, and Stored those that go to files.
 	Moved, Stored float64
 
-	whole Work
+	whole, eachPiece Work
 	// Lines of a file that are cut take a request for each piece, and are scattered if
 	// they are cut at all. These go by the order of the lines.
 	eachCut, anyCut [2]Work
@@ -27,6 +27,10 @@ func (m Machine) Effort(p *program.Program) *Effort {
 	e := new(Effort)
 	for i := range p.Instructions {
 		in := &p.Instructions[i]
+		if in.Space == program.Device {
+			e.onDevice(in)
+			continue
+		}
 		g := in.Dst
 		switch in.Opcode {
 		case program.Load, program.Store:
@@ -49,11 +53,6 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			}
 		case program.Map:
 			e.whole[Cache] += g.Bytes() * (max(1, in.Term.Map.Cost) - 1)
-		case program.Upload:
-			g = in.A()
-			e.whole[Link] += g.Bytes()
-		case program.Download:
-			e.whole[Link] += g.Bytes()
 		case program.FoldDown, program.FoldAcross:
 			g = in.A()
 			if _, skims := in.Term.Fold.(fold.Top); !skims {
@@ -67,7 +66,7 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			e.whole[Cache] += 2 * g.Bytes()
 		case program.Cross, program.CheckWhole, program.Insert:
 			g = in.A()
-		case program.Convert, program.Resolve, program.AddUp, program.Project, program.FoldResult:
+		case program.Convert, program.Resolve, program.AddUp, program.Project, program.FoldResult, program.Upload, program.Download:
 		}
 		e.Moved += g.Bytes()
 	}

@@ -15,9 +15,9 @@ type Site interface {
 	// Space is the memory that products work in.
 	Space() program.Space
 	Grain() Grain
-	// Workers gives the most lanes of a sweep and the size of a crew, from the usual one.
+	// Workers gives the most lanes of a sweep and the size of each device's crews, from the usual one.
 	Workers(threads, usual int) (lanes, crew int)
-	// Copiers is how many of that many workers need a stream for copying.
+	// Copiers is how many workers need a stream for copying, if each device has that many.
 	Copiers(workers int) int
 	// Multipliers is how many products run at once when that many threads ask for them.
 	Multipliers(threads float64) float64
@@ -44,12 +44,12 @@ type Grain struct {
 
 const usualBlock = 528
 
-// Of is the site of a device.
-func Of(info compute.Info) Site {
+// Of is the site of that many devices of one kind.
+func Of(info compute.Info, devices int) Site {
 	if info.Shared {
 		return Processor{info}
 	}
-	return Accelerator{}
+	return Accelerator{devices}
 }
 
 // Processor multiplies in host memory, with the threads that do everything else.
@@ -84,8 +84,8 @@ func (p Processor) PackedBytes(factor matrix.Layout) int {
 	return bytes + int(float64(bytes)*p.info.PackExtra)
 }
 
-// Accelerator multiplies in a memory of its own, while the host reads and writes.
-type Accelerator struct{}
+// Accelerator is GPUs, which work in memories of their own while the host reads and writes.
+type Accelerator struct{ devices int }
 
 // Space implements Site.
 func (Accelerator) Space() program.Space { return program.Device }
@@ -96,10 +96,12 @@ func (Accelerator) Grain() Grain {
 }
 
 // Workers gives several, because copies hide behind products only if workers take turns.
-func (Accelerator) Workers(_, usual int) (lanes, crew int) { return max(3, usual), max(2, usual/2) }
+func (a Accelerator) Workers(_, usual int) (lanes, crew int) {
+	return max(3, usual/a.devices) * a.devices, max(2, usual/2/a.devices)
+}
 
 // Copiers implements Site.
-func (Accelerator) Copiers(workers int) int { return workers }
+func (a Accelerator) Copiers(workers int) int { return workers * a.devices }
 
 // Multipliers implements Site.
 func (Accelerator) Multipliers(float64) float64 { return 1 }

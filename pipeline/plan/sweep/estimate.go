@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
@@ -25,7 +26,8 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 
 	w := s.effort.Cut(panels, 1)
 	w[cost.Call] += float64(panels * len(s.code.Program.Instructions))
-	w[cost.Trip] += float64(panels)
+	pieces := s.effort.Pieces(float64(panels))
+	w.Add(1, &pieces)
 	if s.compressed != nil {
 		// A column that is not read to the end of its chunk is decoded again from the start.
 		decodes := 1.0
@@ -35,7 +37,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		w[cost.Decode] += decodes * s.compressed.Bytes()
 	}
 	for _, t := range s.code.Totals {
-		if _, folds := t.Form.(fold.Fold); folds { // each panel updates a fold's state, but of a ranking only the threshold
+		if _, folds := t.Form.(fold.Fold); folds && t.Space == program.Host { // each panel updates a fold's state, but of a ranking only the threshold
 			w[cost.Cache] += float64(panels) * float64(t.Cols*min(t.Form.ColumnBytes(), 64))
 		}
 	}
@@ -43,7 +45,10 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 	s.addChunks(&w, c)
 	s.addProducts(&w, c, panels)
 
-	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active})
+	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active, GPUs: min(active, float64(s.budget.Devices))})
+	if s.onDevice { // a GPU can finish units faster than one thread adds them up
+		whole *= max(1, float64(c.lanes)*s.drainSeconds(c)/longestUnit)
+	}
 	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
 	around += s.machine.Seconds(s.spooling, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
@@ -57,6 +62,10 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 		in := &s.code.Program.Instructions[i]
 		var standing, flops float64
 		visits := float64(panels)
+		if in.Space == program.Device {
+			s.addDeviceProduct(w, in, c.piece.Rows, panels)
+			continue
+		}
 		switch in.Opcode {
 		case program.Project:
 			standing, flops = float64(in.Span.Len*in.Dst.Cols*in.A().DType.Size()), term.ProductFlops(in.A().Rows, in.Dst.Cols, in.Span.Len, false)
@@ -70,8 +79,6 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 		}
 		w[cost.Multiply] += s.machine.Multiplying(flops, in.A().DType)
 		switch {
-		case in.Dst.In[program.Device]:
-			w[cost.Link] += float64(panels) * standing / 20 // its own memory is that much faster
 		case standing > 8*cost.CacheBytes:
 			w[cost.Memory] += visits * standing
 		default:
@@ -82,6 +89,25 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 	beyond := func(cache float64) float64 { return max(0, 1-cache/float64(hot+1)) }
 	w[cost.Cache] += (s.effort.Moved + 2*revisited) * beyond(cost.CacheBytes)
 	w[cost.Memory] += s.effort.Moved / 2 * beyond(cost.SharedCacheBytes)
+}
+
+// addDeviceProduct adds the work of an instruction on a GPU, if it multiplies. Short panels leave a GPU idle.
+func (s *search) addDeviceProduct(w *cost.Work, in *program.Instruction, rows, panels int) {
+	var flops, moved float64
+	switch in.Opcode {
+	case program.Project:
+		flops = term.ProductFlops(in.A().Rows, in.Dst.Cols, in.Span.Len, false)
+		moved = in.Dst.Bytes() + float64(panels*in.Span.Len*in.Dst.Cols*in.A().DType.Size())
+	case program.Cross:
+		flops, moved = term.ProductFlops(in.Dst.Rows, in.Dst.Cols, in.A().Rows, in.Total.Triangle), float64(2*panels)*in.Dst.Bytes()
+		if in.Total.Landing != nil {
+			w[cost.Link] += float64(round.DivUp(s.length, compute.MaxSubtotal)) * in.Dst.Bytes()
+		}
+	default:
+		return
+	}
+	w[cost.Multiply] += s.machine.Multiplying(flops, in.A().DType) * (1 + s.budget.Site.Grain().Edge/float64(rows))
+	w[cost.Kernel] += moved
 }
 
 // addGathering adds the writes of gathered columns, which bypass the page cache if
@@ -103,5 +129,9 @@ func (s *search) addGathering(w *cost.Work, c candidate) {
 
 // drainSeconds is the time to add a unit's totals to the pass's.
 func (s *search) drainSeconds(c candidate) float64 {
-	return s.machine.Seconds(cost.Work{cost.Memory: 2 * float64(c.memory.State.Len)}, cost.Alone)
+	w := cost.Work{cost.Memory: 2 * float64(c.memory.State.Len)}
+	if s.onDevice { // the lane also waits for the GPU to run dry
+		w[cost.Link], w[cost.Trip] = float64(c.memory.State.Len), 4
+	}
+	return s.machine.Seconds(w, cost.Alone)
 }

@@ -23,6 +23,8 @@ type search struct {
 	machine cost.Machine
 	code    compile.Assembly
 	effort  *cost.Effort
+	// onDevice is set if a GPU runs any of the program.
+	onDevice bool
 	// length is the number of rows, and block the height of panels if a member dictates it.
 	length, block int
 	// compressed is the register that such an input arrives in, and chunks has the rows
@@ -39,7 +41,8 @@ type search struct {
 	// setUp is the work of loading the residents, and spooling that of filling the spools.
 	setUp, spooling cost.Work
 	// A lane takes this much for loading residents, for factoring, and on the heap.
-	setUpBytes, workBytes, heap int
+	loading         program.Shelves
+	workBytes, heap int
 }
 
 // candidate is one way to run the sweep.
@@ -68,7 +71,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 		}
 	}
 	s.code = pass.Sweep()
-	s.effort, s.below = s.machine.Effort(s.code.Program), pass.Shelves()
+	s.effort, s.below, s.onDevice = s.machine.Effort(s.code.Program), pass.Shelves(), s.code.Program.Uses(program.Device)
 	if !s.findChunks(d.Seed().Ref, setting) {
 		return nil
 	}
@@ -86,7 +89,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	s.code.Program.Place(best.piece)
 	s.code.Totals.Place(math.MaxInt)
 	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
-	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline, s.code.Totals, min(best.lanes, b.Devices)}
 	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
 	proposal.Scratch = s.spilt
 	return proposal
@@ -159,10 +162,12 @@ func (s *search) placeResidents() {
 			r.Packed = s.below[program.Host].Take(site.PackedBytes(r.Layout))
 		}
 		loading := s.machine.Effort(r.Program).Cut(1, 1)
-		loading[cost.Memory] += 2 * g.Bytes()
-		s.setUp.Add(float64(s.machine.Shares), &loading)
-		r.Program.Place(program.Strips(r.Layout, s.budget.Strip()))
-		s.heap, s.setUpBytes = max(s.heap, s.budget.Heap(r.Program)), max(s.setUpBytes, int(r.Program.Measure(r.Program.Piece)[program.Host]))
+		if g.Space == program.Host {
+			loading[cost.Memory] += 2 * g.Bytes()
+		}
+		s.setUp.Add(float64(s.machine.Shares*s.budget.Devices), &loading)
+		r.Program.Place(program.Strips(r.Layout, s.budget.StripOf(r.Program)))
+		s.heap, s.loading = max(s.heap, s.budget.Heap(r.Program)), s.loading.Union(r.Program.Measure(r.Program.Piece))
 	}
 	s.heap += s.budget.Heap(s.code.Program)
 }
@@ -225,16 +230,18 @@ func (s *search) layOut(lanes, rows, window int) candidate {
 	c := candidate{lanes: lanes, piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
 	lane, all, m := s.code.Program.Measure(c.piece), s.below, &c.memory
 	m.Work = lane[program.Host].Take(s.workBytes)
-	lane[program.Host] = max(lane[program.Host], program.Shelf(s.setUpBytes))
-	for space, bytes := range lane {
-		m.Lane[space] = all[space].TakeEach(lanes, int(bytes))
+	state := s.code.Totals.Measure(math.MaxInt)
+	m.DeviceState = lane[program.Device].Take(state[program.Device]).Start
+	lane = lane.Union(s.loading)
+	for space, count := range [...]int{program.Host: lanes, program.Device: round.DivUp(lanes, s.budget.Devices)} {
+		m.Lane[space] = all[space].TakeEach(count, int(lane[space]))
 	}
 	if len(s.code.Totals) > 0 {
 		m.Parts = 2*lanes - 1
 	}
-	m.State = all[program.Host].TakeEach(1+m.Parts, s.code.Totals.Measure(math.MaxInt))
+	m.State = all[program.Host].TakeEach(1+m.Parts, state[program.Host])
 	c.need = budget.Need{Arenas: all, Heap: lanes*(s.heap+s.tablesHeap(window)) + budget.ResultsHeap(s.code.Totals)}
-	if s.crosses() || len(s.code.Residents) > 0 {
+	if s.crosses() || len(s.code.Residents) > 0 || s.onDevice {
 		c.need.Streams = lanes
 	}
 	return c

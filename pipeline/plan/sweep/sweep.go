@@ -21,11 +21,15 @@ type Sweep struct {
 	Starts []int
 
 	outline method.Outline
+	totals  program.Totals
+	// devices is how many have lanes.
+	devices int
 }
 
 // Memory is where a sweep's parts lie.
 type Memory struct {
-	// Lane is the first lane's memory in each space. The other lanes' follow.
+	// Lane is the first lane's memory in each space. The other lanes' follow: on a GPU, those
+	// that it has. Lanes are dealt to the GPUs in turn.
 	Lane [program.Spaces]program.Span
 	// Work is the space for factoring a panel, within a lane's memory.
 	Work program.Span
@@ -33,6 +37,8 @@ type Memory struct {
 	// unit, which are added to the first in order of unit.
 	State program.Span
 	Parts int
+	// DeviceState is where a lane builds up a unit's totals, within its memory on a GPU.
+	DeviceState int
 }
 
 // Units implements method.Method.
@@ -53,7 +59,7 @@ func (s *Sweep) Boundaries() iter.Seq2[int, float64] {
 func (s *Sweep) Programs() iter.Seq2[*program.Program, float64] {
 	return func(yield func(*program.Program, float64) bool) {
 		for _, r := range s.Residents {
-			if !yield(r.Program, 1) {
+			if !yield(r.Program, float64(s.devices)) {
 				return
 			}
 		}

@@ -19,7 +19,7 @@ type Feed struct {
 	Factors [2]*program.Program
 	Rooms   [2]Slots
 	// Threads multiply. Finishers workers deal with the products, and then Loaders more
-	// load. Worker is the first one's memory in each space.
+	// load, for each device. Worker is the first one's memory in each space.
 	Threads, Finishers, Loaders int
 	Worker                      [program.Spaces]program.Span
 
@@ -30,8 +30,6 @@ type Feed struct {
 type Slots struct {
 	program.Room
 	Bytes int
-	// Direct, if set, is a whole matrix on the device that takes their place.
-	Direct *program.Access
 }
 
 func takeSlots(shelf *program.Shelf, count int, l matrix.Layout) Slots {
@@ -76,6 +74,7 @@ type feeder struct {
 	// blank has no tile sizes and no memory yet.
 	blank   Feed
 	efforts [2]*cost.Effort
+	strip   [2]int
 	heap    int
 	// below is the memory that values take.
 	below program.Shelves
@@ -84,7 +83,7 @@ type feeder struct {
 func newFeeder(setting method.Setting, blank Feed, below program.Shelves) *feeder {
 	f := &feeder{budget: setting.Budget, machine: setting.Machine, blank: blank, below: below}
 	for side, p := range blank.Factors {
-		f.efforts[side], f.heap = f.machine.Effort(p), f.heap+f.budget.Heap(p)
+		f.efforts[side], f.strip[side], f.heap = f.machine.Effort(p), f.budget.StripOf(p), f.heap+f.budget.Heap(p)
 	}
 	return f
 }
@@ -101,16 +100,16 @@ func (f *feeder) layOut(g Grid) (Feed, program.Shelves) {
 }
 
 func (f *feeder) strips(feed *Feed, side int) program.Piece {
-	return program.Strips(feed.Rooms[side].Layout, f.budget.Strip())
+	return program.Strips(feed.Rooms[side].Layout, f.strip[side])
 }
 
 // placeWorkers gives each what the factors' programs need, and at least that much.
 func (f *feeder) placeWorkers(feed *Feed, all *program.Shelves, least program.Shelves) {
 	for side, p := range feed.Factors {
-		least[program.Host] = max(least[program.Host], p.Measure(f.strips(feed, side))[program.Host])
+		least = least.Union(p.Measure(f.strips(feed, side)))
 	}
-	for space, bytes := range least {
-		feed.Worker[space] = all[space].TakeEach(feed.Finishers+feed.Loaders, int(bytes))
+	for space, copies := range [...]int{program.Host: feed.Devices, program.Device: 1} {
+		feed.Worker[space] = all[space].TakeEach(copies*(feed.Finishers+feed.Loaders), int(least[space]))
 	}
 }
 
@@ -121,9 +120,9 @@ func (f *feeder) settle(feed *Feed) {
 	}
 }
 
-// loads is how many times each factor is loaded by all the shares together.
+// loads is how many times each factor is loaded by all the shares and devices together.
 func (f *feeder) loads(g *Grid) [2]float64 {
-	times, shares := g.loads(), float64(f.machine.Shares)
+	times, shares := g.loads(), float64(f.machine.Shares*g.Devices)
 	if down, across, _ := g.counts(); shares > 1 {
 		// What stays in the slots is still loaded by every share that needs it.
 		return [2]float64{max(times[Left], min(shares, float64(across))), max(times[Right], min(float64(down), shares/float64(across)))}
@@ -136,16 +135,20 @@ func (f *feeder) seconds(g *Grid, w cost.Work) float64 {
 	down, across, steps := g.counts()
 	for side, times := range f.loads(g) {
 		loading := f.efforts[side].Cut([...]int{down, across}[side], steps)
-		loading[cost.Memory] += f.blank.Factors[side].External.Bytes() / 2
-		loading[cost.Link] += f.blank.Factors[side].External.Bytes()
+		if made := f.blank.Factors[side].External; made.Space == program.Host {
+			loading[cost.Memory] += made.Bytes() / 2
+		} else {
+			pieces := f.efforts[side].Pieces(max(float64([...]int{down, across}[side]*steps), made.Elements()/float64(f.strip[side])))
+			loading.Add(1, &pieces)
+			loading[cost.Memory] += loading[cost.Link] / 2
+		}
 		w.Add(times, &loading)
 	}
 	pace := f.machine.Full()
 	pace.Threads, pace.Turns = min(pace.Threads, float64(f.budget.Crew+f.budget.Site.Copiers(f.budget.Crew))), 1/(1.0/16+1/g.steps())
-	parts := g.tiles()
-	if g.Banded {
-		parts = across
-	}
-	// The last round may leave shares idle.
+	// The last round may leave shares or devices idle.
+	parts := g.parts()
+	each := round.DivUp(parts, f.machine.Shares)
+	pace.GPUs = float64(each) / float64(round.DivUp(each, g.Devices))
 	return f.machine.Seconds(w, pace) * float64(round.Up(parts, f.machine.Shares)) / float64(parts)
 }

@@ -34,6 +34,8 @@ type Grid struct {
 	Triangle bool
 	// Banded is set if totals are built up over each band, which one process must then do whole.
 	Banded bool
+	// Devices take the parts in turn: the bands if it is Banded, and otherwise the tiles.
+	Devices int
 }
 
 // Flops is the arithmetic of the whole product.
@@ -51,6 +53,17 @@ func (g *Grid) tiles() int {
 	}
 	return down * across
 }
+
+// parts is how many of them can be done apart from each other.
+func (g *Grid) parts() int {
+	if g.Banded {
+		return round.DivUp(g.N, g.Cols)
+	}
+	return g.tiles()
+}
+
+// PartUnits is the number of units in each part.
+func (g *Grid) PartUnits() int { return g.Units() / g.parts() }
 
 func (g *Grid) steps() float64 { return float64(g.tiles()) * float64(round.DivUp(g.K, g.Depth)) }
 
@@ -135,10 +148,12 @@ func (g *Grid) countLoads() (times [2]float64) {
 	if g.steps() > 1<<16 {
 		return g.loads()
 	}
-	for s := range g.Schedule(0, g.Units()) {
-		for _, use := range s.Uses {
-			if use.Load {
-				times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+	for device := range g.Devices {
+		for s := range g.Schedule(0, g.Units(), device) {
+			for _, use := range s.Uses {
+				if use.Load {
+					times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+				}
 			}
 		}
 	}

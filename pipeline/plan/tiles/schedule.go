@@ -33,17 +33,17 @@ func (s Step) Flops() float64 {
 	return term.ProductFlops(s.Tile.Rows, s.Tile.Cols, s.Uses[Left].Piece.Cols, s.Diagonal)
 }
 
-// Schedule yields the steps of the units from first up to end. It is the one account of
-// the order of work, for running, resuming, shareing and predicting traffic.
-func (g *Grid) Schedule(first, end int) iter.Seq[Step] {
+// Schedule yields the steps of the units from first up to end that fall to a device. It is the
+// one account of the order of work, for running, resuming, sharing and predicting traffic.
+func (g *Grid) Schedule(first, end, device int) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		left, right := g.newSlotCache(Left), g.newSlotCache(Right)
 		if g.Slots[Left] == 0 {
 			left = right
 		}
-		unit, subtotals, depth := 0, g.subtotals(), g.subtotalDepth()
+		unit, subtotals, depth, each := 0, g.subtotals(), g.subtotalDepth(), g.PartUnits()
 		for tile, closesBand := range g.walk {
-			if unit+subtotals <= first {
+			if unit+subtotals <= first || unit/each%g.Devices != device {
 				unit += subtotals
 				continue
 			}

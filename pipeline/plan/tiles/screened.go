@@ -72,7 +72,7 @@ func (s *screener) layOut(g Grid) (pass Screened, state program.Span, need budge
 	pass.Feed, need.Arenas = s.feeder.layOut(g)
 	host := &need.Arenas[program.Host]
 	pass.SearchCols = min(max(round.Up(round.DivUp(g.Cols, searchesPerThread*pass.Threads), 48), leastSearchCols), mostSearchCols, g.Cols)
-	state = host.Take(s.totals.Measure(g.Cols))
+	state = host.Take(s.totals.Measure(g.Cols)[program.Host])
 	pass.Rounded = [2]int{host.Take(screen.FactorBytes(g.Rows, g.K)).Start, host.Take(screen.FactorBytes(g.Cols, g.K)).Start}
 	pass.Work = host.TakeEach(pass.Threads, screen.WorkBytes(pass.SearchCols, s.dtype))
 	s.feeder.placeWorkers(&pass.Feed, &need.Arenas, program.Shelves{})

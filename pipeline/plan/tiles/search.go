@@ -23,7 +23,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	// Every pass that computes the same product must do so in the same tiles. The last bits
 	// would otherwise differ, and S >= max(S) could be false everywhere.
 	first, repeated := setting.Earlier[product.Term].(*Tiled)
-	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols()}
+	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols(), Devices: b.Devices}
 	g.Banded = repeated || d.Repeats || slices.ContainsFunc(d.Members, draft.Member.Total)
 	// Totals need every tile of a band, which a triangle does not have. Yet what is
 	// kept of a symmetric product must come from one, or it would not be symmetric to the bit.

@@ -17,13 +17,19 @@ import (
 // Tiled is the pass that computes every element of a product.
 type Tiled struct {
 	Feed
-	// C has the CSlots rooms that tiles are summed in. If it is Direct, there is no epilogue.
+	// C has the CSlots rooms that tiles are summed in.
 	C      Slots
 	CSlots int
-	// Sums, if not empty, is where the host adds up the subtotals of a tile in float64.
-	Sums program.Room
 	// Epilogue takes a finished tile in its External register.
 	Epilogue *program.Program
+	// Sums, if not empty, is where the subtotals of a tile are added up in float64, in the
+	// space of that register. On the host, each device has its own, Sums.Bytes apart.
+	Sums Slots
+	// State is the first of the states of the totals in each space. If there are several
+	// devices, one follows on the host for each.
+	State [program.Spaces]program.Span
+
+	totals program.Totals
 }
 
 // Programs implements method.Method.
@@ -35,12 +41,18 @@ func (t *Tiled) Programs() iter.Seq2[*program.Program, float64] {
 	}
 }
 
+// landsSubtotals reports whether the host adds up what a GPU has multiplied.
+func (t *Tiled) landsSubtotals() bool {
+	return t.Epilogue.External.Space != t.Factors[Left].External.Space
+}
+
 // tiler is the judge of a Tiled.
 type tiler struct {
 	feeder *feeder
 	code   compile.Assembly
 	effort *cost.Effort
 	heap   int
+	strip  int
 	// dtype is that of the factors, and order that of a tile.
 	dtype matrix.DType
 	order matrix.Order
@@ -68,16 +80,17 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	}
 	left, right := blank.Product.Factors()
 	blank.Factors = [2]*program.Program{pass.Factor(left, t.dtype), pass.Factor(right.T(), t.dtype)}
-	// A triangle is mirrored on the host, so the whole tile must be there.
-	inPlace := setting.Budget.Site.Space() == program.Host
-	switch t.summed = blank.K > compute.MaxSubtotal || blank.Triangle && !inPlace; {
-	case t.summed:
-		t.code = pass.Epilogue(matrix.Float64, t.order, program.Borrowed)
-	case inPlace:
-		t.code = pass.Epilogue(compute.SumType(t.dtype), t.order, program.Borrowed)
-	default:
-		t.code = pass.Epilogue(compute.SumType(t.dtype), t.order, program.Passing)
+	// A device that only multiplies leaves it to the host to add up long sums, and to mirror a
+	// triangle, for which the whole tile must be there.
+	space, dtype := setting.Budget.Site.Space(), compute.SumType(t.dtype)
+	inPlace, helped := space == program.Host, space == program.Device && !setting.Budget.Kernels()
+	if t.summed = blank.K > compute.MaxSubtotal || blank.Triangle && helped; t.summed {
+		if dtype = matrix.Float64; helped {
+			space = program.Host
+		}
 	}
+	t.code = pass.Epilogue(dtype, t.order, space)
+	t.strip = setting.Budget.StripOf(t.code.Program)
 	m := setting.Machine
 	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
 	for _, in := range t.code.Program.Instructions {
@@ -100,10 +113,9 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 
 func (*tiler) depths() (least, most int) { return 1, compute.MaxSubtotal }
 
-// tiling is a Tiled that is being weighed. Its totals have State.
+// tiling is a Tiled that is being weighed.
 type tiling struct {
 	Tiled
-	state   program.Span
 	need    budget.Need
 	seconds float64
 }
@@ -111,7 +123,7 @@ type tiling struct {
 func (t *tiler) seconds(g Grid, toBeat float64) float64 { return t.best(g, toBeat).seconds }
 
 func (t *tiler) best(g Grid, toBeat float64) tiling {
-	best, b := tiling{seconds: math.Inf(1)}, t.feeder.budget
+	best := tiling{seconds: math.Inf(1)}
 	for _, slots := range t.cSlots {
 		// Workers' memory is left out at first, because it takes longer to work out.
 		c := t.layOut(g, min(slots, g.Units()))
@@ -119,7 +131,7 @@ func (t *tiler) best(g Grid, toBeat float64) tiling {
 			continue
 		}
 		worker := t.code.Program.Measure(t.strips(&c.Tiled))
-		if t.summed && b.Site.Space() != program.Host { // subtotals are downloaded in the epilogue's strips
+		if c.landsSubtotals() { // subtotals are downloaded in the epilogue's strips
 			piece := t.strips(&c.Tiled)
 			worker[program.Host] = max(worker[program.Host], program.Shelf(piece.Rows*piece.Cols*c.C.DType.Size()))
 		}
@@ -144,15 +156,15 @@ func (t *tiler) propose(g Grid) *method.Proposal {
 	t.code.Program.Place(t.strips(&c.Tiled))
 	t.code.Program.Bands = t.bands(&c.Tiled)
 	t.code.Totals.Place(g.Cols)
-	return &method.Proposal{Method: &c.Tiled, Totals: t.code.Totals, State: c.state, Need: c.need, Seconds: c.seconds}
+	return &method.Proposal{Method: &c.Tiled, Totals: t.code.Totals, State: c.State[program.Host], Need: c.need, Seconds: c.seconds}
 }
 
 // strips has whole columns if there are totals, so that no two workers add to the same one.
 func (t *tiler) strips(c *Tiled) program.Piece {
 	if c.Banded {
-		return program.Strips(c.C.Layout, max(t.feeder.budget.Strip(), c.Rows))
+		return program.Strips(c.C.Layout, max(t.strip, c.Rows))
 	}
-	return program.Strips(c.C.Layout, t.feeder.budget.Strip())
+	return program.Strips(c.C.Layout, t.strip)
 }
 
 // bands is how often the other factors of a weighting are made: in each band, by each finisher that gets a strip.
@@ -164,16 +176,24 @@ func (t *tiler) bands(c *Tiled) float64 {
 func (t *tiler) layOut(g Grid, cSlots int) tiling {
 	site := t.feeder.budget.Site
 	feed, all := t.feeder.layOut(g)
-	c := tiling{Tiled: Tiled{Feed: feed, CSlots: cSlots, Epilogue: t.code.Program}}
+	c := tiling{Tiled: Tiled{Feed: feed, CSlots: cSlots, Epilogue: t.code.Program, totals: t.code.Totals}}
 	c.C = takeSlots(&all[site.Space()], cSlots, program.Aligned(compute.SumType(t.dtype), g.Rows, g.Cols, t.order, site.Grain().LineAlign))
+	heap := g.Devices*feed.Loaders*(t.feeder.heap+t.heap) + g.Devices*budget.ResultsHeap(t.code.Totals)
 	if t.summed {
-		c.Sums = all[program.Host].Room(matrix.Dense(matrix.Float64, g.Rows, g.Cols, t.order))
+		l := matrix.Dense(matrix.Float64, g.Rows, g.Cols, t.order)
+		if c.Epilogue.External.Space == program.Host {
+			first := all[program.Host].TakeEach(g.Devices, l.Span())
+			c.Sums = Slots{program.Room{Layout: l, Offset: first.Start}, first.Len}
+		} else { // a checkpoint takes a copy
+			c.Sums.Room, heap = all[program.Device].Room(program.Aligned(l.DType, l.Rows, l.Cols, l.Order, compute.TileAlign)), heap+l.Span()
+		}
 	}
-	c.state = all[program.Host].Take(t.code.Totals.Measure(g.Cols))
-	c.need = budget.Need{
-		Arenas: all, Heap: feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals),
-		Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true,
+	state, states := t.code.Totals.Measure(g.Cols), 1
+	if g.Devices > 1 {
+		states += g.Devices
 	}
+	c.State = [...]program.Span{all[program.Host].TakeEach(states, state[program.Host]), all[program.Device].Take(state[program.Device])}
+	c.need = budget.Need{Arenas: all, Heap: heap, Streams: site.Copiers(feed.Finishers + feed.Loaders), Team: true}
 	if t.weighting.flops > 0 {
 		c.need.Streams = max(c.need.Streams, feed.Finishers)
 	}
@@ -194,11 +214,25 @@ func (t *tiler) estimate(c *tiling) float64 {
 	down, across, _ := g.counts()
 	storing, tile := t.effort.Cut(down, across), c.Epilogue.External
 	w.Add(1, &storing)
-	w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
-	if w[cost.Memory] += tile.Bytes() / 2; t.summed {
-		w[cost.Memory] += 2 * float64(g.subtotals()) * tile.Bytes()
+	moving := cost.Memory
+	if tile.Space == program.Device {
+		moving = cost.Kernel
+		pieces := t.effort.Pieces(max(float64(down*across), tile.Elements()/float64(t.strip)))
+		w.Add(1, &pieces)
+		w.Add(1, &cost.Work{cost.Memory: storing[cost.Link] / 2, cost.Launch: g.steps(), cost.Trip: float64(g.Units())})
+	} else if c.landsSubtotals() {
+		w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
 	}
-	if t.weighting.flops > 0 {
+	if w[moving] += tile.Bytes() / 2; t.summed {
+		w[moving] += 2 * float64(g.subtotals()) * tile.Bytes()
+	}
+	if t.weighting.flops > 0 && tile.Space == program.Device {
+		strips := float64(round.DivUp(g.N, t.strips(&c.Tiled).Cols))
+		w.Add(1, &cost.Work{
+			cost.Multiply: t.weighting.multiply * (1 + grain.Edge*strips/float64(g.N)), cost.Kernel: t.weighting.factors*strips + 2*t.weighting.sums*float64(down),
+			cost.Copy: t.weighting.factors * t.bands(&c.Tiled), cost.Link: t.weighting.factors * t.bands(&c.Tiled),
+		})
+	} else if t.weighting.flops > 0 {
 		// Each strip goes over the other factors, and adds to the sums.
 		strips := float64(round.DivUp(g.N, t.strips(&c.Tiled).Cols))
 		w.Add(1, &cost.Work{

@@ -1,0 +1,79 @@
+package cost
+
+import (
+	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// Running is the time that an instruction would take over its whole frame in that space, products aside.
+func (m Machine) Running(in program.Instruction, space program.Space) float64 {
+	in.Space = space
+	return m.Seconds(m.Effort(&program.Program{Instructions: []program.Instruction{in}}).whole, m.Full())
+}
+
+// Crossing is the time to copy all of a register to a GPU, or from it.
+func (m Machine) Crossing(g *program.Register) float64 {
+	return m.Seconds(Work{Link: g.Bytes()}, m.Full())
+}
+
+// onDevice takes in an instruction that a GPU runs.
+func (e *Effort) onDevice(in *program.Instruction) {
+	e.eachPiece[Launch]++
+	bytes := 0.0
+	for _, g := range in.Sources {
+		bytes += g.Bytes()
+	}
+	switch in.Opcode {
+	case program.Upload, program.Download:
+		e.whole[Link] += bytes
+		e.eachPiece[Trip]++
+		return
+	case program.Project, program.Cross:
+		return
+	case program.Generate:
+		if _, costly := in.Term.Generator.(element.Normal); costly {
+			bytes += 8 * in.Dst.Bytes()
+		}
+	case program.FoldDown, program.FoldAcross:
+		if _, ranks := in.Term.Fold.(fold.Top); ranks && (in.A().Order == matrix.RowMajor) == (in.Opcode == program.FoldDown) {
+			bytes *= 4 // it reads across the lines
+		}
+	default:
+	}
+	if in.Dst != nil {
+		bytes += in.Dst.Bytes()
+	}
+	e.whole[Kernel] += bytes
+}
+
+// Pieces is what a GPU adds to the work for running the program that many times.
+func (e *Effort) Pieces(count float64) (w Work) {
+	w.Add(count, &e.eachPiece)
+	return w
+}
+
+// Bringing is the time to upload all of a value to each GPU.
+func (m Machine) Bringing(v *program.Value) float64 {
+	load := program.Instruction{Opcode: program.Load, Access: program.Access{Value: v}, Dst: &program.Register{Layout: v.Layout}}
+	w, pace := m.Effort(&program.Program{Instructions: []program.Instruction{load}}).whole, m.Full()
+	w[Link], w[Trip] = float64(m.budget.Devices*v.Span()), 1
+	pace.Turns = min(float64(m.budget.Lanes), 1+float64(m.budget.Lanes*v.Span()/m.budget.Staging))
+	return m.Seconds(w, pace)
+}
+
+// ByElement is the least time that the host's maps and reductions take in a program.
+func (m Machine) ByElement(p *program.Program) float64 {
+	var w Work
+	for i := range p.Instructions {
+		switch in := &p.Instructions[i]; in.Opcode {
+		case program.Map:
+			w[Cache] += in.Dst.Bytes() * max(1, in.Term.Map.Cost)
+		case program.FoldDown, program.FoldAcross:
+			w[Cache] += in.A().Bytes()
+		default:
+		}
+	}
+	return m.Seconds(w, m.Full())
+}

@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
+)
+
+// Which values are worth keeping on a GPU shows only in a whole plan. So a job is planned with
+// none there, and then again with those that this plan sends there most often.
+
+// longestUnsaved bounds the seconds that a kill can cost, since there is no checkpoint
+// while a value is only on the device.
+const longestUnsaved = 5.0
+
+// withResidence is a quicker plan than p that keeps values on the GPU, or else p.
+func (j job) withResidence(p *Plan, limits Limits) *Plan {
+	if limits.Device.KernelRate == 0 {
+		return p
+	}
+	uses := p.uses()
+	// The tiles have what is left, and may need more than the least.
+	for _, eighths := range [...]int{7, 4} {
+		j.residence = j.choose(p, uses, limits, int(limits.DeviceRoom())/8*eighths)
+		if len(j.residence.Inputs)+len(j.residence.Terms) == 0 {
+			break
+		}
+		if other, err := j.plan(limits); err == nil && other.Seconds < p.Seconds && other.sound() {
+			return other
+		}
+	}
+	return p
+}
+
+// use is what a plan does with a value.
+type use struct {
+	*program.Value
+	// loaded is how many times it is loaded, and sent how many of those lead to the GPU.
+	loaded, sent float64
+	// stored is set if a program writes it, and needsHost if something reads it that a GPU cannot run.
+	stored, needsHost bool
+	// first and last are the passes that touch it.
+	first, last int
+}
+
+// uses lists the values in the order that the passes first touch them.
+func (p *Plan) uses() (all []*use) {
+	byValue := map[*program.Value]*use{}
+	for number, pass := range p.Passes {
+		for code, times := range pass.Method.Programs() {
+			sent := make([]bool, len(code.Registers))
+			for _, in := range slices.Backward(code.Instructions) {
+				for _, g := range in.Sources {
+					sent[g.ID] = sent[g.ID] || in.Space == program.Device || in.Dst != nil && sent[in.Dst.ID]
+				}
+				v := in.Access.Value
+				if v == nil || v.Place == program.InOutput {
+					continue
+				}
+				if byValue[v] == nil {
+					byValue[v] = &use{Value: v, first: number}
+					all = append(all, byValue[v])
+				}
+				byValue[v].note(&in, code, times, sent)
+				byValue[v].last = number
+			}
+		}
+	}
+	return all
+}
+
+func (u *use) note(in *program.Instruction, code *program.Program, times float64, sent []bool) {
+	switch {
+	case in.Opcode == program.Store:
+		u.stored = in.A().Block == 0
+	case in.Opcode != program.Load || in.Dst.Block > 0:
+		u.needsHost = true
+	default:
+		if times *= in.Dst.Bytes() / float64(u.Span()); in.Dst.AllCols {
+			times *= code.Bands
+		}
+		if u.loaded += times; sent[in.Dst.ID] {
+			u.sent += times
+		}
+	}
+}
+
+// choose picks the values that p would gain most from having in that much room on the GPU.
+func (j job) choose(p *Plan, uses []*use, limits Limits, room int) compile.Residence {
+	r := compile.Residence{Terms: map[int]bool{}, Room: room}
+	taken, unsaved := make([]int, len(p.Passes)), make([]bool, len(p.Passes))
+	for _, u := range slices.SortedStableFunc(slices.Values(uses), func(a, b *use) int { return cmp.Compare(b.loaded, a.loaded) }) {
+		life := taken[u.first : u.last+1]
+		if u.Place == program.InInput {
+			life = taken
+		}
+		if u.sent == 0 || slices.Max(life)+u.Span() > room || u.Place == program.InInput && j.inputs[u.ID].Compressed {
+			continue
+		}
+		alone := u.stored && !u.needsHost && limits.Peers == 0 && limits.Shares <= 1 && p.canLeaveUnsaved(unsaved, u)
+		switch {
+		case !alone && u.loaded < 1.5:
+			continue
+		case u.Place == program.InInput:
+			r.Inputs = append(r.Inputs, u.ID)
+		default:
+			r.Terms[u.ID] = alone
+		}
+		for i := range life {
+			life[i] += u.Span() + program.Align
+		}
+	}
+	return r
+}
+
+// canLeaveUnsaved reports whether checkpoints stay frequent if u is only on the device. If so,
+// it marks the passes after which that rules one out.
+func (p *Plan) canLeaveUnsaved(unsaved []bool, u *use) bool {
+	first, last := u.first, u.last
+	for first > 0 && unsaved[first-1] {
+		first--
+	}
+	for unsaved[last] {
+		last++
+	}
+	if p.Passes[last].After+p.Passes[last].Seconds-p.Passes[first].After > longestUnsaved {
+		return false
+	}
+	for i := u.first; i < u.last; i++ {
+		unsaved[i] = true
+	}
+	return true
+}
+
+// sound reports whether the values that are only on the device can do without the host. They
+// were chosen by another plan's passes.
+func (p *Plan) sound() bool {
+	unsaved := make([]bool, len(p.Passes))
+	return !slices.ContainsFunc(p.uses(), func(u *use) bool {
+		return u.Place == program.OnDevice && (u.needsHost || !u.stored || !p.canLeaveUnsaved(unsaved, u))
+	})
+}
