@@ -63,7 +63,7 @@ type Device interface {
 	// Alloc reserves device memory, aligned to 256 bytes and not cleared.
 	Alloc(bytes int) (Buffer, error)
 	// AllocHost reserves page-aligned host memory, the only kind that Upload and
-	// Download accept.
+	// Download accept. Until Close, those of the back end's other devices accept it too.
 	AllocHost(bytes int) ([]byte, error)
 	// NewStream makes a queue of work. On a Shared device its products use that
 	// many threads.
@@ -86,7 +86,7 @@ type Stream interface {
 	Download(dst matrix.View, src Tile) error
 	Gemm(g Gemm) error
 	// Launch needs an Info.KernelRate.
-	Launch(l *Launch) error
+	Launch(l Launch) error
 	// Record points e at the work queued on this stream so far.
 	Record(e Event) error
 	// Wait holds back later work on this stream until the work that e points at

@@ -5,7 +5,7 @@ import (
 	"structs"
 )
 
-// The limits of a Launch. compute/kernels/source/common.h has the same.
+// The limits of a Launch. compute/kernels/source/common.cl has the same.
 const (
 	GroupThreads = 128
 	MostTiles    = 8

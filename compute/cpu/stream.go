@@ -23,7 +23,7 @@ func (stream) Download(dst matrix.View, src compute.Tile) error {
 	return nil
 }
 
-func (stream) Launch(*compute.Launch) error { return errors.ErrUnsupported }
+func (stream) Launch(compute.Launch) error { return errors.ErrUnsupported }
 
 func (stream) Record(compute.Event) error { return nil }
 func (stream) Wait(compute.Event) error   { return nil }

@@ -1,4 +1,4 @@
-// Package cuda multiplies tiles on NVIDIA GPUs with cuBLAS.
+// Package cuda multiplies tiles on NVIDIA GPUs with cuBLAS, and launches kernels there.
 //
 // The driver and cuBLAS are loaded at run time, so a program that imports the
 // package also starts on a machine with neither. The build tag gorgonia routes

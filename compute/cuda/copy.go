@@ -52,7 +52,7 @@ func (s *stream) copy(dir direction, t compute.Tile, v matrix.View) error {
 	if err := t.CheckCopy(v); err != nil || t.Empty() {
 		return err
 	}
-	if err := cmp.Or(s.device.checkTile(t), s.device.checkPinned(v)); err != nil {
+	if err := cmp.Or(s.device.checkTile(t), pinned.check(v)); err != nil {
 		return err
 	}
 	switch {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/meminfo"
 )
 
 // device is an open GPU.
@@ -20,11 +21,11 @@ type device struct {
 	context contextHandle
 	chip    chip
 	info    compute.Info
+	kernels map[string]func() (kernelHandle, error)
 	closed  atomic.Bool
 
-	mu       sync.RWMutex // guards the lists
+	mu       sync.Mutex // guards the lists
 	streams  []streamHandle
-	pinned   [][]byte
 	releases []func() error // run last to first by Close
 }
 
@@ -41,7 +42,8 @@ func identify(drv driver, index int) (*device, error) {
 	if d.chip, err = readChip(drv, d.gpu); err != nil {
 		return nil, d.blame(err)
 	}
-	d.info.Rates, d.info.LinkRate = d.chip.rates(), d.chip.linkRate()
+	d.info.Rates, d.info.LinkRate, d.info.KernelRate = d.chip.rates(), d.chip.linkRate(), d.chip.kernelRate()
+	d.offerKernels()
 	return d, nil
 }
 
@@ -54,6 +56,10 @@ func (d *device) attach() (err error) {
 	}
 	err = d.do(func() error {
 		free, err := d.driver.freeMemory()
+		if d.chip.integrated {
+			// The driver counts the page cache as used. The other half is for the host's side of a job.
+			free = meminfo.Available("/") / 2
+		}
 		d.info.Memory = usable(free)
 		d.info.MaxAlloc = d.info.Memory
 		return err

@@ -13,6 +13,7 @@ const (
 	attributeMaxPitch        attribute = 11
 	attributeClockKHz        attribute = 13
 	attributeProcessors      attribute = 16
+	attributeIntegrated      attribute = 18
 	attributeCapabilityMajor attribute = 75
 	attributeCapabilityMinor attribute = 76
 	attributeFloat64Slowdown attribute = 87
@@ -23,8 +24,9 @@ type chip struct {
 	capability      int // 10×major + minor
 	processors      int
 	clockKHz        int
-	float64Slowdown int // float32 rate ÷ float64 rate
-	maxPitch        int // of a 2-D copy, in bytes
+	float64Slowdown int  // float32 rate ÷ float64 rate
+	maxPitch        int  // of a 2-D copy, in bytes
+	integrated      bool // whether its memory is the host's
 }
 
 func readChip(drv driver, g gpuHandle) (c chip, err error) {
@@ -39,6 +41,7 @@ func readChip(drv driver, g gpuHandle) (c chip, err error) {
 	c.clockKHz = read(attributeClockKHz)
 	c.float64Slowdown = read(attributeFloat64Slowdown)
 	c.maxPitch = read(attributeMaxPitch)
+	c.integrated = read(attributeIntegrated) != 0
 	return c, err
 }
 
@@ -77,6 +80,15 @@ func (c chip) linkRate() float64 {
 		return 24e9
 	}
 	return 12e9
+}
+
+// kernelRate takes it that each processor has a like share of the memory's bandwidth: a T4 has
+// 8 GB/s for each, and an H100 25.
+func (c chip) kernelRate() float64 {
+	if c.float64Slowdown <= 2 {
+		return 12e9 * float64(c.processors)
+	}
+	return 5e9 * float64(c.processors)
 }
 
 // usable is how much of the free memory tiles may take. Some is left for

@@ -1,37 +1,31 @@
 package cuda
 
 import (
-	_ "embed"
+	"cmp"
 	"math/bits"
-	"runtime"
-	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
 // The only int8 product that cuBLAS promises on every GPU has a row-major A, a
 // column-major B, and M and K in multiples of int8Multiple. Any other is put in
-// that form on the device, a block at a time, by the kernel in gather.ptx.
+// that form on the device, a block at a time.
 const (
 	int8Multiple = 4
 	int8Edge     = 4096
 	int8Depth    = 2048
 )
 
-//go:embed gather.ptx
-var gatherPTX string
+// int8Packer is a stream's room to rearrange int8 products.
+type int8Packer struct{ a, b, c *buffer }
 
-// int8Packer is a stream's means to rearrange int8 products.
-type int8Packer struct {
-	kernel    uintptr // CUfunction
-	a, b, c   *buffer
-	arguments [gatherArguments]uint64
-	pointers  [gatherArguments]*uint64 // to the arguments, as cuLaunchKernel takes them
-}
+// busyStream is a stream whose lock and context the caller holds.
+type busyStream struct{ *stream }
 
-const gatherArguments = 9
+func (s busyStream) Launch(l compute.Launch) error { return s.launch(&l) }
 
 func (s *stream) multiplyInt8(g compute.Gemm) error {
 	m, n, k := g.Dims()
@@ -57,7 +51,7 @@ func (s *stream) multiplyInt8(g compute.Gemm) error {
 	if err := s.gemmEx(g); err != nil || m == paddedM {
 		return err
 	}
-	return s.gather(c, g.C)
+	return kernels.Queue{Stream: busyStream{s}}.Convert(c, g.C.Sub(matrix.Rect{Rows: m, Cols: n}))
 }
 
 // pack returns t in the order and size of want, padded with zeros. Unless t is
@@ -75,58 +69,7 @@ func (s *stream) pack(scratch **buffer, t compute.Tile, want matrix.Layout) (com
 		}
 		*scratch = larger
 	}
-	packed := compute.Tile{Layout: want, Buffer: *scratch}
-	return packed, s.gather(packed, t)
-}
-
-// gather fills dst from the top left corner of src, with zeros where src ends.
-// Their orders may differ only if the elements are bytes.
-func (s *stream) gather(dst, src compute.Tile) error {
-	if err := s.loadGather(); err != nil {
-		return err
-	}
-	size := dst.DType.Size()
-	srcWidth, srcLines, step, srcPitch := src.LineLen()*size, src.Lines(), 1, pitch(src.Layout)
-	if src.Order != dst.Order {
-		srcWidth, srcLines, step, srcPitch = srcLines, srcWidth, srcPitch, step
-	}
-	width, lines := dst.LineLen()*size, dst.Lines()
-	p := &s.packer
-	p.arguments = [...]uint64{
-		uint64(address(dst)), uint64(pitch(dst.Layout)), uint64(width), uint64(lines),
-		uint64(address(src)), uint64(srcPitch), uint64(srcWidth), uint64(srcLines), uint64(step),
-	}
-	const blockWidth, blockLines = 32, 8
-	return s.device.driver.direct().cuLaunchKernel.call(p.kernel,
-		uintptr(round.DivUp(width, blockWidth)), uintptr(round.DivUp(lines, blockLines)), 1,
-		blockWidth, blockLines, 1, 0, uintptr(s.handle), uintptr(unsafe.Pointer(&p.pointers)), 0)
-}
-
-// loadGather has the driver compile the kernel, once.
-func (s *stream) loadGather() error {
-	p, direct := &s.packer, s.device.driver.direct()
-	if p.kernel != 0 {
-		return nil
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	cString := func(text string) uintptr {
-		terminated := append([]byte(text), 0)
-		pinner.Pin(&terminated[0])
-		return hostAddress(terminated)
-	}
-	module, err := result[uintptr](direct.cuModuleLoadData, cString(gatherPTX))
-	if err != nil {
-		return err
-	}
-	s.device.own(func() error { return direct.cuModuleUnload.call(module) })
-	kernel, err := result[uintptr](direct.cuModuleGetFunction, module, cString("gather"))
-	if err != nil {
-		return err
-	}
-	p.kernel = kernel
-	for i := range p.pointers {
-		p.pointers[i] = &p.arguments[i]
-	}
-	return nil
+	packed, queue := compute.Tile{Layout: want, Buffer: *scratch}, kernels.Queue{Stream: busyStream{s}}
+	right, below := matrix.Rect{Col: t.Cols, Rows: t.Rows, Cols: want.Cols - t.Cols}, matrix.Rect{Row: t.Rows, Rows: want.Rows - t.Rows, Cols: want.Cols}
+	return packed, cmp.Or(queue.Convert(packed.Sub(matrix.Rect{Rows: t.Rows, Cols: t.Cols}), t), queue.Fill(packed.Sub(right), 0), queue.Fill(packed.Sub(below), 0))
 }

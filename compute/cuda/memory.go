@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
@@ -54,19 +53,22 @@ func (d *device) AllocHost(bytes int) (host []byte, err error) {
 		}
 		// The driver packs small allocations together, off page boundaries.
 		page, direct := os.Getpagesize(), d.driver.direct()
-		start, err := result[unsafe.Pointer](direct.cuMemHostAlloc, uintptr(bytes+page), 0)
+		start, err := result[unsafe.Pointer](direct.cuMemHostAlloc, uintptr(bytes+page), portable)
 		if err != nil {
 			return fmt.Errorf("cannot pin %s of host memory (try a lower --memory): %w", humanize.IBytes(uint64(bytes)), err)
 		}
-		d.own(func() error { return direct.cuMemFreeHost.call(uintptr(start)) })
 		host = unsafe.Slice((*byte)(unsafe.Add(start, -uintptr(start)%uintptr(page))), bytes)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.pinned = append(d.pinned, host)
+		pinned.add(host)
+		d.own(func() error {
+			pinned.remove(host)
+			return direct.cuMemFreeHost.call(uintptr(start))
+		})
 		return nil
 	})
 	return host, err
 }
+
+var errForeignTile = errors.New("a tile is in another device's memory")
 
 // checkTile refuses a tile that is not wholly inside a buffer of this device:
 // the GPU would corrupt a neighbour in silence.
@@ -74,23 +76,9 @@ func (d *device) checkTile(t compute.Tile) error {
 	b, ok := t.Buffer.(*buffer)
 	switch {
 	case !ok || b.device != d:
-		return errors.New("a tile is in another device's memory")
+		return errForeignTile
 	case t.Offset < 0 || t.Offset+t.Span() > b.bytes:
 		return fmt.Errorf("a tile of %d bytes at offset %d is outside its buffer of %d", t.Span(), t.Offset, b.bytes)
-	}
-	return nil
-}
-
-// checkPinned refuses memory that AllocHost did not give: the driver would
-// accept it, and stall every stream while it copies.
-func (d *device) checkPinned(v matrix.View) error {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	start := hostAddress(v.Data)
-	if len(v.Data) < v.Span() || !slices.ContainsFunc(d.pinned, func(p []byte) bool {
-		return start >= hostAddress(p) && start+uintptr(v.Span()) <= hostAddress(p)+uintptr(len(p))
-	}) {
-		return errors.New("a copy needs host memory from AllocHost")
 	}
 	return nil
 }

@@ -15,8 +15,10 @@ type stream struct {
 
 	mu     sync.Mutex // keeps the calls of one operation together, and guards the rest
 	blas   uintptr    // cublasHandle_t
-	copy2D memcpy2D   // here, on the heap, for the driver to read
 	packer int8Packer
+	// These are here, on the heap, for the driver to read.
+	copy2D     memcpy2D
+	parameters parameters
 }
 
 // event is a CUDA event.

@@ -11,6 +11,9 @@ require (
 	golang.org/x/tools v0.54.0 // indirect
 )
 
-require github.com/gemmbatch/gemmbatch v0.0.0
+require (
+	github.com/ebitengine/purego v0.11.3
+	github.com/gemmbatch/gemmbatch v0.0.0
+)
 
 replace github.com/gemmbatch/gemmbatch => ../..

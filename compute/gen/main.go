@@ -1,5 +1,5 @@
 // Command gen writes all the assembly under the compute folder that it is given, and the
-// Go that declares and chooses it.
+// Go that declares and chooses it, and the generated parts of the kernels for GPUs.
 //
 // It reads the table of operations, so the packages that it writes for must compile
 // first. They do so with the tag purego, whatever state their assembly is in.
@@ -13,6 +13,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute/gen/asm"
 	"github.com/gemmbatch/gemmbatch/compute/gen/gemm"
+	"github.com/gemmbatch/gemmbatch/compute/gen/gpu"
 	"github.com/gemmbatch/gemmbatch/compute/gen/tile"
 )
 
@@ -28,6 +29,9 @@ func main() {
 		if err := write(os.Args[1], file); err != nil {
 			log.Fatalf("%s: %v", file.Path, err)
 		}
+	}
+	if err := gpu.Write(filepath.Join(os.Args[1], "kernels", "source")); err != nil {
+		log.Fatal(err)
 	}
 }
 

@@ -11,8 +11,11 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// patchElements is how many elements of a result each group of threads makes.
-const patchElements = 8 * compute.GroupThreads
+// Each thread makes a few elements of a result, and each group a patch.
+const (
+	threadElements = 8
+	patchElements  = threadElements * compute.GroupThreads
+)
 
 // byElement launches a kernel that makes each element of its first tile on its own. It sets
 // the first two numbers, which shape the patches.
@@ -25,14 +28,17 @@ func (q Queue) byElement(kernel string, t tiles, n numbers) error {
 	if length == 1 {
 		lines, length, order = length, lines, order.T()
 	}
-	shift := min(shiftFor(length), shiftFor(patchElements))
-	if slices.ContainsFunc(t[1:], func(src compute.Tile) bool { return src.Order != order && min(src.Rows, src.Cols) > 1 }) {
-		// The threads of a group then cover whole sectors of memory in both directions.
-		shift = min(shift, max(4, shiftFor(patchElements)-shiftFor(lines)))
+	// A patch is 1<<shift elements of each of its lines.
+	shift := shiftFor(min(length, compute.GroupThreads))
+	switch {
+	case length > compute.GroupThreads && lines < threadElements:
+		shift = shiftFor(patchElements)
+	case slices.ContainsFunc(t[1:], func(src compute.Tile) bool { return src.Order != order && min(src.Rows, src.Cols) > 1 }):
+		shift = min(shift, 4) // so that a group covers whole sectors of memory in both directions
 	}
 	n[0], n[1] = int64(shift), flag(order == matrix.ColMajor)
 	groups := round.DivUp(length, 1<<shift) * round.DivUp(lines, patchElements>>shift)
-	return q.Stream.Launch(&compute.Launch{Kernel: kernel, Groups: groups, Tiles: t, Written: 1, Numbers: n})
+	return q.Stream.Launch(compute.Launch{Kernel: kernel, Groups: groups, Tiles: t, Written: 1, Numbers: n})
 }
 
 func mustBroadcast(dst compute.Tile, operands ...compute.Tile) {
@@ -60,9 +66,11 @@ func HasMap(m *op.Map) bool { return m.Lanes != nil }
 // Map is element.Apply.
 func (q Queue) Map(m *op.Map, dst compute.Tile, operands ...compute.Tile) error {
 	mustBroadcast(dst, operands...)
-	t := tiles{dst}
-	copy(t[1:], operands)
-	return q.byElement("map_"+dst.DType.String(), t, numbers{2: int64(slices.Index(op.Maps, m)), int64(len(operands))})
+	kernel, t := "map_float64", tiles{dst}
+	if copy(t[1:], operands); dst.DType == matrix.Float32 {
+		kernel = "map_float32"
+	}
+	return q.byElement(kernel, t, numbers{2: int64(slices.Index(op.Maps, m))})
 }
 
 // AddUp adds a part of any type to Float64 sums or, if it is the first, starts them with it.
@@ -73,7 +81,7 @@ func (q Queue) AddUp(sums, part compute.Tile, first bool) error {
 	return q.Map(op.Add, sums, sums, part)
 }
 
-// The patterns of generate.h.
+// The patterns of generate.cl.
 const (
 	constant = iota
 	band
@@ -89,7 +97,7 @@ func (q Queue) Fill(dst compute.Tile, value float64) error {
 	return q.byElement("generate", tiles{dst}, numbers{2: constant, word[0]})
 }
 
-// pattern is what generate.h needs to know of a generator.
+// pattern is what generate.cl needs to know of a generator.
 func pattern(g element.Generator) (kind, a, b int64, ok bool) {
 	switch g := g.(type) {
 	case element.Band:

@@ -20,11 +20,11 @@ func (q Queue) Find(places, count, mask compute.Tile, skip int) error {
 	counts := work.take(matrix.Int64, groups, 1, matrix.RowMajor)
 	// Each group counts what its stretch has. Then, knowing how many come before, it lists them.
 	l := compute.Launch{Kernel: "find", Groups: groups, Written: 3, Tiles: tiles{counts, 3: mask}, Numbers: numbers{int64(each * patchElements), int64(skip)}}
-	if err := q.Stream.Launch(&l); err != nil {
+	if err := q.Stream.Launch(l); err != nil {
 		return err
 	}
 	l.Tiles[1], l.Tiles[2] = places, count
-	return q.Stream.Launch(&l)
+	return q.Stream.Launch(l)
 }
 
 // Pick sets each row of a single column to the element of src at that row of places, which Find

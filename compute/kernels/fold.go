@@ -10,7 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
 
-// The kinds of record in records.h.
+// The kinds of record in records.cl.
 const (
 	totals = iota
 	averages
@@ -87,7 +87,7 @@ func (q Queue) Fold(f fold.Fold, state, tile compute.Tile, firstRow int, fresh b
 
 func (q Queue) fold(t tiles, n numbers, team team, parts int, fresh bool) error {
 	n[4], n[5], n[6], n[7] = int64(team.shift), flag(team.together), int64(parts), flag(fresh)
-	return q.Stream.Launch(&compute.Launch{Kernel: "fold", Groups: team.groups * parts, Tiles: t, Written: 1, Numbers: n})
+	return q.Stream.Launch(compute.Launch{Kernel: "fold", Groups: team.groups * parts, Tiles: t, Written: 1, Numbers: n})
 }
 
 // threadRows is the fewest rows that are worth a thread.

@@ -31,7 +31,7 @@ func (q Queue) addBlock(sums, rows, labels compute.Tile) error {
 	work, runs := shelf(q.Work), round.DivUp(rows.Rows, sortedRows)
 	keys := work.take(matrix.Int64, rows.Rows, 1, matrix.RowMajor)
 	culprits := work.take(matrix.Int32, 2, rows.Cols, matrix.RowMajor)
-	err := q.Stream.Launch(&compute.Launch{Kernel: "sort_labels", Groups: runs, Tiles: tiles{keys, culprits, labels}, Written: 2, Numbers: numbers{int64(sums.Rows)}})
+	err := q.Stream.Launch(compute.Launch{Kernel: "sort_labels", Groups: runs, Tiles: tiles{keys, culprits, labels}, Written: 2, Numbers: numbers{int64(sums.Rows)}})
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (q Queue) addBlock(sums, rows, labels compute.Tile) error {
 	if threads = parts * turns; threads > 1 {
 		partial = work.take(matrix.Float64, threads*sums.Rows, sums.Cols, matrix.RowMajor)
 	}
-	err = q.Stream.Launch(&compute.Launch{
+	err = q.Stream.Launch(compute.Launch{
 		Kernel: "add_rows", Groups: round.DivUp(threads*elements, compute.GroupThreads), Tiles: tiles{partial, culprits, keys, rows}, Written: 2,
 		Numbers: numbers{int64(sums.Rows), int64(parts), int64(turns)},
 	})

@@ -20,11 +20,11 @@ func (q Queue) rank(f fold.Top, state, tile compute.Tile, firstRow int, fresh bo
 		rows := work.take(matrix.Int64, parts*f.K, tile.Cols, matrix.ColMajor)
 		first := l
 		first.Groups, first.Tiles[1], first.Tiles[2], first.Numbers[2] = parts*tile.Cols, values, rows, int64(parts)
-		if err := q.Stream.Launch(&first); err != nil {
+		if err := q.Stream.Launch(first); err != nil {
 			return err
 		}
 		l.Tiles = tiles{state, 3: values, rows}
 	}
 	l.Groups = tile.Cols
-	return q.Stream.Launch(&l)
+	return q.Stream.Launch(l)
 }

@@ -1,4 +1,5 @@
-// Package opencl multiplies tiles on OpenCL 1.2 devices, with a kernel of its own.
+// Package opencl multiplies tiles on OpenCL 1.2 devices, with a kernel of its own, and
+// launches the kernels that it shares with CUDA.
 package opencl
 
 import (
@@ -27,7 +28,7 @@ func (Backend) Devices() ([]compute.Info, error) {
 	return infos, err
 }
 
-// Open starts a device. The kernel for a type is built by its first product.
+// Open starts a device. Each kernel is built when it is first needed.
 func (Backend) Open(index int) (compute.Device, error) {
 	found, err := discover()
 	if err != nil {
@@ -100,11 +101,16 @@ func (h hardware) info(index int) compute.Info {
 	}
 	// OpenCL does not tell what is free, so leave some for the driver and a display.
 	memory := int64(h.Memory - h.Memory/8)
-	return compute.Info{
+	info := compute.Info{
 		Backend: Backend{}.Name(), Index: index, Model: h.Name, GPU: h.GPU,
 		Memory: memory, MaxAlloc: min(int64(h.MaxAlloc), memory),
 		Rates: rates, LinkRate: 10e9, // PCIe 3 ×16
 	}
+	const leastLocalMemory = 32 << 10 // which OpenCL promises, except on embedded devices
+	if h.Float32 && h.Float64 && h.MaxGroupSize >= compute.GroupThreads && h.LocalMemory >= leastLocalMemory {
+		info.KernelRate = single / 20 // a usual ratio of bandwidth to arithmetic
+	}
+	return info
 }
 
 // rates guesses low at the operations per second, as OpenCL does not tell how

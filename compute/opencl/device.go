@@ -20,7 +20,9 @@ type device struct {
 	info    compute.Info
 	context cl.Context
 	mapper  cl.Queue // only for mapping pinned memory, which on a stream's queue would wait for its work
+	// These build a kernel when it is first needed: that of products for a type, or one by name.
 	kernels map[matrix.DType]func() (*kernel, error)
+	named   map[string]func() (*namedKernel, error)
 
 	mutex    sync.Mutex
 	queues   []cl.Queue
@@ -40,6 +42,7 @@ func open(h hardware, index int) (compute.Device, error) {
 	for dtype := range d.info.Rates {
 		d.kernels[dtype] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(dtype) })
 	}
+	d.offerKernels()
 	return d, nil
 }
 

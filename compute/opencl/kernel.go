@@ -36,16 +36,10 @@ type placement struct{ offset, stride int64 }
 // is known only once the compiler has assigned registers.
 func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
 	for _, s := range d.shapes(dtype) {
-		program, err := d.program(gemmSource, s.options(dtype))
+		id, err := d.build(gemmSource, s.options(dtype), "gemm")
 		if err != nil {
 			return nil, fmt.Errorf("building the %s kernel: %w", dtype, err)
 		}
-		d.own(program.Release)
-		id, err := program.NewKernel("gemm")
-		if err != nil {
-			return nil, err
-		}
-		d.own(id.Release)
 		limit, err := id.MaxGroupSize(d.id)
 		if err != nil {
 			return nil, err
@@ -55,6 +49,20 @@ func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
 		}
 	}
 	return nil, fmt.Errorf("the device is too small for the %s kernel", dtype)
+}
+
+// build returns the function of that name in a source.
+func (d *device) build(source []byte, options, name string) (cl.Kernel, error) {
+	program, err := d.program(source, options)
+	if err != nil {
+		return 0, err
+	}
+	d.own(program.Release)
+	id, err := program.NewKernel(name)
+	if err == nil {
+		d.own(id.Release)
+	}
+	return id, err
 }
 
 // launch queues the kernel once for each block of summands. That bounds the

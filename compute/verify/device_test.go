@@ -99,4 +99,4 @@ func closeAtEnd(tb testing.TB, d compute.Device) {
 	tb.Cleanup(func() { expect.NoError(tb, d.Close()) })
 }
 
-func (*fake) Launch(*compute.Launch) error { return errors.ErrUnsupported }
+func (*fake) Launch(compute.Launch) error { return errors.ErrUnsupported }

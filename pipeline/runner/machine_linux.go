@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
+
+	"github.com/gemmbatch/gemmbatch/compute/meminfo"
 )
 
 // availableMemory is what the process could take without swapping, being throttled or
@@ -18,7 +19,7 @@ func availableMemory() int64 { return availableIn("/", memlimit.FromCgroup) }
 
 // availableIn looks for proc and sys in root.
 func availableIn(root string, hardLimit memlimit.Provider) int64 {
-	available := min(procBytes(filepath.Join(root, "proc/meminfo"), "MemAvailable:"), throttledAbove(root))
+	available := min(meminfo.Available(root), throttledAbove(root))
 	if limit, err := hardLimit(); err == nil && limit < uint64(available) {
 		return int64(limit)
 	}
@@ -49,13 +50,4 @@ func namelessFile() (*os.File, error) {
 }
 
 // peakMemory avoids getrusage, whose figure includes the program that started this one.
-func peakMemory() int64 { return procBytes("/proc/self/status", "VmHWM:") }
-
-// procBytes reads a line such as "VmHWM: 12 kB". It is 0 if there is none.
-func procBytes(path, label string) int64 {
-	text, _ := os.ReadFile(path)
-	_, rest, _ := strings.Cut(string(text), label)
-	var kibibytes int64
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return kibibytes << 10
-}
+func peakMemory() int64 { return meminfo.Read("/proc/self/status", "VmHWM:") }

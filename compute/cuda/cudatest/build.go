@@ -1,6 +1,7 @@
 package cudatest
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -8,9 +9,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gemmbatch/gemmbatch/compute/kernels/source"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
@@ -42,14 +47,39 @@ func compile(flags ...string) ([]byte, error) {
 	if err := os.CopyFS(dir, sources); err != nil {
 		return nil, err
 	}
-	gcc := exec.Command("gcc", append(flags, "-O2", "-march=native", "-fwrapv", "-Wall", "-shared", "-fPIC", "-pthread",
-		"-s", "-Wl,-Bsymbolic,--build-id=none", "-o", "simulator.so",
-		"control.c", "device.c", "memory.c", "queue.c", "blas.c", "kernel.c", "-ldl")...)
-	gcc.Dir = filepath.Join(dir, "sim")
-	if output, err := gcc.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("gcc: %w\n%s", err, output)
+	dir = filepath.Join(dir, "sim")
+	gcc := func(arguments ...string) error {
+		cmd := exec.Command("gcc", append(arguments, "-march=native", "-fwrapv", "-Wall", "-fPIC")...)
+		cmd.Dir = dir
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("gcc: %w\n%s", err, output)
+		}
+		return nil
 	}
-	return os.ReadFile(filepath.Join(gcc.Dir, "simulator.so"))
+	var objects []string
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, kernel := range source.Kernels {
+		objects = append(objects, kernel+".o")
+		group.Go(func() error {
+			text, err := source.Text(kernel)
+			if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, kernel+".c"), []byte(text+"#include \"entry.h\"\n"), 0o600)); err != nil {
+				return err
+			}
+			return gcc("-c", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-include", "dialect.h", kernel+".c")
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	err = gcc(slices.Concat(flags, []string{
+		"-O2", "-shared", "-pthread", "-s", "-Wl,-Bsymbolic,--build-id=none", "-o", "simulator.so",
+		"control.c", "device.c", "memory.c", "queue.c", "blas.c", "kernel.c", "threads.c",
+	}, objects, []string{"-ldl", "-lm"})...)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, "simulator.so"))
 }
 
 // GorgoniaEnviron is the environment in which go builds with the gorgonia tag.

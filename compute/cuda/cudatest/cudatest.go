@@ -8,6 +8,10 @@
 // while in use, a thread without a context, and arguments that cuBLAS may
 // refuse. A download's target holds poison until the download has run.
 //
+// A kernel runs from its real source, which gcc compiles, with a coroutine for each
+// thread. It is a fault if it reaches outside its tiles, writes one that it should
+// only read, or has threads that miss a barrier.
+//
 //	sim := cudatest.New(t, cudatest.Config{})
 //	device, err := sim.Backend().Open(0) // in this process
 //	cmd.Env = sim.Environ()              // or in another
@@ -33,8 +37,9 @@ import (
 // H100, with 256 MiB.
 type Config struct {
 	GPUs          int
-	Memory        int64
-	Capability    int // 10×major + minor
+	Memory        int64 // of each
+	Integrated    bool  // whether they say that their memory is the host's
+	Capability    int   // 10×major + minor
 	Processors    int
 	MaxPitch      int // of a 2-D copy, in bytes
 	DriverVersion int // 1000×major + 10×minor
@@ -60,12 +65,14 @@ type Failure struct {
 	Function string
 	// Call counts from 1 in each process. Zero means the first.
 	Call int
+	// GPU, if set, is the only one whose calls count, and then only those that need its context.
+	GPU *int
 	// Signal, if set, is sent to the process instead, and the call succeeds.
 	Signal syscall.Signal
 }
 
-// Kernel is the Function of a product that is accepted and fails when it runs,
-// after which every call fails.
+// Kernel is the Function of a product or a kernel that is accepted and fails when it
+// runs, after which every call for its GPU fails.
 const Kernel = "kernel"
 
 // Simulator is one simulated machine. It shares nothing with any other.
@@ -78,9 +85,13 @@ type Simulator struct {
 func New(t testing.TB, c Config) *Simulator {
 	t.Helper()
 	s := &Simulator{t: t, dir: t.TempDir()}
+	integrated := 0
+	if c.Integrated {
+		integrated = 1
+	}
 	settings := fmt.Sprintln(cmp.Or(c.GPUs, 1), cmp.Or(c.Capability, 90), cmp.Or(c.Processors, 132),
 		cmp.Or(c.DriverVersion, 13000), cmp.Or(c.MaxPitch, math.MaxInt32), cmp.Or(c.Memory, 256<<20),
-		c.Seed, c.Latency.Microseconds(), max(c.Fail.Call, 1), int(c.Fail.Signal), cmp.Or(c.Fail.Function, "none"))
+		integrated, c.Seed, c.Latency.Microseconds(), max(c.Fail.Call, 1), int(c.Fail.Signal), *cmp.Or(c.Fail.GPU, new(-1)), cmp.Or(c.Fail.Function, "none"))
 	// The loader gives each copy of a library its own state, and links share it.
 	const driver = "libcuda.so.1"
 	for name, data := range map[string][]byte{driver: library(t), "settings": []byte(settings), "log": nil} {

@@ -20,12 +20,12 @@ const (
 	Compute
 )
 
-// Operation is a copy or a kernel that was queued.
+// Operation is a copy, a product or a kernel that was queued.
 type Operation struct {
-	Function string
-	Kind     Kind
-	Stream   int
-	Amount   int64 // bytes copied, or arithmetic operations
+	Function    string
+	Kind        Kind
+	GPU, Stream int
+	Amount      int64 // bytes copied, or arithmetic operations of a product
 	// Beside has the kinds of earlier operations that were in flight together
 	// with this one: unfinished when it was queued, and not waited for.
 	Beside Kind
@@ -40,6 +40,7 @@ type Report struct {
 	// "stream", "event", "handle" and "module".
 	Unreleased map[string]int
 
+	// PeakDeviceBytes is that of the fullest GPU.
 	PeakDeviceBytes, PeakPinnedBytes int64
 }
 
@@ -49,7 +50,8 @@ func (s *Simulator) Report() Report {
 	log, err := os.ReadFile(filepath.Join(s.dir, "log"))
 	s.must(err)
 	r := Report{Calls: map[string]int{}, Unreleased: map[string]int{}}
-	bytes := map[string]int64{}
+	var pinned int64
+	onDevice := map[int]int64{}
 	for line := range strings.Lines(string(log)) {
 		switch verb, rest, _ := strings.Cut(strings.TrimSpace(line), " "); verb {
 		case "call":
@@ -58,20 +60,24 @@ func (s *Simulator) Report() Report {
 			r.Faults = append(r.Faults, rest)
 		case "op":
 			var op Operation
-			_, err = fmt.Sscan(rest, &op.Function, &op.Kind, &op.Stream, &op.Amount, &op.Beside)
+			_, err = fmt.Sscan(rest, &op.Function, &op.Kind, &op.Stream, &op.Amount, &op.Beside, &op.GPU)
 			r.Operations = append(r.Operations, op)
 		case "hold", "drop":
 			var resource string
 			var size int64
-			_, err = fmt.Sscan(rest, &resource, &size)
+			var gpu int
+			_, err = fmt.Sscan(rest, &resource, &size, &gpu)
 			sign := 1
 			if verb == "drop" {
 				sign = -1
 			}
 			r.Unreleased[resource] += sign
-			bytes[resource] += int64(sign) * size
-			r.PeakDeviceBytes = max(r.PeakDeviceBytes, bytes["device"])
-			r.PeakPinnedBytes = max(r.PeakPinnedBytes, bytes["pinned"])
+			if resource == "pinned" {
+				pinned += int64(sign) * size
+			} else {
+				onDevice[gpu] += int64(sign) * size
+			}
+			r.PeakDeviceBytes, r.PeakPinnedBytes = max(r.PeakDeviceBytes, onDevice[gpu]), max(r.PeakPinnedBytes, pinned)
 		}
 		s.must(err)
 	}

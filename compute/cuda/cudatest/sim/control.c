@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 struct config config;
-CUresult sticky;
+CUresult sticky[MAX_GPUS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int log_file = -1;
@@ -33,9 +33,9 @@ static int open_beside(const char *name, int flags) {
 static void start(void) {
 	struct config *c = &config;
 	FILE *settings = fdopen(open_beside("settings", O_RDONLY), "r");
-	if (fscanf(settings, "%lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %63s", &c->gpus, &c->capability,
-			   &c->processors, &c->driver_version, &c->max_pitch, &c->memory, &c->seed, &c->latency_us, &c->fail_call,
-			   &c->fail_signal, c->fail_function) != 11)
+	if (fscanf(settings, "%lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %63s", &c->gpus, &c->capability,
+			   &c->processors, &c->driver_version, &c->max_pitch, &c->memory, &c->integrated, &c->seed, &c->latency_us,
+			   &c->fail_call, &c->fail_signal, &c->fail_gpu, c->fail_function) != 13)
 		die("bad settings");
 	fclose(settings);
 	log_file = open_beside("log", O_WRONLY | O_APPEND);
@@ -51,9 +51,9 @@ void note(const char *format, ...) {
 	if (write(log_file, line, strlen(line)) < 0) die("cannot write the log");
 }
 
-void hold(const char *resource, long long bytes) { note("hold %s %lld", resource, bytes); }
+void hold(const char *resource, long long bytes) { note("hold %s %lld %d", resource, bytes, current_gpu()); }
 
-void drop(const char *resource, long long bytes) { note("drop %s %lld", resource, bytes); }
+void drop(const char *resource, long long bytes) { note("drop %s %lld %d", resource, bytes, current_gpu()); }
 
 void pause_unlocked(void) {
 	if (!config.latency_us) return;
@@ -69,8 +69,9 @@ static bool is(const char *symbol, const char *name) {
 	return unversioned(symbol) == (int)strlen(name) && !strncmp(symbol, name, strlen(name));
 }
 
-CUresult injected(const char *function) {
+CUresult injected(const char *function, int gpu) {
 	static long long calls;
+	if (config.fail_gpu >= 0 && gpu != config.fail_gpu) return CUDA_SUCCESS;
 	if (!is(function, config.fail_function) || ++calls != config.fail_call) return CUDA_SUCCESS;
 	if (config.fail_signal) {
 		// The caller stays here long enough for its process to take notice.
@@ -91,8 +92,8 @@ CUresult enter(const char *function, enum needs needs) {
 	if (needs == CONTEXT && !current_context())
 		return FAULT(CUDA_ERROR_INVALID_CONTEXT, "%s on a thread with no live context", function);
 	maybe_advance();
-	CUresult status = injected(function);
-	return needs == CONTEXT && sticky ? sticky : status;
+	CUresult status = injected(function, needs == CONTEXT ? current_gpu() : -1);
+	return needs == CONTEXT && sticky[current_gpu()] ? sticky[current_gpu()] : status;
 }
 
 void leave(const CUresult *status) {

@@ -1,11 +1,9 @@
-// GPUs and their contexts. All the GPUs are alike and share one memory.
+// GPUs and their contexts. All the GPUs are alike, and each has a memory of its own.
 #include "sim.h"
-
-enum { MAX_GPUS = 8 };
 
 // A context is never freed, so a thread that keeps a released one is caught.
 struct CUctx_st {
-	int references;
+	int gpu, references;
 };
 
 bool initialised;
@@ -13,6 +11,8 @@ static CUcontext primary[MAX_GPUS];
 static __thread CUcontext current;
 
 CUcontext current_context(void) { return current && current->references ? current : NULL; }
+
+int current_gpu(void) { return current_context() ? current->gpu : -1; }
 
 static bool exists(CUdevice gpu) { return gpu >= 0 && gpu < config.gpus && gpu < MAX_GPUS; }
 
@@ -54,6 +54,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 		{CU_DEVICE_ATTRIBUTE_MAX_PITCH, config.max_pitch},
 		{CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1980000},
 		{CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, config.processors},
+		{CU_DEVICE_ATTRIBUTE_INTEGRATED, config.integrated},
 		{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, config.capability / 10},
 		{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, config.capability % 10},
 		{CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, config.capability % 10 ? 64 : 2},
@@ -70,6 +71,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu) {
 	ENTER(DRIVER);
 	if (!exists(gpu)) return CUDA_ERROR_INVALID_DEVICE;
 	if (!primary[gpu]) primary[gpu] = calloc(1, sizeof **primary);
+	primary[gpu]->gpu = gpu;
 	primary[gpu]->references++;
 	*context = primary[gpu];
 	hold("context", 0);
@@ -82,7 +84,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice gpu) {
 	drop("context", 0);
 	if (--primary[gpu]->references == 0) {
 		primary[gpu] = NULL;
-		sticky = CUDA_SUCCESS;
+		sticky[gpu] = CUDA_SUCCESS;
 	}
 	return status;
 }

@@ -1,168 +1,124 @@
-// An interpreter for PTX, so that the kernel which ships is the one tested. It
-// knows one entry with 64-bit parameters, no branches and a few instructions.
-// Kernels are checked for bounds, but not for races.
+// Modules and launches. A module's PTX only names its kernel. What runs is the source that
+// the PTX was made from.
 #include "sim.h"
 
-enum { MAX_NAMES = 64, MAX_INSTRUCTIONS = 64, MAX_OPERANDS = 4, NAME_BYTES = 32 };
+#include "kernel.h"
 
-enum opcode { MOVE, ADD, MULTIPLY_ADD, AT_LEAST, AT_LEAST_OR, LOAD_BYTE, STORE_BYTE, RETURN };
+enum { TILES = MAX_REGIONS, NUMBERS = 10 };
 
-static const struct {
-	const char *mnemonic;
-	enum opcode opcode;
-} opcodes[] = {
-	{"mov.u32", MOVE},           {"cvt.u64.u32", MOVE},           {"ld.param.u64", MOVE},         {"cvta.to.global.u64", MOVE},
-	{"add.u64", ADD},            {"mad.lo.u64", MULTIPLY_ADD},    {"mad.wide.u32", MULTIPLY_ADD}, {"setp.ge.u64", AT_LEAST},
-	{"ld.global.u8", LOAD_BYTE}, {"setp.ge.or.u64", AT_LEAST_OR}, {"st.global.u8", STORE_BYTE},   {"ret", RETURN},
-};
+static struct CUfunc_st *kernels;
 
-// Every value has a slot: these, then the parameters, then the registers.
-enum { ZERO, BLOCK_X, BLOCK_Y, THREADS_X, THREADS_Y, THREAD_X, THREAD_Y, FIRST_PARAMETER };
+void register_kernel(struct CUfunc_st *kernel) {
+	kernel->next = kernels;
+	kernels = kernel;
+}
 
-struct instruction {
-	enum opcode opcode;
-	int guard, runs_if; // the instruction runs if slot guard holds runs_if
-	int operands[MAX_OPERANDS];
-};
-
+// A CUfunction points at its module.
 struct CUmod_st {
-	char entry[NAME_BYTES], names[MAX_NAMES][NAME_BYTES];
-	int slots, parameters, length;
-	struct instruction code[MAX_INSTRUCTIONS];
+	CUcontext context; // NULL once unloaded; modules are never freed
+	const struct CUfunc_st *kernel;
 };
-
-static int slot(const struct CUmod_st *m, const char *name) {
-	for (int i = 0; i < m->slots; i++)
-		if (!strcmp(m->names[i], name)) return i;
-	return -1;
-}
-
-static bool declare(CUmodule m, const char *name) {
-	if (!name || m->slots == MAX_NAMES) return false;
-	snprintf(m->names[m->slots++], NAME_BYTES, "%s", name);
-	return true;
-}
-
-static bool parse_statement(CUmodule m, char *text) {
-	char *rest;
-#define NEXT() strtok_r(NULL, " \t\n,[]()}", &rest)
-	char *word = strtok_r(text, " \t\n,[]()}", &rest);
-	if (!word) return true;
-	if (!strcmp(word, ".version")) {
-		while ((word = NEXT()))
-			if (!strcmp(word, ".entry") && (word = NEXT())) snprintf(m->entry, NAME_BYTES, "%s", word);
-			else if (word && !strcmp(word, ".u64")) m->parameters += declare(m, NEXT());
-		return true;
-	}
-	if (!strcmp(word, ".reg")) {
-		for (NEXT(); declare(m, NEXT());) {}
-		return true;
-	}
-	if (m->length == MAX_INSTRUCTIONS) return false;
-	struct instruction *in = &m->code[m->length++];
-	if (word[0] == '@') {
-		in->runs_if = word[1] != '!';
-		if ((in->guard = slot(m, word + 2 - in->runs_if)) < 0 || !(word = NEXT())) return false;
-	}
-	size_t known = 0;
-	while (strcmp(word, opcodes[known].mnemonic))
-		if (++known == sizeof opcodes / sizeof *opcodes) return false;
-	in->opcode = opcodes[known].opcode;
-	for (int i = 0; (word = NEXT()); i++)
-		if (i == MAX_OPERANDS || (in->operands[i] = slot(m, word)) < 0) return false;
-	return true;
-}
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 	ENTER(CONTEXT);
-	CUmodule m = malloc(sizeof *m);
-	*m = (struct CUmod_st){.names = {"0", "%ctaid.x", "%ctaid.y", "%ntid.x", "%ntid.y", "%tid.x", "%tid.y"}, .slots = FIRST_PARAMETER};
-	char *text = strdup(image), *rest;
-	for (char *comment; (comment = strstr(text, "//"));) memset(comment, ' ', strcspn(comment, "\n"));
-	bool understood = true;
-	for (char *statement = strtok_r(text, ";{", &rest); statement; statement = strtok_r(NULL, ";{", &rest))
-		understood &= parse_statement(m, statement);
-	free(text);
-	if (!understood) {
-		free(m);
-		return FAULT(CUDA_ERROR_INVALID_PTX, "the kernel has PTX that is not simulated");
-	}
-	*module = m;
+	const char *version = strstr(image, "\n.version "), *target = strstr(image, "\n.target sm_"), *entry = strstr(image, ".entry ");
+	int major, minor, capability;
+	char name[64];
+	if (!version || !target || !entry || sscanf(version, " .version %d.%d", &major, &minor) != 2 ||
+		sscanf(target, " .target sm_%d", &capability) != 1 || sscanf(entry, ".entry %63[a-z_0-9]", name) != 1)
+		return FAULT(CUDA_ERROR_INVALID_PTX, "a module is not PTX");
+	// PTX 8.0 came with CUDA 12.0, and 9.0 with 13.0.
+	if ((major + 4) * 1000 + minor * 10 > config.driver_version || capability > config.capability)
+		return FAULT(CUDA_ERROR_INVALID_PTX, "the PTX of %s is too new for the driver or the GPU", name);
+	const struct CUfunc_st *kernel = kernels;
+	while (kernel && strcmp(kernel->name, name)) kernel = kernel->next;
+	if (!kernel) return FAULT(CUDA_ERROR_INVALID_PTX, "there is no source for %s", name);
+	*module = malloc(sizeof **module);
+	**module = (struct CUmod_st){current_context(), kernel};
 	hold("module", 0);
 	return CUDA_SUCCESS;
 }
 
+static bool usable(CUmodule module) {
+	if (module && module->context == current_context()) return true;
+	return FAULT(false, "a module is unloaded, or of another context");
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
 	ENTER(CONTEXT);
+	if (!usable(module)) return CUDA_ERROR_INVALID_HANDLE;
 	*function = (CUfunction)module;
-	return strcmp(name, module->entry) ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+	return strcmp(name, module->kernel->name) ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
 	BEGIN(CONTEXT);
-	free(module);
+	if (!usable(module)) return CUDA_ERROR_INVALID_HANDLE;
+	module->context = NULL;
 	drop("module", 0);
 	return status;
 }
 
 struct launch {
-	struct op op;
-	struct CUmod_st module;
-	uint64_t slots[MAX_NAMES];
-	unsigned blocks_x, blocks_y;
+	struct op op; // its regions are the tiles
+	const struct CUfunc_st *kernel;
+	unsigned groups;
+	struct {
+		struct placement {
+			long offset, down, across, rows, cols;
+			int type, written;
+		} tiles[TILES];
+		long numbers[NUMBERS];
+	} arguments;
+	char *buffers[TILES];
 };
 
-static bool run_thread(const struct CUmod_st *m, uint64_t *v) {
-	for (const struct instruction *in = m->code; in < m->code + m->length; in++) {
-		if (v[in->guard] != (uint64_t)in->runs_if) continue;
-		const int *o = in->operands;
-		uint8_t *byte;
-		switch (in->opcode) {
-		case MOVE: v[o[0]] = v[o[1]]; break;
-		case ADD: v[o[0]] = v[o[1]] + v[o[2]]; break;
-		case MULTIPLY_ADD: v[o[0]] = v[o[1]] * v[o[2]] + v[o[3]]; break;
-		case AT_LEAST: v[o[0]] = v[o[1]] >= v[o[2]]; break;
-		case AT_LEAST_OR: v[o[0]] = v[o[1]] >= v[o[2]] || v[o[3]]; break;
-		case LOAD_BYTE:
-			if (!(byte = (uint8_t *)device_bytes(v[o[1]], 1))) return false;
-			v[o[0]] = *byte;
-			break;
-		case STORE_BYTE:
-			if (!(byte = (uint8_t *)device_bytes(v[o[0]], 1))) return false;
-			*byte = v[o[1]];
-			break;
-		case RETURN: return true;
-		}
-	}
-	return true;
+static const struct launch *launched;
+
+char *stray(int line) {
+	static long harmless;
+	CUresult *status = &sticky[launched->op.gpu];
+	if (!*status)
+		*status = FAULT(CUDA_ERROR_ILLEGAL_ADDRESS, "the kernel %s goes outside its tiles, or writes one that it should only read, at line %d",
+						launched->kernel->name, line);
+	return (char *)&harmless;
 }
 
+static void run_thread(void) { launched->kernel->run(&launched->arguments, launched->buffers); }
+
 static void run_launch(struct op *op) {
-	struct launch *l = (struct launch *)op;
-	uint64_t *v = l->slots;
-	for (v[BLOCK_Y] = 0; v[BLOCK_Y] < l->blocks_y; v[BLOCK_Y]++)
-		for (v[BLOCK_X] = 0; v[BLOCK_X] < l->blocks_x; v[BLOCK_X]++)
-			for (v[THREAD_Y] = 0; v[THREAD_Y] < v[THREADS_Y]; v[THREAD_Y]++)
-				for (v[THREAD_X] = 0; v[THREAD_X] < v[THREADS_X]; v[THREAD_X]++)
-					if (!run_thread(&l->module, v)) {
-						sticky = FAULT(CUDA_ERROR_ILLEGAL_ADDRESS, "a kernel went outside device memory");
-						return;
-					}
+	launched = (struct launch *)op;
+	if (!run_groups(launched->groups, run_thread))
+		sticky[op->gpu] = FAULT(CUDA_ERROR_LAUNCH_FAILED, "threads of the kernel %s miss a barrier", launched->kernel->name);
+}
+
+// lines is a tile as a region, which lacks its start.
+static struct region lines(struct placement p) {
+	const size_t size = element_bytes(p.type), down = p.down, across = p.across;
+	if (p.cols > 1 ? across == size : down != size) return (struct region){NULL, p.cols * size, p.rows, down ? down : p.cols * size, p.written};
+	return (struct region){NULL, p.rows * size, p.cols, across ? across : p.rows * size, p.written};
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
 						unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream, void **parameters,
 						void **extra) {
 	ENTER(CONTEXT);
-	if (!blocks_x || !blocks_y || blocks_y > 65535 || blocks_z != 1 || !threads_x || !threads_y || threads_z != 1 ||
-		threads_x * threads_y > 1024 || shared_bytes || extra)
+	if (!usable((CUmodule)function)) return CUDA_ERROR_INVALID_HANDLE;
+	if (!blocks_x || blocks_x > INT32_MAX || blocks_y != 1 || blocks_z != 1 || threads_x != GROUP_THREADS || threads_y != 1 ||
+		threads_z != 1 || shared_bytes || extra)
 		return FAULT(CUDA_ERROR_INVALID_VALUE, "cuLaunchKernel: a bad grid");
-	struct launch *l = malloc(sizeof *l);
-	*l = (struct launch){{.function = "cuLaunchKernel", .kind = COMPUTE, .run = run_launch},
-						 *(CUmodule)function,
-						 {[THREADS_X] = threads_x, [THREADS_Y] = threads_y},
-						 blocks_x,
-						 blocks_y};
-	for (int i = 0; i < l->module.parameters; i++) l->slots[FIRST_PARAMETER + i] = *(uint64_t *)parameters[i];
-	return enqueue(stream, &l->op);
+	const struct CUfunc_st *kernel = ((CUmodule)function)->kernel;
+	struct launch l = {{.function = kernel->name, .kind = COMPUTE, .run = run_launch}, kernel, blocks_x};
+	memcpy(&l.arguments, parameters[0], sizeof l.arguments);
+	for (int i = 0; i < TILES; i++) {
+		const struct placement p = l.arguments.tiles[i];
+		if (!p.rows || !p.cols) continue;
+		struct region r = lines(p);
+		const CUdeviceptr start = *(CUdeviceptr *)parameters[1 + i] + p.offset;
+		if (start % element_bytes(p.type) || !(r.start = device_bytes(start, (r.height - 1) * r.pitch + r.width)))
+			return FAULT(CUDA_ERROR_INVALID_VALUE, "%s: a tile is misaligned or outside device memory", kernel->name);
+		l.op.regions[i] = r;
+		l.buffers[i] = r.start - p.offset;
+	}
+	return enqueue(stream, memcpy(malloc(sizeof l), &l, sizeof l));
 }

@@ -10,12 +10,12 @@ struct allocation {
 	struct allocation *next;
 };
 
-static struct allocation *on_device, *on_host;
-static long long reserved;
+static struct allocation *on_device[MAX_GPUS], *on_host;
+static long long reserved[MAX_GPUS];
 
 bool reserve(long long device_bytes) {
-	if (device_bytes > config.memory - reserved) return false;
-	reserved += device_bytes;
+	if (device_bytes > config.memory - reserved[current_gpu()]) return false;
+	reserved[current_gpu()] += device_bytes;
 	return true;
 }
 
@@ -43,24 +43,19 @@ static size_t release(struct allocation **list, const char *start) {
 	return bytes;
 }
 
-// find moves the allocation to the front, since a kernel asks about every byte.
 static char *find(struct allocation **list, uintptr_t start, size_t bytes) {
-	for (struct allocation **link = list, *a; (a = *link); link = &a->next) {
+	for (struct allocation *a = *list; a; a = a->next) {
 		uintptr_t offset = start - (uintptr_t)a->start;
-		if (offset > a->bytes || bytes > a->bytes - offset) continue;
-		*link = a->next;
-		a->next = *list;
-		*list = a;
-		return (char *)start;
+		if (offset <= a->bytes && bytes <= a->bytes - offset) return (char *)start;
 	}
 	return NULL;
 }
 
-char *device_bytes(CUdeviceptr start, size_t bytes) { return find(&on_device, start ^ DEVICE_BIT, bytes); }
+char *device_bytes(CUdeviceptr start, size_t bytes) { return find(&on_device[current_gpu()], start ^ DEVICE_BIT, bytes); }
 
 CUresult cuMemGetInfo(size_t *available, size_t *total) {
 	ENTER(CONTEXT);
-	*available = config.memory - reserved;
+	*available = config.memory - reserved[current_gpu()];
 	*total = config.memory;
 	return CUDA_SUCCESS;
 }
@@ -68,7 +63,7 @@ CUresult cuMemGetInfo(size_t *available, size_t *total) {
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t bytes) {
 	ENTER(CONTEXT);
 	if (!bytes || bytes > INT64_MAX) return FAULT(CUDA_ERROR_INVALID_VALUE, "allocated %zu bytes", bytes);
-	char *start = reserve(bytes) ? allocate(&on_device, bytes) : NULL;
+	char *start = reserve(bytes) ? allocate(&on_device[current_gpu()], bytes) : NULL;
 	if (!start) return CUDA_ERROR_OUT_OF_MEMORY;
 	*pointer = (uintptr_t)start | DEVICE_BIT;
 	hold("device", bytes);
@@ -77,7 +72,7 @@ CUresult cuMemAlloc(CUdeviceptr *pointer, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr pointer) {
 	BEGIN(CONTEXT);
-	long long bytes = release(&on_device, (char *)(uintptr_t)(pointer ^ DEVICE_BIT));
+	long long bytes = release(&on_device[current_gpu()], (char *)(uintptr_t)(pointer ^ DEVICE_BIT));
 	if (!bytes) return CUDA_ERROR_INVALID_VALUE;
 	reserve(-bytes);
 	drop("device", bytes);
@@ -86,7 +81,8 @@ CUresult cuMemFree(CUdeviceptr pointer) {
 
 CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
 	ENTER(CONTEXT);
-	if (!bytes || flags) return FAULT(CUDA_ERROR_INVALID_VALUE, "pinned %zu bytes with flags %u", bytes, flags);
+	// Without the flag, the memory would be pinned for one GPU only.
+	if (!bytes || flags != CU_MEMHOSTALLOC_PORTABLE) return FAULT(CUDA_ERROR_INVALID_VALUE, "pinned %zu bytes with flags %u", bytes, flags);
 	if (!(*pointer = allocate(&on_host, bytes))) return CUDA_ERROR_OUT_OF_MEMORY;
 	hold("pinned", bytes);
 	return CUDA_SUCCESS;

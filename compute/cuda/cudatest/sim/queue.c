@@ -41,8 +41,8 @@ static bool step(const frontier *goal) {
 	if (!chosen) return false;
 	struct op *op = chosen->first;
 	chosen->first = op->next;
-	if (!sticky && op->kind == COMPUTE && injected("kernel")) sticky = CUDA_ERROR_LAUNCH_FAILED;
-	if (!sticky) op->run(op);
+	if (!sticky[op->gpu] && op->kind == COMPUTE && injected("kernel", op->gpu)) sticky[op->gpu] = CUDA_ERROR_LAUNCH_FAILED;
+	if (!sticky[op->gpu]) op->run(op);
 	finished.ops[chosen - streams] = op->number;
 	free(op);
 	return true;
@@ -55,7 +55,7 @@ void maybe_advance(void) {
 static CUresult force(frontier goal) {
 	if (!reached(&goal)) pause_unlocked();
 	while (!reached(&goal)) step(config.seed ? NULL : &goal);
-	return sticky;
+	return sticky[current_gpu()];
 }
 
 static bool conflicts(const struct op *op, struct region r) {
@@ -88,6 +88,7 @@ CUresult enqueue(CUstream stream, struct op *op) {
 		return CUDA_ERROR_INVALID_HANDLE;
 	}
 	int slot = stream - streams;
+	op->gpu = current_gpu();
 	op->after = stream->tail;
 	op->number = ++stream->tail.ops[slot];
 	op->serial = ++serial;
@@ -103,7 +104,7 @@ CUresult enqueue(CUstream stream, struct op *op) {
 					note("fault race: %s on stream %d does not wait for %s on stream %d, which uses the same memory",
 						 op->function, slot, other->function, s);
 		}
-	note("op %s %u %d %zu %u", op->function, 1u << op->kind, slot, op->amount, beside);
+	note("op %s %u %d %zu %u %d", op->function, 1u << op->kind, slot, op->amount, beside, op->gpu);
 
 	*(stream->first ? &stream->last->next : &stream->first) = op;
 	stream->last = op;

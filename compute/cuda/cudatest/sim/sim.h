@@ -13,13 +13,15 @@
 // control.c
 
 extern struct config {
-	long long gpus, capability, processors, driver_version, max_pitch, memory, seed, latency_us;
-	long long fail_call, fail_signal;
+	long long gpus, capability, processors, driver_version, max_pitch, memory, integrated, seed, latency_us;
+	long long fail_call, fail_signal, fail_gpu; // fail_gpu is -1 for any
 	char fail_function[64];
 } config;
 
-// The status that every call repeats once queued work has failed.
-extern CUresult sticky;
+enum { MAX_GPUS = 8 };
+
+// The status that every call for a GPU repeats once its queued work has failed.
+extern CUresult sticky[MAX_GPUS];
 
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // FAULT logs a misuse of the API, and is the status.
@@ -27,7 +29,7 @@ void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void hold(const char *resource, long long bytes);
 void drop(const char *resource, long long bytes);
 void pause_unlocked(void);
-CUresult injected(const char *function);
+CUresult injected(const char *function, int gpu);
 
 enum needs { NOTHING, DRIVER, CONTEXT };
 CUresult enter(const char *function, enum needs needs);
@@ -44,6 +46,8 @@ void leave(const CUresult *status);
 
 extern bool initialised;
 CUcontext current_context(void);
+// current_gpu is -1 without a context.
+int current_gpu(void);
 
 // memory.c
 
@@ -58,13 +62,13 @@ struct region {
 #define DEVICE_BIT (1ull << 55)
 
 bool overlap(struct region a, struct region b);
-// device_bytes returns NULL unless all the bytes are in one allocation.
+// device_bytes returns NULL unless all the bytes are in one allocation of the current GPU.
 char *device_bytes(CUdeviceptr start, size_t bytes);
 bool reserve(long long device_bytes);
 
 // queue.c
 
-enum { MAX_STREAMS = 64, MAX_REGIONS = 3 };
+enum { MAX_STREAMS = 64, MAX_REGIONS = 8 };
 enum kind { UPLOAD, DOWNLOAD, COMPUTE };
 
 // A frontier is a point in every stream: the number of operations before it.
@@ -76,11 +80,12 @@ typedef struct {
 struct op {
 	const char *function;
 	enum kind kind;
-	size_t amount; // bytes copied, or arithmetic operations
+	size_t amount; // bytes copied, or arithmetic operations of a product
 	struct region regions[MAX_REGIONS];
 	void (*run)(struct op *);
 
 	frontier after; // what must finish first
+	int gpu;
 	unsigned number, serial;
 	struct op *next;
 };
@@ -90,5 +95,13 @@ CUresult enqueue(CUstream stream, struct op *op);
 // in_flight finds unfinished work that uses r in a conflicting way.
 struct op *in_flight(struct region r);
 void maybe_advance(void);
+
+// threads.c
+
+enum { GROUP_THREADS = 128 };
+
+// run_groups runs body once for each thread of each group. It is false if the threads of a
+// group did not all meet the same barriers.
+bool run_groups(unsigned groups, void (*body)(void));
 
 #pragma GCC visibility pop

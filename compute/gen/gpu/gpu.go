@@ -1,0 +1,50 @@
+package gpu
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gemmbatch/gemmbatch/compute/kernels/source"
+)
+
+// Write brings the folder of package source up to date. It needs NVIDIA's compiler only if a
+// kernel has changed.
+func Write(folder string) error {
+	for _, p := range precisions {
+		if err := os.WriteFile(filepath.Join(folder, "cl", "map_"+p.dtype.String()+".cl"), []byte(p.maps()), 0o666); err != nil {
+			return err
+		}
+	}
+	for _, kernel := range source.Kernels {
+		text, err := source.Assemble(os.DirFS(folder), kernel)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(folder, "ptx", kernel+".ptx")
+		if old, err := os.ReadFile(path); err == nil && strings.HasPrefix(string(old), source.Stamp(text)) {
+			continue
+		}
+		ptx, err := compile(text)
+		if err != nil {
+			return fmt.Errorf("compiling the kernel %s: %w", kernel, err)
+		}
+		if err := os.WriteFile(path, []byte(source.Stamp(text)+compact(ptx)), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compact drops the comments and the padding, which are a fifth of the text.
+func compact(ptx string) string {
+	var text strings.Builder
+	for line := range strings.Lines(ptx) {
+		line, _, _ = strings.Cut(line, "//")
+		if words := strings.Fields(line); len(words) > 0 {
+			text.WriteString(strings.Join(words, " ") + "\n")
+		}
+	}
+	return text.String()
+}
