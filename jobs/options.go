@@ -99,7 +99,7 @@ func (l *loader) options(inFile fields) (Options, error) {
 
 func setDevice(o *Options, text, _ string) error {
 	backend, numbers, indexed := strings.Cut(strings.ToLower(text), ":")
-	wrong := errors.New("must be auto, cpu, cuda or opencl, and the last two may add :N, :N,M or :all")
+	wrong := errors.New("must be auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all, or the same with opencl")
 	if gpu := backend == "cuda" || backend == "opencl"; !gpu && (indexed || backend != "auto" && backend != "cpu") {
 		return wrong
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
-	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 )
@@ -75,19 +74,6 @@ func TestRandomJobsAgreeWithNaiveEvaluation(t *testing.T) {
 	})
 }
 
-func TestRandomJobsOnSimulatedGPU(t *testing.T) {
-	sim := cudatest.New(t, cudatest.Config{Seed: 1})
-	eachRandomJob(t, 40, func(t *testing.T, g *generator, limits plan.Limits) {
-		limits.DeviceMemory, limits.Arena = pick[int64](g, 16<<10, 64<<10, 1<<20), 8*limits.Arena
-		a := g.mustPrepare(t, sim.Backend(), limits)
-		g.mustAgree(t, a, a.run(t.Context()))
-		mustPredict(t, a)
-	})
-	if err := sim.Report().Err(); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestResumedJobsGiveTheSameBits(t *testing.T) {
 	crashes := 0
 	eachRandomJob(t, 100, func(t *testing.T, g *generator, limits plan.Limits) {
@@ -100,7 +86,12 @@ func TestResumedJobsGiveTheSameBits(t *testing.T) {
 
 func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes int) {
 	t.Helper()
-	whole, broken := g.job.onCPU(t, limits), g.job.onCPU(t, limits)
+	return mustResumeOn(t, g, cpu.Backend{}, limits)
+}
+
+func mustResumeOn(t *testing.T, g *generator, backend compute.Backend, limits plan.Limits) (crashes int) {
+	t.Helper()
+	whole, broken := g.mustPrepare(t, backend, limits), g.mustPrepare(t, backend, limits)
 	g.mustAgree(t, whole, whole.run(t.Context()))
 	units := 0
 	for _, p := range whole.plan.Passes {

@@ -123,6 +123,7 @@ func (j *testJob) output(n *graph.Node, order matrix.Order) {
 // attempt is one job on one device, perhaps over several runs.
 type attempt struct {
 	backend compute.Backend
+	peers   int
 	plan    *plan.Plan
 	env     pipeline.Env
 	journal *journal
@@ -137,7 +138,7 @@ func (j *testJob) prepare(backend compute.Backend, limits plan.Limits) (*attempt
 	if limits.Device = infos[0]; limits.Memory == 0 {
 		limits.Memory = 256 << 20
 	}
-	a := &attempt{backend: backend, journal: &journal{files: map[string]matio.File{}}}
+	a := &attempt{backend: backend, peers: limits.Peers, journal: &journal{files: map[string]matio.File{}}}
 	a.env = pipeline.Env{Journal: a.journal, Meter: new(pipeline.Meter), Carried: j.carried}
 	a.env.Temporary = func() (pipeline.TemporaryFile, error) { return new(growingFile), nil }
 	for i, data := range j.inputs {
@@ -171,7 +172,16 @@ func (a *attempt) process(do func(env pipeline.Env) error) (err error) {
 	if env.Device, err = a.backend.Open(0); err != nil {
 		return err
 	}
-	return errors.Join(do(env), env.Device.Close())
+	defer func() { err = errors.Join(err, env.Device.Close()) }()
+	for i := range a.peers {
+		peer, failure := a.backend.Open(1 + i)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, peer.Close()) }()
+		env.Peers = append(env.Peers, peer)
+	}
+	return do(env)
 }
 
 func (a *attempt) run(ctx context.Context) error {

@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"os"
 	"slices"
 	"strconv"
@@ -162,7 +163,11 @@ func (all options) requests(o jobs.Options) (words []string) {
 	}
 	if _, gpus := all.perTask("gpu"); o.Device.Backend == "cuda" && !gpus &&
 		!all.has("gres", "gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket") {
-		words = append(words, "--gres=gpu:1")
+		count := 1
+		if d := o.Device; d.Peers != 0 { // an allocation's GPUs are numbered from 0
+			count = max(d.Index+1, bits.Len64(d.Peers))
+		}
+		words = append(words, fmt.Sprint("--gres=gpu:", count))
 	}
 	return words
 }

@@ -1,0 +1,111 @@
+package pipeline_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/opencl"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+)
+
+// described is a back end whose first device is planned for as change leaves it.
+type described struct {
+	compute.Backend
+	change func(*compute.Info)
+}
+
+func (d described) Devices() ([]compute.Info, error) {
+	infos, err := d.Backend.Devices()
+	if err == nil {
+		d.change(&infos[0])
+	}
+	return infos, err
+}
+
+// onlyMultiplying is a device that has no kernels.
+func onlyMultiplying(b compute.Backend) compute.Backend {
+	return described{b, func(info *compute.Info) { info.KernelRate = 0 }}
+}
+
+// sluggish makes small jobs worth what large ones are: several devices, and copies that stay there.
+func sluggish(b compute.Backend) compute.Backend {
+	return described{b, func(info *compute.Info) {
+		info.LinkRate, info.KernelRate = info.LinkRate/1e3, info.KernelRate/1e3
+		for t := range info.Rates {
+			info.Rates[t] /= 1e4
+		}
+	}}
+}
+
+// onEachGPU runs a test on simulated machines, which must see no fault.
+func onEachGPU(t *testing.T, test func(t *testing.T, backend compute.Backend, peers int)) {
+	plain := func(b compute.Backend) compute.Backend { return b }
+	for name, machine := range map[string]struct {
+		describe func(compute.Backend) compute.Backend
+		peers    int
+	}{
+		"one": {plain, 0}, "sluggish": {sluggish, 0}, "three": {sluggish, 2},
+		"only multiplying": {onlyMultiplying, 0}, "two that only multiply": {func(b compute.Backend) compute.Backend { return onlyMultiplying(sluggish(b)) }, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim := cudatest.New(t, cudatest.Config{Seed: 1, GPUs: 1 + machine.peers})
+			test(t, machine.describe(sim.Backend()), machine.peers)
+			if err := sim.Report().Err(); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+// onGPU gives a random job a device that may hold only a small part of its operands.
+func onGPU(g *generator, limits plan.Limits, peers int) plan.Limits {
+	limits.DeviceMemory, limits.Arena, limits.Peers = pick[int64](g, 32<<10, 64<<10, 1<<20), 8*limits.Arena, peers
+	return limits
+}
+
+func mustRunRandomJobs(t *testing.T, count int, backend compute.Backend, peers int) {
+	eachRandomJob(t, count, func(t *testing.T, g *generator, limits plan.Limits) {
+		a := g.mustPrepare(t, backend, onGPU(g, limits, peers))
+		g.mustAgree(t, a, a.run(t.Context()))
+		mustPredict(t, a)
+	})
+}
+
+func TestRandomJobsOnSimulatedGPUs(t *testing.T) {
+	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) { mustRunRandomJobs(t, 40, backend, peers) })
+}
+
+func TestRandomJobsOnPoCL(t *testing.T) {
+	infos, err := opencl.Backend{}.Devices()
+	if err == nil && slices.ContainsFunc(infos, func(info compute.Info) bool { return info.GPU }) {
+		err = errors.New("the first OpenCL device is a GPU")
+	}
+	need.That(t, "pocl", err)
+	mustRunRandomJobs(t, 25, opencl.Backend{}, 0)
+}
+
+func TestResumedJobsGiveTheSameBitsOnGPUs(t *testing.T) {
+	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
+		crashes := 0
+		eachRandomJob(t, 12, func(t *testing.T, g *generator, limits plan.Limits) {
+			crashes += mustResumeOn(t, g, backend, onGPU(g, limits, peers))
+		})
+		if crashes < 12 {
+			t.Errorf("only %d crashes", crashes)
+		}
+	})
+}
+
+func TestRandomJobsInSharesOnGPUs(t *testing.T) {
+	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
+		eachRandomJob(t, 8, func(t *testing.T, g *generator, limits plan.Limits) {
+			limits.Shares = 2 + g.IntN(3)
+			a := g.mustPrepare(t, backend, onGPU(g, limits, peers))
+			g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
+		})
+	})
+}
