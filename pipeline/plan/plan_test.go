@@ -36,6 +36,11 @@ type bound struct {
 // bind makes a job whose output is the last of the steps.
 func bind(t testing.TB, inputs shapes, steps ...string) bound {
 	t.Helper()
+	return bindAs(t, matrix.Float32, inputs, steps...)
+}
+
+func bindAs(t testing.TB, dtype matrix.DType, inputs shapes, steps ...string) bound {
+	t.Helper()
 	var text strings.Builder
 	text.WriteString("inputs:\n")
 	for name := range inputs {
@@ -56,7 +61,7 @@ func bind(t testing.TB, inputs shapes, steps ...string) bound {
 	}
 	var b bound
 	for _, in := range job.Inputs {
-		b.headers = append(b.headers, matio.Header{Shape: matio.Shape{Rows: inputs[in.Name][0], Cols: inputs[in.Name][1], Rank: 2, DType: matrix.Float32}})
+		b.headers = append(b.headers, matio.Header{Shape: matio.Shape{Rows: inputs[in.Name][0], Cols: inputs[in.Name][1], Rank: 2, DType: dtype}})
 	}
 	if b.graph, _, err = job.Bind(b.headers); err != nil {
 		t.Fatal(err)
