@@ -71,7 +71,7 @@ func (w *worker) stepOnDevice(in *program.Instruction, at matrix.Rect) error {
 		}
 		return w.cross(in)
 	case program.AddRows:
-		all := matrix.Rect{Rows: sources[1].Cols, Cols: in.Total.Cols}
+		all := matrix.Rect{Cols: in.Total.Cols}
 		if err := w.openSums(in.Total, all); err != nil {
 			return err
 		}
@@ -116,9 +116,7 @@ func (w *worker) stateOnDevice(t *program.Total, first, cols int) compute.Tile {
 
 // sumsOnDevice is the columns of a product's total that go with a piece of its subtotal.
 func (w *worker) sumsOnDevice(t *program.Total, piece matrix.Rect) compute.Tile {
-	sums := w.stateOnDevice(t, piece.Col-w.firstCol, piece.Cols)
-	sums.Layout = matrix.Dense(matrix.Float64, piece.Rows, piece.Cols, matrix.ColMajor)
-	return sums
+	return asSums(w.stateOnDevice(t, piece.Col-w.firstCol, piece.Cols))
 }
 
 // openSums empties those sums, if nothing has been added to them yet.
@@ -129,9 +127,11 @@ func (w *worker) openSums(t *program.Total, piece matrix.Rect) error {
 	return w.queue().Fill(w.sumsOnDevice(t, piece), 0)
 }
 
-// copyTotals moves the first columns of the totals that are on the GPU between there and the
-// worker's state, with its upload or its download.
-func (w *worker) copyTotals(cols int, copy func(host matrix.View, device compute.Tile) error) error {
+// copier copies one way between the host and a GPU.
+type copier func(host matrix.View, device compute.Tile) error
+
+// copyTotals moves the first columns of the totals that are on the GPU between there and the worker's state.
+func (w *worker) copyTotals(cols int, copy copier) error {
 	for _, t := range w.pass.plan.Totals {
 		if t.Space != program.Device {
 			continue

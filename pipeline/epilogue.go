@@ -48,15 +48,7 @@ func (t *tiling) closeBand(last tiles.Step) error {
 	if !last.ClosesBand {
 		return nil
 	}
-	return t.alone(func(w *worker) error { return w.copyTotals(last.Tile.Cols, w.download) })
-}
-
-// alone has one finisher do something.
-func (t *tiling) alone(do func(w *worker) error) error {
-	w := t.finishers[0]
-	defer t.pass.counts.take(&w.tally)
-	w.tally.startClock()
-	return do(w)
+	return t.finishers[0].alone(func(w *worker) error { return w.copyTotals(last.Tile.Cols, w.download) })
 }
 
 // sums is where the subtotals of a tile are added up.
@@ -86,7 +78,7 @@ func (t *tiling) storeSubtotal(ctx context.Context, done subtotal) error {
 func (t *tiling) addUp(ctx context.Context, step tiles.Step, c compute.Tile) error {
 	sums, first := t.sums(step.Tile), !t.plan.InsideTile(step.Unit)
 	if t.plan.Epilogue.External.Space == program.Device {
-		return t.alone(func(w *worker) error {
+		return t.finishers[0].alone(func(w *worker) error {
 			return w.await(computing, kernels.Queue{Stream: w.stream}.AddUp(sums, c, first))
 		})
 	}
@@ -120,7 +112,7 @@ func (t *tiling) emit(ctx context.Context, step tiles.Step, c compute.Tile) erro
 	var err error
 	switch {
 	case step.Diagonal && tile.Space == program.Device:
-		err = t.alone(func(w *worker) error { return w.await(computing, kernels.Queue{Stream: w.stream}.Mirror(c)) })
+		err = t.finishers[0].alone(func(w *worker) error { return w.await(computing, kernels.Queue{Stream: w.stream}.Mirror(c)) })
 	case t.plan.Triangle && !step.Diagonal:
 		err = emit(step.Tile.T(), c.T())
 	}

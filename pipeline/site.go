@@ -12,6 +12,8 @@ type site struct {
 	buffer compute.Buffer
 	team   compute.Stream
 	events []compute.Event
+	// clerk looks after the totals of a sweep.
+	clerk *worker
 }
 
 // openSites takes the plan's memory on each device.
@@ -30,6 +32,15 @@ func (r *run) openSites() (err error) {
 // tile is a room, that much further on.
 func (s *site) tile(room program.Room, offset int) compute.Tile {
 	return compute.Tile{Layout: room.Layout, Buffer: s.buffer, Offset: room.Offset + offset}
+}
+
+// hireClerk readies the clerk for a pass.
+func (s *site) hireClerk(p *pass) (*worker, error) {
+	if s.clerk == nil {
+		s.clerk = &worker{site: s}
+	}
+	s.clerk.pass = p
+	return s.clerk, crew{s.clerk}.equip()
 }
 
 // takeEvents returns that many events for the use of one pass.

@@ -72,7 +72,12 @@ func (p *pass) uploadWhole(ctx context.Context, v *program.Value) error {
 	})
 }
 
-// stage copies between a tile and memory that is not pinned, for a checkpoint.
+// stager copies to that space for a checkpoint, which is not counted as traffic.
+func (w *worker) stager(to program.Space) copier {
+	return func(host matrix.View, device compute.Tile) error { return w.stage(host, device, to) }
+}
+
+// stage copies between a tile and memory that need not be pinned.
 func (w *worker) stage(host matrix.View, device compute.Tile, to program.Space) error {
 	staging, err := w.pass.run.staging()
 	if err != nil {

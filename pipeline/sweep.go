@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"io"
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -17,36 +16,18 @@ type sweeping struct {
 	pass  *pass
 	plan  *sweep.Sweep
 	units program.Span
-	taken atomic.Int64
-	// spare has the parts that no unit is using. It is nil if there are no totals.
-	spare  chan []byte
+	// The devices take the units in turn. Taken counts those of each that lanes have begun, and
+	// spare has its parts that no unit is using. That is nil if there are no totals.
+	taken  []atomic.Int64
+	spare  []chan part
 	done   chan doneUnit
 	tables tables
 }
 
 type doneUnit struct {
 	number int
-	part   []byte
+	part   part
 	census census
-}
-
-func (s *sweeping) part(i int) []byte {
-	state := s.plan.Memory.State
-	return s.pass.run.arena[state.Start+(1+i)*state.Len:][:len(s.pass.totals)]
-}
-
-func (*sweeping) carried(int) []byte { return nil }
-
-func (s *sweeping) conclude() error {
-	return s.pass.writeTotals(s.pass.totals, program.Span{Len: allColumns}, &s.pass.run.census)
-}
-
-func (s *sweeping) merge(state io.Reader) error {
-	_, err := io.ReadFull(state, s.part(0))
-	if err == nil {
-		s.pass.plan.Totals.Drain(s.pass.totals, s.part(0))
-	}
-	return err
 }
 
 func (s *sweeping) compute(ctx context.Context, units program.Span) error {
@@ -58,51 +39,57 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
 		return s.tables.explain(err)
 	}
-	sites := s.pass.run.sites[:min(len(s.pass.run.sites), len(lanes))]
+	sites := s.pass.run.sites[:s.plan.Devices]
 	if err := together(ctx, len(sites), func(ctx context.Context, i int) error { return s.loadResidents(ctx, lanes.at(sites[i])) }); err != nil {
 		return err
 	}
 	s.pass.counts.take(&tally{progress: float64(s.plan.Starts[units.Start]) / float64(s.plan.Program.Rows)})
-	s.units, s.done = units, make(chan doneUnit, units.Len)
-	if parts := s.plan.Memory.Parts; parts > 0 {
-		s.spare = make(chan []byte, parts)
-		for i := range min(parts, max(units.Len, 1)) {
-			s.pass.plan.Totals.Reset(s.part(i))
-			s.spare <- s.part(i)
-		}
+	s.units, s.done, s.taken = units, make(chan doneUnit, units.Len), make([]atomic.Int64, len(sites))
+	if s.plan.Memory.Parts > 0 {
+		s.makeParts()
 	}
-	return together(ctx, 1+len(lanes), func(ctx context.Context, i int) error {
+	if err := s.openWholes(); err != nil {
+		return err
+	}
+	err = together(ctx, 1+len(lanes), func(ctx context.Context, i int) error {
 		if i == len(lanes) {
 			return s.combine(ctx)
 		}
 		w := lanes[i]
 		w.prepare(s.plan.Program)
 		w.firstCol, w.work = 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
-		w.deviceTotals = w.deviceOffset + s.plan.Memory.DeviceState
 		appenders := s.tables.join(w)
-		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders)), appenders.close())
+		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders, i%len(sites))), appenders.close())
 	})
+	if err != nil {
+		return err
+	}
+	return s.eachClerk(func(w *worker) error { return w.copyTotals(allColumns, w.download) })
 }
 
-func (s *sweeping) runLane(ctx context.Context, w *worker, appenders appenders) (err error) {
+func (s *sweeping) runLane(ctx context.Context, w *worker, appenders appenders, device int) (err error) {
+	devices := s.plan.Devices
+	first := s.units.Start + (device+devices-s.units.Start%devices)%devices
 	for {
 		// Taking the part first means that the earliest unit always has one.
+		var p part
 		if s.spare != nil {
-			if w.totals, _, err = receive(ctx, s.spare); err != nil {
+			if p, _, err = receive(ctx, s.spare[device]); err != nil {
 				return err
 			}
 		}
-		unit := s.units.Start + int(s.taken.Add(1)-1)
+		unit := first + devices*int(s.taken[device].Add(1)-1)
 		if unit >= s.units.End() {
 			if s.spare != nil {
-				s.spare <- w.totals
+				s.spare[device] <- p
 			}
 			return nil
 		}
+		w.totals, w.deviceTotals = p.host, p.device
 		if err := s.runUnit(ctx, w, appenders, unit); err != nil {
 			return err
 		}
-		s.done <- doneUnit{unit, w.totals, w.tally.census.take()}
+		s.done <- doneUnit{unit, p, w.tally.census.take()}
 	}
 }
 
@@ -134,9 +121,6 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 	if err := w.emptySubtotals(); err != nil {
 		return err
 	}
-	if err := w.copyTotals(allColumns, w.download); err != nil {
-		return err
-	}
 	return w.finishQueued()
 }
 
@@ -154,8 +138,9 @@ func (s *sweeping) combine(ctx context.Context) error {
 		}
 		delete(early, next)
 		if s.pass.run.census.add(unit.census); s.spare != nil {
-			s.pass.plan.Totals.Drain(s.pass.totals, unit.part)
-			s.spare <- unit.part
+			if err := s.drain(next%s.plan.Devices, unit.part); err != nil {
+				return err
+			}
 		}
 		next++
 		if err := s.pass.completed(next); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -82,7 +81,7 @@ func (t *tiled) inOrder(last tiles.Step, counted *census) error {
 // copyState moves what a GPU carries from one unit to the next between there and a checkpoint.
 func (t *tiled) copyState(on *tiling, to program.Space) error {
 	w, r := on.finishers[0], t.pass.run
-	stage := func(host matrix.View, device compute.Tile) error { return w.stage(host, device, to) }
+	stage := w.stager(to)
 	if !on.opening {
 		if err := w.copyTotals(t.plan.Cols, stage); err != nil {
 			return err

@@ -91,6 +91,13 @@ func (w *worker) reader(v *program.Value) matio.Reader {
 	return w.readers[v]
 }
 
+// alone counts what the worker does outside a crew.
+func (w *worker) alone(do func(w *worker) error) error {
+	defer w.pass.counts.take(&w.tally)
+	w.tally.startClock()
+	return do(w)
+}
+
 // crew is workers that share a tile among them.
 type crew []*worker
 

@@ -164,10 +164,8 @@ func (p *planner) saving(d *draft.Draft) float64 {
 	for _, m := range d.Members[1:] {
 		t, product := m.Ref.Term, p.multiplying(m.Ref.Term)
 		w.Add(1.1, &product)
-		w.Add(1, &cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()})
-		for _, panel := range m.Panels {
-			w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
-		}
+		loading := p.loading(d, m)
+		w.Add(1, &loading)
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
 		}
@@ -181,6 +179,20 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		}
 	}
 	return p.machine.Seconds(w, p.machine.Full())
+}
+
+// loading is roughly the work of bringing a member its operands in a pass of its own.
+func (p *planner) loading(d *draft.Draft, m draft.Member) cost.Work {
+	shares := float64(p.machine.Shares)
+	if p.budget.Kernels() { // which make the operands from whatever is stored
+		bytes := d.SourceBytes(m.Ref.Term)
+		return cost.Work{cost.Wake: 4, cost.Trip: 4, cost.Read: bytes * shares, cost.Link: bytes}
+	}
+	w := cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()}
+	for _, panel := range m.Panels {
+		w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
+	}
+	return w
 }
 
 func (p *planner) commit(o option) *Pass {

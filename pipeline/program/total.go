@@ -15,7 +15,7 @@ type Total struct {
 	// State is the total's bytes within the state of the pass.
 	State Span
 	// Space is where it is built up. On the Device its bytes are DeviceState, within the
-	// state there, and they are downloaded when a unit or a band ends.
+	// state there, and they are downloaded when a sweep or a band ends.
 	Space       Space
 	DeviceState Span
 	// Subtotal, for a product, is where a worker adds panels up before it moves them to
@@ -77,11 +77,19 @@ func (t *Total) Sums(state []byte) matrix.View { return t.Form.(Sums).view(t.In(
 type Totals []*Total
 
 // Bytes is the size of their state, once it is placed.
-func (ts Totals) Bytes() int {
-	if len(ts) == 0 {
-		return 0
+func (ts Totals) Bytes() (end int) {
+	for _, t := range ts {
+		end = max(end, t.State.End())
 	}
-	return ts[len(ts)-1].State.End()
+	return end
+}
+
+// BySpace sorts them by where they are built up.
+func (ts Totals) BySpace() (sorted [Spaces]Totals) {
+	for _, t := range ts {
+		sorted[t.Space] = append(sorted[t.Space], t)
+	}
+	return sorted
 }
 
 // Reset empties a state.
@@ -106,15 +114,21 @@ func (ts Totals) Place(cols int) {
 	ts.layOut(cols, func(t *Total, state [Spaces]Span) { t.State, t.DeviceState = state[Host], state[Device] })
 }
 
+// layOut puts the host's totals first, so that they can have a state to themselves.
 func (ts Totals) layOut(cols int, place func(*Total, [Spaces]Span)) (sizes [Spaces]int) {
 	var shelves Shelves
-	for _, t := range ts {
-		var state [Spaces]Span
-		for space := range t.Space + 1 {
-			state[space] = shelves[space].Take(min(cols, t.Cols) * t.Form.ColumnBytes())
-			sizes[space] = state[space].End()
+	for home := range Spaces {
+		for _, t := range ts {
+			if t.Space != home {
+				continue
+			}
+			var state [Spaces]Span
+			for space := range home + 1 {
+				state[space] = shelves[space].Take(min(cols, t.Cols) * t.Form.ColumnBytes())
+				sizes[space] = state[space].End()
+			}
+			place(t, state)
 		}
-		place(t, state)
 	}
 	return sizes
 }

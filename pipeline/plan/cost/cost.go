@@ -134,7 +134,8 @@ func (m Machine) Multiplying(flops float64, t matrix.DType) float64 {
 func (m Machine) Start(workers int, n budget.Need) float64 {
 	// Memory that is paid for still costs a little, so that no pass takes it for nothing.
 	arena, before := float64(n.Arenas[program.Host]), float64(m.budget.Peak.Arenas[program.Host])
-	return m.Seconds(Work{Wake: float64(workers), Touch: float64(m.Shares) * (max(0, arena-before) + arena/16)}, Alone)
+	// So does a GPU's, which others may want.
+	return m.Seconds(Work{Kernel: 2 * float64(n.Arenas[program.Device]), Wake: float64(workers), Touch: float64(m.Shares) * (max(0, arena-before) + arena/16)}, Alone)
 }
 
 // Spill is the time to write that many bytes of an intermediate, or to read them.

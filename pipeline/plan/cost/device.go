@@ -77,3 +77,20 @@ func (m Machine) ByElement(p *program.Program) float64 {
 	}
 	return m.Seconds(w, m.Full())
 }
+
+// Fetching is the work of downloading the totals that are on a GPU, and of storing their results.
+func Fetching(totals program.Totals) (w Work) {
+	for _, t := range totals {
+		if t.Space != program.Device {
+			continue
+		}
+		bytes := float64(t.Cols) * float64(t.Form.ColumnBytes())
+		w.Add(1, &Work{Link: bytes, Memory: bytes})
+		for _, result := range t.Results {
+			if result.Access.Value.Place.InFile() {
+				w[Write] += result.Term.Ref().Bytes()
+			}
+		}
+	}
+	return w
+}

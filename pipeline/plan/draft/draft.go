@@ -98,6 +98,19 @@ func (d *Draft) sources(m Member, visit func(term.Ref)) {
 	}
 }
 
+// SourceBytes is the size of the values that a term's operands are made from.
+func (d *Draft) SourceBytes(t *term.Term) (bytes float64) {
+	seen := map[*term.Term]bool{}
+	for _, operand := range t.Operands {
+		d.agenda.sources(operand, func(r term.Ref) {
+			if !seen[r.Term] {
+				seen[r.Term], bytes = true, bytes+r.Bytes()
+			}
+		})
+	}
+	return bytes
+}
+
 func (d *Draft) ready(r term.Ref) bool { return d.agenda.items[r.Term.ID].ready }
 
 // bestWay is the way of joining that shares the most data with the pass.

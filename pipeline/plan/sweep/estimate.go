@@ -45,11 +45,17 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 	s.addChunks(&w, c)
 	s.addProducts(&w, c, panels)
 
-	whole = s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: threads, Turns: active, GPUs: min(active, float64(s.budget.Devices))})
-	if s.onDevice { // a GPU can finish units faster than one thread adds them up
-		whole *= max(1, float64(c.lanes)*s.drainSeconds(c)/longestUnit)
+	pace := cost.Pace{Threads: threads, Multiplying: threads, Turns: active, GPUs: min(active, float64(c.devices))}
+	if each := active / pace.GPUs; s.onDevice { // a few lanes are enough to keep a GPU and its link busy
+		pace.Turns = min(float64(panels)/pace.GPUs, each*each)
 	}
+	whole = s.machine.Seconds(w, pace)
 	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
+	if state := float64(c.memory.DeviceState.Len); state > 0 {
+		fetching := cost.Fetching(s.code.Totals)
+		fetching.Add(float64(c.devices-1), &cost.Work{cost.Link: state, cost.Memory: 2 * state})
+		around += s.machine.Seconds(fetching, cost.Alone)
+	}
 	around += s.machine.Seconds(s.spooling, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
 }
@@ -85,6 +91,10 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 			w[cost.Cache] += visits * standing
 			revisited += visits * standing
 		}
+	}
+	if s.onDevice { // what crosses the link goes through memory however short the panels are
+		w[cost.Memory] += s.effort.Moved / 2
+		return
 	}
 	beyond := func(cache float64) float64 { return max(0, 1-cache/float64(hot+1)) }
 	w[cost.Cache] += (s.effort.Moved + 2*revisited) * beyond(cost.CacheBytes)
@@ -129,9 +139,9 @@ func (s *search) addGathering(w *cost.Work, c candidate) {
 
 // drainSeconds is the time to add a unit's totals to the pass's.
 func (s *search) drainSeconds(c candidate) float64 {
-	w := cost.Work{cost.Memory: 2 * float64(c.memory.State.Len)}
+	w := cost.Work{cost.Memory: 2 * float64(c.memory.Part.Len)}
 	if s.onDevice { // the lane also waits for the GPU to run dry
-		w[cost.Link], w[cost.Trip] = float64(c.memory.State.Len), 4
+		w[cost.Kernel], w[cost.Trip] = 4*float64(c.memory.DeviceState.Len), 4
 	}
 	return s.machine.Seconds(w, cost.Alone)
 }

@@ -25,6 +25,7 @@ type search struct {
 	effort  *cost.Effort
 	// onDevice is set if a GPU runs any of the program.
 	onDevice bool
+	totals   [program.Spaces]program.Totals
 	// length is the number of rows, and block the height of panels if a member dictates it.
 	length, block int
 	// compressed is the register that such an input arrives in, and chunks has the rows
@@ -47,10 +48,10 @@ type search struct {
 
 // candidate is one way to run the sweep.
 type candidate struct {
-	lanes  int
-	piece  program.Piece
-	memory Memory
-	need   budget.Need
+	lanes, devices int
+	piece          program.Piece
+	memory         Memory
+	need           budget.Need
 }
 
 // Propose chooses the lanes and the panel of a sweep. It is nil if none fits.
@@ -71,6 +72,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 		}
 	}
 	s.code = pass.Sweep()
+	s.totals = s.code.Totals.BySpace()
 	s.effort, s.below, s.onDevice = s.machine.Effort(s.code.Program), pass.Shelves(), s.code.Program.Uses(program.Device)
 	if !s.findChunks(d.Seed().Ref, setting) {
 		return nil
@@ -89,7 +91,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	s.code.Program.Place(best.piece)
 	s.code.Totals.Place(math.MaxInt)
 	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
-	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline, s.code.Totals, min(best.lanes, b.Devices)}
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spools, best.lanes, best.memory, s.cutUnits(best, seconds), s.totals, best.devices, outline}
 	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
 	proposal.Scratch = s.spilt
 	return proposal
@@ -98,7 +100,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 func (s *search) best() (best candidate, least float64) {
 	least = math.Inf(1)
 	windows, heights := s.windows(), s.heights()
-	for lanes := s.budget.Lanes; lanes > 0; lanes /= 2 {
+	for lanes := s.budget.Lanes; lanes > 0; lanes = s.fewer(lanes) {
 		for _, window := range windows {
 			for _, rows := range heights {
 				c := s.widest(s.layOut(lanes, rows, max(rows, window)))
@@ -118,6 +120,14 @@ func (s *search) best() (best candidate, least float64) {
 		}
 	}
 	return best, least
+}
+
+// fewer is the next number of lanes to try. Each device has as many, or else one has the only one.
+func (s *search) fewer(lanes int) int {
+	if devices := s.budget.Devices; lanes > devices {
+		return lanes / devices / 2 * devices
+	}
+	return min(1, lanes-1)
 }
 
 // findChunks notes how a compressed input is cut. It is false if the sweep would
@@ -227,19 +237,23 @@ func (s *search) widest(c candidate) candidate {
 }
 
 func (s *search) layOut(lanes, rows, window int) candidate {
-	c := candidate{lanes: lanes, piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
+	c := candidate{lanes: lanes, devices: min(lanes, s.budget.Devices), piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
 	lane, all, m := s.code.Program.Measure(c.piece), s.below, &c.memory
 	m.Work = lane[program.Host].Take(s.workBytes)
-	state := s.code.Totals.Measure(math.MaxInt)
-	m.DeviceState = lane[program.Device].Take(state[program.Device]).Start
 	lane = lane.Union(s.loading)
-	for space, count := range [...]int{program.Host: lanes, program.Device: round.DivUp(lanes, s.budget.Devices)} {
+	for space, count := range [...]int{program.Host: lanes, program.Device: lanes / c.devices} {
 		m.Lane[space] = all[space].TakeEach(count, int(lane[space]))
 	}
+	state, wholes := s.code.Totals.Measure(math.MaxInt), 1
 	if len(s.code.Totals) > 0 {
-		m.Parts = 2*lanes - 1
+		m.Parts = 2*lanes/c.devices - 1
 	}
-	m.State = all[program.Host].TakeEach(1+m.Parts, state[program.Host])
+	if state[program.Device] > 0 { // merging the state of a share takes a second one
+		wholes = max(c.devices, min(2, s.machine.Shares))
+	}
+	m.State = all[program.Host].TakeEach(wholes, state[program.Host])
+	m.Part = all[program.Host].TakeEach(c.devices*m.Parts, s.totals[program.Host].Measure(math.MaxInt)[program.Host])
+	m.DeviceState = all[program.Device].TakeEach(1+m.Parts, state[program.Device])
 	c.need = budget.Need{Arenas: all, Heap: lanes*(s.heap+s.tablesHeap(window)) + budget.ResultsHeap(s.code.Totals)}
 	if s.crosses() || len(s.code.Residents) > 0 || s.onDevice {
 		c.need.Streams = lanes

@@ -19,26 +19,26 @@ type Sweep struct {
 	Memory    Memory
 	// Starts has the first row of each unit, and then the number of rows.
 	Starts []int
+	// Totals has those in each space.
+	Totals [program.Spaces]program.Totals
+	// Devices take the units in turn, and each has as many of the lanes.
+	Devices int
 
 	outline method.Outline
-	totals  program.Totals
-	// devices is how many have lanes.
-	devices int
 }
 
 // Memory is where a sweep's parts lie.
 type Memory struct {
-	// Lane is the first lane's memory in each space. The other lanes' follow: on a GPU, those
-	// that it has. Lanes are dealt to the GPUs in turn.
+	// Lane is the first lane's memory in each space. The other lanes' follow: on a GPU, its own.
 	Lane [program.Spaces]program.Span
 	// Work is the space for factoring a panel, within a lane's memory.
 	Work program.Span
-	// State has the totals. Parts more of that size follow, each for the totals of one
-	// unit, which are added to the first in order of unit.
+	// State has the totals. If GPUs have some, one more of that size follows for each further GPU.
 	State program.Span
-	Parts int
-	// DeviceState is where a lane builds up a unit's totals, within its memory on a GPU.
-	DeviceState int
+	// Each device has that many Parts, for the totals of one unit each, which are added up in order
+	// of unit. On the host Part is the first. On a GPU they follow its DeviceState, and are as large.
+	Parts             int
+	Part, DeviceState program.Span
 }
 
 // Units implements method.Method.
@@ -59,7 +59,7 @@ func (s *Sweep) Boundaries() iter.Seq2[int, float64] {
 func (s *Sweep) Programs() iter.Seq2[*program.Program, float64] {
 	return func(yield func(*program.Program, float64) bool) {
 		for _, r := range s.Residents {
-			if !yield(r.Program, float64(s.devices)) {
+			if !yield(r.Program, float64(s.Devices)) {
 				return
 			}
 		}

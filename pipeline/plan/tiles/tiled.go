@@ -48,11 +48,12 @@ func (t *Tiled) landsSubtotals() bool {
 
 // tiler is the judge of a Tiled.
 type tiler struct {
-	feeder *feeder
-	code   compile.Assembly
-	effort *cost.Effort
-	heap   int
-	strip  int
+	feeder   *feeder
+	code     compile.Assembly
+	effort   *cost.Effort
+	heap     int
+	strip    int
+	fetching cost.Work
 	// dtype is that of the factors, and order that of a tile.
 	dtype matrix.DType
 	order matrix.Order
@@ -90,7 +91,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 		}
 	}
 	t.code = pass.Epilogue(dtype, t.order, space)
-	t.strip = setting.Budget.StripOf(t.code.Program)
+	t.strip, t.fetching = setting.Budget.StripOf(t.code.Program), cost.Fetching(t.code.Totals)
 	m := setting.Machine
 	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
 	for _, in := range t.code.Program.Instructions {
@@ -219,6 +220,7 @@ func (t *tiler) estimate(c *tiling) float64 {
 		moving = cost.Kernel
 		pieces := t.effort.Pieces(max(float64(down*across), tile.Elements()/float64(t.strip)))
 		w.Add(1, &pieces)
+		w.Add(1, &t.fetching)
 		w.Add(1, &cost.Work{cost.Memory: storing[cost.Link] / 2, cost.Launch: g.steps(), cost.Trip: float64(g.Units())})
 	} else if c.landsSubtotals() {
 		w[cost.Link] += float64(g.subtotals()) * tile.Elements() * float64(c.C.DType.Size())
