@@ -116,6 +116,7 @@ func (m Machine) Seconds(w Work, pace Pace) float64 {
 	link, device := 0.0, w[Multiply]/site.Multipliers(pace.Multiplying)
 	if !info.Shared {
 		gpus := max(1, pace.GPUs)
+		serial += w[Trip] * profile[Launch] // the driver takes one call at a time
 		link = w[Link]/info.LinkRate/gpus + w[Trip]*profile[Trip]/pace.Turns
 		device = (device + w[Kernel]/cmp.Or(info.KernelRate, usualLinks*info.LinkRate) + w[Launch]*profile[Launch]) / gpus
 	}
