@@ -28,6 +28,9 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 			t.Run("placed copies", r.with(checkPlacedCopies))
 		}
 	})
+	if info.KernelRate > 0 {
+		t.Run("kernels", func(t *testing.T) { RunKernels(t, open, false) })
+	}
 	for _, dtype := range slices.Sorted(maps.Keys(info.Rates)) {
 		t.Run(dtype.String(), func(t *testing.T) {
 			r := newRig(t, open)
@@ -41,7 +44,7 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 				t.Run("subnormals", r.with(checkSubnormals))
 				t.Run("identity", r.with(checkIdentity))
 			}
-			if dtype == dtype.Float() && info.Shared {
+			if dtype == dtype.Float() {
 				t.Run("distances", r.with(checkDistances))
 				t.Run("uniform", r.with(checkUniform))
 			}

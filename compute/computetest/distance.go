@@ -33,6 +33,9 @@ func checkUniform(r rig) {
 	r.randomize(row)
 	r.randomize(column)
 	for _, distance := range []bool{false, true} {
+		if !distance && !r.info.Shared { // cuBLAS chooses its order by the shape
+			continue
+		}
 		var first float64
 		for i, shape := range [][2]int{{1, 1}, {1, 37}, {21, 2}, {35, 3}, {130, 133}} {
 			for orders := i % 3; orders < 8; orders += 3 {

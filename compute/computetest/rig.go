@@ -22,6 +22,7 @@ type rig struct {
 	dtype  matrix.DType // of the operands
 	stream compute.Stream
 	rand   *rand.Rand
+	brief  bool
 }
 
 func newRig(t *testing.T, open func(*testing.T) compute.Device) rig {
@@ -82,11 +83,16 @@ type block struct {
 
 // newBlock allocates a block. Without a margin it starts and ends with its allocation.
 func (r rig) newBlock(dtype matrix.DType, rows, cols int, order matrix.Order, margin bool) block {
-	layout := matrix.Dense(dtype, rows, cols, order)
 	step := dtype.Size()
 	if !r.info.Shared {
 		step = compute.TileAlign
 	}
+	return r.placeBlock(matrix.Dense(dtype, rows, cols, order), step, margin)
+}
+
+// placeBlock is newBlock with an offset and a stride that are multiples of step bytes.
+func (r rig) placeBlock(layout matrix.Layout, step int, margin bool) block {
+	dtype := layout.DType
 	stride := round.Up(layout.LineLen()*dtype.Size(), step)
 	var offset int
 	if margin {

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"unsafe"
@@ -42,9 +41,6 @@ func (s *stream) Gemm(g compute.Gemm) error {
 		if err := s.device.checkGemm(g); err != nil {
 			return err
 		}
-		if err := s.startBLAS(); err != nil {
-			return err
-		}
 		edge, depth, multiply := maxEdge, compute.MaxBlock, s.multiplyFloats
 		switch g.A.DType {
 		case matrix.Int8:
@@ -52,6 +48,11 @@ func (s *stream) Gemm(g compute.Gemm) error {
 		case matrix.Float64:
 			depth = maxEdge
 		default:
+		}
+		if g.Distance {
+			multiply = s.distances
+		} else if err := s.startBLAS(); err != nil {
+			return err
 		}
 		for part := range g.Parts(edge, depth) {
 			if err := multiply(part); err != nil {
@@ -65,9 +66,7 @@ func (s *stream) Gemm(g compute.Gemm) error {
 func (d *device) checkGemm(g compute.Gemm) error {
 	m, n, k := g.Dims()
 	switch t := g.A.DType; {
-	case g.Distance:
-		return errors.New("the device cannot compute distances: use --device cpu")
-	case d.info.Rates[t] == 0 || g.B.DType != t || g.C.DType != compute.SumType(t):
+	case d.info.Rates[t] == 0 || g.B.DType != t || g.C.DType != compute.SumType(t) || g.Distance && t != g.C.DType:
 		return fmt.Errorf("cannot multiply %v by %v into %v", t, g.B.DType, g.C.DType)
 	case g.A.Rows != m || g.B.Rows != k || g.B.Cols != n || min(m, n, k) < 1 || g.C.Order != matrix.ColMajor:
 		return fmt.Errorf("cannot multiply %+v by %+v into %+v", g.A.Layout, g.B.Layout, g.C.Layout)
@@ -106,6 +105,8 @@ func (s *stream) multiplyFloats(g compute.Gemm) error {
 	}
 	return s.gemmEx(g)
 }
+
+func (s *stream) distances(g compute.Gemm) error { return s.queue().Distances(g) }
 
 func (s *stream) gemmEx(g compute.Gemm) error {
 	m, n, k := g.Dims()

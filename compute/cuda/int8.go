@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 )
@@ -21,11 +20,6 @@ const (
 
 // int8Packer is a stream's room to rearrange int8 products.
 type int8Packer struct{ a, b, c *buffer }
-
-// busyStream is a stream whose lock and context the caller holds.
-type busyStream struct{ *stream }
-
-func (s busyStream) Launch(l compute.Launch) error { return s.launch(&l) }
 
 func (s *stream) multiplyInt8(g compute.Gemm) error {
 	m, n, k := g.Dims()
@@ -51,7 +45,7 @@ func (s *stream) multiplyInt8(g compute.Gemm) error {
 	if err := s.gemmEx(g); err != nil || m == paddedM {
 		return err
 	}
-	return kernels.Queue{Stream: busyStream{s}}.Convert(c, g.C.Sub(matrix.Rect{Rows: m, Cols: n}))
+	return s.queue().Convert(c, g.C.Sub(matrix.Rect{Rows: m, Cols: n}))
 }
 
 // pack returns t in the order and size of want, padded with zeros. Unless t is
@@ -69,7 +63,7 @@ func (s *stream) pack(scratch **buffer, t compute.Tile, want matrix.Layout) (com
 		}
 		*scratch = larger
 	}
-	packed, queue := compute.Tile{Layout: want, Buffer: *scratch}, kernels.Queue{Stream: busyStream{s}}
+	packed, queue := compute.Tile{Layout: want, Buffer: *scratch}, s.queue()
 	right, below := matrix.Rect{Col: t.Cols, Rows: t.Rows, Cols: want.Cols - t.Cols}, matrix.Rect{Row: t.Rows, Rows: want.Rows - t.Rows, Cols: want.Cols}
 	return packed, cmp.Or(queue.Convert(packed.Sub(matrix.Rect{Rows: t.Rows, Cols: t.Cols}), t), queue.Fill(packed.Sub(right), 0), queue.Fill(packed.Sub(below), 0))
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/kernels/source"
 )
 
@@ -23,6 +24,13 @@ type parameters struct {
 }
 
 func (s *stream) Launch(l compute.Launch) error { return s.do(func() error { return s.launch(&l) }) }
+
+// queue is for the kernels that are part of a product, whose caller is already within do.
+func (s *stream) queue() kernels.Queue { return kernels.Queue{Stream: heldStream{s}} }
+
+type heldStream struct{ *stream }
+
+func (s heldStream) Launch(l compute.Launch) error { return s.launch(&l) }
 
 func (s *stream) launch(l *compute.Launch) (err error) {
 	p := &s.parameters

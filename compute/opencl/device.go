@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/opencl/cl"
 )
 
@@ -20,8 +19,8 @@ type device struct {
 	info    compute.Info
 	context cl.Context
 	mapper  cl.Queue // only for mapping pinned memory, which on a stream's queue would wait for its work
-	// These build a kernel when it is first needed: that of products for a type, or one by name.
-	kernels map[matrix.DType]func() (*kernel, error)
+	// These build a kernel when it is first needed: a variant of products, or one by name.
+	kernels map[variant]func() (*kernel, error)
 	named   map[string]func() (*namedKernel, error)
 
 	mutex    sync.Mutex
@@ -30,7 +29,7 @@ type device struct {
 }
 
 func open(h hardware, index int) (compute.Device, error) {
-	d := &device{hardware: h, info: h.info(index), kernels: map[matrix.DType]func() (*kernel, error){}}
+	d := &device{hardware: h, info: h.info(index), kernels: map[variant]func() (*kernel, error){}}
 	var err error
 	if d.context, err = h.id.NewContext(); err != nil {
 		return nil, d.wrap("starting", err)
@@ -40,7 +39,9 @@ func open(h hardware, index int) (compute.Device, error) {
 		return nil, errors.Join(err, d.Close())
 	}
 	for dtype := range d.info.Rates {
-		d.kernels[dtype] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(dtype) })
+		for _, v := range []variant{{dtype, false}, {dtype, true}} {
+			d.kernels[v] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(v) })
+		}
 	}
 	d.offerKernels()
 	return d, nil

@@ -30,7 +30,7 @@ func provoke(t *testing.T, r rig) {
 	integers := r.product(matrix.Int8, 1, 1, 1, matrix.ColMajor, matrix.ColMajor)
 	expect.Error(t, r.stream.Gemm(integers), "cannot compute in int8")
 
-	k, err := r.device.kernels[matrix.Float32]()
+	k, err := r.device.kernels[variant{dtype: matrix.Float32}]()
 	expect.NoError(t, err)
 	k.groupM++
 	expect.Error(t, r.stream.Gemm(g), "multiplying", "clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE")

@@ -5,7 +5,8 @@
 // memory. Each work item keeps VECTORS×COLUMNS vectors of sums in registers.
 //
 // The host defines the element type (one of IS_FLOAT16, IS_BFLOAT16, IS_FLOAT32
-// and IS_FLOAT64), WIDTH, VECTORS, COLUMNS, GROUP_M, GROUP_N and DEPTH.
+// and IS_FLOAT64), WIDTH, VECTORS, COLUMNS, GROUP_M, GROUP_N and DEPTH. With DISTANCE,
+// each summand is a squared difference.
 
 #define TILE_M (GROUP_M * VECTORS * WIDTH)
 #define TILE_N (GROUP_N * COLUMNS)
@@ -177,7 +178,14 @@ void gemm(__global const STORED *a, __global const STORED *b, __global real *c, 
 #pragma unroll
             for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
-                for (int i = 0; i < VECTORS; i++) sums[j][i] += x[i] * y[j];
+                for (int i = 0; i < VECTORS; i++) {
+#ifdef DISTANCE
+                    const reals difference = x[i] - y[j];
+                    sums[j][i] += difference * difference;
+#else
+                    sums[j][i] += x[i] * y[j];
+#endif
+                }
         }
 
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -13,7 +13,13 @@ import (
 //go:embed gemm.cl
 var gemmSource []byte
 
-// kernel is gemm.cl built for one type.
+// variant is what gemm.cl is built for.
+type variant struct {
+	dtype    matrix.DType
+	distance bool
+}
+
+// kernel is gemm.cl built for one variant.
 type kernel struct {
 	shape
 	mutex sync.Mutex // from setting the arguments to the launch
@@ -34,11 +40,15 @@ type placement struct{ offset, stride int64 }
 
 // newKernel builds the first shape whose work group the device can run, which
 // is known only once the compiler has assigned registers.
-func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
-	for _, s := range d.shapes(dtype) {
-		id, err := d.build(gemmSource, s.options(dtype), "gemm")
+func (d *device) newKernel(v variant) (*kernel, error) {
+	for _, s := range d.shapes(v.dtype) {
+		options := s.options(v.dtype)
+		if v.distance {
+			options += " -DDISTANCE"
+		}
+		id, err := d.build(gemmSource, options, "gemm")
 		if err != nil {
-			return nil, fmt.Errorf("building the %s kernel: %w", dtype, err)
+			return nil, fmt.Errorf("building the %s kernel: %w", v.dtype, err)
 		}
 		limit, err := id.MaxGroupSize(d.id)
 		if err != nil {
@@ -48,7 +58,7 @@ func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
 			return &kernel{shape: s, id: id}, nil
 		}
 	}
-	return nil, fmt.Errorf("the device is too small for the %s kernel", dtype)
+	return nil, fmt.Errorf("the device is too small for the %s kernel", v.dtype)
 }
 
 // build returns the function of that name in a source.

@@ -44,22 +44,43 @@ func TestConformanceAsGPU(t *testing.T) {
 	})
 }
 
-func TestKernelIsCleanUnderOclgrind(t *testing.T) {
+// oclgrind runs the test again under Oclgrind, which must not complain. In that run it gives its device.
+func oclgrind(t *testing.T) (_ hardware, inside bool) {
 	if !inChild() {
 		oclgrind := need.Program(t, "oclgrind", "oclgrind")
-		output := runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir()}, oclgrind, "--data-races", "--uniform-writes", "--check-api")
+		output := runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir()}, oclgrind, "--data-races", "--uniform-writes", "--check-api",
+			"--build-options", "-fno-inline") // inlining leaves an instruction that Oclgrind 21 does not know
 		for line := range strings.Lines(output) {
-			if !strings.HasPrefix(line, "=== RUN") && !strings.Contains(line, "PASS") && !strings.HasPrefix(line, "coverage:") {
+			if !strings.HasPrefix(line, "=== ") && !strings.Contains(line, "PASS") && !strings.HasPrefix(line, "coverage:") {
 				t.Fatalf("oclgrind complains:\n%s", output)
 			}
 		}
-		return
+		return hardware{}, false
 	}
 	found, err := discover()
 	expect.NoError(t, err)
 	h := found[0]
 	if !strings.Contains(h.Name, "Oclgrind") {
 		t.Fatalf("running on %s", h.Name)
+	}
+	return h, true
+}
+
+func TestKernelsAreCleanUnderOclgrind(t *testing.T) {
+	t.Parallel()
+	if h, inside := oclgrind(t); inside {
+		computetest.RunKernels(t, func(t *testing.T) compute.Device {
+			d, err := open(h, 0)
+			expect.NoError(t, err)
+			return d
+		}, true)
+	}
+}
+
+func TestProductsAreCleanUnderOclgrind(t *testing.T) {
+	h, inside := oclgrind(t)
+	if !inside {
+		return
 	}
 	h.VectorWidth = 16
 	for i, dtype := range []matrix.DType{matrix.Float32, matrix.Float64, matrix.Float16, matrix.BFloat16, matrix.Float32} {
@@ -69,7 +90,7 @@ func TestKernelIsCleanUnderOclgrind(t *testing.T) {
 		expect.NoError(t, err)
 		for _, order := range []matrix.Order{matrix.RowMajor, matrix.ColMajor} {
 			g := r.product(dtype, 21, 11, 35, order, order)
-			g.Accumulate = order == matrix.RowMajor
+			g.Accumulate, g.Distance = order == matrix.RowMajor, i == 0 && order == matrix.ColMajor
 			r.finish()
 			expect.NoError(t, s.Gemm(g))
 		}

@@ -44,10 +44,8 @@ func (s stream) Gemm(g compute.Gemm) error {
 const maxEdge = 1 << 30
 
 func (s stream) multiply(g compute.Gemm) error {
-	build, ok := s.device.kernels[g.A.DType]
-	if g.Distance {
-		return errors.New("the device cannot compute distances: use --device cpu")
-	} else if !ok {
+	build, ok := s.device.kernels[variant{g.A.DType, g.Distance}]
+	if !ok {
 		return fmt.Errorf("the device cannot compute in %s", g.A.DType)
 	}
 	// A kernel that strays takes the process or the GPU down with it.

@@ -19,6 +19,7 @@ var embedded embed.FS
 // Kernels has the name of each kernel, which is also that of its file and of its function.
 var Kernels = []string{
 	"convert", "generate", "map_float32", "map_float64", "fold", "top", "results", "find", "sort_labels", "add_rows", "close_rows",
+	"distance_float32", "distance_float64",
 }
 
 // Text is the whole source of a kernel.

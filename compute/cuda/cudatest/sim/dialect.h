@@ -16,6 +16,7 @@ typedef unsigned long ulong;
 #define GROUPS running.groups
 #define BARRIER() barrier(__LINE__)
 #define ROLLED
+#define UNROLLED
 
 #define REINTERPRET(from, to, x) (((union { from a; to b; }){.a = (x)}).b)
 #define as_float(x) REINTERPRET(uint, float, x)

@@ -15,6 +15,7 @@
 #define GROUPS ((uint)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define ROLLED
+#define UNROLLED _Pragma("unroll")
 // OpenCL need not round a float quotient or root correctly. One rounded from a double is.
 #define divide_float(a, b) ((float)((double)(a) / (double)(b)))
 #define sqrt_float(a) ((float)sqrt((double)(a)))
@@ -35,6 +36,7 @@ typedef unsigned long ulong;
 #define GROUPS gridDim.x
 #define BARRIER() __syncthreads()
 #define ROLLED _Pragma("unroll 1") // keeps the PTX short, and so the driver quick to load it
+#define UNROLLED _Pragma("unroll")
 #define divide_float(a, b) ((a) / (b))
 #define sqrt_float sqrtf
 #define as_float __uint_as_float

@@ -17,7 +17,8 @@ FUNCTION Record empty(const Form f) {
 FUNCTION Record moved(Record s, const double centre) {
 	const double d = s.of[SPREAD_CENTRE] - centre;
 	if (d != 0) {
-		s.of[SPREAD_SQUARES] += d * (2 * s.of[SPREAD_SUM] + s.of[SPREAD_COUNT] * d);
+		if (s.of[SPREAD_SQUARES] <= LARGEST) // or an overflow would turn into NaN
+			s.of[SPREAD_SQUARES] += d * (2 * s.of[SPREAD_SUM] + s.of[SPREAD_COUNT] * d);
 		s.of[SPREAD_SUM] += s.of[SPREAD_COUNT] * d;
 		s.of[SPREAD_CENTRE] = centre;
 	}

@@ -38,15 +38,22 @@ FUNCTION float from_float16(const uint h) {
 	return as_float((h & 0x8000) << 16 | (rest >= 0x0f800000 ? rest | 0x7f800000 : as_uint(as_float(rest) * 0x1p112f)));
 }
 
+// once_rounded is the bits of an element, changed so that going by way of a double does not round
+// it twice. A long integer drops its last 11 bits, and sets the next if any of them was set.
+FUNCTION ulong once_rounded(const int type, const ulong bits) {
+	const bool fits = type == INT64 ? bits + (1UL << 53) < 1UL << 54 : type != UINT64 || bits < 1UL << 53;
+	return fits ? bits : (bits | ((bits & 0x7ff) + 0x7ff)) & ~0x7ffUL;
+}
+
 FUNCTION float to_float(const int type, const ulong bits) {
 	switch (type) {
 	case FLOAT16: return from_float16((uint)bits);
 	case BFLOAT16: return as_float((uint)bits << 16);
 	case FLOAT32: return as_float((uint)bits);
 	case FLOAT64: return (float)as_double(bits);
-	case UINT64: return (float)bits;
+	case UINT64: return (float)once_rounded(type, bits);
 	}
-	return (float)whole(type, bits);
+	return (float)whole(type, once_rounded(type, bits));
 }
 
 FUNCTION double to_double(const int type, const ulong bits) {
@@ -57,9 +64,7 @@ FUNCTION double to_double(const int type, const ulong bits) {
 
 // to_odd keeps enough of an element for a second rounding, to 16 bits, to give what one would.
 FUNCTION uint to_odd(const int type, const ulong bits) {
-	double x = to_double(type, bits);
-	if ((type == INT64 || type == UINT64) && fabs(x) >= 0x1p53) x = to_double(type, (bits | ((bits & 0x7ff) + 0x7ff)) & ~0x7ffUL);
-	const ulong dropped = (1UL << 40) - 1, wide = as_ulong(x);
+	const ulong dropped = (1UL << 40) - 1, wide = as_ulong(to_double(type, once_rounded(type, bits)));
 	return as_uint((float)as_double((wide | ((wide & dropped) + dropped)) & ~dropped));
 }
 

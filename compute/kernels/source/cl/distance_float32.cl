@@ -1,0 +1,3 @@
+#include "common.cl"
+typedef float real;
+#include "distance.cl"

@@ -1,0 +1,3 @@
+#include "common.cl"
+typedef double real;
+#include "distance.cl"
