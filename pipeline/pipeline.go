@@ -20,9 +20,11 @@ import (
 type Env struct {
 	Device compute.Device
 	// Peers are the other devices that the plan is for. They take Device's pinned memory.
-	Peers   []compute.Device
-	Sources []matio.Source // by input number
-	Carried []table.Column // in the graph's order
+	Peers []compute.Device
+	// OpenHost opens the processor for a solver, if Device is another.
+	OpenHost func() (compute.Device, error)
+	Sources  []matio.Source // by input number
+	Carried  []table.Column // in the graph's order
 	// Sinks is by output number. That of a table takes its chunks, as one row of bytes.
 	Sinks   []matio.Sink
 	Journal Journal

@@ -78,6 +78,7 @@ func (u *use) note(in *program.Instruction, code *program.Program, times float64
 	case in.Opcode != program.Load || in.Dst.Block > 0:
 		u.needsHost = true
 	default:
+		u.needsHost = u.needsHost || !code.Uses(program.Device)
 		if times *= in.Dst.Bytes() / float64(u.Span()); in.Dst.AllCols {
 			times *= code.Bands
 		}

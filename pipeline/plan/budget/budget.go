@@ -42,8 +42,10 @@ type Limits struct {
 	Device       compute.Info
 	DeviceMemory int64 // 0 for most of what is free
 	// Peers is how many more devices like Device share each pass.
-	Peers   int
-	Reorder bool
+	Peers int
+	// HostThreadBytes is the ThreadBytes of the processor, on which solvers run beside another Device.
+	HostThreadBytes int64
+	Reorder         bool
 	// Shares is how many processes share the work; 0 for a local run.
 	Shares int
 	// Arena, unless 0, further caps the bytes for tiles and intermediates.
