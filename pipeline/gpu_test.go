@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"errors"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -24,9 +26,15 @@ type forgetful struct {
 	places *sync.Map
 }
 
-func (f forgetful) skipsCaller() bool {
-	_, file, line, _ := runtime.Caller(2)
-	place := fmt.Sprint(file, ":", line)
+// skipsCaller looks past the functions through which every worker waits.
+func (f forgetful) skipsCaller(call string) bool {
+	var stack [8]uintptr
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	frame, _ := frames.Next()
+	for slices.Contains([]string{".reach", ".await", ".finishQueued"}, path.Ext(frame.Function)) {
+		frame, _ = frames.Next()
+	}
+	place := fmt.Sprint(call, " at ", path.Base(frame.File), ":", frame.Line)
 	f.places.Store(place, true)
 	return place == f.skip
 }
@@ -63,7 +71,7 @@ func (s forgetfulStream) Download(dst matrix.View, src compute.Tile) error {
 }
 
 func (s forgetfulStream) Record(e compute.Event) error {
-	if s.skipsCaller() {
+	if s.skipsCaller("Record") {
 		return nil
 	}
 	return s.Stream.Record(e.(forgetfulEvent).Event)
@@ -75,7 +83,7 @@ type forgetfulEvent struct {
 }
 
 func (e forgetfulEvent) Sync() error {
-	if e.skipsCaller() {
+	if e.skipsCaller("Sync") {
 		return nil
 	}
 	return e.Event.Sync()
@@ -90,25 +98,63 @@ func largeProduct() *generator {
 
 var smallGPU = plan.Limits{Threads: 2, DeviceMemory: 100 << 10}
 
+// gpuJob is a job, and limits under which it has the passes that its name says.
+type gpuJob struct {
+	*generator
+	limits plan.Limits
+}
+
+func gpuJobs() map[string]gpuJob {
+	const longSum = compute.MaxSubtotal + 900
+	jobs := map[string]gpuJob{"tiles": {largeProduct(), smallGPU}}
+	add := func(name string, limits plan.Limits, output func(data func(rows, cols int) *graph.Node) *graph.Node) {
+		g := newGenerator(1)
+		g.job.output(output(func(rows, cols int) *graph.Node { return g.data(matrix.Int8, rows, cols, matrix.RowMajor) }), matrix.RowMajor)
+		jobs[name] = gpuJob{g, limits}
+	}
+	add("triangle of long sums", plan.Limits{Threads: 2, DeviceMemory: 40 << 10}, func(data func(int, int) *graph.Node) *graph.Node {
+		x := data(48, longSum)
+		return times(x, transpose(x))
+	})
+	add("ranked tiles", plan.Limits{Threads: 2, DeviceMemory: 60 << 10}, func(data func(int, int) *graph.Node) *graph.Node {
+		return ranked("topk", 3, times(data(300, 300), data(300, 300)))
+	})
+	add("sweeps of a resident input", plan.Limits{Threads: 2}, func(data func(int, int) *graph.Node) *graph.Node {
+		x := data(3000, 16)
+		z := mapped("subtract", x, reduced("max", 0, x))
+		return times(transpose(z), z)
+	})
+	return jobs
+}
+
 func TestEverySynchronisationIsNeeded(t *testing.T) {
-	g, places := largeProduct(), new(sync.Map)
-	runWithout := func(place string) error {
+	// Each run is broken off once, so that it saves its state and takes it up again.
+	runWithout := func(j gpuJob, place string, places *sync.Map) error {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})
-		a := g.mustPrepare(t, forgetful{sim.Backend(), place, places}, smallGPU)
-		return errors.Join(a.run(t.Context()), g.check(a.outputs), sim.Report().Err())
+		a := j.mustPrepare(t, forgetful{sluggish(sim.Backend()), place, places}, j.limits)
+		_, err := a.runThroughCrashes(t.Context(), 1+a.plan.Passes[len(a.plan.Passes)-1].Method.Units()*2/3)
+		return errors.Join(err, j.check(a.outputs), sim.Report().Err())
 	}
-	if err := runWithout(""); err != nil {
-		t.Fatal(err)
-	}
-	count := 0
-	for place := range places.Range {
-		if count++; runWithout(place.(string)) == nil {
-			t.Errorf("nothing goes wrong without the call at %s", place)
+	needed := map[string]bool{}
+	for name, j := range gpuJobs() {
+		places := new(sync.Map)
+		if err := runWithout(j, "", places); err != nil {
+			t.Fatal(name, err)
+		}
+		for place := range places.Range {
+			place := place.(string)
+			needed[place] = needed[place] || runWithout(j, place, new(sync.Map)) != nil
 		}
 	}
-	// A Record and a Sync for each of: a copy, an operand slot and a tile of C.
-	if count != 6 {
-		t.Errorf("%d places were tried, want 6", count)
+	for place, needed := range needed {
+		if !needed {
+			t.Errorf("nothing goes wrong without the %s", place)
+		}
+	}
+	// A Record and a Sync for each of: an upload, a download, both for a checkpoint, a whole value, an operand
+	// slot, a tile of C, its sums, its mirroring, a crew's strips, a lane's unit, and adding up a unit's totals.
+	if len(needed) != 24 {
+		t.Errorf("%d places were tried, want 24: %v", len(needed), needed)
 	}
 }
 
@@ -117,7 +163,7 @@ func TestCopiesAndProductsAreInFlightTogether(t *testing.T) {
 	tall.job.output(times(tall.data(matrix.Float32, 8000, 24, matrix.RowMajor), tall.data(matrix.Float32, 24, 8, matrix.RowMajor)), matrix.RowMajor)
 	for method, g := range map[string]*generator{"tiles": largeProduct(), "sweep": tall} {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})
-		a := g.mustPrepare(t, forgetful{sim.Backend(), "", new(sync.Map)}, smallGPU)
+		a := g.mustPrepare(t, forgetful{sluggish(sim.Backend()), "", new(sync.Map)}, smallGPU)
 		g.mustAgree(t, a, errors.Join(a.run(t.Context()), sim.Report().Err()))
 		report := sim.Report()
 		up, down := report.Together(cudatest.Upload, cudatest.Compute), report.Together(cudatest.Download, cudatest.Compute)

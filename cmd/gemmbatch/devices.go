@@ -16,7 +16,7 @@ import (
 
 func devicesCommand() *cli.Command {
 	return &cli.Command{
-		Name: "devices", Usage: "list what can multiply, and why the rest cannot", ArgsUsage: "[--json]",
+		Name: "devices", Usage: "list what can compute, and why the rest cannot", ArgsUsage: "[--json]",
 		Flags: []cli.Flag{jsonFlag()},
 		Description: `Examples:
   gemmbatch devices
