@@ -165,6 +165,28 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	refusal(t, err, "--device-memory")
 }
 
+func TestDevices(t *testing.T) {
+	path := newFolder(t).save(t, full)
+	load := func(text string) (*jobs.Job, error) {
+		return jobs.Load(path, jobs.Overrides{Flags: map[string]string{"device": text}})
+	}
+	for text, want := range map[string]jobs.Device{
+		"cuda": {Backend: "cuda"}, "CUDA:All": {Backend: "cuda", All: true}, "opencl:70": {Backend: "opencl", Index: 70, Indexed: true},
+		"cuda:2, 0,5": {Backend: "cuda", Index: 2, Indexed: true, Peers: 1<<0 | 1<<5},
+	} {
+		j, err := load(text)
+		expect.NoError(t, err)
+		equal(t, text, j.Options.Device, want)
+	}
+	for text, advice := range map[string]string{
+		"cuda:": "cuda:N,M", "cuda:0,": "cuda:N,M", "cuda:0,all": "cuda:N,M", "cuda:0,cuda:1": "cuda:N,M", "cpu:all": "cuda:N,M", "auto:0": "cuda:N,M",
+		"cuda:1,1": "once", "cuda:0,1,1": "once", "cuda:0,64": "below 64",
+	} {
+		_, err := load(text)
+		refusal(t, err, "--device", advice)
+	}
+}
+
 func TestSizes(t *testing.T) {
 	f := newFolder(t)
 	for text, want := range map[string]int64{"512MiB": 512 << 20, "2GiB": 2 << 30, "2GB": 2e9, "2g": 2e9, "1.5 GiB": 3 << 29, "4Gi": 4 << 30, "1000": 1000} {

@@ -30,7 +30,7 @@ func (w *worker) stepOnDevice(in *program.Instruction, at matrix.Rect) error {
 	if in.Dst != nil {
 		dst = w.tiles[in.Dst.ID]
 	}
-	for i, g := range in.Sources {
+	for i, g := range in.Sources[:min(len(sources), len(in.Sources))] {
 		sources[i] = w.tiles[g.ID]
 	}
 	w.queued = true
@@ -78,6 +78,8 @@ func (w *worker) stepOnDevice(in *program.Instruction, at matrix.Rect) error {
 		return q.AddRows(w.sumsOnDevice(in.Total, all).T(), sources[1], a)
 	case program.FoldDown:
 		return q.Fold(in.Term.Fold, w.stateOnDevice(in.Total, at.Col-w.firstCol, a.Cols), a, at.Row, w.opening)
+	case program.Rank:
+		return w.rank(in, at)
 	case program.FoldAcross:
 		return q.Fold(in.Term.Fold, dst, a.T(), 0, true)
 	case program.FoldResult:

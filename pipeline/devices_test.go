@@ -7,8 +7,11 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 )
 
@@ -108,4 +111,35 @@ func TestRandomJobsInSharesOnGPUs(t *testing.T) {
 			g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
 		})
 	})
+}
+
+func TestScreenedProductsOnGPUs(t *testing.T) {
+	for peers := range 2 {
+		sim := cudatest.New(t, cudatest.Config{Seed: 1, GPUs: 1 + peers})
+		backend, crashes := described{sim.Backend(), func(info *compute.Info) { info.Rates[matrix.Float32] = 1e8 }}, 0
+		for seed := range uint64(4) {
+			g := newGenerator(seed)
+			rows, cols, k := 9000+g.IntN(3000), 20+g.IntN(30), 1+g.IntN(5)
+			data := func(rows, cols int) *graph.Node { return g.data(matrix.Float32, rows, cols, g.order()) }
+			scores := times(data(rows, 12), data(12, cols))
+			switch seed {
+			case 1:
+				scores = mapped("subtract", data(rows, 1), mapped("multiply", scores, data(1, cols)))
+			case 2:
+				scores = mapped("multiply", generated(element.Band{Low: -rows, High: 2}, matrix.Float32, rows, cols), mapped("negative", scores))
+			}
+			g.job.output(ranked("topk", k, scores), g.order())
+			g.job.output(ranked("argtopk", k, scores), g.order())
+			limits := plan.Limits{Threads: 2, Peers: peers, DeviceMemory: pick[int64](g, 400<<10, 1<<20)}
+			a := g.mustPrepare(t, backend, limits)
+			if g.mustAgree(t, a, a.run(t.Context())); !screened(a) {
+				t.Fatalf("not screened:\n%s", a.describe())
+			}
+			mustPredict(t, a)
+			crashes += mustResumeOn(t, g, backend, limits)
+		}
+		if err := sim.Report().Err(); err != nil || crashes < 4 {
+			t.Errorf("%v, with %d crashes", err, crashes)
+		}
+	}
 }

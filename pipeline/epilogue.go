@@ -25,30 +25,34 @@ func (t *tiling) store(ctx context.Context) error {
 		if t.pass.counts.take(&count); err != nil {
 			return err
 		}
-		if t.plan.Devices == 1 { // several have states of their own
-			t.pass.torn = t.plan.Banded || t.plan.InsideTile(done.Unit)
-		}
+		t.tear(done.Step)
 		if err := t.storeSubtotal(ctx, done); err != nil {
 			return err
 		}
-		if err := t.closeBand(done.Step); err != nil {
-			return err
-		}
-		if err := t.closeUnit(done.Step); err != nil {
+		if err := t.close(done.Step); err != nil {
 			return err
 		}
 	}
 }
 
-// closeBand downloads the totals of a band that ends with that step.
-func (t *tiling) closeBand(last tiles.Step) error {
+// tear notes that the pass's state is about to hold part of a unit. Several devices have states of their own.
+func (t *tiling) tear(step tiles.Step) {
+	if t.plan.Devices == 1 {
+		t.pass.torn = t.plan.Banded || t.plan.InsideTile(step.Unit)
+	}
+}
+
+// close follows the last step of a unit. The totals of a band that ends there are downloaded.
+func (t *tiling) close(last tiles.Step) error {
 	if last.ClosesTile {
 		t.opening = last.ClosesBand
 	}
-	if !last.ClosesBand {
-		return nil
+	if last.ClosesBand {
+		if err := t.finishers[0].alone(func(w *worker) error { return w.copyTotals(last.Tile.Cols, w.download) }); err != nil {
+			return err
+		}
 	}
-	return t.finishers[0].alone(func(w *worker) error { return w.copyTotals(last.Tile.Cols, w.download) })
+	return t.closeUnit(last)
 }
 
 // sums is where the subtotals of a tile are added up.

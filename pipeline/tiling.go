@@ -56,6 +56,9 @@ func (t *tiling) start(units program.Span) error {
 
 func (t *tiling) compute(ctx context.Context, units program.Span) error {
 	parts := []func(context.Context) error{func(ctx context.Context) error { return t.load(ctx, units) }, t.multiply, t.store}
+	if t.plan.Screens() {
+		parts = append(parts[:1], t.search)
+	}
 	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -42,8 +43,10 @@ type worker struct {
 	deviceTotals int
 	opening      bool
 	// packed has the device's form of each resident, and work is room for factoring.
-	packed    map[*program.Resident][]byte
-	work      []byte
+	packed map[*program.Resident][]byte
+	work   []byte
+	// search has what a Rank needs to know of the step.
+	search    kernels.Search
 	appenders map[*program.Table]*appender
 }
 

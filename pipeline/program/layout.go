@@ -32,7 +32,7 @@ func (p *Program) ShareMemory() {
 				lastUse[g.ID] = i
 			}
 		}
-		if in.Space == Device && (in.Opcode == FoldDown || in.Opcode == FoldAcross || in.Opcode == AddRows) {
+		if in.Space == Device && (in.Opcode == FoldDown || in.Opcode == FoldAcross || in.Opcode == AddRows || in.Opcode == Rank) {
 			p.searched = append(p.searched, in.Sources...)
 		}
 	}

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -32,6 +33,7 @@ const (
 	FoldDown                     // Total takes in the columns of A
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
 	FoldResult                   // Dst is Term, from the states in A
+	Rank                         // Total takes in what Chain makes of the product that A has room for, and of the other sources
 	PanelR                       // Dst is the R of A
 	PanelQ                       // Dst is the Q of A, times B if there is one
 	Absorb                       // Total, whose Form is a qr.Running, takes in the sources side by side
@@ -58,6 +60,7 @@ type Instruction struct {
 	Resident *Resident
 	Total    *Total
 	Table    *Table
+	Chain    []kernels.Link
 }
 
 // A is the first source.

@@ -153,20 +153,20 @@ func (all options) requests(o jobs.Options) (words []string) {
 	if _, cpus := all.perTask("cpu"); o.Threads > 0 && !cpus && !all.has("cpus-per-task", "cpus-per-gpu") {
 		words = append(words, fmt.Sprint("--cpus-per-task=", o.Threads))
 	}
+	count := 1
+	if d := o.Device; d.Peers != 0 { // an allocation's GPUs are numbered from 0
+		count = max(d.Index+1, bits.Len64(d.Peers))
+	}
 	if o.Memory > 0 && !all.has("mem", "mem-per-cpu", "mem-per-gpu") {
 		// The page cache counts against the allocation too, as does a GPU's runtime.
 		mebibytes := (o.Memory+o.Memory/3)>>20 + 1
 		if o.Device.Backend == "cuda" || o.Device.Backend == "opencl" {
-			mebibytes += 1024
+			mebibytes += 1024 * int64(count)
 		}
 		words = append(words, fmt.Sprintf("--mem=%dM", mebibytes))
 	}
 	if _, gpus := all.perTask("gpu"); o.Device.Backend == "cuda" && !gpus &&
 		!all.has("gres", "gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket") {
-		count := 1
-		if d := o.Device; d.Peers != 0 { // an allocation's GPUs are numbered from 0
-			count = max(d.Index+1, bits.Len64(d.Peers))
-		}
 		words = append(words, fmt.Sprint("--gres=gpu:", count))
 	}
 	return words

@@ -44,6 +44,7 @@ func TestOptionsAreRequestedUnlessFlagsDoSo(t *testing.T) {
 		{jobs.Options{}, "", ""},
 		{jobs.Options{Memory: 3 << 30}, "", "--mem=4097M"},
 		{gpu, "", "--cpus-per-task=4 --mem=5121M --gres=gpu:1"},
+		{jobs.Options{Memory: 3 << 30, Device: jobs.Device{Backend: "cuda", Indexed: true, Peers: 1 << 1}}, "", "--mem=6145M --gres=gpu:2"},
 		{gpu, "--tres-per-task=cpu=8,gres/gpu=1", "--mem=5121M"},
 		{gpu, "--tres-per-task=gres:gpu:a100:1", "--cpus-per-task=4 --mem=5121M"},
 		{gpu, "--tres-per-task=cpu:8,license/cpu=1", "--mem=5121M --gres=gpu:1"},

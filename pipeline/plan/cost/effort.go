@@ -69,7 +69,7 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			e.whole[Cache] += 2 * g.Bytes()
 		case program.Cross, program.CheckWhole, program.Insert:
 			g = in.A()
-		case program.Convert, program.Resolve, program.AddUp, program.Project, program.FoldResult, program.Upload, program.Download:
+		case program.Convert, program.Resolve, program.AddUp, program.Project, program.FoldResult, program.Upload, program.Download, program.Rank:
 		}
 		e.Moved += g.Bytes()
 	}

@@ -34,7 +34,7 @@ type Outline struct {
 	Tile     []int `json:"tile"`
 	Threads  int   `json:"threads"`
 	Triangle bool  `json:"triangle"`
-	// Screened is set if a product is estimated in bytes, and computed only where it may rank.
+	// Screened is set if a product is estimated in a narrow type, and computed only where it may rank.
 	Screened bool `json:"screened"`
 	// Workspace is the bytes in which a solver works.
 	Workspace int `json:"workspace_bytes,omitempty"`

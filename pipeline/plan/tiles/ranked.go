@@ -6,7 +6,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
-	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 )
 
 // A GPU screens a float32 product that is only ranked, if it multiplies float16 faster. The pass is
@@ -44,5 +44,12 @@ func (t *tiler) searching(g *Grid, slowing float64) cost.Work {
 	}
 }
 
-// screens reports whether the pass is of that kind.
-func (t *Tiled) screens() bool { return t.Search != program.Span{} }
+// Screens reports whether the pass is of that kind.
+func (t *Tiled) Screens() bool { return t.Search.Len > 0 }
+
+// Outline implements method.Method.
+func (t *Tiled) Outline() method.Outline {
+	o := t.Feed.Outline()
+	o.Screened = t.Screens()
+	return o
+}

@@ -41,6 +41,11 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	} else {
 		whole.leavesRoom = d.Repeats
 		best = bestOfAll(whole, newScreener(pass, setting, blank, whole.code.Totals), g, b.Site.Grain().Side)
+		if screening := whole.screening(d); screening != nil {
+			if screened := bestOfAll(screening, nil, g, b.Site.Grain().Side); screened.seconds < best.seconds {
+				best = screened
+			}
+		}
 	}
 	if math.IsInf(best.seconds, 1) {
 		return nil

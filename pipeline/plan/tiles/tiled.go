@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
@@ -28,6 +29,8 @@ type Tiled struct {
 	// State is the first of the states of the totals in each space. If there are several
 	// devices, one follows on the host for each.
 	State [program.Spaces]program.Span
+	// Search is the room in which a GPU screens a tile, if it does.
+	Search program.Span
 
 	totals program.Totals
 }
@@ -59,6 +62,8 @@ type tiler struct {
 	order matrix.Order
 	// summed is set if tiles go through Sums.
 	summed bool
+	// screens is set if the epilogue ends in a Rank.
+	screens bool
 	// cSlots has the numbers of slots for C that are worth trying.
 	cSlots []int
 	// leavesRoom is set if later passes, which may need more memory, will use the same tiles.
@@ -112,7 +117,12 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	return t
 }
 
-func (*tiler) depths() (least, most int) { return 1, compute.MaxSubtotal }
+func (t *tiler) depths() (least, most int) {
+	if t.screens {
+		return t.feeder.blank.K, compute.MaxSubtotal
+	}
+	return 1, compute.MaxSubtotal
+}
 
 // tiling is a Tiled that is being weighed.
 type tiling struct {
@@ -189,6 +199,9 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 			c.Sums.Room, heap = all[program.Device].Room(program.Aligned(l.DType, l.Rows, l.Cols, l.Order, compute.TileAlign)), heap+l.Span()
 		}
 	}
+	if t.screens {
+		c.Search = all[program.Device].Take(kernels.SearchBytes(g.Rows, g.Cols, g.K))
+	}
 	state, states := t.code.Totals.Measure(g.Cols), 1
 	if g.Devices > 1 {
 		states += g.Devices
@@ -208,6 +221,9 @@ func (t *tiler) estimate(c *tiling) float64 {
 	edge := grain.Edge * site.Multipliers(float64(c.Threads))
 	slowing := 1 + edge/float64(g.Rows) + edge/float64(g.Cols) + grain.Thin/min(float64(g.Depth), grain.Deepest)
 	w := cost.Work{cost.Multiply: slowing * m.Multiplying(g.Flops(), t.dtype), cost.Wake: 2 * g.steps()}
+	if t.screens {
+		w = t.searching(g, slowing)
+	}
 	if m.Seconds(w, m.Full())/g.steps() > cost.LongestStep && g.Depth > 64 || (t.weighting.flops > 0 || t.leavesRoom) && g.Rows > compute.MaxSubtotal {
 		return math.Inf(1)
 	}
