@@ -5,11 +5,12 @@ import (
 	"structs"
 )
 
-// The limits of a Launch. compute/kernels/source/common.cl has the same.
+// The limits of a Launch. compute/kernels/source/common.cl has the same. With more, the
+// parameters would pass the 1,024 bytes that OpenCL promises.
 const (
 	GroupThreads = 128
-	MostTiles    = 8
-	MostNumbers  = 10
+	MostTiles    = 14
+	MostNumbers  = 12
 )
 
 // Launch is one run of a kernel from package kernels/source. Package kernels makes them, and

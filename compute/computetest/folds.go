@@ -74,8 +74,9 @@ func checkTops(r rig) {
 	}
 }
 
-// compareFold takes the bottom of a tile on the device and the middle on the host, and carries on
-// with the top on the device. Then both give their results from that state.
+// compareFold takes the bottom of a tile on the device and the middle on the host, carries on with
+// the top on the device, and drains that into a state that has the first rows from the host. Then
+// both give their results from that state.
 func (r rig) compareFold(q kernels.Queue, f fold.Fold, tile block, resultRows int) {
 	r.Helper()
 	if !kernels.HasFold(f) {
@@ -83,15 +84,30 @@ func (r rig) compareFold(q kernels.Queue, f fold.Fold, tile block, resultRows in
 	}
 	const firstRow = 1 << 33
 	rows, cols := tile.view.Rows, tile.view.Cols
-	top, middle, bottom := matrix.Rect{Rows: rows * 3 / 4, Cols: cols}, matrix.Rect{Row: rows * 3 / 4, Rows: rows / 16, Cols: cols}, matrix.Rect{Cols: cols}
-	bottom.Row = middle.Row + middle.Rows
-	bottom.Rows = rows - bottom.Row
-	state := r.placeBlock(matrix.Dense(matrix.Uint8, cols, f.ColumnBytes(), matrix.RowMajor), 8, false)
-	r.send(state)
-	r.must(q.Fold(f, state.tile, tile.tile.Sub(bottom), firstRow+bottom.Row, true))
-	f.Add(r.fetch(state).Data, tile.view.Sub(middle), firstRow+middle.Row)
-	r.send(state)
-	r.must(q.Fold(f, state.tile, tile.tile.Sub(top), firstRow, false))
+	band := func(from, to int) (matrix.Rect, int) {
+		return matrix.Rect{Row: from, Rows: to - from, Cols: cols}, firstRow + from
+	}
+	newState := func() block {
+		return r.placeBlock(matrix.Dense(matrix.Uint8, cols, f.ColumnBytes(), matrix.RowMajor), 8, false)
+	}
+	onHost := func(state block, from, to int) {
+		at, first := band(from, to)
+		f.Add(state.view.Data, tile.view.Sub(at), first)
+		r.send(state)
+	}
+	onDevice := func(state block, from, to int, fresh bool) {
+		at, first := band(from, to)
+		r.must(q.Fold(f, state.tile, tile.tile.Sub(at), first, fresh))
+	}
+	state, part := newState(), newState()
+	r.send(part)
+	onDevice(part, rows*13/16, rows, true)
+	r.fetch(part)
+	onHost(part, rows*3/4, rows*13/16)
+	onDevice(part, rows/16, rows*3/4, false)
+	f.Reset(state.view.Data)
+	onHost(state, 0, rows/16)
+	r.must(q.Drain(f, state.tile, part.tile))
 
 	wanted, drained := like(state.view).Data, like(state.view).Data
 	f.Reset(wanted)

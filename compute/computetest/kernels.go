@@ -21,6 +21,7 @@ func RunKernels(t *testing.T, open func(*testing.T) compute.Device, brief bool) 
 	t.Run("generators", r.with(checkGenerators))
 	t.Run("folds", r.with(checkFolds))
 	t.Run("tops", r.with(checkTops))
+	t.Run("searches", r.with(checkSearches))
 	t.Run("places", r.with(checkPlaces))
 	t.Run("grouped sums", r.with(checkGroupedSums))
 }

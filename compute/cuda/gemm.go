@@ -41,6 +41,12 @@ func (s *stream) Gemm(g compute.Gemm) error {
 		if err := s.device.checkGemm(g); err != nil {
 			return err
 		}
+		if g.Distance {
+			return s.queue().Direct(g)
+		}
+		if err := s.startBLAS(); err != nil {
+			return err
+		}
 		edge, depth, multiply := maxEdge, compute.MaxBlock, s.multiplyFloats
 		switch g.A.DType {
 		case matrix.Int8:
@@ -48,11 +54,6 @@ func (s *stream) Gemm(g compute.Gemm) error {
 		case matrix.Float64:
 			depth = maxEdge
 		default:
-		}
-		if g.Distance {
-			multiply = s.distances
-		} else if err := s.startBLAS(); err != nil {
-			return err
 		}
 		for part := range g.Parts(edge, depth) {
 			if err := multiply(part); err != nil {
@@ -105,8 +106,6 @@ func (s *stream) multiplyFloats(g compute.Gemm) error {
 	}
 	return s.gemmEx(g)
 }
-
-func (s *stream) distances(g compute.Gemm) error { return s.queue().Distances(g) }
 
 func (s *stream) gemmEx(g compute.Gemm) error {
 	m, n, k := g.Dims()

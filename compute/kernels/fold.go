@@ -119,3 +119,16 @@ func (q Queue) Results(f fold.Fold, dst, state compute.Tile, rows bool) error {
 	return q.byElement("results", tiles{dst, words(f, state, dst.Cols)},
 		numbers{2: form.kind, flag(form.skipNaN), flag(form.root), int64(math.Float64bits(form.ddof)), flag(rows)})
 }
+
+// Drain is f.Drain, except that part stays as it is. It needs no room to work in.
+func (q Queue) Drain(f fold.Fold, whole, part compute.Tile) error {
+	cols := part.Rows
+	if whole, part = words(f, whole, cols), words(f, part, cols); cols == 0 {
+		return nil
+	}
+	form, _ := formOf(f)
+	if form.kind == rankings {
+		return q.Stream.Launch(compute.Launch{Kernel: "top", Groups: cols, Written: 1, Tiles: tiles{whole, 5: part}, Numbers: numbers{1}})
+	}
+	return q.fold(tiles{whole, 2: part}, numbers{form.kind, flag(form.skipNaN), flag(form.least)}, teamFor(1, cols, matrix.RowMajor), 1, false)
+}

@@ -17,7 +17,7 @@ import (
 // Queue puts work on a stream of a device that has an Info.KernelRate.
 type Queue struct {
 	Stream compute.Stream
-	// Work is room that Fold, AddRows and Find overwrite: one line of bytes, as many as
+	// Work is room that Fold, Search, AddRows and Find overwrite: one line of bytes, as many as
 	// WorkBytes gives, at an offset that is a multiple of 8. No other stream may share it.
 	Work compute.Tile
 }

@@ -6,14 +6,19 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/kernels/source"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 )
 
 // Write brings the folder of package source up to date. It needs NVIDIA's compiler only if a
 // kernel has changed.
 func Write(folder string) error {
-	for _, p := range precisions {
-		if err := os.WriteFile(filepath.Join(folder, "cl", "map_"+p.dtype.String()+".cl"), []byte(p.maps()), 0o666); err != nil {
+	isLink := func(m *op.Map) bool { return kernels.HasLink(m, 0) || kernels.HasLink(m, 1) || kernels.HasLink(m, 2) }
+	for name, text := range map[string]string{
+		"apply_float32.cl": single.apply(kernels.HasMap), "apply_float64.cl": double.apply(kernels.HasMap), "links.cl": single.apply(isLink),
+	} {
+		if err := os.WriteFile(filepath.Join(folder, "cl", name), []byte(text), 0o666); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,7 @@
 // Package source has the kernels that package kernels launches. They are written once, in the
 // C that OpenCL, CUDA and the CUDA simulator all compile; cl/common.cl has what differs.
 //
-// go generate writes cl/map_*.cl from the table of operations, and compiles each kernel that has
+// go generate writes cl/apply_*.cl and cl/links.cl from the table of operations, and compiles each kernel that has
 // changed to ptx/, so that users of CUDA need no compiler.
 package source
 
@@ -19,7 +19,7 @@ var embedded embed.FS
 // Kernels has the name of each kernel, which is also that of its file and of its function.
 var Kernels = []string{
 	"convert", "generate", "map_float32", "map_float64", "fold", "top", "results", "find", "sort_labels", "add_rows", "close_rows",
-	"distance_float32", "distance_float64",
+	"direct_float32", "direct_float64", "narrow", "search",
 }
 
 // Text is the whole source of a kernel.

@@ -4,7 +4,7 @@
 
 #include "kernel.h"
 
-enum { TILES = MAX_REGIONS, NUMBERS = 10 };
+enum { TILES = MAX_REGIONS, NUMBERS = 12 };
 
 static struct CUfunc_st *kernels;
 

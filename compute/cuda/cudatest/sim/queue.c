@@ -100,7 +100,7 @@ CUresult enqueue(CUstream stream, struct op *op) {
 			if (other->number <= op->after.ops[s]) continue;
 			beside |= 1u << other->kind;
 			for (int i = 0; i < MAX_REGIONS; i++)
-				if (conflicts(other, op->regions[i]))
+				if (op->regions[i].start && conflicts(other, op->regions[i]))
 					note("fault race: %s on stream %d does not wait for %s on stream %d, which uses the same memory",
 						 op->function, slot, other->function, s);
 		}

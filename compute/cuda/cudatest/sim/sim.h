@@ -68,7 +68,7 @@ bool reserve(long long device_bytes);
 
 // queue.c
 
-enum { MAX_STREAMS = 64, MAX_REGIONS = 8 };
+enum { MAX_STREAMS = 64, MAX_REGIONS = 14 };
 enum kind { UPLOAD, DOWNLOAD, COMPUTE };
 
 // A frontier is a point in every stream: the number of operations before it.

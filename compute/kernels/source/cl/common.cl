@@ -1,5 +1,6 @@
 // What every kernel starts with. A compiler may not fuse a product with a sum, or flush
-// subnormal numbers: results have to be the host's.
+// subnormal numbers: results have to be the host's. No kernel returns before a barrier, even
+// with all its threads, because PoCL can mistranslate that.
 
 #if defined __OPENCL_VERSION__
 
@@ -15,7 +16,7 @@
 #define GROUPS ((uint)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define ROLLED
-#define UNROLLED _Pragma("unroll")
+#define UNROLLED
 // OpenCL need not round a float quotient or root correctly. One rounded from a double is.
 #define divide_float(a, b) ((float)((double)(a) / (double)(b)))
 #define sqrt_float(a) ((float)sqrt((double)(a)))
@@ -64,8 +65,8 @@ typedef struct {
 } Placement;
 
 typedef struct {
-	Placement tiles[8];
-	long numbers[10];
+	Placement tiles[14];
+	long numbers[12];
 } Arguments;
 
 typedef struct {
@@ -79,9 +80,9 @@ FUNCTION Tile tile_in(GLOBAL char *buffer, const Placement p) {
 	return t;
 }
 
-#define KERNEL                                                                                             \
-	ENTRY void NAME(const Arguments arguments, GLOBAL char *buffer0, GLOBAL char *buffer1, GLOBAL char *buffer2, \
-		GLOBAL char *buffer3, GLOBAL char *buffer4, GLOBAL char *buffer5, GLOBAL char *buffer6, GLOBAL char *buffer7)
+#define BUFFERS(a, b) GLOBAL char *buffer##a, GLOBAL char *buffer##b
+#define KERNEL \
+	ENTRY void NAME(const Arguments arguments, BUFFERS(0, 1), BUFFERS(2, 3), BUFFERS(4, 5), BUFFERS(6, 7), BUFFERS(8, 9), BUFFERS(10, 11), BUFFERS(12, 13))
 #define TILE(i) tile_in(buffer##i, arguments.tiles[i])
 #define NUMBER(i) arguments.numbers[i]
 

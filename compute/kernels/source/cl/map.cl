@@ -1,4 +1,5 @@
 // Queue.Map. The file that includes this one defines real, REAL, to_real and apply.
+#include "types.cl"
 
 FUNCTION real operand(const Tile t, const long row, const long col) {
 	if (t.type == REAL) return GET(real, t, row, col);

@@ -1,4 +1,4 @@
-// Queue.Distances. The file that includes this one defines real.
+// Queue.Direct. The file that includes this one defines real.
 //
 // A group computes HEIGHT×WIDTH elements of C. It stages DEPTH summands of each operand in shared
 // memory, and each thread keeps SIDE×SIDE sums in registers.
@@ -18,34 +18,43 @@ FUNCTION void stage(LOCAL real *staged, const int edge, const Tile t, const long
 	}
 }
 
+FUNCTION void add_summands(real sums[SIDE][SIDE], LOCAL const real *a, LOCAL const real *b, const int summands, const bool distance) {
+	ROLLED for (int s = 0; s < summands; s++, a += HEIGHT + PAD, b += WIDTH + PAD) {
+		UNROLLED for (int j = 0; j < SIDE; j++) {
+			UNROLLED for (int i = 0; i < SIDE; i++) {
+				const real x = a[i * (HEIGHT / SIDE)], y = b[j * (WIDTH / SIDE)];
+				sums[j][i] = distance ? fma(x - y, x - y, sums[j][i]) : fma(x, y, sums[j][i]);
+			}
+		}
+	}
+}
+
 KERNEL {
 	SHARED real staged_a[DEPTH * (HEIGHT + PAD)], staged_b[DEPTH * (WIDTH + PAD)];
-	const Tile c = TILE(0), a = TILE(1), b = TILE(2); // b is transposed: it has a row for each column of c
+	const Tile c = TILE(0), a = TILE(1), b = TILE(2), wanted = TILE(3); // b is transposed: it has a row for each column of c
 	const long triangle = NUMBER(1);
 	const uint groups_down = (uint)((c.rows - 1) / HEIGHT) + 1;
 	const long top = (long)(GROUP % groups_down) * HEIGHT, left = (long)(GROUP / groups_down) * WIDTH;
-	if ((triangle == LOWER && top + HEIGHT <= left) || (triangle == UPPER && left + WIDTH <= top)) return;
+	bool needed = wanted.type == ABSENT;
+	ROLLED for (long j = left; wanted.type != ABSENT && j < lesser(left + WIDTH, c.cols); j += 8) {
+		UNROLLED for (int i = 0; i < 8; i++) needed |= GET(int, wanted, lesser(j + i, c.cols - 1), 0) != 0;
+	}
+	if ((triangle == LOWER && top + HEIGHT <= left) || (triangle == UPPER && left + WIDTH <= top)) needed = false;
 	const int row = THREAD % (HEIGHT / SIDE), col = THREAD / (HEIGHT / SIDE);
 
 	real sums[SIDE][SIDE] = {{0}};
-	ROLLED for (long first = 0; first < a.cols; first += DEPTH) {
+	ROLLED for (long first = 0; needed && first < a.cols; first += DEPTH) {
 		stage(staged_a, HEIGHT, a, top, first);
 		stage(staged_b, WIDTH, b, left, first);
 		BARRIER();
 		const int summands = top + row < c.rows && left + col < c.cols ? (int)lesser(a.cols - first, DEPTH) : 0;
-		ROLLED for (int s = 0; s < summands; s++) {
-			UNROLLED for (int j = 0; j < SIDE; j++) {
-				UNROLLED for (int i = 0; i < SIDE; i++) {
-					const real d = staged_a[s * (HEIGHT + PAD) + row + i * (HEIGHT / SIDE)] - staged_b[s * (WIDTH + PAD) + col + j * (WIDTH / SIDE)];
-					sums[j][i] = fma(d, d, sums[j][i]);
-				}
-			}
-		}
+		if (NUMBER(2)) add_summands(sums, staged_a + row, staged_b + col, summands, true);
+		else add_summands(sums, staged_a + row, staged_b + col, summands, false);
 		BARRIER();
 	}
 
 	// The columns take turns in the first place, as a rolled loop cannot index registers.
-	ROLLED for (long j = left + col; j < lesser(left + WIDTH, c.cols); j += WIDTH / SIDE) {
+	ROLLED for (long j = left + col; needed && j < lesser(left + WIDTH, c.cols); j += WIDTH / SIDE) {
 		UNROLLED for (int i = 0; i < SIDE; i++) {
 			const long at = top + row + i * (HEIGHT / SIDE);
 			if (at < c.rows) PUT(real, c, at, j) = NUMBER(0) ? GET(real, c, at, j) + sums[0][i] : sums[0][i];

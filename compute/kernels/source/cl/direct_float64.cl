@@ -1,3 +1,3 @@
 #include "common.cl"
 typedef double real;
-#include "distance.cl"
+#include "direct.cl"
