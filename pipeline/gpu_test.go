@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"runtime"
 	"slices"
@@ -12,8 +13,8 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
-	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -96,7 +97,7 @@ func largeProduct() *generator {
 	return g
 }
 
-var smallGPU = plan.Limits{Threads: 2, DeviceMemory: 100 << 10}
+var smallGPU = plan.Limits{Threads: 2, DeviceMemory: 64 << 10}
 
 // gpuJob is a job, and limits under which it has the passes that its name says.
 type gpuJob struct {
@@ -105,26 +106,16 @@ type gpuJob struct {
 }
 
 func gpuJobs() map[string]gpuJob {
-	const longSum = compute.MaxSubtotal + 900
-	jobs := map[string]gpuJob{"tiles": {largeProduct(), smallGPU}}
-	add := func(name string, limits plan.Limits, output func(data func(rows, cols int) *graph.Node) *graph.Node) {
-		g := newGenerator(1)
-		g.job.output(output(func(rows, cols int) *graph.Node { return g.data(matrix.Int8, rows, cols, matrix.RowMajor) }), matrix.RowMajor)
-		jobs[name] = gpuJob{g, limits}
+	long, tall := newGenerator(1), newGenerator(1)
+	band := generated(element.Band{Low: 3, High: 3 * compute.MaxSubtotal}, matrix.Float32, 24, 3*compute.MaxSubtotal+900)
+	long.job.output(times(band, transpose(band)), matrix.RowMajor)
+	x := tall.data(matrix.Int8, 9000, 16, matrix.RowMajor)
+	tall.job.output(times(x, mapped("add", times(transpose(x), x), reduced("sum", 0, x))), matrix.RowMajor)
+	return map[string]gpuJob{
+		"a triangle of long sums, in tiles": {long, plan.Limits{Threads: 2, Arena: 4 << 10}},
+		"sweeps of an input that stays":     {tall, plan.Limits{Threads: 2, Memory: 36 << 20}},
+		"many tiles":                        {largeProduct(), plan.Limits{Threads: 2, DeviceMemory: 100 << 10}},
 	}
-	add("triangle of long sums", plan.Limits{Threads: 2, DeviceMemory: 40 << 10}, func(data func(int, int) *graph.Node) *graph.Node {
-		x := data(48, longSum)
-		return times(x, transpose(x))
-	})
-	add("ranked tiles", plan.Limits{Threads: 2, DeviceMemory: 60 << 10}, func(data func(int, int) *graph.Node) *graph.Node {
-		return ranked("topk", 3, times(data(300, 300), data(300, 300)))
-	})
-	add("sweeps of a resident input", plan.Limits{Threads: 2}, func(data func(int, int) *graph.Node) *graph.Node {
-		x := data(3000, 16)
-		z := mapped("subtract", x, reduced("max", 0, x))
-		return times(transpose(z), z)
-	})
-	return jobs
 }
 
 func TestEverySynchronisationIsNeeded(t *testing.T) {
@@ -132,7 +123,11 @@ func TestEverySynchronisationIsNeeded(t *testing.T) {
 	runWithout := func(j gpuJob, place string, places *sync.Map) error {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})
 		a := j.mustPrepare(t, forgetful{sluggish(sim.Backend()), place, places}, j.limits)
-		_, err := a.runThroughCrashes(t.Context(), 1+a.plan.Passes[len(a.plan.Passes)-1].Method.Units()*2/3)
+		a.env.CheckpointEvery, a.journal.crashEvery = 1, 1
+		err := a.run(t.Context())
+		if a.env.CheckpointEvery = 0; errors.Is(err, errCrash) {
+			err = a.run(t.Context())
+		}
 		return errors.Join(err, j.check(a.outputs), sim.Report().Err())
 	}
 	needed := map[string]bool{}
@@ -154,7 +149,7 @@ func TestEverySynchronisationIsNeeded(t *testing.T) {
 	// A Record and a Sync for each of: an upload, a download, both for a checkpoint, a whole value, an operand
 	// slot, a tile of C, its sums, its mirroring, a crew's strips, a lane's unit, and adding up a unit's totals.
 	if len(needed) != 24 {
-		t.Errorf("%d places were tried, want 24: %v", len(needed), needed)
+		t.Errorf("%d places were tried, want 24: %v", len(needed), slices.Sorted(maps.Keys(needed)))
 	}
 }
 

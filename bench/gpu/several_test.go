@@ -67,3 +67,15 @@ func TestOneOfSeveralGPUsFails(t *testing.T) {
 		}
 	})
 }
+
+func TestSeveralOpenCLDevicesShareAPass(t *testing.T) {
+	m := pocl(t)
+	if m.info.Index > 0 {
+		t.Skip("all would mean this machine's GPUs")
+	}
+	m.device, m.env = "opencl:all", append(m.env, "POCL_DEVICES=pthread pthread")
+	j := newComparedJob(t, map[string]matrix.View{"A": floats(500, 300), "B": floats(300, 520)}, "  Y: A @ B\n  Z: norm(B.T @ abs(B), axis=0)", "Y", "Z")
+	if got := j.runOn(t, m, "--device-memory", fmt.Sprint(deviceMemory)); got.Device != "opencl:0,1" {
+		t.Errorf("it ran on %s", got.Device)
+	}
+}

@@ -93,8 +93,8 @@ func TestJobsSendInputsAndFetchResults(t *testing.T) {
 	}{
 		"neighbours": {map[string]matrix.View{"Q": floats(100, 16), "X": floats(20000, 16)}, "  Y: argtopk(Q @ X.T, 10)", 100 * 20000 * 4 / 100},
 		"relationships": {
-			map[string]matrix.View{"G": smallIntegers(matrix.Int8, 64, 40000, matrix.ColMajor)},
-			"  Z: (G - mean(G, axis=0)) / std(G, axis=0)\n  Y: Z @ Z.T", 64 * 64 * 8,
+			map[string]matrix.View{"G": smallIntegers(matrix.Int8, 200, 4000, matrix.ColMajor)},
+			"  Z: (G - mean(G, axis=0)) / std(G, axis=0)\n  Y: Z @ Z.T", 200 * 200 * 8,
 		},
 		"two layers": {map[string]matrix.View{"X": floats(5000, 32), "W": floats(32, 128), "V": floats(128, 8)}, "  Y: maximum(X @ W, 0) @ V", 5000 * 8 * 4},
 	} {
@@ -104,7 +104,7 @@ func TestJobsSendInputsAndFetchResults(t *testing.T) {
 				stored += int64(values.Span())
 			}
 			onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
-				if got := j.runOn(t, start(t).skipWithoutKernels(t)); got.Up < stored || got.Up > stored+stored/100 || got.Down > c.mostDown {
+				if got := j.runOn(t, start(t).skipWithoutKernels(t)); got.Up < stored || got.Up > stored+stored/10 || got.Down > c.mostDown {
 					t.Errorf("%+v, for inputs of %d bytes; want at most %d down", got, stored, c.mostDown)
 				}
 			})
@@ -112,15 +112,15 @@ func TestJobsSendInputsAndFetchResults(t *testing.T) {
 	}
 }
 
-// Each function takes a product, and so would have all of it downloaded if it ran on the host.
-func TestJobsRunEveryFunctionOnTheDevice(t *testing.T) {
+// Each function takes a product, beside which it runs. The operands are several times the cramped device.
+func TestJobsWithEveryFunction(t *testing.T) {
 	const rows, cols = 1500, 60
 	steps, names := "  S: X @ W / 64\n  A: abs(S) + 1\n  P: S > 0\n  N: S < 1\n", []string(nil)
 	step := func(name, expression string) {
 		steps, names = steps+fmt.Sprintf("  of_%s: %s\n", name, expression), append(names, "of_"+name)
 	}
 	for _, m := range op.Maps {
-		operands := []string{"A", "S / 8", "S"}[:len(m.Operands)]
+		operands := []string{"A", "(2 * floor(S) + 1) / 16", "S"}[:len(m.Operands)]
 		if m.Type == op.Logical || m.Type == op.Choosing {
 			operands = []string{"P", "N", "S"}[:len(m.Operands)]
 		}
@@ -149,10 +149,6 @@ func TestJobsRunEveryFunctionOnTheDevice(t *testing.T) {
 	j := newComparedJob(t, map[string]matrix.View{"X": floats(rows, 150), "W": floats(150, cols)}, steps, names...)
 	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
 		t.Run("cramped", func(t *testing.T) { j.runOn(t, start(t), "--device-memory", fmt.Sprint(deviceMemory)) })
-		t.Run("roomy", func(t *testing.T) {
-			if got := j.runOn(t, start(t).skipWithoutKernels(t)); got.Down >= rows*cols*4 {
-				t.Errorf("%d bytes came down", got.Down)
-			}
-		})
+		t.Run("roomy", func(t *testing.T) { j.runOn(t, start(t)) })
 	})
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
@@ -48,63 +49,64 @@ func (p planner) openDevices(named jobs.Device) (compute.Info, error) {
 	}
 	info, err := t.openNamed(named)
 	if err == nil && named.Peers != t.peerSet() {
-		err = t.openPeers(info, indices(named.Peers))
+		err = t.openPeers(named.Backend, indices(named.Peers))
 	}
 	for _, peer := range t.peers {
-		info.Memory, info.MaxAlloc = min(info.Memory, peer.Info().Memory), min(info.MaxAlloc, peer.Info().MaxAlloc)
+		info = weakest(info, peer.Info())
 	}
 	return info, err
 }
 
-// strongest names the devices of the model that is fastest, all of them together.
+// weakest is the first device, with only what the other has too. They do equal parts of a pass.
+func weakest(first, other compute.Info) compute.Info {
+	first.Memory, first.MaxAlloc = min(first.Memory, other.Memory), min(first.MaxAlloc, other.MaxAlloc)
+	first.LinkRate, first.KernelRate = min(first.LinkRate, other.LinkRate), min(first.KernelRate, other.KernelRate)
+	first.Rates = maps.Clone(first.Rates)
+	for t, rate := range first.Rates {
+		first.Rates[t] = min(rate, other.Rates[t])
+	}
+	return first
+}
+
+// strongest names the devices that are quickest together: all but those that would hold the others back.
 func strongest(named jobs.Device, usable []compute.Info) jobs.Device {
 	if slices.ContainsFunc(usable, func(info compute.Info) bool { return info.GPU }) {
 		usable = slices.DeleteFunc(usable, func(info compute.Info) bool { return !info.GPU })
 	}
-	rates, best := map[string]float64{}, ""
-	for _, info := range usable {
-		if rates[info.Model] += info.Rates[matrix.Float32]; rates[info.Model] > rates[best] {
-			best = info.Model
+	var best []compute.Info
+	most := 0.0
+	for _, slowest := range usable {
+		rate := slowest.Rates[matrix.Float32]
+		team := slices.DeleteFunc(slices.Clone(usable), func(info compute.Info) bool { return info.Rates[matrix.Float32] < rate })
+		if together := rate * float64(len(team)); together > most {
+			best, most = team, together
 		}
 	}
-	for _, info := range usable {
-		switch {
-		case info.Model != best:
-		case !named.Indexed:
-			named.Index, named.Indexed = info.Index, true
-		default:
+	for _, info := range best {
+		if named.Indexed {
 			named.Peers |= 1 << info.Index
+		} else {
+			named.Index, named.Indexed = info.Index, true
 		}
 	}
 	return named
 }
 
-// openPeers starts the devices with those indices, all at once. They must be like the first:
-// which of them does a unit depends on timing, and the result must not.
-func (t *Task) openPeers(first compute.Info, indices []int) error {
+// openPeers starts the back end's devices with those indices, all at once.
+func (t *Task) openPeers(backend string, indices []int) error {
 	t.closePeers()
 	peers, failures := make([]compute.Device, len(indices)), make([]error, len(indices))
 	var opening sync.WaitGroup
 	for i, index := range indices {
-		opening.Go(func() {
-			peer, err := t.runner.backend(first.Backend).Open(index)
-			if err == nil {
-				if peers[i] = peer; peer.Info().Model != first.Model {
-					err = fmt.Errorf("its model is %s and that of %s is %s, but devices that share a job must be alike", peer.Info().Model, DeviceName(first), first.Model)
-				}
-			}
-			if err != nil {
-				failures[i] = &deviceError{DeviceName(compute.Info{Backend: first.Backend, Index: index}), err}
-			}
-		})
+		opening.Go(func() { peers[i], failures[i] = t.runner.openDevice(backend, index) })
 	}
 	opening.Wait()
 	t.peers = slices.DeleteFunc(peers, func(peer compute.Device) bool { return peer == nil })
-	if err := cmp.Or(failures...); err != nil {
+	err := cmp.Or(failures...)
+	if err != nil {
 		t.closePeers()
-		return err
 	}
-	return nil
+	return err
 }
 
 // peerSet has a bit for the index of each peer that is open.

@@ -61,7 +61,7 @@ const (
 	SharedCacheBytes = 2500 << 10
 	// LongestStep is the seconds between two looks for a signal.
 	LongestStep = 0.5
-	// usualLinks is how many times faster a GPU's memory is than its link, unless it says.
+	// usualLinks is how many times faster a GPU's memory is than its link, as a rule.
 	usualLinks = 20
 )
 

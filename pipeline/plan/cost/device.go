@@ -8,9 +8,12 @@ import (
 )
 
 // Running is the time that an instruction would take over its whole frame in that space, products aside.
+// A slow device is taken for a usual one, so that it too leaves the host free to read and write.
 func (m Machine) Running(in program.Instruction, space program.Space) float64 {
 	in.Space = space
-	return m.Seconds(m.Effort(&program.Program{Instructions: []program.Instruction{in}}).whole, m.Full())
+	w, info := m.Effort(&program.Program{Instructions: []program.Instruction{in}}).whole, &m.budget.Limits.Device
+	w[Kernel] *= min(1, info.KernelRate/(usualLinks*info.LinkRate))
+	return m.Seconds(w, m.Full())
 }
 
 // Crossing is the time to copy all of a register to a GPU, or from it.

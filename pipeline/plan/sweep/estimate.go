@@ -145,6 +145,11 @@ func (s *search) drainSeconds(c candidate) float64 {
 	w[cost.Memory] += 2 * float64(c.memory.Part.Len)
 	if s.onDevice { // the lane also waits for the GPU to run dry
 		w[cost.Kernel], w[cost.Trip] = 4*float64(c.memory.DeviceState.Len), 4
+		for _, t := range s.totals[program.Host] {
+			if t.Landing != nil {
+				w[cost.Link] += t.Landing.Bytes()
+			}
+		}
 	}
 	return s.machine.Seconds(w, cost.Alone)
 }
