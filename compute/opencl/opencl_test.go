@@ -49,7 +49,7 @@ func oclgrind(t *testing.T) (_ hardware, inside bool) {
 	if !inChild() {
 		oclgrind := need.Program(t, "oclgrind", "oclgrind")
 		output := runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir()}, oclgrind, "--data-races", "--uniform-writes", "--check-api",
-			"--build-options", "-fno-inline") // inlining leaves an instruction that Oclgrind 21 does not know
+			"--build-options", "-Dalways_inline=noinline") // inlining leaves an instruction that Oclgrind 21 does not know
 		for line := range strings.Lines(output) {
 			if !strings.HasPrefix(line, "=== ") && !strings.Contains(line, "PASS") && !strings.HasPrefix(line, "coverage:") {
 				t.Fatalf("oclgrind complains:\n%s", output)

@@ -1,13 +1,13 @@
 // What every kernel starts with. A compiler may not fuse a product with a sum, or flush
-// subnormal numbers: results have to be the host's. No kernel returns before a barrier, even
-// with all its threads, because PoCL can mistranslate that.
+// subnormal numbers: results have to be the host's.
 
 #if defined __OPENCL_VERSION__
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 #define ENTRY __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
-#define FUNCTION static inline
+// PoCL loses track of shared memory that is handed to a function which it does not inline.
+#define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define SHARED __local // declares what a group's threads share
 #define LOCAL __local  // points at it

@@ -27,7 +27,6 @@ FUNCTION void sort(LOCAL Entry *entries, const int n) {
 	while (padded < n) padded *= 2;
 	ROLLED for (int i = n + THREAD; i < padded; i += THREADS) entries[i] = worst();
 	BARRIER();
-	// One loop, not two: some OpenCL compilers mistranslate barriers in nested loops.
 	int size = 2, gap = 1;
 	ROLLED while (size <= padded) {
 		ROLLED for (int i = THREAD; i < padded / 2; i += THREADS) {
