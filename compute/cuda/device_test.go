@@ -9,6 +9,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
@@ -80,6 +81,7 @@ func TestBadArgumentsNeverReachTheGPU(t *testing.T) {
 	expect.Error(t, r.stream.Gemm(product(a, short, c)), "cannot multiply")
 	expect.Error(t, r.stream.Gemm(product(brain, brain, c)), "bfloat16")
 	expect.Error(t, r.stream.Gemm(product(a, other.square(1), c)), "another device")
+	expect.Error(t, kernels.Queue{Stream: r.stream}.Convert(c.tile, beyond.tile), "outside its 256 bytes")
 	expect.Error(t, r.stream.Wait(other.event), "another device")
 	expect.NoError(t, r.close())
 	expect.Error(t, r.stream.Upload(a.tile, a.view), "closed")

@@ -4,7 +4,9 @@ import (
 	"math"
 	"testing"
 
+	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
@@ -63,4 +65,48 @@ func TestSimulatorSeesOverlapAndLeaks(t *testing.T) {
 	}
 	expect.Error(t, report.Err(), "leaked", "context:1", "device:2", "event:1", "handle:1", "pinned:2", "stream:2")
 	expect.NoError(t, r.close())
+}
+
+func TestSimulatorCatchesAStrayKernel(t *testing.T) {
+	for name, spoil := range map[string]func(*compute.Launch){
+		"reads past a tile":    func(l *compute.Launch) { l.Tiles[1].Rows-- },
+		"writes an input":      func(l *compute.Launch) { l.Written = 0 },
+		"takes the wrong type": func(l *compute.Launch) { l.Kernel = "map_float64" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, cudatest.Config{})
+			l := compute.Launch{Kernel: "convert", Groups: 1, Written: 1, Numbers: [compute.MostNumbers]int64{3}}
+			l.Tiles[0], l.Tiles[1] = r.square(0).tile, r.square(1).tile
+			expect.NoError(t, r.stream.Launch(l))
+			r.finish(r.stream)
+			spoil(&l)
+			expect.NoError(t, r.stream.Launch(l))
+			expect.Error(t, r.device.Close(), "CUDA_ERROR_ILLEGAL_ADDRESS")
+			expect.Error(t, r.sim.Report().Err(), "the kernel "+l.Kernel+" goes outside its tiles")
+		})
+	}
+}
+
+func TestSimulatorCatchesKernelsThatRace(t *testing.T) {
+	r := newRig(t, cudatest.Config{})
+	a, b, other := r.square(1).tile, r.square(1).tile, must(r.device.NewStream(1))(t)
+	top, bottom := matrix.Rect{Rows: 4, Cols: 8}, matrix.Rect{Row: 4, Rows: 4, Cols: 8}
+	expect.NoError(t, kernels.Queue{Stream: r.stream}.Fill(a.Sub(top), 2), kernels.Queue{Stream: other}.Convert(b.Sub(top), a.Sub(bottom)))
+	if faults := r.sim.Report().Faults; len(faults) > 0 {
+		t.Errorf("halves that only interleave: %q", faults)
+	}
+	expect.NoError(t, kernels.Queue{Stream: other}.Convert(b, a.T()))
+	expect.Error(t, r.close(), "convert on stream 1 does not wait for generate on stream 0")
+}
+
+func TestKernelsAreLoadedOnlyWhenUsed(t *testing.T) {
+	r := newRig(t, cudatest.Config{})
+	a := r.square(1)
+	r.multiply(a, a, r.square(0))
+	for want := range 2 {
+		if loads := r.sim.Report().Calls["cuModuleLoadData"]; loads != want {
+			t.Errorf("%d kernels are loaded, want %d", loads, want)
+		}
+		expect.NoError(t, kernels.Queue{Stream: r.stream}.Fill(a.tile, 1), kernels.Queue{Stream: r.stream}.Fill(a.tile, 2))
+	}
 }

@@ -134,6 +134,9 @@ func TestOnlyExactTypesAreOffered(t *testing.T) {
 	} {
 		h.Float32, h.Float64 = !float64Only, float64Only
 		expect.NoError(t, h.usable())
+		if h.MaxGroupSize, h.LocalMemory, h.ComputeUnits = 1024, 64<<10, 8; h.info(0).KernelRate != 0 {
+			t.Errorf("kernels are offered without both types: %+v", h)
+		}
 		if got := slices.Sorted(maps.Keys(h.info(0).Rates)); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -1,4 +1,6 @@
 // What cl/common.cl defines for OpenCL and for CUDA, here for gcc. It comes before each kernel.
+#include <math.h>
+
 #include "kernel.h"
 
 typedef unsigned char uchar;
@@ -30,13 +32,8 @@ typedef unsigned long ulong;
 #define ceil(x) EITHER(ceil, x)(x)
 #define rint(x) EITHER(rint, x)(x)
 #define divide_float(a, b) ((a) / (b))
-#define sqrt_float __builtin_sqrtf
+#define sqrt_float sqrtf
 #define popcount __builtin_popcount
-#define fabs __builtin_fabs
-#define sqrt __builtin_sqrt
-#define hypot __builtin_hypot
-#define sin __builtin_sin
-#define cos __builtin_cos
 
 // Only one thread runs at a time.
 #define atomic_add(p, n) ((*(p) += (n)) - (n))

@@ -3,10 +3,11 @@
 #include "types.cl"
 #include "records.cl"
 
+// Beside a sum that is not 0, the one two sizes below counts for nothing.
 FUNCTION double norm_of(const Record l) {
-	const double medium = sqrt(l.of[LENGTH_MEDIUM]);
-	if ((l.of[LENGTH_SMALL] == 0 && l.of[LENGTH_LARGE] == 0) || is_nan(medium)) return medium;
-	return hypot(sqrt(l.of[LENGTH_LARGE]) * RESCALE, hypot(medium, sqrt(l.of[LENGTH_SMALL]) * (1 / RESCALE)));
+	const double small = l.of[LENGTH_SMALL], medium = l.of[LENGTH_MEDIUM], large = l.of[LENGTH_LARGE], shrink = 1 / RESCALE;
+	if (large != 0) return sqrt(large + medium * shrink * shrink) * RESCALE;
+	return medium != 0 ? sqrt(medium + small * shrink * shrink) : sqrt(small) * shrink;
 }
 
 FUNCTION double at_least_zero(const double x) { return x < 0 ? 0 : x; }
