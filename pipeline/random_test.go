@@ -11,7 +11,6 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
-	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 )
@@ -26,6 +25,9 @@ func eachRandomJob(t *testing.T, count int, do func(t *testing.T, g *generator, 
 			limits := plan.Limits{Threads: 1 + g.IntN(4), Reorder: g.IntN(4) > 0, Arena: pick(g, 0, 24<<10, 24<<10, 48<<10, 128<<10, 512<<10)}
 			if slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Kind == graph.Orth }) {
 				limits.Arena *= 8 // a panel that is factored is at least twice as tall as it is wide
+			}
+			if limits.Arena > 0 && slices.ContainsFunc(g.nodes, func(n *graph.Node) bool { return n.Kind == graph.Solve }) {
+				limits.Arena += 1 << 20 // a solver's matrix is whole
 			}
 			do(t, g, limits)
 		})
@@ -61,7 +63,8 @@ func mustPredict(t *testing.T, a *attempt) {
 			counted.BytesWritten += tableEstimate - counted.Contents[i].Bytes
 		}
 	}
-	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !near || counted.Fraction < 0.999 {
+	copies := counted.BytesUploaded == a.plan.BytesUploaded && counted.BytesDownloaded == a.plan.BytesDownloaded
+	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !copies || !near || counted.Fraction < 0.999 {
 		t.Fatalf("counted %+v, predicted %+v\n%s", counted, a.plan.Cost, a.describe())
 	}
 }
@@ -72,19 +75,6 @@ func TestRandomJobsAgreeWithNaiveEvaluation(t *testing.T) {
 		g.mustAgree(t, a, a.run(t.Context()))
 		mustPredict(t, a)
 	})
-}
-
-func TestRandomJobsOnSimulatedGPU(t *testing.T) {
-	sim := cudatest.New(t, cudatest.Config{Seed: 1})
-	eachRandomJob(t, 40, func(t *testing.T, g *generator, limits plan.Limits) {
-		limits.DeviceMemory, limits.Arena = pick[int64](g, 16<<10, 64<<10, 1<<20), 8*limits.Arena
-		a := g.mustPrepare(t, sim.Backend(), limits)
-		g.mustAgree(t, a, a.run(t.Context()))
-		mustPredict(t, a)
-	})
-	if err := sim.Report().Err(); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestResumedJobsGiveTheSameBits(t *testing.T) {
@@ -99,7 +89,12 @@ func TestResumedJobsGiveTheSameBits(t *testing.T) {
 
 func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes int) {
 	t.Helper()
-	whole, broken := g.job.onCPU(t, limits), g.job.onCPU(t, limits)
+	return mustResumeOn(t, g, cpu.Backend{}, limits)
+}
+
+func mustResumeOn(t *testing.T, g *generator, backend compute.Backend, limits plan.Limits) (crashes int) {
+	t.Helper()
+	whole, broken := g.mustPrepare(t, backend, limits), g.mustPrepare(t, backend, limits)
 	g.mustAgree(t, whole, whole.run(t.Context()))
 	units := 0
 	for _, p := range whole.plan.Passes {

@@ -34,6 +34,9 @@ func (p *Plan) Describe(w io.Writer) error {
 		if len(pass.Resident) > 0 {
 			line("  resident", "%s", strings.Join(pass.Resident, ", "))
 		}
+		if len(pass.OnDevice) > 0 {
+			line("  on device", "%s", strings.Join(pass.OnDevice, ", "))
+		}
 		for _, s := range pass.Stores {
 			verb := map[program.Place]string{program.InOutput: "  writes", program.InScratch: "  spills"}[s.Place]
 			if verb != "" {
@@ -51,6 +54,7 @@ func (p *Plan) Describe(w io.Writer) error {
 	line("memory", "%s", size(p.MemoryBytes))
 	if p.DeviceBytes > 0 {
 		line("on device", "%s", size(p.DeviceBytes))
+		line("copies", "%s uploaded, %s downloaded", size(p.BytesUploaded), size(p.BytesDownloaded))
 	}
 	line("scratch", "%s", size(p.ScratchBytes))
 	_, err := io.WriteString(w, b.String())
@@ -59,7 +63,9 @@ func (p *Plan) Describe(w io.Writer) error {
 
 func describeOutline(s method.Outline) string {
 	text := "panels of " + counted(float64(s.Tile[0]), "row", "rows")
-	if len(s.Tile) > 1 {
+	if s.Workspace > 0 {
+		text = fmt.Sprintf("one piece of %d×%d, a workspace of %s", s.Tile[0], s.Tile[1], size(s.Workspace))
+	} else if len(s.Tile) > 1 {
 		text = fmt.Sprintf("tiles of %d×%d, %d deep", s.Tile[0], s.Tile[1], s.Tile[2])
 	}
 	text += ", " + counted(float64(s.Threads), "thread", "threads")
@@ -86,6 +92,9 @@ func (p *Plan) Digest() string {
 	h := sha256.New()
 	// The number changes with the meaning of units and the layout of their state.
 	fmt.Fprintln(h, 2, p.Stages)
+	if p.DeviceBytes > 0 { // what runs where decides the last bits
+		fmt.Fprintln(h, p.DeviceBytes, p.BytesUploaded, p.BytesDownloaded)
+	}
 	for _, pass := range p.Passes {
 		fmt.Fprintln(h, pass.Flops, pass.Method.Fingerprint())
 		for _, t := range pass.Totals {

@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/sweep"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/whole"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -49,6 +50,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	}
 	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
+	p.store.Settle(j.residence)
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
@@ -78,10 +80,12 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
 		for _, m := range best.code.Draft.Members {
-			plan.MultiplySeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+			plan.ComputeSeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+		}
+		for code, times := range best.proposal.Method.Programs() {
+			plan.ComputeSeconds += times * p.machine.ByElement(code)
 		}
 	}
-	p.relay(plan.Passes)
 	plan.addUp(j, b)
 	return plan, nil
 }
@@ -141,8 +145,10 @@ func (p *planner) layOut(d *draft.Draft, room int) option {
 		return option{}
 	}
 	code, propose := p.store.Begin(d, room), sweep.Propose
-	if d.Seed().Role == draft.Tiling {
+	if role := d.Seed().Role; role == draft.Tiling {
 		propose = tiles.Propose
+	} else if role == draft.Solving {
+		propose = whole.Propose
 	}
 	return option{code: code, proposal: propose(code, p.setting)}
 }
@@ -161,12 +167,13 @@ func (p *planner) saving(d *draft.Draft) float64 {
 	for _, m := range d.Members[1:] {
 		t, product := m.Ref.Term, p.multiplying(m.Ref.Term)
 		w.Add(1.1, &product)
-		w.Add(1, &cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()})
-		for _, panel := range m.Panels {
-			w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
-		}
+		loading := p.loading(d, m)
+		w.Add(1, &loading)
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
+		}
+		if t.Kind == term.Triangle {
+			w[cost.Factor] += 1.1 * cost.Absorbing(m.Length, t.Rows, t.Cols)
 		}
 		if t.Kind == term.Append {
 			table := p.store.Table(t)
@@ -178,6 +185,20 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		}
 	}
 	return p.machine.Seconds(w, p.machine.Full())
+}
+
+// loading is roughly the work of bringing a member its operands in a pass of its own.
+func (p *planner) loading(d *draft.Draft, m draft.Member) cost.Work {
+	shares := float64(p.machine.Shares)
+	if p.budget.Kernels() { // which make the operands from whatever is stored
+		bytes := d.SourceBytes(m.Ref.Term)
+		return cost.Work{cost.Wake: 4, cost.Trip: 4, cost.Read: bytes * shares, cost.Link: bytes}
+	}
+	w := cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()}
+	for _, panel := range m.Panels {
+		w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
+	}
+	return w
 }
 
 func (p *planner) commit(o option) *Pass {

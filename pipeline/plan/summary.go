@@ -20,6 +20,8 @@ type Summary struct {
 	Shapes   [][2]int `json:"shapes"`
 	Resident []string `json:"resident"`
 	Stores   []Stored `json:"stores"`
+	// OnDevice has the values that it reads from a copy that stays on the GPU.
+	OnDevice []string `json:"on_device,omitempty"`
 }
 
 // Stored says where a result goes.
@@ -35,8 +37,11 @@ func (p *Pass) summarise(d *draft.Draft) {
 	var shown []*term.Term
 	for _, m := range d.Members {
 		t := m.Ref.Term
-		if shown = append(shown, t); t.Step != "" && !slices.Contains(steps, t.Step) {
-			steps = append(steps, t.Step)
+		shown = append(shown, t)
+		for name := range strings.SplitSeq(t.Step, ", ") { // a step may have several
+			if name != "" && !slices.Contains(steps, name) {
+				steps = append(steps, name)
+			}
 		}
 		for _, column := range t.Uses {
 			if t.Kind == term.Append && column.Kind.Local() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/jobs"
 )
 
@@ -58,28 +59,44 @@ func (t *Task) open(kind string, index int) (compute.Info, error) {
 		}
 		t.closeDevice()
 	}
-	name := DeviceName(compute.Info{Backend: kind, Index: index})
-	backend := t.runner.backend(kind)
-	if backend == nil {
-		return compute.Info{}, &deviceError{name, errors.New("this program has no such back end")}
-	}
-	device, err := backend.Open(index)
+	device, err := t.runner.openDevice(kind, index)
 	if err != nil {
-		return compute.Info{}, &deviceError{name, err}
+		return compute.Info{}, err
 	}
 	t.device = device
 	return device.Info(), nil
 }
 
+func (r *Runner) openDevice(kind string, index int) (compute.Device, error) {
+	name, backend := DeviceName(compute.Info{Backend: kind, Index: index}), r.backend(kind)
+	if backend == nil {
+		return nil, &deviceError{name, errors.New("this program has no such back end")}
+	}
+	device, err := backend.Open(index)
+	if err != nil {
+		return nil, &deviceError{name, err}
+	}
+	return device, nil
+}
+
+// openHost opens the processor beside the task's device. That takes no time and no memory.
+func (t *Task) openHost() (compute.Device, error) {
+	host, err := t.runner.openDevice(cpuDevice, 0)
+	if err == nil && t.runner.Verify {
+		host = verify.Wrap(host)
+	}
+	return host, err
+}
+
 // closeDevice has no error to give: every result has been waited for.
 func (t *Task) closeDevice() {
-	if t.device != nil {
+	if t.closePeers(); t.device != nil {
 		t.device.Close()
 		t.device = nil
 	}
 }
 
-// openNamed opens what the device option names. That is the processor for auto,
+// openNamed opens the first device that the option names. That is the processor for auto,
 // and without an index the back end's first device that accepts work.
 func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 	if named.Backend == autoDevice {
@@ -100,10 +117,11 @@ func (t *Task) openNamed(named jobs.Device) (compute.Info, error) {
 // fasterGPU looks for a GPU that would finish before the processor, start-up
 // included. Back ends are ways to the same GPUs, so the first that has one wins.
 func (p planner) fasterGPU(cpu *Planned) (*Planned, bool) {
-	// A GPU saves only the time spent multiplying.
-	if cpu.Plan.MultiplySeconds <= gpuStartSeconds {
+	// A GPU saves only the time spent computing.
+	if cpu.Plan.ComputeSeconds <= gpuStartSeconds {
 		return nil, false
 	}
+	defer p.opened.survey.warm()()
 	for _, backend := range p.task.runner.Backends {
 		if scout, ok := backend.(Scout); ok && !scout.MayHaveGPU() {
 			continue

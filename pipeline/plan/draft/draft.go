@@ -48,6 +48,12 @@ func (d *Draft) Same(e *Draft) bool {
 // Gather drafts a pass of up to most members. Intermediates have that much room in memory.
 func (a *Agenda) Gather(seed Member, scope Scope, most, room int) *Draft {
 	d := &Draft{agenda: a, scope: scope, flowing: map[term.Ref]bool{}, joined: map[*term.Term]bool{}}
+	if seed.Role == Solving {
+		for _, result := range seed.Ref.Term.Siblings() {
+			d.add(a.Ways(result)[0])
+		}
+		return d
+	}
 	for queue := d.add(seed); len(queue) > 0 && len(d.Members) < most; queue = queue[1:] {
 		// A user that is not due is tried when what it waits for joins.
 		users := a.dueUsers
@@ -96,6 +102,19 @@ func (d *Draft) sources(m Member, visit func(term.Ref)) {
 	for _, panel := range m.Panels {
 		d.agenda.sources(panel, visit)
 	}
+}
+
+// SourceBytes is the size of the values that a term's operands are made from.
+func (d *Draft) SourceBytes(t *term.Term) (bytes float64) {
+	seen := map[*term.Term]bool{}
+	for _, operand := range t.Operands {
+		d.agenda.sources(operand, func(r term.Ref) {
+			if !seen[r.Term] {
+				seen[r.Term], bytes = true, bytes+r.Bytes()
+			}
+		})
+	}
+	return bytes
 }
 
 func (d *Draft) ready(r term.Ref) bool { return d.agenda.items[r.Term.ID].ready }
