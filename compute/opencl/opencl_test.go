@@ -49,7 +49,7 @@ func oclgrind(t *testing.T) (_ hardware, inside bool) {
 	if !inChild() {
 		oclgrind := need.Program(t, "oclgrind", "oclgrind")
 		output := runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir()}, oclgrind, "--data-races", "--uniform-writes", "--check-api",
-			"--build-options", "-fno-inline") // inlining leaves an instruction that Oclgrind 21 does not know
+			"--build-options", "-Dalways_inline=noinline") // inlining leaves an instruction that Oclgrind 21 does not know
 		for line := range strings.Lines(output) {
 			if !strings.HasPrefix(line, "=== ") && !strings.Contains(line, "PASS") && !strings.HasPrefix(line, "coverage:") {
 				t.Fatalf("oclgrind complains:\n%s", output)
@@ -134,6 +134,9 @@ func TestOnlyExactTypesAreOffered(t *testing.T) {
 	} {
 		h.Float32, h.Float64 = !float64Only, float64Only
 		expect.NoError(t, h.usable())
+		if h.MaxGroupSize, h.LocalMemory, h.ComputeUnits = 1024, 64<<10, 8; h.info(0).KernelRate != 0 {
+			t.Errorf("kernels are offered without both types: %+v", h)
+		}
 		if got := slices.Sorted(maps.Keys(h.info(0).Rates)); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
