@@ -133,13 +133,13 @@ func (w *worker) openSums(t *program.Total, piece matrix.Rect) error {
 type copier func(host matrix.View, device compute.Tile) error
 
 // copyTotals moves the first columns of the totals that are on the GPU between there and the worker's state.
-func (w *worker) copyTotals(cols int, copy copier) error {
+func (w *worker) copyTotals(cols int, move copier) error {
 	for _, t := range w.pass.plan.Totals {
 		if t.Space != program.Device {
 			continue
 		}
 		state := w.stateOnDevice(t, 0, min(cols, t.Cols))
-		if err := copy(matrix.View{Layout: state.Layout, Data: t.In(w.totals, 0)}, state); err != nil {
+		if err := move(matrix.View{Layout: state.Layout, Data: t.In(w.totals, 0)}, state); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package gpu
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
@@ -60,7 +61,10 @@ func TestOneOfSeveralGPUsFails(t *testing.T) {
 		broken, mended := slowGPUs(t, "cuda:0,1", cudatest.Failure{Function: cudatest.Kernel, Call: 40, GPU: new(1)}), slowGPUs(t, "cuda:0,1", cudatest.Failure{})
 		broken.env = append(broken.env, "GEMMBATCH_CHECKPOINT=1ns")
 		broken.runCramped(t, dir).want(t, 1, "cuda:1")
-		mended.runCramped(t, dir).want(t, 0)
+		got := mended.runCramped(t, dir, "--report", "-")
+		if got.want(t, 0); !strings.Contains(got.stdout, `"resumed":true`) {
+			t.Error("it started again:", got.stdout)
+		}
 		wantClose(t, load(t, filepath.Join(dir, "c.npy")), product(a, b), 0)
 		if work := mended.sim.Report().Total(cudatest.Compute); work >= int64(2*a.Rows*a.Cols*b.Cols) {
 			t.Errorf("all %d operations were done again", work)

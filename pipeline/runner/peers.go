@@ -2,10 +2,11 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math/bits"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute"
@@ -24,11 +25,11 @@ func indices(set uint64) (all []int) {
 
 // DeviceName is the plan's devices as the device option spells them.
 func (p *Planned) DeviceName() string {
-	name := DeviceName(p.Info)
+	names := []string{DeviceName(p.Info)}
 	for _, index := range indices(p.Budget.Peers) {
-		name += fmt.Sprint(",", index)
+		names = append(names, strconv.Itoa(index))
 	}
-	return name
+	return strings.Join(names, ",")
 }
 
 // allows reports whether the device option may mean the budget's devices.
