@@ -66,3 +66,31 @@ func TestMoreGPUsShortenWhatTheyCompute(t *testing.T) {
 		}
 	}
 }
+
+func TestRoundsFindTheirInputOnTheGPU(t *testing.T) {
+	const rows, size = 800_000, 800_000 * 128 * 4
+	for _, compressed := range []bool{false, true} {
+		b := kMeans(t, rows, 100)
+		if h := &b.headers[0]; compressed {
+			h.Compressed, h.Rereadable, h.ChunkStarts = true, true, []int{0, rows / 4, rows / 2}
+		}
+		if p, text := b.plan(t, onH100()); p.BytesRead != size || p.BytesUploaded > size+size/20 || p.BytesDownloaded > size/20 {
+			t.Errorf("want %d bytes read and uploaded once\n%s", size, text)
+		}
+	}
+	limits := onH100()
+	limits.DeviceMemory = size / 2
+	if p, text := kMeans(t, rows, 100).plan(t, limits); p.BytesUploaded < 100*size || p.DeviceBytes > size/2 {
+		t.Errorf("the input does not fit\n%s", text)
+	}
+}
+
+// It decides whether auto looks for a GPU.
+func TestComputeSecondsCountRoundsAndMaps(t *testing.T) {
+	few, _ := kMeans(t, 800_000, 2).plan(t, onCPU(64<<20))
+	many, _ := kMeans(t, 800_000, 200).plan(t, onCPU(64<<20))
+	maps, _ := bind(t, shapes{"x": {200_000, 1}}, "sum(exp(x - x.T))").plan(t, onCPU(64<<20))
+	if many.ComputeSeconds < 90*few.ComputeSeconds || maps.ComputeSeconds < maps.Seconds/4 {
+		t.Errorf("%g s for 2 rounds and %g s for 200; %g of %g s by element", few.ComputeSeconds, many.ComputeSeconds, maps.ComputeSeconds, maps.Seconds)
+	}
+}

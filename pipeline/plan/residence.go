@@ -15,10 +15,11 @@ import (
 // while a value is only on the device.
 const longestUnsaved = 5.0
 
-// withResidence is a quicker plan than p that keeps values on the GPU, or else p.
-func (j job) withResidence(p *Plan, limits Limits) *Plan {
-	if limits.Device.KernelRate == 0 {
-		return p
+// withResidence is a quicker plan than p that keeps values on the GPU, and those values, or else p.
+func (j job) withResidence(p *Plan, limits Limits) (*Plan, compile.Residence) {
+	// Each share is a process of its own, and would have to upload all of them.
+	if limits.Device.KernelRate == 0 || limits.Shares > 1 {
+		return p, compile.Residence{}
 	}
 	uses := p.uses()
 	// The tiles have what is left, and may need more than the least.
@@ -28,10 +29,10 @@ func (j job) withResidence(p *Plan, limits Limits) *Plan {
 			break
 		}
 		if other, err := j.plan(limits); err == nil && other.Seconds < p.Seconds && other.sound() {
-			return other
+			return other, j.residence
 		}
 	}
-	return p
+	return p, compile.Residence{}
 }
 
 // use is what a plan does with a value.
@@ -63,8 +64,20 @@ func (p *Plan) uses() (all []*use) {
 					byValue[v] = &use{Value: v, first: number}
 					all = append(all, byValue[v])
 				}
-				byValue[v].note(&in, code, times, sent)
-				byValue[v].last = number
+				u, times := byValue[v], times
+				if u.last = number; pass.Loop.leaves(v) {
+					u.last, times = pass.Loop.First+pass.Loop.Count-1, times*float64(pass.Rounds)
+				}
+				u.note(&in, code, times, sent)
+			}
+		}
+	}
+	for _, l := range p.Loops {
+		for _, c := range l.Carries {
+			for _, v := range [...]*program.Value{c.State, c.Next.Value} {
+				if u := byValue[v]; u != nil {
+					u.needsHost, u.last = true, max(u.last, l.First+l.Count-1)
+				}
 			}
 		}
 	}
@@ -100,7 +113,7 @@ func (j job) choose(p *Plan, uses []*use, limits Limits, room int) compile.Resid
 		if u.sent == 0 || slices.Max(life)+u.Span() > room || u.Place == program.InInput && j.inputs[u.ID].Compressed {
 			continue
 		}
-		alone := u.stored && !u.needsHost && limits.Peers == 0 && limits.Shares <= 1 && p.canLeaveUnsaved(unsaved, u)
+		alone := u.stored && !u.needsHost && limits.Peers == 0 && p.canLeaveUnsaved(unsaved, u)
 		switch {
 		case !alone && u.loaded < 1.5:
 			continue
@@ -126,7 +139,13 @@ func (p *Plan) canLeaveUnsaved(unsaved []bool, u *use) bool {
 	for unsaved[last] {
 		last++
 	}
-	if p.Passes[last].After+p.Passes[last].Seconds-p.Passes[first].After > longestUnsaved {
+	seconds := 0.0
+	for _, pass := range p.Passes[first : last+1] {
+		if seconds += pass.Seconds; pass.Loop != nil && first < pass.Loop.First {
+			seconds += float64(pass.Rounds-1) * pass.Seconds
+		}
+	}
+	if seconds > longestUnsaved {
 		return false
 	}
 	for i := u.first; i < u.last; i++ {
