@@ -98,7 +98,7 @@ func TestJobsSendInputsAndFetchResults(t *testing.T) {
 		},
 		"ten rounds of k-means": {
 			map[string]matrix.View{"X": floats(10000, 24)},
-			"  Y: {start: 'X[:8]', next: 'round(H.T @ X / sum(H, axis=0).T)', repeat: 10}\n  H: onehot(argmin(cdist(X, Y), axis=1), 8)", 10 * 8 * 26 * 8,
+			"  Y: {start: 'X[:8]', next: 'round(H.T @ X / sum(H, axis=0).T)', repeat: 10}\n  H: onehot(argmin(cdist(X, Y), axis=1), 8)", 10 * 8 * 28 * 8,
 		},
 		"two layers": {map[string]matrix.View{"X": floats(5000, 32), "W": floats(32, 128), "V": floats(128, 8)}, "  Y: maximum(X @ W, 0) @ V", 5000 * 8 * 4},
 	} {

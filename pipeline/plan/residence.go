@@ -15,7 +15,7 @@ import (
 // while a value is only on the device.
 const longestUnsaved = 5.0
 
-// withResidence is a quicker plan than p that keeps values on the GPU, and those values, or else p.
+// withResidence is a better plan than p that keeps values on the GPU, and those values, or else p.
 func (j job) withResidence(p *Plan, limits Limits) (*Plan, compile.Residence) {
 	// Each share is a process of its own, and would have to upload all of them.
 	if limits.Device.KernelRate == 0 || limits.Shares > 1 {
@@ -28,11 +28,17 @@ func (j job) withResidence(p *Plan, limits Limits) (*Plan, compile.Residence) {
 		if len(j.residence.Inputs)+len(j.residence.Terms) == 0 {
 			break
 		}
-		if other, err := j.plan(limits); err == nil && other.Seconds < p.Seconds && other.sound() {
+		if other, err := j.plan(limits); err == nil && other.spares(p) && other.sound() {
 			return other, j.residence
 		}
 	}
 	return p, compile.Residence{}
+}
+
+// spares reports whether p is quicker than another plan, or about as quick with much less to copy.
+// The estimates take copies to hide behind arithmetic better than they do.
+func (p *Plan) spares(other *Plan) bool {
+	return p.Seconds < other.Seconds || p.Seconds < 1.1*other.Seconds && p.BytesUploaded+p.BytesDownloaded < (other.BytesUploaded+other.BytesDownloaded)/4*3
 }
 
 // use is what a plan does with a value.

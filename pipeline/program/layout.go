@@ -53,7 +53,8 @@ func (p *Program) ShareMemory() {
 			last := users[len(users)-1]
 			inPlace := in.Opcode == Map && last.Layout == g.Layout && last.Position == g.Position && lastUse[last.ID] == i
 			sameSize := last.Rows == g.Rows && last.Cols == g.Cols && last.DType.Size() == g.DType.Size() && last.Block == g.Block && last.AllCols == g.AllCols
-			return !private(last) && last.Space == g.Space && last.Aligned == g.Aligned && sameSize && (inPlace || lastUse[last.ID] < i)
+			samePadding := last.Aligned == g.Aligned && (!g.Aligned || last.Order == g.Order)
+			return !private(last) && last.Space == g.Space && sameSize && samePadding && (inPlace || lastUse[last.ID] < i)
 		})
 		if free < 0 {
 			free, p.buffers = len(p.buffers), append(p.buffers, nil)
