@@ -12,7 +12,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/opencl"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
+	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
+	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
 // described is a back end whose first device is planned for as change leaves it.
@@ -142,4 +144,42 @@ func TestScreenedProductsOnGPUs(t *testing.T) {
 			t.Errorf("%v, with %d crashes", err, crashes)
 		}
 	}
+}
+
+// downloadedMatches is the part of the traffic that no plan knows: the place and the fields of each match.
+func downloadedMatches(p *plan.Plan, counted pipeline.Reading) (bytes int64) {
+	for _, pass := range p.Passes {
+		for code := range pass.Method.Programs() {
+			for _, in := range slices.DeleteFunc(code.Appends(), func(in *program.Instruction) bool { return in.Space == program.Host }) {
+				each := 16
+				for _, field := range in.Sources[:len(in.Table.Fields)] {
+					each += field.DType.Size()
+				}
+				bytes += int64(each) * counted.Contents[in.Term.Index].Rows
+			}
+		}
+	}
+	return bytes
+}
+
+func TestGPUsFindMatches(t *testing.T) {
+	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
+		kinds := map[string]bool{}
+		for seed := range uint64(4 * *scale) {
+			g := pairs(seed, [...]float64{110, 30, 1e6, 110, -40}[seed%5])
+			limits := plan.Limits{Threads: 2, Peers: peers, Arena: 2 << 20, DeviceMemory: [...]int64{160 << 10, 8 << 20, 160 << 10}[seed%3]}
+			a := g.mustPrepare(t, backend, limits)
+			g.mustAgree(t, a, a.run(t.Context()))
+			mustPredict(t, a)
+			// What is predicted leaves out the matches, and so has scores only if they all come down.
+			infos, _ := backend.Devices()
+			if kinds[a.plan.Passes[0].Kind] = true; infos[0].KernelRate > 0 && a.plan.BytesDownloaded > 10<<10 {
+				t.Errorf("scores are downloaded\n%s", a.describe())
+			}
+			mustResumeOn(t, g, backend, limits)
+		}
+		if !kinds["tiles"] {
+			t.Errorf("the passes were only %v", kinds)
+		}
+	})
 }

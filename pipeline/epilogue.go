@@ -25,25 +25,26 @@ func (t *tiling) store(ctx context.Context) error {
 		if t.pass.counts.take(&count); err != nil {
 			return err
 		}
-		t.tear(done.Step)
+		t.open(done.Step)
 		if err := t.storeSubtotal(ctx, done); err != nil {
 			return err
 		}
-		if err := t.close(done.Step); err != nil {
+		if err := t.close(ctx, done.Step); err != nil {
 			return err
 		}
 	}
 }
 
-// tear notes that the pass's state is about to hold part of a unit. Several devices have states of their own.
-func (t *tiling) tear(step tiles.Step) {
-	if t.plan.Devices == 1 {
+// open comes before a step's tile is taken in. The pass's state then holds part of a unit, unless
+// there are several devices, which have states of their own.
+func (t *tiling) open(step tiles.Step) {
+	if t.openUnit(step); t.plan.Devices == 1 {
 		t.pass.torn = t.plan.Banded || t.plan.InsideTile(step.Unit)
 	}
 }
 
 // close follows the last step of a unit. The totals of a band that ends there are downloaded.
-func (t *tiling) close(last tiles.Step) error {
+func (t *tiling) close(ctx context.Context, last tiles.Step) error {
 	if last.ClosesTile {
 		t.opening = last.ClosesBand
 	}
@@ -52,7 +53,7 @@ func (t *tiling) close(last tiles.Step) error {
 			return err
 		}
 	}
-	return t.closeUnit(last)
+	return t.closeUnit(ctx, last)
 }
 
 // sums is where the subtotals of a tile are added up.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -21,15 +22,20 @@ type feeding struct {
 	device int
 	site   *site
 	totals []byte
-	// counted is the census of the units since the last that done was told of.
-	counted            census
-	done               func(last tiles.Step, counted *census) error
+	// counted is the census of its units that are not complete yet.
+	counted census
+	// order is set if there are other devices.
+	order              *order
 	loaders, finishers crew
 	slots              [2][]factorSlot
 	// A step goes into loaded when its factors are in place. Queued gets a value each
 	// time the products of one are queued.
 	loaded chan tiles.Step
 	queued chan struct{}
+
+	tables     tables
+	appenders  appenders
+	collectors []*collector
 }
 
 type factorSlot struct {
@@ -39,12 +45,9 @@ type factorSlot struct {
 	used compute.Event
 }
 
-// newFeeding is for a device that has the pass to itself, unless totals and done are changed.
-func newFeeding(p *pass, feed *tiles.Feed, device int) feeding {
-	return feeding{pass: p, feed: feed, device: device, site: p.run.sites[device], totals: p.totals, done: func(last tiles.Step, counted *census) error {
-		p.run.census.add(counted.take())
-		return p.completed(last.Unit + 1)
-	}}
+// newFeeding is for the first device.
+func newFeeding(p *pass, feed *tiles.Feed) feeding {
+	return feeding{pass: p, feed: feed, site: p.run.sites[0], totals: p.totals}
 }
 
 // start readies the workers, and returns that many events besides those of the slots.
@@ -67,6 +70,45 @@ func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
 	f.loaded, f.queued = make(chan tiles.Step, stepsAhead), make(chan struct{}, stepsAhead)
 	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units()*f.feed.Devices)})
 	return events, nil
+}
+
+// openTables readies the finishers to write tables, until closeTables. Spools that another device has made will do.
+func (f *feeding) openTables(ctx context.Context, other *feeding) error {
+	spools := f.feed.Spools
+	if other != nil {
+		spools = nil
+	}
+	if err := f.tables.open(ctx, f.pass.run, f.feed.Matches, spools, f.finishers, 0); err != nil {
+		return err
+	}
+	if f.tables.spare = max(leastSpare, f.tables.spare/f.feed.Devices); other != nil {
+		f.tables.spools = other.tables.spools
+	}
+	for _, w := range f.finishers {
+		f.appenders = append(f.appenders, f.tables.join(w, 0)...)
+	}
+	for _, in := range f.feed.Matches {
+		f.collectors = append(f.collectors, newCollector(f.pass.run, f.totals, in, f.finishers, f.tables.temporary))
+	}
+	return nil
+}
+
+func (f *feeding) closeTables() error {
+	defer f.tables.close()
+	return f.appenders.close()
+}
+
+// run does the loading and the other parts of the pass at once.
+func (f *feeding) run(ctx context.Context, units program.Span, parts ...func(context.Context) error) error {
+	parts = append(parts, func(ctx context.Context) error { return f.load(ctx, units) })
+	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
+}
+
+// openUnit comes before the finishers take in a step's tile.
+func (f *feeding) openUnit(step tiles.Step) {
+	for _, c := range f.collectors {
+		c.band = program.Span{Start: step.Tile.Col, Len: step.Tile.Cols}
+	}
 }
 
 // slot is the tile that holds a piece of a factor, or of C.
@@ -115,10 +157,16 @@ func (f *feeding) load(ctx context.Context, units program.Span) error {
 }
 
 // closeUnit follows the last step of a unit.
-func (f *feeding) closeUnit(last tiles.Step) error {
-	p := f.pass
+func (f *feeding) closeUnit(ctx context.Context, last tiles.Step) error {
+	p, ranked := f.pass, program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}
+	if f.feed.Triangle {
+		ranked, last.ClosesBand = program.Span{Len: f.feed.N}, last.Unit+1 == f.feed.Units()
+	}
 	if last.ClosesBand && f.feed.Banded {
-		if err := p.writeTotals(f.totals, program.Span{Start: last.Tile.Col, Len: last.Tile.Cols}, &f.counted); err != nil {
+		if err := f.appendMatches(ctx, last); err != nil {
+			return err
+		}
+		if err := p.writeTotals(f.totals, ranked, &f.counted); err != nil {
 			return err
 		}
 		p.plan.Totals.Reset(f.totals)
@@ -126,7 +174,34 @@ func (f *feeding) closeUnit(last tiles.Step) error {
 	for _, w := range f.finishers {
 		f.counted.add(w.tally.census.take())
 	}
-	return f.done(last, &f.counted)
+	// Spilt matches do not outlive the process, so there is no checkpoint until they are appended.
+	if slices.ContainsFunc(f.collectors, func(c *collector) bool { return c.head.batches() > 0 }) {
+		return nil
+	}
+	if f.order != nil {
+		return f.order.complete(last, &f.counted)
+	}
+	p.run.census.add(f.counted.take())
+	return p.completed(last.Unit + 1)
+}
+
+// appendMatches writes those of a band, after those of the bands before it.
+func (f *feeding) appendMatches(ctx context.Context, last tiles.Step) error {
+	for i, c := range f.collectors {
+		if in := f.feed.Matches[i]; f.order != nil {
+			end, err := f.order.tableEnd(ctx, last.Part, in.Term.Index)
+			if err != nil {
+				return err
+			}
+			baton := f.tables.batons[in].of(c.chunks)
+			<-baton
+			baton <- end
+		}
+		if err := c.closeBand(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // banded has the methods of a pass whose totals are written with each band. No band is divided,

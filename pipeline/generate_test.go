@@ -45,6 +45,11 @@ func randomJob(seed uint64) *generator {
 	for g.IntN(3) == 0 {
 		g.table(pick(g, g.dims...))
 	}
+	if seed%4 == 0 {
+		if scores := g.node(pick(g, g.dims...), pick(g, g.dims...), g.IntN(3)); scores.Cols > 1 && g.eval(scores).slack == 0 {
+			g.matches(scores, mapped("less", number(0), scores))
+		}
+	}
 	return g
 }
 
@@ -124,6 +129,12 @@ func transpose(a *graph.Node) *graph.Node {
 
 func times(a, b *graph.Node) *graph.Node { return apply(graph.Product, a.Rows, b.Cols, a, b) }
 
+func distances(a, b *graph.Node) *graph.Node {
+	n := times(a, b)
+	n.Distance = true
+	return n
+}
+
 func number(value float64) *graph.Node {
 	return &graph.Node{Kind: graph.Fill, Rows: 1, Cols: 1, DType: matrix.Float32, Value: value}
 }
@@ -170,6 +181,8 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return ranked("topk", rows, arg(k, cols))
 	case choice == 2 && rows > 2*cols+10:
 		return apply(graph.Orth, rows, cols, g.data(pick(g, matrix.Float32, matrix.Float64), rows, cols, g.order()))
+	case choice == 6:
+		return distances(arg(rows, k), arg(k, cols))
 	case choice < 7:
 		return times(arg(rows, k), arg(k, cols))
 	case choice < 9:

@@ -51,7 +51,7 @@ func (r *run) current() *pass {
 	case *tiles.Tiled:
 		p.method = &tiled{pass: p, plan: m}
 	case *tiles.Screened:
-		p.method = &screening{feeding: newFeeding(p, &m.Feed, 0), plan: m}
+		p.method = newScreening(p, m)
 	case *whole.Whole:
 		p.method = &solving{pass: p, plan: m}
 	default:

@@ -44,7 +44,9 @@ func (s *sweeping) loadResidents(ctx context.Context, lanes crew) error {
 		if err := errors.Join(lanes.fill(ctx, r.Program, whole, matrix.Rect{Rows: r.Rows, Cols: r.Cols}), lanes.rest()); err != nil {
 			return err
 		}
-		if packer, ok := site.Device.(compute.Packer); ok && r.Packed.Len > 0 {
+		if r.Search != nil {
+			s.roundResident(r)
+		} else if packer, ok := site.Device.(compute.Packer); ok && r.Packed.Len > 0 {
 			sample := func(g *program.Register) compute.Tile {
 				return site.tile(program.Room{Layout: matrix.Dense(g.DType, s.plan.Program.Piece.Rows, g.Cols, g.Order)}, s.plan.Memory.Lane[program.Host].Start)
 			}

@@ -21,14 +21,14 @@ func (t *tiling) search(ctx context.Context) error {
 			return err
 		}
 		w.search.Left, w.search.Right = t.factor(step.Uses[tiles.Left]), t.factor(step.Uses[tiles.Right])
-		t.tear(step)
+		t.open(step)
 		// Stopping within a step would leave nothing to save.
 		if err := t.emit(context.WithoutCancel(ctx), step, t.slot(&t.plan.C, 0, step.Tile)); err != nil {
 			return err
 		}
 		t.queued <- struct{}{}
 		t.pass.counts.take(&tally{flops: int64(step.Flops()), progress: step.Flops() / t.plan.Flops()})
-		if err := t.close(step); err != nil {
+		if err := t.close(ctx, step); err != nil {
 			return err
 		}
 	}

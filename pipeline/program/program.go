@@ -15,7 +15,7 @@ type Opcode uint8
 const (
 	Load       Opcode = iota + 1 // Dst from Access
 	Store                        // A to Access, after gathering a window of it in Dst if there is one
-	Append                       // the sources' rows to Table at Access, after gathering a window of them in Dst
+	Append                       // the sources' rows to Table at Access, after gathering a window of them in Dst; or their matches, by way of Total if there is one
 	Generate                     // Dst is the Fill or Generate Term, seen through Access
 	Convert                      // Dst is A
 	CheckWhole                   // fails unless float64 holds A, which is Term seen through Access
@@ -32,6 +32,7 @@ const (
 	AddRows                      // Total gains each row of B, in the column that A labels it with
 	FoldDown                     // Total takes in the columns of A
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
+	Screen                       // Dst is the same for a product of the panel A and Resident, by Search. B and the next source are room for that
 	FoldResult                   // Dst is Term, from the states in A
 	Rank                         // Total takes in what Chain makes of the product that A has room for, and of the other sources
 	PanelR                       // Dst is the R of A
@@ -61,6 +62,7 @@ type Instruction struct {
 	Total    *Total
 	Table    *Table
 	Chain    []kernels.Link
+	Search   *Search
 }
 
 // A is the first source.
@@ -139,13 +141,23 @@ type Program struct {
 	// Bands is how many times a register with AllCols is computed over.
 	Bands float64
 
-	// Work is the room that kernels work in, within the worker's memory on the device.
-	Work Span
+	Work Work
 
 	// buffers has, for each piece of memory, the registers that use it in turn.
 	buffers [][]*Register
-	// searched has the operands of the kernels that need Work.
-	searched []*Register
+	// searched has the operands of the kernels that need Work, and matchFields the most fields of a table among them.
+	searched    []*Register
+	matchFields int
+}
+
+// Appends has the instructions that write tables.
+func (p *Program) Appends() (all []*Instruction) {
+	for i := range p.Instructions {
+		if in := &p.Instructions[i]; in.Opcode == Append {
+			all = append(all, in)
+		}
+	}
+	return all
 }
 
 // Resident is the small factor of a sweep's product, loaded whole beforehand.
@@ -157,4 +169,7 @@ type Resident struct {
 	Packed Span
 	// Sample is the product that will use it.
 	Sample Instruction
+	// Search is set if it is screened. It then has a row for each column of the product, and
+	// Packed is the room for its screen.Centres and its screen.Factor.
+	Search *Search
 }

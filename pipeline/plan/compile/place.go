@@ -126,7 +126,7 @@ func (c *compiler) chooseSpaces(result *register) {
 		if onDevice {
 			in.Space = program.Device
 		}
-		if onDevice && in.Total != nil && c.totalsOnDevice(in.Total) {
+		if onDevice && in.Total != nil && in.Opcode != program.Append && c.totalsOnDevice(in.Total) {
 			in.Total.Space = program.Device
 		} else if in.Opcode == program.Cross {
 			c.position = in.Dst.Position
@@ -167,6 +167,8 @@ func (c *compiler) spaces(in *instruction) [program.Spaces]bool {
 		can = kernels.HasFold(in.Term.Fold)
 	case program.AddRows:
 		can = c.totalsOnDevice(in.Total)
+	case program.Append:
+		can = in.Table.Matches()
 	case program.Convert, program.Insert, program.AddUp:
 		can = true
 	default:

@@ -28,7 +28,7 @@ func (m Machine) Effort(p *program.Program) *Effort {
 	for i := range p.Instructions {
 		in := &p.Instructions[i]
 		if in.Space == program.Device {
-			e.onDevice(in)
+			e.onDevice(in, m)
 			continue
 		}
 		g := in.Dst
@@ -39,9 +39,11 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			}
 			e.transfer(in, g, m.Shares)
 		case program.Append:
-			w := m.Appending(in.Table)
-			e.whole.Add(1, &w)
-			e.Stored += float64(in.Access.Value.Span())
+			if e.append(in, m); g == nil {
+				g = in.Sources[len(in.Sources)-1]
+			}
+		case program.Screen:
+			e.whole.Add(1, new(m.Searching(in.Search, in.Resident.Program.Rows, g.Rows, in.A().Cols)))
 		case program.Take, program.Diagonal:
 			if in.Access.Value != nil {
 				e.transfer(in, g, m.Shares)
@@ -75,6 +77,11 @@ func (m Machine) Effort(p *program.Program) *Effort {
 	}
 	e.whole[Cache] += e.Moved
 	return e
+}
+
+func (e *Effort) append(in *program.Instruction, m Machine) {
+	e.whole.Add(1, new(m.Appending(in.Table)))
+	e.Stored += float64(in.Access.Value.Span())
 }
 
 func (e *Effort) transfer(in *program.Instruction, g *program.Register, shares int) {
@@ -120,6 +127,6 @@ func (m Machine) Appending(t *program.Table) Work {
 // Chunking is what it adds to cut a table into chunks from windows of that many rows, in that many lanes.
 func Chunking(t *program.Table, window, lanes int) Work {
 	const columnsInChunk = 16 // that many cost as much as the chunk itself
-	chunks := round.DivUp(t.Rows, t.ChunkRows(window))
+	chunks := round.DivUp(t.Rows, min(window, t.ChunkRows(window)))
 	return Work{Chunk: float64(chunks) * (1 + float64(t.Columns())/columnsInChunk), Touch: float64(lanes * t.Heap(window) / 4)}
 }

@@ -58,7 +58,7 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		fetching.Add(float64(c.devices-1), &cost.Work{cost.Link: state, cost.Memory: 2 * state})
 		around += s.machine.Seconds(fetching, cost.Alone)
 	}
-	around += s.machine.Seconds(s.spooling, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
+	around += s.machine.Seconds(s.spooling.Work, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
 }
 
@@ -82,6 +82,10 @@ func (s *search) addProducts(w *cost.Work, c candidate, panels int) {
 			standing, flops = in.Dst.Bytes(), term.ProductFlops(in.Dst.Rows, in.Dst.Cols, in.A().Rows, in.Total.Triangle)
 			hot -= in.Dst.Span() - min(in.Dst.Span(), cost.CacheBytes/3)
 			visits *= float64(2 * round.DivUp(c.piece.Rows, s.budget.Site.Grain().Block)) // each block reads and writes
+		case program.Screen: // its arithmetic is part of the effort, and a short panel slows that
+			rounded := float64(in.Resident.Packed.Len)
+			w[cost.Cache] += 4 * rounded * float64(panels*round.DivUp(c.piece.Rows, in.Search.Cols))
+			continue
 		default:
 			continue
 		}

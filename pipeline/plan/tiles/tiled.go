@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
+	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
 // Tiled is the pass that computes every element of a product.
@@ -98,7 +99,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 	t.code = pass.Epilogue(dtype, t.order, space)
 	t.strip, t.fetching = setting.Budget.StripOf(t.code.Program), cost.Fetching(t.code.Totals)
 	m := setting.Machine
-	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves()), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
+	t.feeder, t.effort, t.heap = newFeeder(setting, blank, pass.Shelves(), t.code), m.Effort(t.code.Program), setting.Budget.Heap(t.code.Program)
 	for _, in := range t.code.Program.Instructions {
 		if w := &t.weighting; in.Opcode == program.Cross {
 			flops := 2 * in.A().Elements() * float64(in.Dst.Rows)
@@ -108,7 +109,7 @@ func newTiler(pass *compile.Pass, setting method.Setting, blank Feed) *tiler {
 
 	// Where storing a tile takes the cores that multiply, a second slot hides only the
 	// wait for the disk, and a larger tile may be worth more. Sums serve as a second slot.
-	switch multiplying := m.Seconds(cost.Work{cost.Multiply: m.Multiplying(blank.Flops(), t.dtype)}, m.Full()); {
+	switch multiplying := m.Seconds(cost.Work{cost.Multiply: m.Multiplying(term.ProductFlops(blank.M, blank.N, blank.K, blank.square()), t.dtype)}, m.Full()); {
 	case inPlace && t.summed:
 		t.cSlots = []int{1}
 	case inPlace && multiplying > 2 && m.Spill(t.effort.Stored) < multiplying/32:
@@ -189,7 +190,7 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 	feed, all := t.feeder.layOut(g)
 	c := tiling{Tiled: Tiled{Feed: feed, CSlots: cSlots, Epilogue: t.code.Program, totals: t.code.Totals}}
 	c.C = takeSlots(&all[site.Space()], cSlots, program.Aligned(compute.SumType(t.dtype), g.Rows, g.Cols, t.order, site.Grain().LineAlign))
-	heap := g.Devices*feed.Loaders*(t.feeder.heap+t.heap) + g.Devices*budget.ResultsHeap(t.code.Totals)
+	heap := g.Devices * (feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals) + feed.tablesHeap(t.feeder.spooling))
 	if t.summed {
 		l := matrix.Dense(matrix.Float64, g.Rows, g.Cols, t.order)
 		if c.Epilogue.External.Space == program.Host {
@@ -230,7 +231,7 @@ func (t *tiler) estimate(c *tiling) float64 {
 
 	down, across, _ := g.counts()
 	storing, tile := t.effort.Cut(down, across), c.Epilogue.External
-	w.Add(1, &storing)
+	w.Add(g.share(), &storing)
 	moving := cost.Memory
 	if tile.Space == program.Device {
 		moving = cost.Kernel
