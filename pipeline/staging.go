@@ -47,12 +47,12 @@ func (p *pass) uploadWhole(ctx context.Context, v *program.Value) error {
 		return err
 	}
 	each := r.plan.Staging / len(workers)
-	strips := slices.Collect(v.Blocks(v.Strip(each / v.DType.Size())))
+	strips := slices.Collect(v.Blocks(v.Strip(each / v.Copy.DType.Size())))
 	return workers.divide(ctx, len(strips), func(w *worker, seat, n int) (err error) {
 		strip := strips[n]
 		var src matrix.View
 		if v.Place.InFile() {
-			src = matrix.View{Layout: matrix.Dense(v.DType, strip.Rows, strip.Cols, v.Order), Data: staging[seat*each:]}
+			src = matrix.View{Layout: matrix.Dense(v.Copy.DType, strip.Rows, strip.Cols, v.Order), Data: staging[seat*each:]}
 			err = w.read(program.Access{Value: v}, src, strip)
 			w.tally.charge(reading)
 		} else {
@@ -63,7 +63,7 @@ func (p *pass) uploadWhole(ctx context.Context, v *program.Value) error {
 		peers := workers[seat-seat%len(r.sites):][:len(r.sites)]
 		for i := 0; i < len(peers) && err == nil; i++ {
 			err = peers[i].stream.Upload(peers[i].site.tile(v.Copy, 0).Sub(strip), src)
-			w.tally.uploaded += int64(strip.Rows * strip.Cols * v.DType.Size())
+			w.tally.uploaded += int64(strip.Rows * strip.Cols * v.Copy.DType.Size())
 		}
 		for i := 0; i < len(peers) && err == nil; i++ {
 			err = peers[i].reach()

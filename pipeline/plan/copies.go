@@ -57,7 +57,7 @@ func (c *copyCounter) bring(pass *Pass, v *program.Value) {
 	if pass.Loop.leaves(v) { // only the first round pays
 		bill = &c.plan.Cost
 	}
-	bill.BytesUploaded += int64(c.budget.Devices * v.Span())
+	bill.BytesUploaded += int64(c.budget.Devices * v.Copy.Span())
 	if bill.Seconds += cost.Of(c.budget).Bringing(v); v.Place.InFile() {
 		bill.BytesRead += int64(v.Span())
 	}

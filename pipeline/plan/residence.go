@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
@@ -44,6 +45,8 @@ func (p *Plan) spares(other *Plan) bool {
 // use is what a plan does with a value.
 type use struct {
 	*program.Value
+	// as is the type that it is loaded in.
+	as matrix.DType
 	// loaded is how many times it is loaded, and sent how many of those lead to the GPU.
 	loaded, sent float64
 	// stored is set if a program writes it, and needsHost if something reads it that a GPU cannot run.
@@ -67,7 +70,7 @@ func (p *Plan) uses() (all []*use) {
 					continue
 				}
 				if byValue[v] == nil {
-					byValue[v] = &use{Value: v, first: number}
+					byValue[v] = &use{Value: v, as: v.DType, first: number}
 					all = append(all, byValue[v])
 				}
 				u, times := byValue[v], times
@@ -98,7 +101,8 @@ func (u *use) note(in *program.Instruction, code *program.Program, times float64
 		u.needsHost = true
 	default:
 		u.needsHost = u.needsHost || !code.Uses(program.Device)
-		if times *= in.Dst.Bytes() / float64(u.Span()); in.Dst.AllCols {
+		u.as = in.Dst.DType
+		if times *= in.Dst.Elements() / float64(u.Rows) / float64(u.Cols); in.Dst.AllCols {
 			times *= code.Bands
 		}
 		if u.loaded += times; sent[in.Dst.ID] {
@@ -109,14 +113,14 @@ func (u *use) note(in *program.Instruction, code *program.Program, times float64
 
 // choose picks the values that p would gain most from having in that much room on the GPU.
 func (j job) choose(p *Plan, uses []*use, limits Limits, room int) compile.Residence {
-	r := compile.Residence{Terms: map[int]bool{}, Room: room}
+	r := compile.Residence{Inputs: map[int]matrix.DType{}, Terms: map[int]bool{}, Room: room}
 	taken, unsaved := make([]int, len(p.Passes)), make([]bool, len(p.Passes))
 	for _, u := range slices.SortedStableFunc(slices.Values(uses), func(a, b *use) int { return cmp.Compare(b.loaded, a.loaded) }) {
-		life := taken[u.first : u.last+1]
+		life, bytes := taken[u.first:u.last+1], u.Rows*u.Cols*u.as.Size()
 		if u.Place == program.InInput {
 			life = taken
 		}
-		if u.sent == 0 || slices.Max(life)+u.Span() > room || u.Place == program.InInput && j.inputs[u.ID].Compressed {
+		if u.sent == 0 || slices.Max(life)+bytes > room || u.Place == program.InInput && j.inputs[u.ID].Compressed {
 			continue
 		}
 		alone := u.stored && !u.needsHost && limits.Peers == 0 && p.canLeaveUnsaved(unsaved, u)
@@ -124,12 +128,12 @@ func (j job) choose(p *Plan, uses []*use, limits Limits, room int) compile.Resid
 		case !alone && u.loaded < 1.5:
 			continue
 		case u.Place == program.InInput:
-			r.Inputs = append(r.Inputs, u.ID)
+			r.Inputs[u.ID] = u.as
 		default:
 			r.Terms[u.ID] = alone
 		}
 		for i := range life {
-			life[i] += u.Span() + program.Align
+			life[i] += bytes + program.Align
 		}
 	}
 	return r

@@ -28,7 +28,8 @@ type Value struct {
 	// Room has an Offset only in memory.
 	Room
 	// Copy, unless empty, is its room on each GPU. A value OnDevice is written there, and any
-	// other is uploaded by the first pass that looks for it there.
+	// other is uploaded by the first pass that looks for it there. It has the type in which
+	// programs read the value, which is a float if an input of integers has gaps.
 	Copy Room
 	// Term is nil for an input.
 	Term *term.Term

@@ -152,7 +152,7 @@ func (c *compiler) spaces(in *instruction) [program.Spaces]bool {
 	case program.Project, program.Cross:
 		must = true
 	case program.Load:
-		can, must = !v.Copy.Empty() && in.Dst.Block == 0, v.Place == program.OnDevice
+		can, must = v.Copy.DType == in.Dst.DType && in.Dst.Block == 0, v.Place == program.OnDevice
 	case program.Store:
 		must = v.Place == program.OnDevice
 	case program.Map:

@@ -1,6 +1,9 @@
 package compile
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -9,8 +12,9 @@ import (
 
 // Residence is the values that are to be on the GPU between passes, as far as Room allows.
 type Residence struct {
-	// Inputs has their numbers, and Terms the IDs of intermediates. Those that are true are nowhere else.
-	Inputs []int
+	// Inputs has, by number, the type in which each is read. Terms has the IDs of intermediates,
+	// of which those that are true are nowhere else.
+	Inputs map[int]matrix.DType
 	Terms  map[int]bool
 	Room   int
 }
@@ -18,10 +22,12 @@ type Residence struct {
 // Settle follows a residence in a store that has no passes yet.
 func (s *Store) Settle(r Residence) {
 	if s.residence = r; r.Room > 0 {
-		s.budget.KeepBringing(r.Inputs)
+		s.budget.KeepBringing(slices.Collect(maps.Keys(r.Inputs)))
 	}
-	for _, number := range r.Inputs {
-		s.inputs[number].Copy = s.deviceFree.room(s.inputs[number].Layout, r.Room)
+	for number, v := range s.inputs {
+		if t, wanted := r.Inputs[number]; wanted {
+			v.Copy = s.deviceFree.room(matrix.Dense(t, v.Rows, v.Cols, v.Order), r.Room)
+		}
 	}
 }
 

@@ -63,10 +63,10 @@ func (e *Effort) Pieces(count float64) (w Work) {
 
 // Bringing is the time to upload all of a value to each GPU.
 func (m Machine) Bringing(v *program.Value) float64 {
-	load := program.Instruction{Opcode: program.Load, Access: program.Access{Value: v}, Dst: &program.Register{Layout: v.Layout}}
+	load := program.Instruction{Opcode: program.Load, Access: program.Access{Value: v}, Dst: &program.Register{Layout: v.Copy.Layout}}
 	w, pace := m.Effort(&program.Program{Instructions: []program.Instruction{load}}).whole, m.Full()
-	w[Link], w[Trip] = float64(m.budget.Devices*v.Span()), 1
-	pace.Turns = min(float64(m.budget.Lanes), 1+float64(m.budget.Lanes*v.Span()/m.budget.Staging))
+	w[Link], w[Trip] = float64(m.budget.Devices*v.Copy.Span()), 1
+	pace.Turns = min(float64(m.budget.Lanes), 1+float64(m.budget.Lanes*v.Copy.Span()/m.budget.Staging))
 	return m.Seconds(w, pace)
 }
 
