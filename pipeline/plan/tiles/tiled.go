@@ -190,7 +190,7 @@ func (t *tiler) layOut(g Grid, cSlots int) tiling {
 	feed, all := t.feeder.layOut(g)
 	c := tiling{Tiled: Tiled{Feed: feed, CSlots: cSlots, Epilogue: t.code.Program, totals: t.code.Totals}}
 	c.C = takeSlots(&all[site.Space()], cSlots, program.Aligned(compute.SumType(t.dtype), g.Rows, g.Cols, t.order, site.Grain().LineAlign))
-	heap := g.Devices * (feed.Loaders*(t.feeder.heap+t.heap) + budget.ResultsHeap(t.code.Totals) + feed.tablesHeap(t.feeder.spooling))
+	heap := g.Devices * t.feeder.withTables(&feed, feed.Loaders*(t.feeder.heap+t.heap)+budget.ResultsHeap(t.code.Totals))
 	if t.summed {
 		l := matrix.Dense(matrix.Float64, g.Rows, g.Cols, t.order)
 		if c.Epilogue.External.Space == program.Host {
