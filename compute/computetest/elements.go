@@ -15,6 +15,7 @@ var edges = []float64{
 	0, 1, math.Inf(1), math.NaN(), 2.5, 0x1p-149, 1e30, 0.5, 1.5, 2, 3, 127.5, 128.5, 255.5, 32767.5, 65504, 65519.99, 65520, 65535.5,
 	0x1p23 + 1, 0x1p31 - 0.5, 0x1p32, 0x1p52 + 1, 0x1p63, 0x1p64, 0x1p-14, 0x1p-24, 0x1p-25, 0x1p-25 + 0x1p-60, 0x1p-126, 0x1p-134 + 0x1p-170,
 	1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8, 1 + 0x1p-8 + 0x1p-40, math.MaxFloat32, 0x1p-1074, 0x1p-1022, math.MaxFloat64, 88.8, 709.9,
+	6381956970095103 * 0x1p797, 16367173 * 0x1p72, // nearest of their types to a multiple of π/2
 }
 
 // edge gives each with both signs.

@@ -42,12 +42,12 @@ func Write(folder string) error {
 	return nil
 }
 
-// compact drops the comments and the padding, which are a fifth of the text.
+// compact drops the comments, the padding, and some constants that NVRTC defines and nothing uses.
 func compact(ptx string) string {
 	var text strings.Builder
 	for line := range strings.Lines(ptx) {
 		line, _, _ = strings.Cut(line, "//")
-		if words := strings.Fields(line); len(words) > 0 {
+		if words := strings.Fields(line); len(words) > 0 && !strings.Contains(line, "2nv6target") {
 			text.WriteString(strings.Join(words, " ") + "\n")
 		}
 	}

@@ -41,9 +41,9 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		r := &renderer{precision: p, text: &text, names: []string{"x", "y", "z"}}
 		operand := func(ref lane.Ref) lane.Value { return lane.Value{Renderer: r, Size: p.dtype.Size(), Ref: ref} }
 		result := r.names[m.Lanes(lane.Operands{X: operand(0), Y: operand(1), Z: operand(2)}).Ref]
-		if m.Partial { // C's function of the same name stands in for Scalar
+		if m.Partial { // partial.cl has the rest
 			operands := []string{"(double)x", "(double)y", "(double)z"}[:len(m.Operands)]
-			result = fmt.Sprintf("%[1]s == %[1]s ? %[1]s : (real)%s(%s)", result, m.Name, strings.Join(operands, ", "))
+			result = fmt.Sprintf("%[1]s == %[1]s ? %[1]s : (real)partial_%s(%s)", result, m.Name, strings.Join(operands, ", "))
 		}
 		fmt.Fprintf(&text, "\t\treturn %s;\n\t}\n", result)
 	}

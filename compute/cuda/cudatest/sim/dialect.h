@@ -1,6 +1,4 @@
 // What cl/common.cl defines for OpenCL and for CUDA, here for gcc. It comes before each kernel.
-#include <math.h>
-
 #include "kernel.h"
 
 typedef unsigned char uchar;
@@ -10,6 +8,7 @@ typedef unsigned long ulong;
 
 #define ENTRY static
 #define FUNCTION static inline __attribute__((unused))
+#define TABLE static const
 #define GLOBAL
 #define SHARED static __attribute__((section("shared_memory"))) // where threads.c poisons it
 #define LOCAL
@@ -32,7 +31,10 @@ typedef unsigned long ulong;
 #define ceil(x) EITHER(ceil, x)(x)
 #define rint(x) EITHER(rint, x)(x)
 #define divide_float(a, b) ((a) / (b))
-#define sqrt_float sqrtf
+#define sqrt_float __builtin_sqrtf
+#define sqrt __builtin_sqrt
+#define fabs __builtin_fabs
+#define mul_hi(a, b) (ulong)((unsigned __int128)(a) * (b) >> 64)
 #define popcount __builtin_popcount
 
 // Only one thread runs at a time.

@@ -401,7 +401,7 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		const real v45 = as_float(as_uint(v41) ^ as_uint(v44));
 		const real v47 = as_float(as_uint(x) & as_uint(as_float((uint)0x80000000UL)));
 		const real v48 = as_float(as_uint(v45) ^ as_uint(v47));
-		return v48 == v48 ? v48 : (real)sin((double)x);
+		return v48 == v48 ? v48 : (real)partial_sin((double)x);
 	}
 	case 33: { // cos
 		const real v4 = as_float(as_uint(x) & as_uint(as_float((uint)0x7fffffffUL)));
@@ -428,7 +428,7 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		const real v42 = as_float(as_uint(v11) << 30);
 		const real v44 = as_float(as_uint(v42) & as_uint(as_float((uint)0x80000000UL)));
 		const real v45 = as_float(as_uint(v41) ^ as_uint(v44));
-		return v45 == v45 ? v45 : (real)cos((double)x);
+		return v45 == v45 ? v45 : (real)partial_cos((double)x);
 	}
 	}
 	return 0;

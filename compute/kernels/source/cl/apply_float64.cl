@@ -435,7 +435,7 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		const real v57 = as_double(as_ulong(v53) ^ as_ulong(v56));
 		const real v59 = as_double(as_ulong(x) & as_ulong(as_double((ulong)0x8000000000000000UL)));
 		const real v60 = as_double(as_ulong(v57) ^ as_ulong(v59));
-		return v60 == v60 ? v60 : (real)sin((double)x);
+		return v60 == v60 ? v60 : (real)partial_sin((double)x);
 	}
 	case 33: { // cos
 		const real v4 = as_double(as_ulong(x) & as_ulong(as_double((ulong)0x7fffffffffffffffUL)));
@@ -468,7 +468,7 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		const real v54 = as_double(as_ulong(v11) << 62);
 		const real v56 = as_double(as_ulong(v54) & as_ulong(as_double((ulong)0x8000000000000000UL)));
 		const real v57 = as_double(as_ulong(v53) ^ as_ulong(v56));
-		return v57 == v57 ? v57 : (real)cos((double)x);
+		return v57 == v57 ? v57 : (real)partial_cos((double)x);
 	}
 	}
 	return 0;

@@ -8,6 +8,7 @@
 #define ENTRY __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 // PoCL loses track of shared memory that is handed to a function which it does not inline.
 #define FUNCTION static inline __attribute__((always_inline))
+#define TABLE __constant
 #define GLOBAL __global
 #define SHARED __local // declares what a group's threads share
 #define LOCAL __local  // points at it
@@ -29,6 +30,7 @@ typedef unsigned int uint;
 typedef unsigned long ulong;
 #define ENTRY extern "C" __global__ __launch_bounds__(THREADS)
 #define FUNCTION static __device__ __forceinline__
+#define TABLE __constant__
 #define GLOBAL
 #define SHARED __shared__
 #define LOCAL
@@ -45,6 +47,7 @@ typedef unsigned long ulong;
 #define as_double(bits) __longlong_as_double((long)(bits))
 #define as_ulong(x) ((ulong)__double_as_longlong(x))
 #define popcount __popc
+#define mul_hi __umul64hi
 #define atomic_add atomicAdd
 #define atomic_max atomicMax
 

@@ -29,9 +29,9 @@ FUNCTION float series(const float x, const double a, const double b, const doubl
 }
 
 FUNCTION float box_muller(const Pair words, const bool second) {
-	const uint uniform = as_uint(((float)(int)(words.first >> 1) + 0.5f) * 0x1p-31f);
-	const int exponent = (int)(uniform - 0x3f3504f3u) >> 23;
-	const float mantissa = as_float(uniform - ((uint)exponent << 23));
+	const uint fraction = as_uint(((float)(int)(words.first >> 1) + 0.5f) * 0x1p-31f);
+	const int exponent = (int)(fraction - 0x3f3504f3u) >> 23;
+	const float mantissa = as_float(fraction - ((uint)exponent << 23));
 	const float s = divide_float(mantissa - 1, mantissa + 1);
 	const float square = s * series(s, -4. / 13, -4. / 11, -4. / 9, -4. / 7, -4. / 5, -4. / 3, -4) + (float)exponent * -0x1.62e43p0f;
 	const float radius = sqrt_float(square), angle = (float)(int)words.second * 0x1p-31f;

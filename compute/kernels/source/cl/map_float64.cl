@@ -1,4 +1,5 @@
 #include "common.cl"
+#include "partial.cl"
 #include "apply_float64.cl"
 #define REAL FLOAT64
 #define to_real to_double
