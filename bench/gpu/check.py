@@ -1,8 +1,9 @@
 """Second step of the GPU check: run it in the folder that `build` made.
 
-Runs the conformance suite and whole jobs on every device, then times file-to-file jobs beside
-PyTorch, CuPy and cuBLAS on resident matrices. It needs NumPy; a peer that is not
-installed is left out. It exits 1 if a device fails or gemmbatch's result is wrong.
+Runs the conformance suite, random jobs and whole jobs on every device. Then it times file-to-file
+jobs beside PyTorch, CuPy, the processor and cuBLAS on resident matrices. It needs NumPy; a peer
+that is not installed is left out. It exits 1 if a device fails, gemmbatch's result is wrong or
+the time runs out.
 """
 
 import argparse
@@ -13,42 +14,27 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from workloads import WORKLOADS, Failed
+
 HERE = Path(__file__).resolve().parent
-JOB_FILE = "inputs: {A: a.npy, B: b.npy}\nsteps: {C: A @ B}\noutputs: {C: c.npy}\n"
 PEERS = {"PyTorch": "torch", "CuPy": "cupy"}
-QUICK_SHRINK = 64
+# Runs are stopped after this many times what the timed device took, as the exact figure would add little.
+PATIENCE = {"cpu": 3, "auto": 5, "PyTorch": 15, "CuPy": 15}
+LEAST_PATIENCE = 8  # seconds
 
 
-class Job(NamedTuple):
-    name: str
-    dtype: str
-    m: int
-    n: int
-    k: int
-    device_memory: int = 0
-
-    def shrunk(self, by):
-        return self._replace(m=self.m // by, n=self.n // by, k=self.k // by, device_memory=self.device_memory // by**2)
+class Stopped(Exception):
+    """A program ran for longer than the seconds that it was given."""
 
 
-JOBS = [
-    Job("dense float32", "float32", 16384, 16384, 16384),
-    Job("dense float64", "float64", 16384, 16384, 16384),
-    Job("tall float16", "float16", 4 << 20, 128, 1024),
-    Job("float32, 3x device memory", "float32", 32768, 32768, 32768, 4 << 30),
-]
-
-
-class Failed(Exception):
-    """A program failed or gave a wrong result."""
-
-
-def run(command, folder):
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+def run(command, folder, seconds):
+    try:
+        done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise Stopped from None
     if done.returncode:
         lines = done.stderr.strip().splitlines() or [f"exit {done.returncode}"]
         raise Failed(lines[-1] if command[0] == sys.executable else "\n".join(lines))
@@ -61,76 +47,89 @@ def share_cublas():
     os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *found]))
 
 
-def write_random(path, rows, cols, dtype):
-    """Repeats a random block, scaled differently each time, which is much quicker than drawing it all."""
-    random = np.random.default_rng([rows, cols, path.name == "a.npy"])
-    block = random.standard_normal((min(rows, (16 << 20) // cols), cols), np.float32)
-    offset = np.lib.format.open_memmap(path, "w+", dtype, (rows, cols)).offset
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        for start in range(0, rows, len(block)):
-            file.write((block[: rows - start] * random.uniform(0.5, 1.5)).astype(dtype, copy=False))
-        file.flush()
-        os.fsync(file.fileno())
+def run_tests(kinds, seconds):
+    """Tests the kinds of device all at once, and returns whether they passed."""
+    limit, commands = f"-test.timeout={seconds:.0f}s", []
+    for kind in kinds:
+        commands.append([HERE / "tests", "-kit", HERE, f"-test.run=^Test(Devices|Jobs)/^{kind}$", limit])
+        if kind != "cpu":
+            commands.append([HERE / "random-jobs", "-installed", f"-test.run=^TestRandomJobsOnInstalledDevices/^{kind}$", limit])
+    return not any([process.wait() for process in [subprocess.Popen(command) for command in commands]])
 
 
-def verify(folder, job):
-    """Compares a grid of elements, corners included, with float64 sums. TF32 would fail."""
-    a, b, c = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in "abc")
-    rows, cols = (np.linspace(0, size - 1, 32).astype(int) for size in (job.m, job.n))
-    want = a[rows].astype(float) @ b[:, cols].astype(float)
-    error = np.linalg.norm(c[np.ix_(rows, cols)] - want) / np.linalg.norm(want)
-    if not error < (1e-12 if job.dtype == "float64" else 5e-5):
-        raise Failed(f"wrong result: relative error {error:.1e}")
+class Race:
+    """The programs' runs of one workload."""
+
+    def __init__(self, workload, folder, deadline, notes):
+        self.workload, self.folder, self.deadline, self.notes = workload, folder, deadline, notes
+        self.check = workload.prepare(folder)
+        (folder / "job.yaml").write_text(workload.job + "\noutputs: {C: c.npy}\n")
+        self.runs = {}  # each program's seconds and output, quickest first
+        self.stopped = {}  # the seconds after which a program was stopped
+        self.failed = set()
+
+    def best(self, name):
+        return self.runs[name][0][0] if name in self.runs else None
+
+    def cell(self, name):
+        return self.best(name) or (f">{self.stopped[name]:.3g}" if name in self.stopped else None)
+
+    def time(self, name, command, check=True):
+        seconds = self.deadline - time.monotonic()
+        if seconds <= 0 or name in self.stopped or name in self.failed:
+            return
+        if name in PATIENCE and self.best("gemmbatch"):
+            seconds = min(seconds, max(PATIENCE[name] * self.best("gemmbatch"), LEAST_PATIENCE))
+        (self.folder / "c.npy").unlink(missing_ok=True)
+        try:
+            start = time.perf_counter()
+            output = run(command, self.folder, seconds)
+            took = time.perf_counter() - start
+            if check:
+                self.check(np.load(self.folder / "c.npy", mmap_mode="r"))
+            self.runs[name] = sorted(self.runs.get(name, []) + [(took, output)])
+        except Stopped:
+            self.stopped[name] = seconds
+        except Failed as failure:
+            self.failed.add(name)
+            # A peer that is absent gets one line, not one for each job.
+            self.notes[f"{name}: {failure}" if "No module" in str(failure) else f"{name}, {self.workload.name}: {failure}"] = None
 
 
-def best_run(command, folder, job, repeats):
-    """Returns the seconds and the output of the quickest run."""
-    runs = []
-    for _ in range(repeats):
-        (folder / "c.npy").unlink(missing_ok=True)
-        start = time.perf_counter()
-        output = run(command, folder)
-        runs.append((time.perf_counter() - start, output))
-        verify(folder, job)
-    return min(runs)
-
-
-def measure(job, folder, device, repeats, notes):
-    """Returns the job's row of the table, and whether gemmbatch did it right."""
-    write_random(folder / "a.npy", job.m, job.k, job.dtype)
-    write_random(folder / "b.npy", job.k, job.n, job.dtype)
-    (folder / "job.yaml").write_text(JOB_FILE)
+def measure(race, device, repeats, share_ends):
+    """Returns the workload's row of the table, and whether gemmbatch did it right."""
+    w = race.workload
     kind, _, index = device.partition(":")
     index = index or "0"
-
-    def attempt(name, action):
-        try:
-            return action()
-        except Failed as failure:
-            notes[f"{name}: {failure}"] = None
-
-    command = [HERE / "gemmbatch", "run", "job.yaml", "--force", "--report", "-", "--device", device]
-    if job.device_memory:
-        command += ["--device-memory", job.device_memory]
-    own, report = attempt(f"gemmbatch, {job.name}", lambda: best_run(command, folder, job, repeats)) or (None, None)
-    peers = {}
+    own = [HERE / "gemmbatch", "run", "job.yaml", "--force", "--report", "-"] + ["--device-memory", w.device_memory] * bool(w.device_memory)
+    programs = {"gemmbatch": own + ["--device", device]}
     for name, module in PEERS.items():
-        command = [sys.executable, HERE / "peer.py", module, f"cuda:{index}" if kind == "cuda" else "cpu", "a.npy", "b.npy", "c.npy"]
-        peers[name] = attempt(name, lambda: best_run(command, folder, job, repeats)[0])
-    command = [sys.executable, HERE / "resident.py", index, job.dtype, job.m, job.n, job.k]
-    resident = attempt("cuBLAS", lambda: float(run(command, folder))) if kind == "cuda" else None
+        programs[name] = [sys.executable, HERE / "peer.py", module, f"cuda:{index}" if kind == "cuda" else "cpu", w.task]
+    programs.update({name: own + ["--device", name] for name in ("auto", "cpu")})
 
-    best_peer = min(filter(None, peers.values()), default=None)
-    streaming = report and sum(step["seconds"] for step in json.loads(report)["steps"])
-    tera = 2e-12 * job.m * job.n * job.k
-    row = {"job": job.name, "m x n x k": f"{job.m} x {job.n} x {job.k}", "gemmbatch s": own}
-    row.update({f"{name} s": seconds for name, seconds in peers.items()})
-    row["speed-up"] = own and best_peer and best_peer / own
+    for name, command in programs.items():
+        race.time(name, command)
+    if w.resident and kind == "cuda":
+        race.time("cuBLAS", [sys.executable, HERE / "resident.py", index, w.resident, w.m, w.n, w.k], check=False)
+    # The peers repeat first, since their first runs compile more.
+    for name in [*PEERS, "gemmbatch", "auto", "cpu"] * (repeats - 1):
+        if race.best(name) and time.monotonic() + race.best(name) < share_ends:
+            race.time(name, programs[name])
+    if once := [name for name in programs if len(race.runs.get(name, [])) == 1 < repeats]:
+        race.notes[f"{w.name}: there was time for only one run of {', '.join(once)}"] = None
+
+    seconds, tera = race.best("gemmbatch"), 2e-12 * w.m * w.n * w.k * w.repeats
+    streaming = seconds and sum(step["seconds"] for step in json.loads(race.runs["gemmbatch"][0][1])["steps"])
+    resident = race.best("cuBLAS") and float(race.runs["cuBLAS"][0][1])
+    peer = min(filter(None, map(race.best, PEERS)), default=None)
+    row = {"job": w.name, "m x n x k": f"{w.m} x {w.n} x {w.k}"}
+    row.update({f"{name} s": race.cell(name) for name in programs})
+    row["auto took"] = race.best("auto") and json.loads(race.runs["auto"][0][1])["device"]
+    row["speed-up"] = seconds and peer and peer / seconds
     row["streaming TFLOP/s"] = streaming and tera / streaming
     row["resident TFLOP/s"] = resident and tera / resident
     row["share"] = streaming and resident and f"{resident / streaming:.0%}"
-    return row, own is not None
+    return row, not race.failed & {"gemmbatch", "auto", "cpu"}
 
 
 def print_table(rows):
@@ -148,31 +147,42 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", help="the device to time (cuda); for another kind the peers use the CPU")
     parser.add_argument("--dir", default=".", help="where to put 13 GB of temporary files (here)")
-    parser.add_argument("--repeats", type=int, default=2, help="runs of each program, of which the best counts (2)")
+    parser.add_argument("--repeats", type=int, default=2, help="runs of each program, of which the best counts, as far as there is time (2)")
+    parser.add_argument("--minutes", type=float, default=7.5, help="when to stop, leaving out what has not been timed (7.5)")
     parser.add_argument("--quick", action="store_true", help="tiny jobs, run once, and only that kind of device: tries the set-up")
     parser.add_argument("--only", default="", metavar="TEXT", help="time only the jobs with this in their name")
     args = parser.parse_args()
-    if not any(args.only in job.name for job in JOBS):
-        parser.error(f"--only matches none of {[job.name for job in JOBS]}")
+    chosen = [w.shrunk() if args.quick else w for w in WORKLOADS if args.only in w.name]
+    if not chosen:
+        parser.error(f"--only matches none of {[w.name for w in WORKLOADS]}")
 
     share_cublas()
-    kinds = args.device.partition(":")[0] if args.quick else "."
-    passed = subprocess.run([HERE / "tests", "-kit", HERE, f"-test.run=^Test(Devices|Jobs)/{kinds}"]).returncode == 0
+    deadline = time.monotonic() + 60 * args.minutes
+    passed = run_tests([args.device.partition(":")[0]] if args.quick else ["cpu", "cuda", "opencl"], 60 * args.minutes)
     rows, notes = [], {}
-    for job in JOBS:
-        if args.only not in job.name:
-            continue
-        print(f"timing {job.name}", file=sys.stderr)
+    for done, workload in enumerate(chosen):
+        left = deadline - time.monotonic()
+        if left <= 0:
+            break
+        print(f"timing {workload.name}", file=sys.stderr)
+        share_ends = time.monotonic() + left / (len(chosen) - done)
         with tempfile.TemporaryDirectory(dir=args.dir) as folder:
-            job, repeats = (job.shrunk(QUICK_SHRINK), 1) if args.quick else (job, max(args.repeats, 1))
-            row, right = measure(job, Path(folder).resolve(), args.device, repeats, notes)
+            race = Race(workload, Path(folder).resolve(), deadline, notes)
+            row, right = measure(race, args.device, 1 if args.quick else args.repeats, share_ends)
         print(json.dumps(row), file=sys.stderr)  # in case the check is cut short
         rows.append(row)
         passed &= right
-    print()
-    print_table(rows)
-    print("", *notes, "GPU check passed" if passed else "GPU check FAILED", sep="\n")
-    return 0 if passed else 1
+    if rows:
+        print()
+        print_table(rows)
+    if not passed:
+        verdict = "FAILED"
+    elif sum(isinstance(row["gemmbatch s"], float) for row in rows) < len(chosen):
+        verdict = "ran out of time: raise --minutes, or choose jobs with --only"
+    else:
+        verdict = "passed"
+    print("", *notes, f"GPU check {verdict}", sep="\n")
+    return int(verdict != "passed")
 
 
 if __name__ == "__main__":

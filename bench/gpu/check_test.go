@@ -19,8 +19,10 @@ func TestCheckOnTheSimulator(t *testing.T) {
 	}
 
 	output, err := check(sim, "")
-	measured := regexp.MustCompile(`(?m)^\| .*float.*\d% +\|$`)
-	if err != nil || len(measured.FindAll(output, -1)) != 4 || !regexp.MustCompile(`cuda:0 .*: conforms`).Match(output) {
+	timed := regexp.MustCompile(`(?m)^\| [^|]+\|[ \dx]+\| \d[^|]+\|[^|]+\|[^|]+\| \d[^|]+\| \d[^|]+\| cpu `)
+	besideCuBLAS := regexp.MustCompile(`(?m)\d% +\|$`)
+	tested := regexp.MustCompile(`cuda:0 .*: (conforms|passes the random jobs)`)
+	if err != nil || len(timed.FindAll(output, -1)) != 10 || len(besideCuBLAS.FindAll(output, -1)) != 6 || len(tested.FindAll(output, -1)) != 2 {
 		t.Errorf("%v\n%s", err, output)
 	}
 	if faults := sim.Report().Faults; len(faults) > 0 {

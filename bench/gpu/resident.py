@@ -14,7 +14,7 @@ import numpy as np
 
 # The cudaDataType of the operands and of C, and the cublasComputeType_t.
 TYPES = {"float16": (2, 0, 68), "float32": (0, 0, 68), "float64": (1, 1, 70)}
-NON_BLOCKING = 1
+NON_BLOCKING = PORTABLE = 1
 FULL_PRECISION_REDUCTIONS = 16
 CHUNK = 1 << 20  # random elements, repeated to fill an operand
 
@@ -56,7 +56,7 @@ def main(index, name, m, n, k):
 
     # Random operands, because a GPU multiplying zeros draws less power and clocks higher.
     chunk = np.random.default_rng(0).standard_normal(CHUNK).astype(name)
-    pinned = new(driver.cuMemHostAlloc, c_size_t(chunk.nbytes), 0)
+    pinned = new(driver.cuMemHostAlloc, c_size_t(chunk.nbytes), PORTABLE)
     ctypes.memmove(pinned, chunk.ctypes.data, chunk.nbytes)
 
     def operand(elements):
