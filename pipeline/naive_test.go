@@ -48,6 +48,12 @@ func (v naive) eval(n *graph.Node) expected {
 	if known {
 		return e
 	}
+	if n.Kind == graph.Last {
+		if _, done := v.values[n.Args[1]]; !done {
+			v.rounds(n.Args[1])
+		}
+		return v.values[n.Args[0]]
+	}
 	var args [2]expected
 	for i, arg := range n.Args {
 		args[i] = v.eval(arg)
@@ -111,6 +117,7 @@ func (v naive) operation(n *graph.Node, a, b expected) (at func(i, j int) float6
 		return mapping(n.Map.Name, a, b)
 	case graph.Cast:
 		return a.At, a.slack
+	case graph.State, graph.End, graph.Last: // rounds gives their values
 	case graph.Solve:
 		return naiveSolution(n, a, b)
 	case graph.Orth: // of a well-conditioned matrix, by Gram-Schmidt
@@ -151,6 +158,10 @@ func mapping(name string, a, b expected) (at func(i, j int) float64, slack float
 		return each(func(x, y float64) float64 { return x * y }), a.slack*b.largest() + b.slack*a.largest() + a.slack*b.slack
 	case "divide": // by 1 or more
 		return each(func(x, y float64) float64 { return x / y }), a.slack + b.slack*(a.largest()+a.slack) + 1e-300
+	case "minimum":
+		return each(math.Min), a.slack
+	case "maximum":
+		return each(math.Max), a.slack
 	case "negative":
 		return each(func(x, _ float64) float64 { return -x }), a.slack
 	case "sqrt": // of 1 or more

@@ -3,6 +3,7 @@ package gpu
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
@@ -60,10 +61,25 @@ func TestOneOfSeveralGPUsFails(t *testing.T) {
 		broken, mended := slowGPUs(t, "cuda:0,1", cudatest.Failure{Function: cudatest.Kernel, Call: 40, GPU: new(1)}), slowGPUs(t, "cuda:0,1", cudatest.Failure{})
 		broken.env = append(broken.env, "GEMMBATCH_CHECKPOINT=1ns")
 		broken.runCramped(t, dir).want(t, 1, "cuda:1")
-		mended.runCramped(t, dir).want(t, 0)
+		got := mended.runCramped(t, dir, "--report", "-")
+		if got.want(t, 0); !strings.Contains(got.stdout, `"resumed":true`) {
+			t.Error("it started again:", got.stdout)
+		}
 		wantClose(t, load(t, filepath.Join(dir, "c.npy")), product(a, b), 0)
 		if work := mended.sim.Report().Total(cudatest.Compute); work >= int64(2*a.Rows*a.Cols*b.Cols) {
 			t.Errorf("all %d operations were done again", work)
 		}
 	})
+}
+
+func TestSeveralOpenCLDevicesShareAPass(t *testing.T) {
+	m := pocl(t)
+	if m.info.Index > 0 {
+		t.Skip("all would mean this machine's GPUs")
+	}
+	m.device, m.env = "opencl:all", append(m.env, "POCL_DEVICES=pthread pthread")
+	j := newComparedJob(t, map[string]matrix.View{"A": floats(500, 300), "B": floats(300, 520)}, "  Y: A @ B\n  Z: norm(B.T @ abs(B), axis=0)", "Y", "Z")
+	if got := j.runOn(t, m, "--device-memory", fmt.Sprint(deviceMemory)); got.Device != "opencl:0,1" {
+		t.Errorf("it ran on %s", got.Device)
+	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
@@ -11,38 +12,61 @@ import (
 // copier is a method that a GPU can run.
 type copier interface{ Traffic() program.Traffic }
 
-// countCopies works out what crosses the links in the pass, and adds what it takes to bring
-// values to the GPUs. Held has those that are there, and read the elements read from each input.
-func (p *Pass) countCopies(b *budget.Budget, held map[*program.Value]bool, inputs []string, read []float64) {
-	var t program.Traffic
-	if m, ok := p.Method.(copier); ok {
-		t = m.Traffic()
+// copyCounter works out what crosses the links, pass by pass.
+type copyCounter struct {
+	plan   *Plan
+	budget *budget.Budget
+	// inputs has their names, and read the elements read from each.
+	inputs []string
+	read   []float64
+	// held has the values whose copies on the GPUs are current.
+	held map[*program.Value]bool
+}
+
+// count takes the next pass.
+func (c *copyCounter) count(pass Visit) {
+	if m, ok := pass.Method.(copier); ok {
+		t := m.Traffic()
+		pass.BytesUploaded, pass.BytesDownloaded = bounded(t.Up), bounded(t.Down)
 	}
-	for code := range p.Method.Programs() {
+	for code := range pass.Method.Programs() {
 		for _, in := range code.Instructions {
-			if v := in.Access.Value; in.Opcode == program.Load && in.Space == program.Device && v.Place != program.OnDevice && !slices.Contains(p.Brings, v) {
-				p.Brings = append(p.Brings, v)
+			if v := in.Access.Value; in.Opcode == program.Load && in.Space == program.Device && v.Place != program.OnDevice && !slices.Contains(pass.Brings, v) {
+				pass.Brings = append(pass.Brings, v)
+				c.bring(pass.Pass, v)
 			}
 		}
 	}
-	for _, v := range p.Brings {
-		var name string
-		if v.Place == program.InInput {
-			name = inputs[v.ID]
-		} else {
-			name = v.Term.Ref().Plainly().String()
-		}
-		if p.OnDevice = append(p.OnDevice, name); held[v] {
-			continue
-		}
-		held[v] = true
-		t.Up += float64(b.Devices * v.Span())
-		if p.Seconds += cost.Of(b).Bringing(v); v.Place.InFile() {
-			p.BytesRead += int64(v.Span())
-		}
-		if v.Place == program.InInput {
-			read[v.ID] += float64(v.Rows * v.Cols)
-		}
+	if pass.EndsRound() {
+		maps.DeleteFunc(c.held, func(v *program.Value, _ bool) bool { return !pass.Loop.leaves(v) })
 	}
-	p.BytesUploaded, p.BytesDownloaded = bounded(t.Up), bounded(t.Down)
+}
+
+// bring adds what it takes to upload a value, unless it is there.
+func (c *copyCounter) bring(pass *Pass, v *program.Value) {
+	if v.Place == program.InInput {
+		pass.OnDevice = append(pass.OnDevice, c.inputs[v.ID])
+	} else {
+		pass.OnDevice = append(pass.OnDevice, v.Term.Ref().Plainly().String())
+	}
+	if c.held[v] {
+		return
+	}
+	c.held[v] = true
+	bill := &pass.Cost
+	if pass.Loop.leaves(v) { // only the first round pays
+		bill = &c.plan.Cost
+	}
+	bill.BytesUploaded += int64(c.budget.Devices * v.Span())
+	if bill.Seconds += cost.Of(c.budget).Bringing(v); v.Place.InFile() {
+		bill.BytesRead += int64(v.Span())
+	}
+	if v.Place == program.InInput {
+		c.read[v.ID] += float64(v.Rows * v.Cols)
+	}
+}
+
+// leaves reports whether there is a loop, and the value is the same in all its rounds.
+func (l *Loop) leaves(v *program.Value) bool {
+	return l != nil && (v.Term == nil || v.Term.Varies() != l.source)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -24,6 +25,9 @@ type planner struct {
 	store   *compile.Store
 	setting method.Setting
 	repeats bool
+	// loop is the one being planned, and held has the terms from before it that are done with after it.
+	loop *Loop
+	held []*term.Term
 }
 
 // option is a draft that fits.
@@ -51,11 +55,14 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
 	p.store.Settle(j.residence)
-	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine})
+	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine, Redoes: p.redoes})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
 	}
-	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}}
+	plan := &Plan{Regrouped: append([]term.Regrouping{}, dag.Regrouped...), Passes: []*Pass{}, Loops: []*Loop{}, loops: map[*graph.Loop]*Loop{}}
+	if a.keeps {
+		p.keepForLoops(dag.Terms)
+	}
 	for _, t := range dag.Terms {
 		if t.Kind != term.Product || slices.Contains(plan.Operands, p.store.FactorType(t)) {
 			continue
@@ -66,7 +73,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		}
 	}
 	p.agenda = draft.NewAgenda(dag.Terms, a.longestLight)
-	for seed := p.agenda.Next(); seed != nil; seed = p.agenda.Next() {
+	for seed := p.nextSeed(plan); seed != nil; seed = p.nextSeed(plan) {
 		best := p.bestOption(seed)
 		if best.proposal == nil {
 			return nil, &noRoom{what: seed.Ref().String()}
@@ -79,11 +86,12 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 			return nil, &noRoom{bulky: !fits}
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
+		rounds := float64(p.setting.Machine.Rounds)
 		for _, m := range best.code.Draft.Members {
-			plan.ComputeSeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+			plan.ComputeSeconds += rounds * p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
 		}
 		for code, times := range best.proposal.Method.Programs() {
-			plan.ComputeSeconds += times * p.machine.ByElement(code)
+			plan.ComputeSeconds += rounds * times * p.machine.ByElement(code)
 		}
 	}
 	plan.addUp(j, b)
@@ -202,14 +210,14 @@ func (p *planner) loading(d *draft.Draft, m draft.Member) cost.Work {
 }
 
 func (p *planner) commit(o option) *Pass {
-	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made}
+	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made, Rounds: 1}
 	pass.Flops, pass.Seconds, pass.Scratch = bounded(o.proposal.Flops), o.proposal.Seconds, o.proposal.Scratch
 	pass.summarise(o.code.Draft)
 	if p.store.Commit(o.code); o.code.Draft.Repeats {
 		p.setting.Earlier[o.code.Draft.Seed().Ref.Term] = pass.Method
 	}
 	p.agenda.Finish(o.code.Draft, func(t *term.Term) {
-		if v := p.store.Free(t); v != nil {
+		if v := p.free(t); v != nil {
 			pass.Frees = append(pass.Frees, v)
 		}
 	})

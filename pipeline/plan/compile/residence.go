@@ -25,6 +25,9 @@ func (s *Store) Settle(r Residence) {
 	}
 }
 
+// OnDevice reports whether the input with that number has a room on the GPU.
+func (s *Store) OnDevice(input int) bool { return !s.inputs[input].Copy.Empty() }
+
 // room is empty if there is none for that matrix within that many bytes.
 func (g *gaps) room(l matrix.Layout, within int) program.Room {
 	if offset, ok := g.take(l.Span(), within); ok {
