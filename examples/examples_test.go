@@ -1,9 +1,7 @@
 package examples
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/csv"
 	"flag"
 	"fmt"
 	"log"
@@ -11,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -69,37 +65,14 @@ func near(x, y float64, t matrix.DType) bool {
 	return math.Abs(x-y) <= tolerance[t]
 }
 
-// sameCell compares text exactly, and a fraction as the narrowest type that is written so.
-func sameCell(got, want string) bool {
-	x, gotErr := strconv.ParseFloat(got, 64)
-	y, wantErr := strconv.ParseFloat(want, 64)
-	if got == want || gotErr != nil || wantErr != nil || !strings.ContainsAny(want, ".e") {
-		return got == want
-	}
-	if strconv.FormatFloat(y, 'g', -1, 32) == strconv.FormatFloat(y, 'g', -1, 64) {
-		return near(x, y, matrix.Float32)
-	}
-	return near(x, y, matrix.Float64)
-}
-
 func compareTables(t *testing.T, output, expected string) {
 	t.Helper()
-	rows := func(path string) [][]string {
-		text, err := os.ReadFile(path)
-		expect.NoError(t, err)
-		rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
-		expect.NoError(t, err)
-		return rows
-	}
-	got, want := rows(output), rows(expected)
-	if len(got) != len(want) {
-		t.Fatalf("%s has %d lines, want %d", output, len(got), len(want))
-	}
-	for i := range want {
-		if !slices.EqualFunc(got[i], want[i], sameCell) {
-			t.Fatalf("line %d of %s is\n%q, want\n%q", i+1, output, got[i], want[i])
+	expect.SameTable(t, output, expected, func(x, y float64, single bool) bool {
+		if single {
+			return near(x, y, matrix.Float32)
 		}
-	}
+		return near(x, y, matrix.Float64)
+	})
 }
 
 func compare(t *testing.T, output, expected string) {

@@ -103,7 +103,7 @@ func TestOpenCLFailures(t *testing.T) {
 func TestOpenCLStopsOnASignal(t *testing.T) {
 	dir := newJob(t, longJob)
 	defer keepOutput(t, dir)()
-	cmd := pocl(t).command(t, dir, "run", "job.yaml", "--verbose", "--device-memory", "8MiB")
+	cmd := pocl(t).command(t, dir, "run", "job.yaml", "--verbose", "--device-memory", "16MiB")
 	pipe, err := cmd.StderrPipe()
 	expect.NoError(t, err)
 	expect.NoError(t, cmd.Start())

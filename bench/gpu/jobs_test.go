@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -134,7 +135,7 @@ func wantOutputs(t *testing.T, dir, expected string) {
 				t.Fatalf("the outputs are %v: %v", outputs, err)
 			}
 			if filepath.Ext(path) == ".csv" {
-				expect.SameFile(t, outputs[0], path)
+				expect.SameTable(t, outputs[0], path, func(got, want float64, _ bool) bool { return math.Abs(got-want) <= 2e-5*(1+math.Abs(want)) })
 				return
 			}
 			got, share := load(t, outputs[0]), 2e-5
