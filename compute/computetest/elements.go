@@ -56,7 +56,7 @@ func checkConversions(r rig) {
 func checkPatches(r rig) {
 	q := r.queue(0)
 	numbered := func(row, col int) float64 { return float64(row*5000 + col) }
-	for _, shape := range some(r, 3, [2]int{1, 1}, [2]int{3, 350}, [2]int{9, 130}, [2]int{0, 5}, [2]int{1, 2100}, [2]int{7, 1025}, [2]int{129, 129}, [2]int{600, 17}) {
+	for _, shape := range some(r, 3, [2]int{1, 1}, [2]int{3, 350}, [2]int{17, 130}, [2]int{0, 5}, [2]int{1, 2100}, [2]int{15, 2049}, [2]int{129, 129}, [2]int{600, 17}) {
 		rows, cols := shape[0], shape[1]
 		for _, order := range []matrix.Order{matrix.RowMajor, matrix.ColMajor} {
 			x := r.given(matrix.Int32, rows, cols, r.anyOrder(), numbered)

@@ -13,7 +13,7 @@ import (
 
 // Each thread makes a few elements of a result, and each group a patch.
 const (
-	threadElements = 8
+	threadElements = 16
 	patchElements  = threadElements * compute.GroupThreads
 )
 

@@ -51,3 +51,4 @@ typedef unsigned long ulong;
 			? (t).data + row_ * (t).down + col_ * (t).across                                                      \
 			: stray(__LINE__);                                                                                    \
 	})
+#define CHECK(t, row, col) (void)ADDRESS(t, row, col, element_bytes((t).type), (t).written)

@@ -92,6 +92,7 @@ FUNCTION Tile tile_in(GLOBAL char *buffer, const Placement p) {
 // Kernels reach device memory only through GET and PUT, where the simulator checks each access.
 #ifndef ADDRESS
 #define ADDRESS(t, row, col, bytes, writing) ((t).data + (row) * (t).down + (col) * (t).across)
+#define CHECK(t, row, col)
 #endif
 #define GET(T, t, row, col) (*(GLOBAL const T *)ADDRESS(t, row, col, sizeof(T), 0))
 #define PUT(T, t, row, col) (*(GLOBAL T *)ADDRESS(t, row, col, sizeof(T), 1))
@@ -121,22 +122,37 @@ FUNCTION Four get_four(const Tile t, const long row, const long step, const long
 
 // Walk is a thread's way through the patch of a result that its group makes, for a kernel
 // that Queue.byElement launched. Neighbouring threads take neighbouring elements.
-#define THREAD_ELEMENTS 8
+#define THREAD_ELEMENTS 16
 
 typedef struct {
 	long row, col;
-	int down, across, left;
+	int down, across; // to the next element
+	int count, done;
 } Walk;
 
 FUNCTION Walk start_walk(const Tile dst, const int shift, const bool by_columns) {
-	const uint patches = (uint)(((by_columns ? dst.rows : dst.cols) - 1) >> shift) + 1;
+	const long lines = by_columns ? dst.cols : dst.rows, length = by_columns ? dst.rows : dst.cols;
+	const uint patches = (uint)((length - 1) >> shift) + 1;
 	const long line = (long)(GROUP / patches) * (THREAD_ELEMENTS * THREADS >> shift) + (THREAD >> shift);
 	const long along = ((long)(GROUP % patches) << shift) + (THREAD & ((1 << shift) - 1));
-	const int lines = THREADS >> shift, elements = lines ? 0 : THREADS;
-	const Walk walk = {by_columns ? along : line, by_columns ? line : along, by_columns ? elements : lines, by_columns ? lines : elements, THREAD_ELEMENTS};
+	// A thread goes from line to line, unless the patch is part of just one.
+	const int over = THREADS >> shift, on = over ? 0 : THREADS;
+	const long more = over ? (lines - 1 - line) >> (THREAD_BITS - shift) : (length - 1 - along) >> THREAD_BITS;
+	const int count = line < lines && along < length ? (int)lesser(more + 1, THREAD_ELEMENTS) : 0;
+	const Walk walk = {by_columns ? along : line, by_columns ? line : along, by_columns ? on : over, by_columns ? over : on, count, 0};
 	return walk;
 }
 
-#define FOR_EACH_ELEMENT(at, dst)                                                                                           \
-	ROLLED for (Walk at = start_walk(dst, (int)NUMBER(0), NUMBER(1) != 0); at.left > 0 && at.row < dst.rows && at.col < dst.cols; \
-		at.left--, at.row += at.down, at.col += at.across)
+#define WALK(dst) start_walk(dst, (int)NUMBER(0), NUMBER(1) != 0)
+#define FOR_EACH_ELEMENT(at, walk) ROLLED for (Walk at = walk; at.done < at.count; at.done++, at.row += at.down, at.col += at.across)
+
+// trail is a column that has a tile's elements on a walk. Their addresses then cost an addition each.
+FUNCTION Tile trail(Tile t, const Walk w) {
+	if (t.type == ABSENT || w.count == 0) return t;
+	CHECK(t, w.row + (w.count - 1) * w.down, w.col + (w.count - 1) * w.across);
+	t.data += w.row * t.down + w.col * t.across;
+	t.down = w.down * t.down + w.across * t.across;
+	t.rows = w.count;
+	t.cols = 1;
+	return t;
+}

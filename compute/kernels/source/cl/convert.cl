@@ -3,15 +3,14 @@
 #include "types.cl"
 
 KERNEL {
-	const Tile dst = TILE(0), src = TILE(1), places = TILE(2);
+	const Walk walk = WALK(TILE(0));
+	const Tile places = TILE(2), dst = trail(TILE(0), walk);
+	Tile src = TILE(1);
+	if (places.type == ABSENT) src = trail(src, walk);
 	const bool only_upper = NUMBER(2) != 0;
-	FOR_EACH_ELEMENT(at, dst) {
+	FOR_EACH_ELEMENT(at, walk) {
 		if (only_upper && at.col <= at.row) continue;
-		long row = at.row, col = at.col;
-		if (places.type != ABSENT) {
-			row = GET(long, places, at.row, 0);
-			col = GET(long, places, at.row, 1);
-		}
-		put_bits(dst, at.row, at.col, converted(dst.type, src.type, get_bits(src, row, col)));
+		const ulong bits = places.type == ABSENT ? get_bits(src, at.done, 0) : get_bits(src, GET(long, places, at.row, 0), GET(long, places, at.row, 1));
+		put_bits(dst, at.done, 0, converted(dst.type, src.type, bits));
 	}
 }

@@ -31,15 +31,16 @@ FUNCTION void add_summands(real sums[SIDE][SIDE], LOCAL const real *a, LOCAL con
 
 KERNEL {
 	SHARED real staged_a[DEPTH * (HEIGHT + PAD)], staged_b[DEPTH * (WIDTH + PAD)];
+	SHARED int any_wanted;
 	const Tile c = TILE(0), a = TILE(1), b = TILE(2), wanted = TILE(3); // b is transposed: it has a row for each column of c
 	const long triangle = NUMBER(1);
 	const uint groups_down = (uint)((c.rows - 1) / HEIGHT) + 1;
 	const long top = (long)(GROUP % groups_down) * HEIGHT, left = (long)(GROUP / groups_down) * WIDTH;
-	bool needed = wanted.type == ABSENT;
-	ROLLED for (long j = left; wanted.type != ABSENT && j < lesser(left + WIDTH, c.cols); j += 8) {
-		UNROLLED for (int i = 0; i < 8; i++) needed |= GET(int, wanted, lesser(j + i, c.cols - 1), 0) != 0;
-	}
-	if ((triangle == LOWER && top + HEIGHT <= left) || (triangle == UPPER && left + WIDTH <= top)) needed = false;
+	if (THREAD == 0) any_wanted = wanted.type == ABSENT;
+	BARRIER();
+	if (wanted.type != ABSENT && THREAD < WIDTH && left + THREAD < c.cols && GET(int, wanted, left + THREAD, 0)) atomic_max(&any_wanted, 1);
+	BARRIER();
+	const bool needed = any_wanted && !(triangle == LOWER && top + HEIGHT <= left) && !(triangle == UPPER && left + WIDTH <= top);
 	const int row = THREAD % (HEIGHT / SIDE), col = THREAD / (HEIGHT / SIDE);
 
 	real sums[SIDE][SIDE] = {{0}};

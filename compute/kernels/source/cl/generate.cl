@@ -45,7 +45,7 @@ FUNCTION float box_muller(const Pair words, const bool second) {
 KERNEL {
 	const Tile dst = TILE(0);
 	const long pattern = NUMBER(2), a = NUMBER(3), b = NUMBER(4);
-	FOR_EACH_ELEMENT(at, dst) {
+	FOR_EACH_ELEMENT(at, WALK(dst)) {
 		const long row = NUMBER(5) + at.row, col = NUMBER(6) + at.col;
 		int type = INT64;
 		ulong bits = (ulong)a;

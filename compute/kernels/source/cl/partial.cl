@@ -22,8 +22,8 @@ FUNCTION double large_sine(const double x, const int ahead) {
 	}
 	const bool over = (high >> 61 & 1) != 0; // the next quarter turn is nearer
 	const int quadrant = (int)(high >> 62) + (int)over + ahead;
-	const ulong top = (high << 2 | middle >> 62) ^ (over ? ~0UL : 0), bottom = middle << 2 ^ (over ? ~0UL : 0);
-	const double most = (double)(top & ~0x7ffUL), rest = (double)(top & 0x7ff) + (double)bottom * 0x1p-64;
+	const ulong top = (over ? ~high : high) << 2, bottom = over ? ~middle : middle;
+	const double most = (double)(top & ~0x7ffUL), rest = (double)(top & 0x7ff) + (double)bottom * 0x1p-62;
 	const double r = (over ? -0x1p-64 : 0x1p-64) * fma(most, 0x1.921fb54442d18p0, rest * 0x1.921fb54442d18p0 + most * 0x1.1a62633145c07p-54);
 
 	double series = 1; // Taylor's, of cos(r) or of sin(r)/r

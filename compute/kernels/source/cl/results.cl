@@ -23,7 +23,7 @@ KERNEL {
 	const int kind = (int)NUMBER(2);
 	const bool skip_nan = NUMBER(3) != 0, root = NUMBER(4) != 0, rows = NUMBER(6) != 0;
 	const double ddof = as_double(NUMBER(5));
-	FOR_EACH_ELEMENT(at, dst) {
+	FOR_EACH_ELEMENT(at, WALK(dst)) {
 		const Record r = get_record(kind, state, at.col);
 		double value = r.of[TOTAL_SUM];
 		long row = -1;
