@@ -18,7 +18,7 @@ func (w *worker) ownTile(l matrix.Layout, offset int) compute.Tile {
 }
 
 func (w *worker) queue() kernels.Queue {
-	work := w.program.Work
+	work := w.program.Work.Kernels
 	return kernels.Queue{Stream: w.stream, Work: w.ownTile(matrix.Dense(matrix.Uint8, 1, work.Len, matrix.RowMajor), work.Start)}
 }
 
@@ -50,6 +50,8 @@ func (w *worker) stepOnDevice(in *program.Instruction, at matrix.Rect) error {
 		return nil
 	case program.Store:
 		return q.Convert(w.copyOf(in.Access, in.A().Piece(at)), a)
+	case program.Append:
+		return w.appenders[in.Table].find(in, at)
 	case program.Generate:
 		return w.generateOnDevice(in, dst)
 	case program.Convert:

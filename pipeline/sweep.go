@@ -22,6 +22,8 @@ type sweeping struct {
 	spare  []chan part
 	done   chan doneUnit
 	tables tables
+	// searchers has, for each screened resident, what gives a lane its search of it.
+	searchers map[*program.Search]func(*worker) panelSearch
 }
 
 type doneUnit struct {
@@ -36,7 +38,7 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		return err
 	}
 	defer s.tables.close()
-	if err := s.tables.open(ctx, s, lanes, units.Start); err != nil {
+	if err := s.tables.open(ctx, s.pass.run, s.plan.Program.Appends(), s.plan.Spools, lanes, units.Start); err != nil {
 		return s.tables.explain(err)
 	}
 	sites := s.pass.run.sites[:s.plan.Devices]
@@ -58,7 +60,8 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		w := lanes[i]
 		w.prepare(s.plan.Program)
 		w.firstCol, w.work = 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
-		appenders := s.tables.join(w)
+		w.screens = s.screens(w)
+		appenders := s.tables.join(w, s.plan.Program.Piece.Window)
 		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders, i%len(sites))), appenders.close())
 	})
 	if err != nil {
@@ -97,6 +100,9 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 	defer s.pass.counts.take(&w.tally)
 	w.tally.startClock()
 	piece, start, end := w.program.Piece, s.plan.Starts[unit], s.plan.Starts[unit+1]
+	for _, a := range appenders {
+		a.flush = func() error { return a.append(ctx, unit, false) }
+	}
 	if w.opening = true; w.program.Uses(program.Device) {
 		clear(w.pieces) // so that what is uploaded does not depend on which lane has the unit
 	}

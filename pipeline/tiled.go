@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"sync"
+	"errors"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
@@ -14,11 +14,6 @@ type tiled struct {
 	banded
 	pass *pass
 	plan *tiles.Tiled
-
-	// early has the census of each part that one of several devices has finished before its turn,
-	// by the part's first unit.
-	mu    sync.Mutex
-	early map[int]census
 }
 
 func (t *tiled) carried(unit int) []byte {
@@ -34,48 +29,35 @@ func (t *tiled) carried(unit int) []byte {
 	return r.sums
 }
 
-func (t *tiled) compute(ctx context.Context, units program.Span) error {
+func (t *tiled) compute(ctx context.Context, units program.Span) (err error) {
 	p, tilings := t.pass, make([]*tiling, t.plan.Devices)
+	defer func() { err = tilings[0].tables.explain(err) }()
+	part, opening := t.plan.Locate(units.Start)
+	order := &order{pass: p, next: part, early: map[int]donePart{}, moved: make(chan struct{})}
+	var first *feeding
 	for i := range tilings {
-		tilings[i] = &tiling{feeding: newFeeding(p, &t.plan.Feed, i), plan: t.plan, opening: units.Start%t.plan.PartUnits() == 0}
-		if state := t.plan.State[program.Host]; len(tilings) > 1 {
-			tilings[i].totals, tilings[i].done = p.run.arena[state.Start+(1+i)*state.Len:][:len(p.totals)], t.inOrder
-			p.plan.Totals.Reset(tilings[i].totals)
+		on := &tiling{feeding: newFeeding(p, &t.plan.Feed), plan: t.plan, opening: opening}
+		if tilings[i] = on; len(tilings) > 1 {
+			state := t.plan.State[program.Host]
+			on.device, on.site, on.order, on.totals = i, p.run.sites[i], order, p.run.arena[state.Start+(1+i)*state.Len:][:len(p.totals)]
+			p.plan.Totals.Reset(on.totals)
 		}
-		if err := tilings[i].start(units); err != nil {
+		if err := on.start(units); err != nil {
 			return err
 		}
+		defer func() { err = errors.Join(err, on.closeTables()) }()
+		if err := on.openTables(ctx, first); err != nil {
+			return err
+		}
+		first = &tilings[0].feeding
 	}
-	if t.early = map[int]census{}; len(tilings) == 1 && p.run.plan.DeviceBytes > 0 {
+	if len(tilings) == 1 && p.run.plan.DeviceBytes > 0 {
 		if err := t.copyState(tilings[0], program.Device); err != nil {
 			return err
 		}
 		p.fetch = func() error { return t.copyState(tilings[0], program.Host) }
 	}
 	return together(ctx, len(tilings), func(ctx context.Context, i int) error { return tilings[i].compute(ctx, units) })
-}
-
-// inOrder completes the parts of several devices in order. So a checkpoint falls between parts, and has no state.
-func (t *tiled) inOrder(last tiles.Step, counted *census) error {
-	r, each := t.pass.run, t.plan.PartUnits()
-	if (last.Unit+1)%each != 0 {
-		return nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.early[last.Unit+1-each] = counted.take()
-	for {
-		next := int(r.at.Unit)
-		part, arrived := t.early[next]
-		if !arrived {
-			return nil
-		}
-		delete(t.early, next)
-		r.census.add(part)
-		if err := t.pass.completed(next + each); err != nil {
-			return err
-		}
-	}
 }
 
 // copyState moves what a GPU carries from one unit to the next between there and a checkpoint.

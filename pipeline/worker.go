@@ -48,6 +48,7 @@ type worker struct {
 	// search has what a Rank needs to know of the step.
 	search    kernels.Search
 	appenders map[*program.Table]*appender
+	screens   map[*program.Search]panelSearch
 }
 
 // hire gives n workers their memory, and the first few a stream each. They are dealt to the devices in turn.
@@ -117,12 +118,17 @@ func (c crew) rest() (err error) {
 
 // divide hands out the numbers below count to workers as they come free.
 func (c crew) divide(ctx context.Context, count int, do func(w *worker, seat, n int) error) error {
+	return c.divideUntil(ctx, count, func(_ context.Context, w *worker, seat, n int) error { return do(w, seat, n) })
+}
+
+// divideUntil is divide for workers that wait for each other, with a context that ends if one fails.
+func (c crew) divideUntil(ctx context.Context, count int, do func(ctx context.Context, w *worker, seat, n int) error) error {
 	var next atomic.Int64
 	return c.share(ctx, count, func(int, int) int { return int(next.Add(1) - 1) }, do)
 }
 
 // share gives each worker the numbers that pick returns for its seat and its turn, until they reach count.
-func (c crew) share(ctx context.Context, count int, pick func(seat, turn int) int, do func(w *worker, seat, n int) error) error {
+func (c crew) share(ctx context.Context, count int, pick func(seat, turn int) int, do func(ctx context.Context, w *worker, seat, n int) error) error {
 	return together(ctx, min(len(c), count), func(ctx context.Context, seat int) error {
 		w := c[seat]
 		defer w.pass.counts.take(&w.tally)
@@ -135,7 +141,7 @@ func (c crew) share(ctx context.Context, count int, pick func(seat, turn int) in
 				return err
 			}
 			w.tally.startClock()
-			if err := do(w, seat, n); err != nil {
+			if err := do(ctx, w, seat, n); err != nil {
 				return err
 			}
 		}
@@ -157,7 +163,7 @@ func (c crew) inStrips(ctx context.Context, p *program.Program, rows, cols int, 
 		return c.divide(ctx, down*across, strip)
 	}
 	// What a worker keeps decides what it uploads, and that is to be as Program.Traffic predicts.
-	return c.share(ctx, down*across, func(seat, turn int) int { return turn*len(c) + seat }, func(w *worker, seat, n int) error {
+	return c.share(ctx, down*across, func(seat, turn int) int { return turn*len(c) + seat }, func(_ context.Context, w *worker, seat, n int) error {
 		if min(down, across) > 1 {
 			clear(w.pieces)
 		}

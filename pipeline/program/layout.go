@@ -34,6 +34,8 @@ func (p *Program) ShareMemory() {
 		}
 		if in.Space == Device && (in.Opcode == FoldDown || in.Opcode == FoldAcross || in.Opcode == AddRows || in.Opcode == Rank) {
 			p.searched = append(p.searched, in.Sources...)
+		} else if in.Space == Device && in.Opcode == Append {
+			p.searched, p.matchFields = append(p.searched, in.Sources...), max(p.matchFields, len(in.Table.Fields))
 		}
 	}
 	private := func(g *Register) bool { return g.Use != Passing || g == p.External }
@@ -75,18 +77,38 @@ func (p *Program) Place(piece Piece) {
 	_, p.Work = p.layOut(piece, func(g *Register, offset int) { g.Offset = offset })
 }
 
-func (p *Program) layOut(piece Piece, place func(*Register, int)) (worker Shelves, work Span) {
+func (p *Program) layOut(piece Piece, place func(*Register, int)) (worker Shelves, work Work) {
 	for _, users := range p.buffers {
 		offset := worker[users[0].Space].Take(users[0].room(piece).Span()).Start
 		for _, g := range users {
 			place(g, offset)
 		}
 	}
+	elements := 0
 	for _, g := range p.searched {
 		room := g.room(piece)
-		work.Len = max(work.Len, kernels.WorkBytes(room.Rows*room.Cols))
+		elements = max(elements, room.Rows*room.Cols)
 	}
-	return worker, worker[Device].Take(work.Len)
+	if elements > 0 {
+		work.Kernels = worker[Device].Take(kernels.WorkBytes(elements))
+	}
+	if p.matchFields > 0 {
+		const least, most = 16, 1 << 16
+		work.Batch = min(max(elements/64, least), most)
+		for space := range Spaces {
+			work.Matches[space] = worker[space].Take(8 + work.Batch*8*(2+p.matchFields)).Start
+		}
+	}
+	return worker, work
+}
+
+// Work is the room, within a worker's memory, that a GPU's instructions need besides registers.
+type Work struct {
+	Kernels Span
+	// Matches is where, in each space, a count starts. Room follows for the rows and columns of
+	// a Batch of matches, and then for each of their fields. All take 8 bytes.
+	Matches [Spaces]int
+	Batch   int
 }
 
 // room is the layout of the most that the register holds.

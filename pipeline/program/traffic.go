@@ -24,6 +24,9 @@ func (p *Program) Strips(r matrix.Rect) (down, across int) {
 func (p *Program) Traffic(r matrix.Rect, down, across, workers int) (t Traffic) {
 	for i := range p.Instructions {
 		in := &p.Instructions[i]
+		if in.Opcode == Append && in.Space == Device { // the number of matches, on which their bytes depend
+			t.Down += 8 * float64(down) * float64(across)
+		}
 		if in.Opcode != Upload && in.Opcode != Download {
 			continue
 		}

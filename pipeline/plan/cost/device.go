@@ -22,7 +22,7 @@ func (m Machine) Crossing(g *program.Register) float64 {
 }
 
 // onDevice takes in an instruction that a GPU runs.
-func (e *Effort) onDevice(in *program.Instruction) {
+func (e *Effort) onDevice(in *program.Instruction, m Machine) {
 	e.eachPiece[Launch]++
 	bytes := 0.0
 	for _, g := range in.Sources {
@@ -35,6 +35,10 @@ func (e *Effort) onDevice(in *program.Instruction) {
 		return
 	case program.Project, program.Cross:
 		return
+	case program.Append: // it counts the matches in the mask, and then lists them
+		e.append(in, m)
+		bytes = 2 * in.Sources[len(in.Sources)-1].Bytes()
+		e.eachPiece[Trip] += 2
 	case program.Generate:
 		if _, costly := in.Term.Generator.(element.Normal); costly {
 			bytes += 8 * in.Dst.Bytes()

@@ -9,14 +9,14 @@ import (
 
 // Step is one product of two slots.
 type Step struct {
-	Unit int
-	Tile matrix.Rect
+	Unit, Part int
+	Tile       matrix.Rect
 	// Uses says where each factor is. On the Diagonal of a triangle they are the same,
 	// and only the lower half of the tile is computed.
 	Uses     [2]Use
 	Diagonal bool
-	// Each of these is set if the step is the first or the last of its unit, tile or band.
-	OpensUnit, ClosesUnit, ClosesTile, ClosesBand bool
+	// Each of these is set if the step is the first or the last of its unit, tile, band or part.
+	OpensUnit, ClosesUnit, ClosesTile, ClosesBand, ClosesPart bool
 }
 
 // Use is a piece of a factor in one of a side's slots.
@@ -41,9 +41,13 @@ func (g *Grid) Schedule(first, end, device int) iter.Seq[Step] {
 		if g.Slots[Left] == 0 {
 			left = right
 		}
-		unit, subtotals, depth, each := 0, g.subtotals(), g.subtotalDepth(), g.PartUnits()
+		unit, parts, subtotals, depth := 0, 0, g.subtotals(), g.subtotalDepth()
 		for tile, closesBand := range g.walk {
-			if unit+subtotals <= first || unit/each%g.Devices != device {
+			part := parts
+			if closesBand || !g.Banded {
+				parts++
+			}
+			if unit+subtotals <= first || part%g.Devices != device {
 				unit += subtotals
 				continue
 			}
@@ -54,8 +58,8 @@ func (g *Grid) Schedule(first, end, device int) iter.Seq[Step] {
 				stop := min(start+depth, g.K)
 				for k := start; k < stop && unit >= first; k += g.Depth {
 					n := min(g.Depth, stop-k)
-					s := Step{Unit: unit, Tile: tile, Diagonal: g.diagonal(tile), OpensUnit: k == start, ClosesUnit: k+n == stop, ClosesTile: k+n == g.K}
-					s.ClosesBand = s.ClosesTile && closesBand
+					s := Step{Unit: unit, Part: part, Tile: tile, Diagonal: g.diagonal(tile), OpensUnit: k == start, ClosesUnit: k+n == stop, ClosesTile: k+n == g.K}
+					s.ClosesBand, s.ClosesPart = s.ClosesTile && closesBand, s.ClosesTile && parts > part
 					s.Uses[Right] = right.use(matrix.Rect{Row: tile.Col, Col: k, Rows: tile.Cols, Cols: n})
 					if s.Uses[Left] = s.Uses[Right]; s.Diagonal {
 						s.Uses[Left].Load = false
