@@ -56,7 +56,7 @@ const (
 // HasLink reports whether a chain may go through that operand of m: whether the result, as it is
 // rounded, lies between those for a lower and a higher value, or is NaN.
 func HasLink(m *op.Map, arg int) bool {
-	return slices.Contains([]*op.Map{op.Add, op.Subtract, op.Multiply, op.Negative, op.Sqrt, op.Maximum, op.Minimum}, m) || m == op.Divide && arg == 0 || m == op.Where && arg > 0
+	return HasMap(m) && m.Trends[arg] != 0 && !m.Inexact && m.Type != op.Testing // a test would hide NaN
 }
 
 // HasSearch reports whether Queue.Search takes them. It does not look at the links' Operands.

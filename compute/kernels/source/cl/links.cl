@@ -45,6 +45,18 @@ FUNCTION real apply(const int map, const real x, const real y, const real z) {
 		const real v5 = v4 ? y : z;
 		return v5;
 	}
+	case 22: { // floor
+		const real v3 = floor(x);
+		return v3;
+	}
+	case 23: { // ceil
+		const real v3 = ceil(x);
+		return v3;
+	}
+	case 24: { // rint
+		const real v3 = rint(x);
+		return v3;
+	}
 	}
 	return 0;
 }
