@@ -15,6 +15,7 @@ var edges = []float64{
 	0, 1, math.Inf(1), math.NaN(), 2.5, 0x1p-149, 1e30, 0.5, 1.5, 2, 3, 127.5, 128.5, 255.5, 32767.5, 65504, 65519.99, 65520, 65535.5,
 	0x1p23 + 1, 0x1p31 - 0.5, 0x1p32, 0x1p52 + 1, 0x1p63, 0x1p64, 0x1p-14, 0x1p-24, 0x1p-25, 0x1p-25 + 0x1p-60, 0x1p-126, 0x1p-134 + 0x1p-170,
 	1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8, 1 + 0x1p-8 + 0x1p-40, math.MaxFloat32, 0x1p-1074, 0x1p-1022, math.MaxFloat64, 88.8, 709.9,
+	6381956970095103 * 0x1p797, 16367173 * 0x1p72, // nearest of their types to a multiple of π/2
 }
 
 // edge gives each with both signs.
@@ -55,7 +56,7 @@ func checkConversions(r rig) {
 func checkPatches(r rig) {
 	q := r.queue(0)
 	numbered := func(row, col int) float64 { return float64(row*5000 + col) }
-	for _, shape := range some(r, 3, [2]int{1, 1}, [2]int{3, 350}, [2]int{9, 130}, [2]int{0, 5}, [2]int{1, 2100}, [2]int{7, 1025}, [2]int{129, 129}, [2]int{600, 17}) {
+	for _, shape := range some(r, 3, [2]int{1, 1}, [2]int{3, 350}, [2]int{17, 130}, [2]int{0, 5}, [2]int{1, 2100}, [2]int{15, 2049}, [2]int{129, 129}, [2]int{600, 17}) {
 		rows, cols := shape[0], shape[1]
 		for _, order := range []matrix.Order{matrix.RowMajor, matrix.ColMajor} {
 			x := r.given(matrix.Int32, rows, cols, r.anyOrder(), numbered)
