@@ -25,6 +25,7 @@ type traffic struct {
 type comparedJob struct {
 	text      string
 	inputs    map[string]matrix.View
+	files     map[string][]byte
 	reference string
 }
 
@@ -37,15 +38,22 @@ func newComparedJob(t *testing.T, inputs map[string]matrix.View, steps string, o
 	for _, name := range outputs {
 		j.text += fmt.Sprintf("  %s: out/%[1]s.npy\n", name)
 	}
+	j.runOnProcessor(t)
+	return j
+}
+
+func (j *comparedJob) runOnProcessor(t *testing.T) {
 	j.reference = j.folder(t)
 	machine{program: filepath.Join(kit(t), "gemmbatch"), device: "cpu", env: os.Environ()}.run(t, j.reference, "run", "job.yaml").want(t, 0)
-	return j
 }
 
 func (j *comparedJob) folder(t *testing.T) string {
 	dir := newJob(t, j.text)
 	for name, values := range j.inputs {
 		save(t, filepath.Join(dir, name+".npy"), values)
+	}
+	for name, data := range j.files {
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
 	return dir
 }
@@ -154,5 +162,21 @@ func TestJobsWithEveryFunction(t *testing.T) {
 	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
 		t.Run("cramped", func(t *testing.T) { j.runOn(t, start(t), "--device-memory", fmt.Sprint(deviceMemory)) })
 		t.Run("roomy", func(t *testing.T) { j.runOn(t, start(t)) })
+	})
+}
+
+// The calls are integers with gaps, which their reader gives only as floats.
+func TestJobsKeepGenotypesOnTheDevice(t *testing.T) {
+	const samples, variants = 40, 3000
+	j := &comparedJob{
+		text:  "inputs: {G: g.bed}\nsteps:\n  Z: nan_to_num(G - 1)\n  Y: Z.T @ abs(Z @ (Z.T @ Z[:, :2]))\noutputs: {Y: out/Y.npy}\n",
+		files: map[string][]byte{"g.fam": []byte(strings.Repeat("family sample 0 0 0 -9\n", samples))},
+	}
+	j.files["g.bed"] = append([]byte{0x6c, 0x1b, 1}, smallIntegers(matrix.Int8, samples/4, variants, matrix.ColMajor).Data...)
+	j.runOnProcessor(t)
+	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
+		if got := j.runOn(t, start(t).skipWithoutKernels(t)); got.Up > samples*variants*4*3/2 {
+			t.Errorf("%d bytes went up", got.Up)
+		}
 	})
 }

@@ -94,3 +94,13 @@ func TestComputeSecondsCountRoundsAndMaps(t *testing.T) {
 		t.Errorf("%g s for 2 rounds and %g s for 200; %g of %g s by element", few.ComputeSeconds, many.ComputeSeconds, maps.ComputeSeconds, maps.Seconds)
 	}
 }
+
+func TestASlowGPUDoesNotSpillWhatItCanReduce(t *testing.T) {
+	limits := onH100()
+	limits.Device.Rates[matrix.Float32], limits.Device.KernelRate, limits.Memory = 100e9, 5e9, 4<<30
+	for _, limits.DeviceMemory = range []int64{8 << 20, 1 << 30} {
+		if p, text := bind(t, shapes{"A": {400_000, 4096}, "B": {4096, 40_000}}, "sum(A @ B, axis=0)").plan(t, limits); p.ScratchBytes > 0 {
+			t.Errorf("it spills\n%s", text)
+		}
+	}
+}
