@@ -15,8 +15,7 @@ const (
 	// Repeating is weighed for a product of leastRepeated elements, and worthWeighing times its factors'.
 	leastRepeated, worthWeighing = 1 << 12, 2
 	// From neverStored times, one that is on its way to another product or to matches is repeated rather
-	// than spilt, whatever that costs: no disk need be so much larger than the job's files. On
-	// a GPU that goes for any such product, since its arithmetic would hide the spill from the estimates.
+	// than spilt, whatever that costs: no disk need be so much larger than the job's files.
 	neverStored = 16
 	// mostRepeats bounds the counting of the passes that may follow.
 	mostRepeats = 1000
@@ -91,5 +90,5 @@ func (p *planner) repeating(d *draft.Draft) float64 {
 }
 
 func (p *planner) hoarded(v *program.Value) bool {
-	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (!p.budget.Limits.Device.Shared || p.feeds(v.Term, term.Product) || p.matched(v.Term))
+	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (p.feeds(v.Term, term.Product) || p.matched(v.Term))
 }
