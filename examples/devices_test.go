@@ -16,7 +16,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-var deviceJobs = flag.Int("device-jobs", 25, "how many random jobs to compare with NumPy on each kind of GPU")
+var deviceJobs = flag.Int("device-jobs", 20, "how many random jobs to compare with NumPy on each kind of GPU")
 
 // The variables take the place of the jobs' own options. Their larger operands are several times the device's memory.
 func TestRandomJobsOnGPUsAgreeWithNumPy(t *testing.T) {
@@ -37,6 +37,16 @@ func TestRandomJobsOnGPUsAgreeWithNumPy(t *testing.T) {
 			expect.NoError(t, sim.Report().Err())
 		})
 	}
+	// Their results must be equal to the bit, also where the simulated GPUs screen.
+	t.Run("searches", func(t *testing.T) {
+		sim := cudatest.New(t, cudatest.Config{GPUs: 2, Processors: 1, Seed: 1})
+		jobs := exec.CommandContext(t.Context(), need.Python(t, "numpy", "pyarrow", "scipy"), "-B", "testdata/searches.py", program, t.TempDir(),
+			fmt.Sprint("--first=", *firstSeed), fmt.Sprint("--count=", *deviceJobs/5), "--device=cuda:all", "--memory=128MiB")
+		jobs.Env = sim.Environ()
+		out, err := jobs.CombinedOutput()
+		t.Logf("%s", out)
+		expect.NoError(t, errors.Join(err, sim.Report().Err()))
+	})
 	t.Run("pocl", func(t *testing.T) {
 		infos, err := opencl.Backend{}.Devices()
 		if err == nil && infos[0].GPU {

@@ -142,12 +142,7 @@ func (p *planner) weigh(d *draft.Draft) option {
 	}
 	if o.proposal != nil {
 		o.score, o.hoards = o.proposal.Seconds-p.saving(d)+p.repeating(d), slices.ContainsFunc(o.code.Made, p.hoarded)
-		for _, v := range o.code.Made {
-			// A GPU's arithmetic hides a spill from the estimate, but the disk must still have room.
-			if v.Place == program.InScratch && !p.budget.Limits.Device.Shared {
-				o.score += p.machine.Spill(2 * float64(v.Span()))
-			}
-		}
+		o.score += p.spilling(o)
 		if p.loop != nil && d.SparesReading(float64(p.budget.Values)) {
 			o.score -= readingOnce * o.proposal.Seconds
 		}

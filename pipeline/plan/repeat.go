@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -91,4 +93,15 @@ func (p *planner) repeating(d *draft.Draft) float64 {
 
 func (p *planner) hoarded(v *program.Value) bool {
 	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (p.feeds(v.Term, term.Product) || p.matched(v.Term))
+}
+
+// spilling is what it is worth to spare the disk a product that is larger than its factors. A GPU's
+// arithmetic hides that from the estimates.
+func (p *planner) spilling(o option) float64 {
+	const share = 0.25
+	swollen := func(v *program.Value) bool { return v.Place == program.InScratch && swelling(v.Term) >= worthWeighing }
+	if p.budget.Limits.Device.Shared || !slices.ContainsFunc(o.code.Made, swollen) {
+		return 0
+	}
+	return share * o.proposal.Seconds
 }
