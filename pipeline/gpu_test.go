@@ -137,8 +137,10 @@ func TestEverySynchronisationIsNeeded(t *testing.T) {
 			t.Fatal(name, err)
 		}
 		for place := range places.Range {
-			place := place.(string)
-			needed[place] = needed[place] || runWithout(j, place, new(sync.Map)) != nil
+			// Another wait can come first by chance, and cover for the missing one.
+			for tries, place := 0, place.(string); tries < 10 && !needed[place]; tries++ {
+				needed[place] = runWithout(j, place, new(sync.Map)) != nil
+			}
 		}
 	}
 	for place, needed := range needed {
