@@ -49,7 +49,7 @@ def share_cublas():
 
 def run_tests(kinds, seconds):
     """Tests the kinds of device all at once, and returns whether they passed."""
-    limit, commands = f"-test.timeout={seconds:.0f}s", []
+    limit, commands = f"-test.timeout={seconds:f}s", []
     for kind in kinds:
         commands.append([HERE / "tests", "-kit", HERE, f"-test.run=^Test(Devices|Jobs)/^{kind}$", limit])
         if kind != "cpu":
