@@ -106,7 +106,9 @@ type gpuJob struct {
 }
 
 func gpuJobs() map[string]gpuJob {
-	long, tall := newGenerator(1), newGenerator(1)
+	long, tall, gram := newGenerator(1), newGenerator(1), newGenerator(1)
+	z := gram.data(matrix.Float32, 130, 16, matrix.RowMajor)
+	gram.job.output(times(z, transpose(z)), matrix.RowMajor)
 	band := generated(element.Band{Low: 3, High: 3 * compute.MaxSubtotal}, matrix.Float32, 24, 3*compute.MaxSubtotal+900)
 	long.job.output(times(band, transpose(band)), matrix.RowMajor)
 	x := tall.data(matrix.Int8, 9000, 16, matrix.RowMajor)
@@ -114,7 +116,8 @@ func gpuJobs() map[string]gpuJob {
 	return map[string]gpuJob{
 		"a triangle of long sums, in tiles": {long, plan.Limits{Threads: 2, Arena: 4 << 10}},
 		"sweeps of an input that stays":     {tall, plan.Limits{Threads: 2, Memory: 36 << 20}},
-		"many tiles":                        {largeProduct(), plan.Limits{Threads: 2, DeviceMemory: 100 << 10}},
+		"a triangle of many tiles":          {gram, plan.Limits{Threads: 2, DeviceMemory: 60 << 10}},
+		"many steps":                        {largeProduct(), plan.Limits{Threads: 2, DeviceMemory: 100 << 10}},
 	}
 }
 
@@ -130,28 +133,26 @@ func TestEverySynchronisationIsNeeded(t *testing.T) {
 		}
 		return errors.Join(err, j.check(a.outputs), sim.Report().Err())
 	}
-	needed := map[string]bool{}
+	visits := map[string][]gpuJob{}
 	for name, j := range gpuJobs() {
 		places := new(sync.Map)
 		if err := runWithout(j, "", places); err != nil {
 			t.Fatal(name, err)
 		}
 		for place := range places.Range {
-			// Another wait can come first by chance, and cover for the missing one.
-			for tries, place := 0, place.(string); tries < 10 && !needed[place]; tries++ {
-				needed[place] = runWithout(j, place, new(sync.Map)) != nil
-			}
+			visits[place.(string)] = append(visits[place.(string)], j)
 		}
 	}
-	for place, needed := range needed {
-		if !needed {
+	for place, jobs := range visits {
+		// Another wait can come first by chance, and cover for the missing one.
+		if !slices.ContainsFunc(slices.Repeat(jobs, 10), func(j gpuJob) bool { return runWithout(j, place, new(sync.Map)) != nil }) {
 			t.Errorf("nothing goes wrong without the %s", place)
 		}
 	}
 	// A Record and a Sync for each of: an upload, a download, both for a checkpoint, a whole value, an operand
 	// slot, a tile of C, its sums, its mirroring, a crew's strips, a lane's unit, and adding up a unit's totals.
-	if len(needed) != 24 {
-		t.Errorf("%d places were tried, want 24: %v", len(needed), slices.Sorted(maps.Keys(needed)))
+	if len(visits) != 24 {
+		t.Errorf("%d places were tried, want 24: %v", len(visits), slices.Sorted(maps.Keys(visits)))
 	}
 }
 
