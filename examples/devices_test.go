@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
@@ -25,7 +26,8 @@ func TestRandomJobsOnGPUsAgreeWithNumPy(t *testing.T) {
 	run := func(t *testing.T, env []string, device, memory string) {
 		folder := filepath.Join(cmp.Or(*keep, t.TempDir()), filepath.Base(t.Name()))
 		jobs := exec.CommandContext(t.Context(), python, "-B", "testdata/random_jobs.py", program, folder, fmt.Sprint("--first=", first), fmt.Sprint("--count=", *deviceJobs))
-		jobs.Env, first = append(env, "GEMMBATCH_DEVICE="+device, "GEMMBATCH_DEVICE_MEMORY="+memory, "GEMMBATCH_MEMORY=128MiB"), first+*deviceJobs
+		jobs.Env = slices.Concat(env, []string{"GEMMBATCH_DEVICE=" + device, "GEMMBATCH_DEVICE_MEMORY=" + memory, "GEMMBATCH_MEMORY=128MiB"})
+		first += *deviceJobs
 		out, err := jobs.CombinedOutput()
 		t.Logf("%s", out)
 		expect.NoError(t, err)

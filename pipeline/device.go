@@ -131,11 +131,11 @@ func (w *worker) openSums(t *program.Total, piece matrix.Rect) error {
 	return w.queue().Fill(w.sumsOnDevice(t, piece), 0)
 }
 
-// copier copies one way between the host and a GPU.
-type copier func(host matrix.View, device compute.Tile) error
+// transfer copies one way between the host and a GPU.
+type transfer func(host matrix.View, device compute.Tile) error
 
 // copyTotals moves the first columns of the totals that are on the GPU between there and the worker's state.
-func (w *worker) copyTotals(cols int, move copier) error {
+func (w *worker) copyTotals(cols int, move transfer) error {
 	for _, t := range w.pass.plan.Totals {
 		if t.Space != program.Device {
 			continue

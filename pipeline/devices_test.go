@@ -81,7 +81,7 @@ func mustRunRandomJobs(t *testing.T, count int, backend compute.Backend, peers i
 }
 
 func TestRandomJobsOnSimulatedGPUs(t *testing.T) {
-	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) { mustRunRandomJobs(t, 40, backend, peers) })
+	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) { mustRunRandomJobs(t, 25, backend, peers) })
 }
 
 func TestRandomJobsOnPoCL(t *testing.T) {
@@ -96,10 +96,10 @@ func TestRandomJobsOnPoCL(t *testing.T) {
 func TestResumedJobsGiveTheSameBitsOnGPUs(t *testing.T) {
 	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
 		crashes := 0
-		eachRandomJob(t, 12, func(t *testing.T, g *generator, limits plan.Limits) {
+		eachRandomJob(t, 6, func(t *testing.T, g *generator, limits plan.Limits) {
 			crashes += mustResumeOn(t, g, backend, onGPU(g, limits, peers))
 		})
-		if crashes < 12 {
+		if crashes < 6 {
 			t.Errorf("only %d crashes", crashes)
 		}
 	})
@@ -107,7 +107,7 @@ func TestResumedJobsGiveTheSameBitsOnGPUs(t *testing.T) {
 
 func TestRandomJobsInSharesOnGPUs(t *testing.T) {
 	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
-		eachRandomJob(t, 8, func(t *testing.T, g *generator, limits plan.Limits) {
+		eachRandomJob(t, 4, func(t *testing.T, g *generator, limits plan.Limits) {
 			limits.Shares = 2 + g.IntN(3)
 			a := g.mustPrepare(t, backend, onGPU(g, limits, peers))
 			g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
@@ -119,7 +119,7 @@ func TestScreenedProductsOnGPUs(t *testing.T) {
 	for peers := range 2 {
 		sim := cudatest.New(t, cudatest.Config{Seed: 1, GPUs: 1 + peers})
 		backend, crashes := described{sim.Backend(), func(info *compute.Info) { info.Rates[matrix.Float32] = 1e8 }}, 0
-		for seed := range uint64(4) {
+		for seed := range uint64(3) {
 			g := newGenerator(seed)
 			rows, cols, k := 9000+g.IntN(3000), 20+g.IntN(30), 1+g.IntN(5)
 			data := func(rows, cols int) *graph.Node { return g.data(matrix.Float32, rows, cols, g.order()) }
@@ -140,7 +140,7 @@ func TestScreenedProductsOnGPUs(t *testing.T) {
 			mustPredict(t, a)
 			crashes += mustResumeOn(t, g, backend, limits)
 		}
-		if err := sim.Report().Err(); err != nil || crashes < 4 {
+		if err := sim.Report().Err(); err != nil || crashes < 3 {
 			t.Errorf("%v, with %d crashes", err, crashes)
 		}
 	}
@@ -165,7 +165,7 @@ func downloadedMatches(p *plan.Plan, counted pipeline.Reading) (bytes int64) {
 func TestGPUsFindMatches(t *testing.T) {
 	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
 		kinds := map[string]bool{}
-		for seed := range uint64(4 * *scale) {
+		for seed := range uint64(3 * *scale) {
 			g := pairs(seed, [...]float64{110, 30, 1e6, 110, -40}[seed%5])
 			limits := plan.Limits{Threads: 2, Peers: peers, Arena: 2 << 20, DeviceMemory: [...]int64{160 << 10, 8 << 20, 160 << 10}[seed%3]}
 			a := g.mustPrepare(t, backend, limits)

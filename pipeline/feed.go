@@ -24,8 +24,8 @@ type feeding struct {
 	totals []byte
 	// counted is the census of its units that are not complete yet.
 	counted census
-	// order is set if there are other devices.
-	order              *order
+	// sequence is set if there are other devices.
+	sequence           *sequence
 	loaders, finishers crew
 	slots              [2][]factorSlot
 	// A step goes into loaded when its factors are in place. Queued gets a value each
@@ -178,8 +178,8 @@ func (f *feeding) closeUnit(ctx context.Context, last tiles.Step) error {
 	if slices.ContainsFunc(f.collectors, func(c *collector) bool { return c.head.batches() > 0 }) {
 		return nil
 	}
-	if f.order != nil {
-		return f.order.complete(last, &f.counted)
+	if f.sequence != nil {
+		return f.sequence.complete(last, &f.counted)
 	}
 	p.run.census.add(f.counted.take())
 	return p.completed(last.Unit + 1)
@@ -188,8 +188,8 @@ func (f *feeding) closeUnit(ctx context.Context, last tiles.Step) error {
 // appendMatches writes those of a band, after those of the bands before it.
 func (f *feeding) appendMatches(ctx context.Context, last tiles.Step) error {
 	for i, c := range f.collectors {
-		if in := f.feed.Matches[i]; f.order != nil {
-			end, err := f.order.tableEnd(ctx, last.Part, in.Term.Index)
+		if in := f.feed.Matches[i]; f.sequence != nil {
+			end, err := f.sequence.tableEnd(ctx, last.Part, in.Term.Index)
 			if err != nil {
 				return err
 			}

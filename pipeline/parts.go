@@ -60,9 +60,6 @@ func (s *sweeping) eachClerk(do func(w *worker) error) error {
 
 // openWholes empties the wholes on the GPUs, or takes them from the checkpoint.
 func (s *sweeping) openWholes() error {
-	s.pass.fetch = func() error {
-		return s.eachClerk(func(w *worker) error { return w.copyTotals(allColumns, w.stager(program.Host)) })
-	}
 	return s.eachClerk(func(w *worker) (err error) {
 		if !s.pass.fresh {
 			return w.copyTotals(allColumns, w.stager(program.Device))
@@ -82,6 +79,11 @@ func (s *sweeping) openWholes() error {
 	})
 }
 
+// fetchWholes copies them to the host for a checkpoint.
+func (s *sweeping) fetchWholes() error {
+	return s.eachClerk(func(w *worker) error { return w.copyTotals(allColumns, w.stager(program.Host)) })
+}
+
 // asSums is the state of a product, or some columns of it, as numbers.
 func asSums(state compute.Tile) compute.Tile {
 	state.Layout = matrix.Dense(matrix.Float64, state.Cols/8, state.Rows, matrix.ColMajor)
@@ -90,6 +92,7 @@ func asSums(state compute.Tile) compute.Tile {
 
 // drain adds the part of one of a device's units to the whole, and frees it.
 func (s *sweeping) drain(device int, p part) (err error) {
+	s.pass.torn = true
 	s.plan.Totals[program.Host].Drain(s.pass.totals, p.host)
 	w := s.pass.run.sites[device].clerk
 	for _, t := range s.plan.Totals[program.Device] {

@@ -73,7 +73,7 @@ func (p *pass) uploadWhole(ctx context.Context, v *program.Value) error {
 }
 
 // stager copies to that space for a checkpoint, which is not counted as traffic.
-func (w *worker) stager(to program.Space) copier {
+func (w *worker) stager(to program.Space) transfer {
 	return func(host matrix.View, device compute.Tile) error { return w.stage(host, device, to) }
 }
 

@@ -53,6 +53,7 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 	if err := s.openWholes(); err != nil {
 		return err
 	}
+	s.pass.fetch = s.fetchWholes
 	err = together(ctx, 1+len(lanes), func(ctx context.Context, i int) error {
 		if i == len(lanes) {
 			return s.combine(ctx)

@@ -33,13 +33,13 @@ func (t *tiled) compute(ctx context.Context, units program.Span) (err error) {
 	p, tilings := t.pass, make([]*tiling, t.plan.Devices)
 	defer func() { err = tilings[0].tables.explain(err) }()
 	part, opening := t.plan.Locate(units.Start)
-	order := &order{pass: p, next: part, early: map[int]donePart{}, moved: make(chan struct{})}
+	all := &sequence{pass: p, next: part, early: map[int]donePart{}, moved: make(chan struct{})}
 	var first *feeding
 	for i := range tilings {
 		on := &tiling{feeding: newFeeding(p, &t.plan.Feed), plan: t.plan, opening: opening}
 		if tilings[i] = on; len(tilings) > 1 {
 			state := t.plan.State[program.Host]
-			on.device, on.site, on.order, on.totals = i, p.run.sites[i], order, p.run.arena[state.Start+(1+i)*state.Len:][:len(p.totals)]
+			on.device, on.site, on.sequence, on.totals = i, p.run.sites[i], all, p.run.arena[state.Start+(1+i)*state.Len:][:len(p.totals)]
 			p.plan.Totals.Reset(on.totals)
 		}
 		if err := on.start(units); err != nil {

@@ -58,9 +58,10 @@ func TestOneOfSeveralGPUsFails(t *testing.T) {
 	})
 	t.Run("resumed", func(t *testing.T) {
 		dir, a, b := newProductJob(t, matrix.Float32, matrix.RowMajor, matrix.RowMajor)
-		broken, mended := slowGPUs(t, "cuda:0,1", cudatest.Failure{Function: cudatest.Kernel, Call: 40, GPU: new(1)}), slowGPUs(t, "cuda:0,1", cudatest.Failure{})
+		// The first GPU has the first tile, and cannot get far without its being saved.
+		broken, mended := slowGPUs(t, "cuda:0,1", cudatest.Failure{Function: cudatest.Kernel, Call: 40, GPU: new(0)}), slowGPUs(t, "cuda:0,1", cudatest.Failure{})
 		broken.env = append(broken.env, "GEMMBATCH_CHECKPOINT=1ns")
-		broken.runCramped(t, dir).want(t, 1, "cuda:1")
+		broken.runCramped(t, dir).want(t, 1, "cuda:0")
 		got := mended.runCramped(t, dir, "--report", "-")
 		if got.want(t, 0); !strings.Contains(got.stdout, `"resumed":true`) {
 			t.Error("it started again:", got.stdout)

@@ -9,8 +9,8 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// copier is a method that a GPU can run.
-type copier interface{ Traffic() program.Traffic }
+// accelerated is a method that a GPU can run.
+type accelerated interface{ Traffic() program.Traffic }
 
 // copyCounter works out what crosses the links, pass by pass.
 type copyCounter struct {
@@ -25,7 +25,7 @@ type copyCounter struct {
 
 // count takes the next pass.
 func (c *copyCounter) count(pass Visit) {
-	if m, ok := pass.Method.(copier); ok {
+	if m, ok := pass.Method.(accelerated); ok {
 		t := m.Traffic()
 		pass.BytesUploaded, pass.BytesDownloaded = bounded(t.Up), bounded(t.Down)
 	}

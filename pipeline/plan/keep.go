@@ -140,6 +140,11 @@ func (p *Plan) loopSeconds() (seconds float64) {
 	return seconds
 }
 
+// mayPlanAgain reports whether there is memory to make a second plan beside p.
+func (j job) mayPlanAgain(limits Limits, p *Plan) bool {
+	return limits.Memory-p.MemoryBytes+int64(p.ArenaBytes) >= budget.Planning(j.graph)
+}
+
 // keeping is a plan that holds more in memory for its loops, unless that makes it worse than plain.
 func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	// The estimates hardly see what keeping gains, so they only guard against starving the tiles.
@@ -147,7 +152,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	if len(plain.Stages) > 0 { // each share would have to load all that is kept
 		return plain
 	}
-	if spare := limits.Memory - plain.MemoryBytes + int64(plain.ArenaBytes); spare < budget.Planning(j.graph) { // for a second plan
+	if !j.mayPlanAgain(limits, plain) {
 		return plain
 	}
 	limits.Shares = 0

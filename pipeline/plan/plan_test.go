@@ -287,5 +287,10 @@ func BenchmarkPlanning(b *testing.B) {
 				job.plan(b, onCPU(256<<20))
 			}
 		})
+		b.Run(name+" for a GPU", func(b *testing.B) {
+			for b.Loop() {
+				job.plan(b, onH100())
+			}
+		})
 	}
 }

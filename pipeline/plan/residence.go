@@ -19,7 +19,7 @@ const longestUnsaved = 5.0
 // withResidence is a better plan than p that keeps values on the GPU, and those values, or else p.
 func (j job) withResidence(p *Plan, limits Limits) (*Plan, compile.Residence) {
 	// Each share is a process of its own, and would have to upload all of them.
-	if limits.Device.KernelRate == 0 || limits.Shares > 1 {
+	if limits.Device.KernelRate == 0 || limits.Shares > 1 || !j.mayPlanAgain(limits, p) {
 		return p, compile.Residence{}
 	}
 	uses := p.uses()

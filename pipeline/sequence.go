@@ -7,9 +7,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
 )
 
-// order completes the parts of a tiled product in order, whichever device finishes first. So a
+// sequence completes the parts of a tiled product in order, whichever device finishes first. So a
 // checkpoint falls between parts, and has no state.
-type order struct {
+type sequence struct {
 	pass *pass
 
 	mu sync.Mutex
@@ -26,19 +26,19 @@ type donePart struct {
 }
 
 // complete follows the last step of a unit, and takes the census of a part that ends there.
-func (o *order) complete(last tiles.Step, counted *census) error {
+func (s *sequence) complete(last tiles.Step, counted *census) error {
 	if !last.ClosesPart {
 		return nil
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.early[last.Part] = donePart{last.Unit + 1, counted.take()}
-	for part, arrived := o.early[o.next]; arrived; part, arrived = o.early[o.next] {
-		delete(o.early, o.next)
-		o.pass.run.census.add(part.census)
-		close(o.moved)
-		o.next, o.moved = o.next+1, make(chan struct{})
-		if err := o.pass.completed(part.end); err != nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.early[last.Part] = donePart{last.Unit + 1, counted.take()}
+	for part, arrived := s.early[s.next]; arrived; part, arrived = s.early[s.next] {
+		delete(s.early, s.next)
+		s.pass.run.census.add(part.census)
+		close(s.moved)
+		s.next, s.moved = s.next+1, make(chan struct{})
+		if err := s.pass.completed(part.end); err != nil {
 			return err
 		}
 	}
@@ -46,11 +46,11 @@ func (o *order) complete(last tiles.Step, counted *census) error {
 }
 
 // tableEnd waits for the parts before that one, and returns the bytes that they have appended to an output.
-func (o *order) tableEnd(ctx context.Context, part, output int) (int64, error) {
+func (s *sequence) tableEnd(ctx context.Context, part, output int) (int64, error) {
 	for {
-		o.mu.Lock()
-		next, moved, end := o.next, o.moved, o.pass.run.census[output].Bytes
-		o.mu.Unlock()
+		s.mu.Lock()
+		next, moved, end := s.next, s.moved, s.pass.run.census[output].Bytes
+		s.mu.Unlock()
 		if next == part {
 			return end, nil
 		}
