@@ -38,9 +38,9 @@ type bandHead [2]int64
 func (h *bandHead) count() int   { return int(h[0]) }
 func (h *bandHead) batches() int { return int(h[1]) }
 
-func newCollector(p *pass, in *program.Instruction, finishers crew, open func(*run) (TemporaryFile, error)) *collector {
-	rows, state := in.Total.Form.(program.Band).Rows, in.Total.In(p.totals, 0)
-	c := &collector{table: in.Table, crew: finishers, open: func() (TemporaryFile, error) { return open(p.run) }, head: (*bandHead)(matrix.Elements[int64](state))}
+func newCollector(r *run, totals []byte, in *program.Instruction, finishers crew, open func(*run) (TemporaryFile, error)) *collector {
+	rows, state := in.Total.Form.(program.Band).Rows, in.Total.In(totals, 0)
+	c := &collector{table: in.Table, crew: finishers, open: func() (TemporaryFile, error) { return open(r) }, head: (*bandHead)(matrix.Elements[int64](state))}
 	state = state[program.BandHead:]
 	c.columns = slices.Insert(layOutFields(in.Table, rows, state[8*rows:]), 0, matrix.View{Layout: matrix.Dense(matrix.Int64, rows, 1, matrix.RowMajor), Data: state})
 	for _, w := range finishers {

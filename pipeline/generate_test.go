@@ -181,6 +181,8 @@ func (g *generator) fresh(rows, cols, depth int) *graph.Node {
 		return ranked("topk", rows, arg(k, cols))
 	case choice == 2 && rows > 2*cols+10:
 		return apply(graph.Orth, rows, cols, g.data(pick(g, matrix.Float32, matrix.Float64), rows, cols, g.order()))
+	case choice == 6:
+		return distances(arg(rows, k), arg(k, cols))
 	case choice < 7:
 		return times(arg(rows, k), arg(k, cols))
 	case choice < 9:

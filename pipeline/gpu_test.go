@@ -3,6 +3,8 @@ package pipeline_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -24,9 +27,15 @@ type forgetful struct {
 	places *sync.Map
 }
 
-func (f forgetful) skipsCaller() bool {
-	_, file, line, _ := runtime.Caller(2)
-	place := fmt.Sprint(file, ":", line)
+// skipsCaller looks past the functions through which every worker waits.
+func (f forgetful) skipsCaller(call string) bool {
+	var stack [8]uintptr
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	frame, _ := frames.Next()
+	for slices.Contains([]string{".reach", ".await", ".finishQueued"}, path.Ext(frame.Function)) {
+		frame, _ = frames.Next()
+	}
+	place := fmt.Sprint(call, " at ", path.Base(frame.File), ":", frame.Line)
 	f.places.Store(place, true)
 	return place == f.skip
 }
@@ -63,7 +72,7 @@ func (s forgetfulStream) Download(dst matrix.View, src compute.Tile) error {
 }
 
 func (s forgetfulStream) Record(e compute.Event) error {
-	if s.skipsCaller() {
+	if s.skipsCaller("Record") {
 		return nil
 	}
 	return s.Stream.Record(e.(forgetfulEvent).Event)
@@ -75,7 +84,7 @@ type forgetfulEvent struct {
 }
 
 func (e forgetfulEvent) Sync() error {
-	if e.skipsCaller() {
+	if e.skipsCaller("Sync") {
 		return nil
 	}
 	return e.Event.Sync()
@@ -88,27 +97,62 @@ func largeProduct() *generator {
 	return g
 }
 
-var smallGPU = plan.Limits{Threads: 2, DeviceMemory: 100 << 10}
+var smallGPU = plan.Limits{Threads: 2, DeviceMemory: 64 << 10}
+
+// gpuJob is a job, and limits under which it has the passes that its name says.
+type gpuJob struct {
+	*generator
+	limits plan.Limits
+}
+
+func gpuJobs() map[string]gpuJob {
+	long, tall, gram := newGenerator(1), newGenerator(1), newGenerator(1)
+	z := gram.data(matrix.Float32, 130, 16, matrix.RowMajor)
+	gram.job.output(times(z, transpose(z)), matrix.RowMajor)
+	band := generated(element.Band{Low: 3, High: 3 * compute.MaxSubtotal}, matrix.Float32, 24, 3*compute.MaxSubtotal+900)
+	long.job.output(times(band, transpose(band)), matrix.RowMajor)
+	x := tall.data(matrix.Int8, 9000, 16, matrix.RowMajor)
+	tall.job.output(times(x, mapped("add", times(transpose(x), x), reduced("sum", 0, x))), matrix.RowMajor)
+	return map[string]gpuJob{
+		"a triangle of long sums, in tiles": {long, plan.Limits{Threads: 2, Arena: 4 << 10}},
+		"sweeps of an input that stays":     {tall, plan.Limits{Threads: 2, Memory: 36 << 20}},
+		"a triangle of many tiles":          {gram, plan.Limits{Threads: 2, DeviceMemory: 60 << 10}},
+		"many steps":                        {largeProduct(), plan.Limits{Threads: 2, DeviceMemory: 100 << 10}},
+	}
+}
 
 func TestEverySynchronisationIsNeeded(t *testing.T) {
-	g, places := largeProduct(), new(sync.Map)
-	runWithout := func(place string) error {
+	// Each run is broken off once, so that it saves its state and takes it up again.
+	runWithout := func(j gpuJob, place string, places *sync.Map) error {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})
-		a := g.mustPrepare(t, forgetful{sim.Backend(), place, places}, smallGPU)
-		return errors.Join(a.run(t.Context()), g.check(a.outputs), sim.Report().Err())
+		a := j.mustPrepare(t, forgetful{sluggish(sim.Backend()), place, places}, j.limits)
+		a.env.CheckpointEvery, a.journal.crashEvery = 1, 1
+		err := a.run(t.Context())
+		if a.env.CheckpointEvery = 0; errors.Is(err, errCrash) {
+			err = a.run(t.Context())
+		}
+		return errors.Join(err, j.check(a.outputs), sim.Report().Err())
 	}
-	if err := runWithout(""); err != nil {
-		t.Fatal(err)
-	}
-	count := 0
-	for place := range places.Range {
-		if count++; runWithout(place.(string)) == nil {
-			t.Errorf("nothing goes wrong without the call at %s", place)
+	visits := map[string][]gpuJob{}
+	for name, j := range gpuJobs() {
+		places := new(sync.Map)
+		if err := runWithout(j, "", places); err != nil {
+			t.Fatal(name, err)
+		}
+		for place := range places.Range {
+			visits[place.(string)] = append(visits[place.(string)], j)
 		}
 	}
-	// A Record and a Sync for each of: a copy, an operand slot and a tile of C.
-	if count != 6 {
-		t.Errorf("%d places were tried, want 6", count)
+	for place, jobs := range visits {
+		// Another wait can come first by chance, and cover for the missing one.
+		if !slices.ContainsFunc(slices.Repeat(jobs, 10), func(j gpuJob) bool { return runWithout(j, place, new(sync.Map)) != nil }) {
+			t.Errorf("nothing goes wrong without the %s", place)
+		}
+	}
+	// A Record and a Sync for each of: an upload, a download, both for a checkpoint, a whole value, an operand
+	// slot, a tile of C, its sums, its mirroring, a crew's strips, a lane's unit, and adding up a unit's totals.
+	if len(visits) != 24 {
+		t.Errorf("%d places were tried, want 24: %v", len(visits), slices.Sorted(maps.Keys(visits)))
 	}
 }
 
@@ -117,7 +161,7 @@ func TestCopiesAndProductsAreInFlightTogether(t *testing.T) {
 	tall.job.output(times(tall.data(matrix.Float32, 8000, 24, matrix.RowMajor), tall.data(matrix.Float32, 24, 8, matrix.RowMajor)), matrix.RowMajor)
 	for method, g := range map[string]*generator{"tiles": largeProduct(), "sweep": tall} {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})
-		a := g.mustPrepare(t, forgetful{sim.Backend(), "", new(sync.Map)}, smallGPU)
+		a := g.mustPrepare(t, forgetful{sluggish(sim.Backend()), "", new(sync.Map)}, smallGPU)
 		g.mustAgree(t, a, errors.Join(a.run(t.Context()), sim.Report().Err()))
 		report := sim.Report()
 		up, down := report.Together(cudatest.Upload, cudatest.Compute), report.Together(cudatest.Download, cudatest.Compute)

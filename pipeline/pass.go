@@ -26,6 +26,8 @@ type pass struct {
 	totals []byte
 	// fresh is set if the totals have yet to be emptied, and torn if they hold part of a unit.
 	fresh, torn bool
+	// fetch, if set, brings the state from a GPU before a checkpoint.
+	fetch func() error
 }
 
 // method executes one kind of pass.
@@ -47,7 +49,7 @@ func (r *run) current() *pass {
 	case *sweep.Sweep:
 		p.method = &sweeping{pass: p, plan: m}
 	case *tiles.Tiled:
-		p.method = &tiling{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+		p.method = &tiled{pass: p, plan: m}
 	case *tiles.Screened:
 		p.method = newScreening(p, m)
 	case *whole.Whole:
@@ -79,7 +81,10 @@ func (p *pass) compute(ctx context.Context, end int) error {
 		p.plan.Totals.Reset(p.totals)
 	}
 	first := int(p.run.at.Unit)
-	err := errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
+	err := p.bring(ctx)
+	if err == nil {
+		err = errors.Join(p.method.compute(ctx, program.Span{Start: first, Len: end - first}), crew(p.run.workers).rest())
+	}
 	if err != nil && ctx.Err() != nil {
 		return p.interrupted(context.Cause(ctx))
 	} else if err != nil {
@@ -95,7 +100,7 @@ func (p *pass) finish() error {
 		return err
 	}
 	p.counts.end()
-	r.at = position{Visit: r.at.Visit + 1}
+	r.at, r.sums = position{Visit: r.at.Visit + 1}, nil
 	frees, freedScratch := p.plan.Frees, false
 	if p.plan.EndsRound() {
 		for _, c := range p.plan.Loop.Carries {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
@@ -12,6 +13,7 @@ import (
 
 // screening runs a screened product: one crew loads the next factors while another searches.
 type screening[F matrix.Float] struct {
+	banded
 	feeding
 	plan      *tiles.Screened
 	searchers []*searcher[F] // by seat
@@ -19,9 +21,9 @@ type screening[F matrix.Float] struct {
 
 func newScreening(p *pass, m *tiles.Screened) method {
 	if m.DType == matrix.Float32 {
-		return &screening[float32]{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+		return &screening[float32]{feeding: newFeeding(p, &m.Feed), plan: m}
 	}
-	return &screening[float64]{feeding: feeding{pass: p, feed: &m.Feed}, plan: m}
+	return &screening[float64]{feeding: newFeeding(p, &m.Feed), plan: m}
 }
 
 func (*screening[F]) carried(int) []byte { return nil }
@@ -30,7 +32,11 @@ func (s *screening[F]) compute(ctx context.Context, units program.Span) error {
 	if _, err := s.start(units, 0); err != nil {
 		return err
 	}
-	return s.collect(ctx, func(ctx context.Context) error { return s.load(ctx, units) }, s.search)
+	err := s.openTables(ctx, nil)
+	if err == nil {
+		err = s.run(ctx, units, s.search)
+	}
+	return errors.Join(s.tables.explain(err), s.closeTables())
 }
 
 func (s *screening[F]) search(ctx context.Context) error {

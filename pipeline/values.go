@@ -26,7 +26,7 @@ func (open *value) scratch(journal Journal, v *program.Value) (matio.Source, mat
 }
 
 func (r *run) open(v *program.Value) (err error) {
-	if r.values[v] != nil {
+	if delete(r.held, v); r.values[v] != nil {
 		return nil
 	}
 	open := &value{file: r.scratchName(v)}

@@ -28,17 +28,13 @@ func (s *solving) compute(ctx context.Context, units program.Span) error {
 	if units.Len == 0 {
 		return nil
 	}
-	var workers crew
 	workers, err := s.pass.hire(s.plan.Threads, [program.Spaces]program.Span{program.Host: s.plan.Worker})
 	if err != nil {
 		return err
 	}
 	memory, room := s.pass.run.arena[s.plan.Room.Start:s.plan.Room.End()], s.plan.Problem.Room(s.plan.Threads)
 	for i, p := range s.plan.Inputs {
-		dst := compute.HostTile(room.Inputs[i].In(memory))
-		err := workers.inStrips(ctx, p, p.Rows, p.Cols, func(w *worker, strip matrix.Rect) error {
-			return processor{}.fill(w, dst.Sub(strip), strip)
-		})
+		err := workers.fill(ctx, p, compute.HostTile(room.Inputs[i].In(memory)), matrix.Rect{Rows: p.Rows, Cols: p.Cols})
 		// The plan has room for the readers of one input at a time.
 		if err = errors.Join(err, workers.rest()); err != nil {
 			return err

@@ -87,7 +87,9 @@ func (k *keeper) choose(t *term.Term, rounds float64) {
 		return
 	}
 	k.seen[t] = true
-	if bytes := t.Ref().Bytes(); !table && t.Kind != term.Fill && bytes <= k.room && (rounds-1)*k.seconds(t) > rounds*k.recalling(t)+k.machine.Keeping(bytes) {
+	// A GPU makes a light term from its operands, which are no larger, and may hold an input itself.
+	futile := k.budget.Kernels() && (t.Kind != term.Input || k.store.OnDevice(t.Index))
+	if bytes := t.Ref().Bytes(); !table && !futile && t.Kind != term.Fill && bytes <= k.room && (rounds-1)*k.seconds(t) > rounds*k.recalling(t)+k.machine.Keeping(bytes) {
 		t.Stored, k.room = true, k.room-bytes
 		return
 	}
@@ -138,6 +140,11 @@ func (p *Plan) loopSeconds() (seconds float64) {
 	return seconds
 }
 
+// mayPlanAgain reports whether there is memory to make a second plan beside p.
+func (j job) mayPlanAgain(limits Limits, p *Plan) bool {
+	return limits.Memory-p.MemoryBytes+int64(p.ArenaBytes) >= budget.Planning(j.graph)
+}
+
 // keeping is a plan that holds more in memory for its loops, unless that makes it worse than plain.
 func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	// The estimates hardly see what keeping gains, so they only guard against starving the tiles.
@@ -145,7 +152,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	if len(plain.Stages) > 0 { // each share would have to load all that is kept
 		return plain
 	}
-	if spare := limits.Memory - plain.MemoryBytes + int64(plain.ArenaBytes); spare < budget.Planning(j.graph) { // for a second plan
+	if !j.mayPlanAgain(limits, plain) {
 		return plain
 	}
 	limits.Shares = 0
@@ -153,7 +160,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 		a := attempts[0]
 		a.keeps, a.division.Values = true, values
 		p, err := j.planWith(limits, a)
-		if err == nil && p.ScratchBytes <= plain.ScratchBytes && p.loopSeconds() <= slack*plain.loopSeconds() {
+		if err == nil && p.ScratchBytes <= plain.ScratchBytes && (len(j.residence.Terms) == 0 || p.sound()) && p.loopSeconds() <= slack*plain.loopSeconds() {
 			return p
 		}
 	}

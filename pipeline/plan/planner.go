@@ -54,6 +54,7 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 	}
 	p := &planner{repeats: a.repeats, budget: b, machine: cost.Of(b), store: compile.NewStore(b, &j.graph, j.inputs, j.outputs)}
 	p.setting = method.Setting{Budget: b, Machine: p.machine, Inputs: j.inputs, FactorType: p.store.FactorType, Earlier: map[*term.Term]method.Method{}}
+	p.store.Settle(j.residence)
 	dag := term.Lower(j.graph, j.inputs, term.Options{Reorder: limits.Reorder, Memory: max(1, int(b.Arenas[program.Host])), Costs: p.machine, Redoes: p.redoes})
 	if b.FitTo(dag.Terms); !b.Fits(budget.Need{}) {
 		return nil, &noRoom{}
@@ -85,11 +86,14 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 			return nil, &noRoom{bulky: !fits}
 		}
 		plan.Passes = append(plan.Passes, p.commit(best))
+		rounds := float64(p.setting.Machine.Rounds)
 		for _, m := range best.code.Draft.Members {
-			plan.MultiplySeconds += p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+			plan.ComputeSeconds += rounds * p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())
+		}
+		for code, times := range best.proposal.Method.Programs() {
+			plan.ComputeSeconds += rounds * times * p.machine.ByElement(code)
 		}
 	}
-	p.relay(plan.Passes)
 	plan.addUp(j, b)
 	return plan, nil
 }
@@ -138,6 +142,7 @@ func (p *planner) weigh(d *draft.Draft) option {
 	}
 	if o.proposal != nil {
 		o.score, o.hoards = o.proposal.Seconds-p.saving(d)+p.repeating(d), slices.ContainsFunc(o.code.Made, p.hoarded)
+		o.score += p.spilling(o)
 		if p.loop != nil && d.SparesReading(float64(p.budget.Values)) {
 			o.score -= readingOnce * o.proposal.Seconds
 		}
@@ -191,10 +196,8 @@ func (p *planner) saving(d *draft.Draft) float64 {
 	for _, m := range d.Members[1:] {
 		t, product := m.Ref.Term, p.multiplying(m.Ref.Term)
 		w.Add(1.1, &product)
-		w.Add(1, &cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()})
-		for _, panel := range m.Panels {
-			w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
-		}
+		loading := p.loading(d, m)
+		w.Add(1, &loading)
 		if t.Block > 0 {
 			w[cost.Factor] += cost.Factoring(t.A().Elements(), t.Cols)
 		}
@@ -211,6 +214,20 @@ func (p *planner) saving(d *draft.Draft) float64 {
 		}
 	}
 	return p.machine.Seconds(w, p.machine.Full())
+}
+
+// loading is roughly the work of bringing a member its operands in a pass of its own.
+func (p *planner) loading(d *draft.Draft, m draft.Member) cost.Work {
+	shares := float64(p.machine.Shares)
+	if p.budget.Kernels() { // which make the operands from whatever is stored
+		bytes := d.SourceBytes(m.Ref.Term)
+		return cost.Work{cost.Wake: 4, cost.Trip: 4, cost.Read: bytes * shares, cost.Link: bytes}
+	}
+	w := cost.Work{cost.Wake: 4, cost.Read: m.StandingBytes(), cost.Touch: m.StandingBytes()}
+	for _, panel := range m.Panels {
+		w.Add(panel.Bytes(), &cost.Work{cost.Read: shares, cost.Cache: 3})
+	}
+	return w
 }
 
 func (p *planner) commit(o option) *Pass {

@@ -15,9 +15,15 @@ type Total struct {
 	Cols int
 	// State is the total's bytes within the state of the pass.
 	State Span
+	// Space is where it is built up. On the Device its bytes are DeviceState, within the
+	// state there, and they are downloaded when a sweep or a band ends.
+	Space       Space
+	DeviceState Span
 	// Subtotal, for a product, is where a worker adds panels up before it moves them to
 	// the sums. Like them, it has a column for each row of the product.
 	Subtotal *Register
+	// Landing is room to download the Subtotal into, if only that is on the device.
+	Landing  *Register
 	Triangle bool
 	Results  []Result
 }
@@ -77,11 +83,19 @@ func (t *Total) Sums(state []byte) matrix.View {
 type Totals []*Total
 
 // Bytes is the size of their state, once it is placed.
-func (ts Totals) Bytes() int {
-	if len(ts) == 0 {
-		return 0
+func (ts Totals) Bytes() (end int) {
+	for _, t := range ts {
+		end = max(end, t.State.End())
 	}
-	return ts[len(ts)-1].State.End()
+	return end
+}
+
+// BySpace sorts them by where they are built up.
+func (ts Totals) BySpace() (sorted [Spaces]Totals) {
+	for _, t := range ts {
+		sorted[t.Space] = append(sorted[t.Space], t)
+	}
+	return sorted
 }
 
 // Reset empties a state.
@@ -98,18 +112,29 @@ func (ts Totals) Drain(whole, part []byte) {
 	}
 }
 
-// Measure is the size of their state when each has at most cols columns at a time.
-func (ts Totals) Measure(cols int) int { return ts.layOut(cols, func(*Total, Span) {}) }
+// Measure is the size of their state in each space, when each has at most cols columns at a time.
+func (ts Totals) Measure(cols int) [Spaces]int { return ts.layOut(cols, func(*Total, [Spaces]Span) {}) }
 
-// Place gives each its part of the state that Measure sizes.
-func (ts Totals) Place(cols int) { ts.layOut(cols, func(t *Total, state Span) { t.State = state }) }
+// Place gives each its part of the states that Measure sizes.
+func (ts Totals) Place(cols int) {
+	ts.layOut(cols, func(t *Total, state [Spaces]Span) { t.State, t.DeviceState = state[Host], state[Device] })
+}
 
-func (ts Totals) layOut(cols int, place func(*Total, Span)) int {
-	var shelf Shelf
-	var last Span
-	for _, t := range ts {
-		last = shelf.Take(min(cols, t.Cols) * t.Form.ColumnBytes())
-		place(t, last)
+// layOut puts the host's totals first, so that they can have a state to themselves.
+func (ts Totals) layOut(cols int, place func(*Total, [Spaces]Span)) (sizes [Spaces]int) {
+	var shelves Shelves
+	for home := range Spaces {
+		for _, t := range ts {
+			if t.Space != home {
+				continue
+			}
+			var state [Spaces]Span
+			for space := range home + 1 {
+				state[space] = shelves[space].Take(min(cols, t.Cols) * t.Form.ColumnBytes())
+				sizes[space] = state[space].End()
+			}
+			place(t, state)
+		}
 	}
-	return last.End()
+	return sizes
 }

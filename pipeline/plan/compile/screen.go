@@ -57,7 +57,7 @@ func (a *assembler) screens(product draft.Member) bool {
 // room is a register of that many bytes, which an instruction uses as it likes.
 func (c *compiler) room(bytes int) *register {
 	g := c.register(matrix.Uint8, 1, round.Up(bytes, 8), matrix.RowMajor)
-	g.Use, g.AllCols, g.In[program.Host] = program.Lasting, true, true
+	g.Use, g.AllCols = program.Lasting, true
 	return g
 }
 

@@ -37,6 +37,8 @@ type Grid struct {
 	// Banded is set if totals are built up over each band, which one process must then do whole.
 	// In a Triangle they are built up over all bands. Downward is set if each band needs its tiles in order.
 	Banded, Downward bool
+	// Devices take the parts in turn: the bands if it is Banded, and otherwise the tiles.
+	Devices int
 }
 
 // Flops is the arithmetic of the whole product.
@@ -62,6 +64,28 @@ func (g *Grid) tiles() int {
 		return down * (down + 1) / 2
 	}
 	return down * across
+}
+
+// parts is how many of them can be done apart from each other.
+func (g *Grid) parts() int {
+	if g.Banded {
+		return round.DivUp(g.N, g.Cols)
+	}
+	return g.tiles()
+}
+
+// Locate finds the part that a unit is in, and whether its tile is the first of a band.
+func (g *Grid) Locate(unit int) (part int, opensBand bool) {
+	tiles, opensBand := unit/g.subtotals(), true
+	for _, closesBand := range g.walk {
+		if tiles--; tiles < 0 {
+			break
+		}
+		if opensBand = closesBand; closesBand || !g.Banded {
+			part++
+		}
+	}
+	return part, opensBand
 }
 
 // share is the part of the product's elements that the pass has.
@@ -159,10 +183,12 @@ func (g *Grid) countLoads() (times [2]float64) {
 	if g.steps() > 1<<16 {
 		return g.loads()
 	}
-	for s := range g.Schedule(0, g.Units()) {
-		for _, use := range s.Uses {
-			if use.Load {
-				times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+	for device := range g.Devices {
+		for s := range g.Schedule(0, g.Units(), device) {
+			for _, use := range s.Uses {
+				if use.Load {
+					times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+				}
 			}
 		}
 	}

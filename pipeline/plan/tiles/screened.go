@@ -96,7 +96,7 @@ func (s *screener) layOut(g Grid) (pass Screened, piece program.Piece, state pro
 	if piece.Rows = min(screen.PieceRows(piece.Cols), g.Rows); g.Triangle { // each thread needs rows of its own
 		piece.Rows = min(piece.Rows, max(screen.LeastCols, round.Up(g.Rows/(2*pass.Threads), 48)))
 	}
-	state, pass.Centres = host.Take(s.totals.Measure(g.ranked())), host.Take(screen.CentresBytes(g.K, t))
+	state, pass.Centres = host.Take(s.totals.Measure(g.ranked())[program.Host]), host.Take(screen.CentresBytes(g.K, t))
 	pass.Rounded = [2]int{host.Take(screen.FactorBytes(g.Rows, g.K, t)).Start, host.Take(screen.FactorBytes(g.Cols, g.K, t)).Start}
 	pass.Work = host.TakeEach(pass.Threads, s.code.WorkBytes(piece.Rows, piece.Cols, t))
 	s.feeder.placeWorkers(&pass.Feed, &need.Arenas, s.code.Program.Measure(piece))

@@ -24,7 +24,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	// Every pass that computes the same product must do so in the same tiles. The last bits
 	// would otherwise differ, and S >= max(S) could be false everywhere.
 	first, repeated := setting.Earlier[product.Term].(*Tiled)
-	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols()}
+	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols(), Devices: b.Devices}
 	g.Downward = slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Role == draft.Collecting })
 	if g.M == g.N && !repeated && d.LaterUsers(d.Seed(), 1) == 0 {
 		g.Half = wantedHalf(d.Members[1:])
@@ -80,6 +80,11 @@ func bestOfAll(pass *compile.Pass, whole *tiler, setting method.Setting, g Grid)
 	best := search(whole, g, side, side)
 	if math.IsInf(best.seconds, 1) {
 		best = search(whole, g, side, 1)
+	}
+	if screening := whole.screening(pass.Draft); screening != nil {
+		if screened := search(screening, g, side, side); screened.seconds < best.seconds {
+			return screened
+		}
 	}
 	// One triangle adds to the rankings of all bands, so processes cannot share it.
 	for _, g.Triangle = range []bool{false, true} {
