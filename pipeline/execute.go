@@ -112,7 +112,9 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 	case program.AddUp:
 		addUp(dst, a, in.Span.Start == 0)
 	case program.FoldDown:
-		in.Term.Fold.Add(in.Total.In(w.totals, at.Col-w.firstCol), a, at.Row)
+		if in.Term.Fold.Add(in.Total.In(w.totals, at.Col-w.firstCol), a, at.Row); w.twinned {
+			in.Term.Fold.Add(in.Total.In(w.totals, at.Row), a.T(), at.Col)
+		}
 	case program.FoldAcross:
 		state := dst.Data[:dst.Span()]
 		in.Term.Fold.Reset(state)

@@ -50,6 +50,8 @@ func (r *run) current() *pass {
 		p.method = &sweeping{pass: p, plan: m}
 	case *tiles.Tiled:
 		p.method = &tiled{pass: p, plan: m}
+	case *tiles.Symmetric:
+		p.method = &reducing{feeding: newFeeding(p, &m.Feed), plan: m}
 	case *tiles.Screened:
 		p.method = newScreening(p, m)
 	case *whole.Whole:

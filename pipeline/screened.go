@@ -43,23 +43,7 @@ func (s *screening[F]) search(ctx context.Context) error {
 	for seat, w := range s.finishers {
 		s.searchers = append(s.searchers, newSearcher[F](w, s.plan, seat))
 	}
-	for {
-		step, open, err := receive(ctx, s.loaded)
-		if err != nil || !open {
-			return err
-		}
-		// The totals hold part of a unit nearly all the time, so stopping at once would
-		// leave nothing to save.
-		s.pass.torn = true
-		s.openUnit(step)
-		if err := s.searchTile(context.WithoutCancel(ctx), step); err != nil {
-			return err
-		}
-		s.queued <- struct{}{}
-		if err := s.closeUnit(ctx, step); err != nil {
-			return err
-		}
-	}
+	return s.eachStep(ctx, s.searchTile)
 }
 
 func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
@@ -67,27 +51,29 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 	if err != nil {
 		return err
 	}
-	defer s.pass.counts.take(&tally{flops: int64(step.Flops()), progress: step.Flops() / s.plan.Flops()})
-	// Off the diagonal of a triangle every search adds to the rankings of the tile's rows as well.
-	// Each gets a turn at some rows from the search before it, so that timing decides nothing.
-	cols := s.plan.Search.Cols
-	turns := make([]chan struct{}, round.DivUp(step.Tile.Cols, cols)+1)
-	for i := 1; i < len(turns) && s.plan.Triangle && !step.Diagonal; i++ {
-		turns[i] = make(chan struct{}, round.DivUp(step.Tile.Rows, s.plan.Program.Piece.Rows))
-	}
-	return s.finishers.divideUntil(ctx, len(turns)-1, func(ctx context.Context, w *worker, seat, n int) error {
-		defer w.tally.charge(computing)
-		right, col := factors[screen.Right].Sub(n*cols, cols), step.Tile.Col+n*cols
-		var state []byte
-		if first := n * cols; s.plan.Ranker != nil {
+	return s.inPieces(ctx, step, s.plan.Program.Piece, func(_ *worker, seat int, piece matrix.Rect) error {
+		search, at := s.searchers[seat], piece.Shift(step.Tile.Row, step.Tile.Col)
+		if piece.Row == 0 {
+			first := piece.Col
 			if s.plan.Triangle {
-				first = col
+				first = at.Col
 			}
-			state = s.pass.plan.Totals[0].In(s.pass.totals, first)
+			search.Begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
 		}
-		s.searchers[seat].Begin(right, col, state)
-		return s.searchers[seat].down(ctx, factors[screen.Left], matrix.Rect{Row: step.Tile.Row, Col: col, Cols: right.Rows()}, turns[n], turns[n+1])
+		var twin *screen.Twin
+		if s.twinned(step) {
+			twin = &screen.Twin{State: s.state(at.Row), First: piece.Col == 0}
+		}
+		return search.add(factors[screen.Left].Sub(piece.Row, piece.Rows), at, twin)
 	})
+}
+
+// state is that of the rankings, if there are any, from that column on.
+func (s *screening[F]) state(col int) []byte {
+	if s.plan.Ranker == nil {
+		return nil
+	}
+	return s.pass.plan.Totals[0].In(s.totals, col)
 }
 
 // round makes the bytes of a step's factors.

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -45,38 +44,20 @@ func newSearcher[F matrix.Float](w *worker, plan *tiles.Screened, seat int) *sea
 	return s
 }
 
-// down searches the columns of at, for all rows of left. If there is a next search, it gives that
-// a turn after each piece, and if there is one before, it waits for its own.
-func (s *searcher[F]) down(ctx context.Context, left screen.Factor[F], at matrix.Rect, before, next chan struct{}) error {
-	w, height := s.worker, s.plan.Program.Piece.Rows
-	for first := 0; first < left.Rows(); first += height {
-		rows := left.Sub(first, height)
-		s.at = matrix.Rect{Row: at.Row + first, Col: at.Col, Rows: rows.Rows(), Cols: at.Cols}
-		err := w.execute(s.at)
-		if err == nil && before != nil {
-			_, _, err = receive(ctx, before)
-		}
-		if err != nil {
-			return err
-		}
-		var twin *screen.Twin
-		if s.operands, s.twins = w.viewsOf(s.operands, s.plan.Operands), w.viewsOf(s.twins, s.plan.Twins); next != nil {
-			twin = &screen.Twin{State: w.pass.plan.Totals[0].In(w.pass.totals, s.at.Row), Operands: s.twins, First: before == nil}
-		}
-		if err := s.Add(rows, s.at.Row, s.operands, twin); err != nil {
-			return err
-		}
-		if next != nil {
-			next <- struct{}{}
-		}
-		if s.addFound(); s.err != nil {
-			return s.err
-		}
+// add searches a piece, whose rows are those of left.
+func (s *searcher[F]) add(left screen.Factor[F], at matrix.Rect, twin *screen.Twin) error {
+	w := s.worker
+	if err := w.execute(at); err != nil {
+		return err
 	}
-	if s.appender != nil {
-		return s.appender.flush()
+	if s.at, s.operands, s.twins = at, w.viewsOf(s.operands, s.plan.Operands), w.viewsOf(s.twins, s.plan.Twins); twin != nil {
+		twin.Operands = s.twins
 	}
-	return nil
+	if err := s.Add(left, at.Row, s.operands, twin); err != nil || s.appender == nil {
+		return err
+	}
+	s.addFound()
+	return cmp.Or(s.err, s.appender.flush())
 }
 
 // viewsOf has the registers' contents, in the memory of old.
@@ -99,7 +80,7 @@ func (s *searcher[F]) found(row, col int, results []float64) {
 
 func (s *searcher[F]) addFound() {
 	a := s.appender
-	if a == nil || len(a.places) == 0 {
+	if len(a.places) == 0 {
 		return
 	}
 	results, next := matrix.View{Layout: matrix.Dense(matrix.Float64, len(a.places), len(s.results)/len(a.places), matrix.RowMajor), Data: matrix.Bytes(s.results)}, 0

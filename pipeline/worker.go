@@ -38,6 +38,8 @@ type worker struct {
 	// counts what is in each product's subtotal.
 	totals   []byte
 	firstCol int
+	// twinned is set if a piece is also folded as its transpose.
+	twinned  bool
 	summands map[*program.Total]int
 	// deviceTotals is where that state starts on a GPU. While opening is set, it is yet to be emptied.
 	deviceTotals int

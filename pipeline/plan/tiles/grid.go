@@ -90,8 +90,8 @@ func (g *Grid) Locate(unit int) (part int, opensBand bool) {
 
 // share is the part of the product's elements that the pass has.
 func (g *Grid) share() float64 {
-	if down, across, _ := g.counts(); g.Half != compute.Full {
-		return float64(g.tiles()) / float64(down) / float64(across)
+	if g.Half != compute.Full {
+		return g.computed()
 	}
 	return 1
 }
@@ -138,10 +138,22 @@ func (g *Grid) diagonal(tile matrix.Rect) bool { return g.Triangle && tile.Row =
 // band goes upwards, so that the slots still hold its first pieces.
 func (g *Grid) walk(yield func(tile matrix.Rect, closesBand bool) bool) {
 	down, across, _ := g.counts()
+	tile := func(i, j int) matrix.Rect {
+		return matrix.Rect{Row: i * g.Rows, Col: j * g.Cols, Rows: min(g.Rows, g.M-i*g.Rows), Cols: min(g.Cols, g.N-j*g.Cols)}
+	}
+	// Rows that are in order have their neighbours on the diagonal. Once those are found, few others rank.
+	done := 0
+	if g.Triangle && g.Banded {
+		for j := range across {
+			if done = 1; !yield(tile(j, j), false) {
+				return
+			}
+		}
+	}
 	for j := range across {
 		first, end := 0, down
 		if g.Triangle || g.Half == compute.Lower {
-			first = j
+			first = j + done
 		} else if g.Half == compute.Upper {
 			end = j + 1
 		}
@@ -150,8 +162,7 @@ func (g *Grid) walk(yield func(tile matrix.Rect, closesBand bool) bool) {
 			if j%2 == 1 && !g.Downward {
 				i = end - 1 - (n - first)
 			}
-			row, col := i*g.Rows, j*g.Cols
-			if !yield(matrix.Rect{Row: row, Col: col, Rows: min(g.Rows, g.M-row), Cols: min(g.Cols, g.N-col)}, n == end-1) {
+			if !yield(tile(i, j), n == end-1) {
 				return
 			}
 		}

@@ -47,13 +47,8 @@ func (s *Screened) Programs() iter.Seq2[*program.Program, float64] {
 // Fingerprint implements method.Method.
 func (s *Screened) Fingerprint() string { return fmt.Sprint(s.Feed.Fingerprint(), " screened") }
 
-const (
-	searchesPerThread = 4
-	// rowsPerRank keeps a piece so tall that few of its rows can rank, even if the scores rise.
-	rowsPerRank = 24
-	// longestSearch is short because a step is finished even after a signal.
-	longestSearch = 0.1
-)
+// rowsPerRank keeps a piece so tall that few of its rows can rank, even if the scores rise.
+const rowsPerRank = 24
 
 // screener is the judge of a Screened.
 type screener struct {
@@ -92,10 +87,7 @@ func (g *Grid) ranked() int {
 func (s *screener) layOut(g Grid) (pass Screened, piece program.Piece, state program.Span, need budget.Need) {
 	pass.Feed, need.Arenas = s.feeder.layOut(g)
 	host, t := &need.Arenas[program.Host], s.code.DType
-	piece.Cols = min(max(round.Up(round.DivUp(g.Cols, searchesPerThread*pass.Threads), 48), screen.LeastCols), screen.ColsFor(1+rowsPerRank*s.code.Ranks()), g.Cols)
-	if piece.Rows = min(screen.PieceRows(piece.Cols), g.Rows); g.Triangle { // each thread needs rows of its own
-		piece.Rows = min(piece.Rows, max(screen.LeastCols, round.Up(g.Rows/(2*pass.Threads), 48)))
-	}
+	piece = g.piece(pass.Threads, screen.ColsFor(1+rowsPerRank*s.code.Ranks()), screen.PieceRows)
 	state, pass.Centres = host.Take(s.totals.Measure(g.ranked())[program.Host]), host.Take(screen.CentresBytes(g.K, t))
 	pass.Rounded = [2]int{host.Take(screen.FactorBytes(g.Rows, g.K, t)).Start, host.Take(screen.FactorBytes(g.Cols, g.K, t)).Start}
 	pass.Work = host.TakeEach(pass.Threads, s.code.WorkBytes(piece.Rows, piece.Cols, t))
@@ -121,25 +113,21 @@ func (s *screener) seconds(g Grid, _ float64) float64 {
 		return math.Inf(1)
 	}
 	machine, search := s.feeder.machine, *s.code.Search
-	down, across, _ := g.counts()
-	elements := float64(g.M) * float64(g.N) * float64(g.tiles()) / float64(down) / float64(across)
+	elements, threads := float64(g.M)*float64(g.N)*g.computed(), float64(pass.Threads)
 	search.Cols = piece.Cols
 	searching := machine.Estimating(&search, elements, g.K)
 	searching[cost.Multiply] *= 1 + 24/float64(piece.Rows)
 	searching.Add(1, new(cost.Looking(&search, g.M, g.N, g.K)))
 	searching.Add(1, new(s.effort.Cut(round.DivUp(g.M, piece.Rows), round.DivUp(g.N, piece.Cols))))
-	// The last round of a step's searches leaves threads idle. In a triangle they also take turns at each piece of rows.
-	searches, threads := round.DivUp(g.Cols, piece.Cols), float64(pass.Threads)
-	idling := (float64(round.DivUp(searches, pass.Threads)) + 0.5) * threads / float64(searches)
-	if g.Triangle {
-		idling, searching[cost.Cache] = max(idling, threads/float64(round.DivUp(g.Rows, piece.Rows))), 1.5*searching[cost.Cache]
+	if g.Triangle { // both directions are sifted
+		searching[cost.Cache] *= 1.5
 	}
 	rounded := g.steps() * float64(g.Rows+g.Cols)
 	w := cost.Rounding(&search, rounded, g.K)
 	w.Add(1, &cost.Work{cost.Memory: rounded * float64(g.K*search.DType.Size()), cost.Wake: 8 * g.steps()})
-	w.Add(margin*idling, &searching)
+	w.Add(margin*g.idling(pass.Threads, piece), &searching)
 	seconds := machine.Seconds(w, machine.Full())
-	if seconds/g.steps() > longestSearch {
+	if seconds/g.steps() > longestPiecework {
 		return math.Inf(1)
 	}
 	// All threads search, while only a crew loads.

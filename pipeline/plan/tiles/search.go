@@ -86,16 +86,24 @@ func bestOfAll(pass *compile.Pass, whole *tiler, setting method.Setting, g Grid)
 			return screened
 		}
 	}
-	// One triangle adds to the rankings of all bands, so processes cannot share it.
-	for _, g.Triangle = range []bool{false, true} {
-		if g.Triangle && (!whole.feeder.blank.Product.Term.Gram() || setting.Machine.Shares > 1) {
-			break
+	weigh := func(j judge) {
+		if other := search(j, g, side, side); other.seconds < best.seconds {
+			best = other
 		}
-		if screener := newScreener(pass, whole, setting, g.Triangle); screener != nil {
-			if screened := search(screener, g, side, side); screened.seconds < best.seconds {
-				best = screened
-			}
-		}
+	}
+	g.Triangle = false
+	if screener := newScreener(pass, whole, setting, false); screener != nil {
+		weigh(screener)
+	}
+	// One triangle adds to the totals of all bands, so processes cannot share it.
+	if g.Triangle = true; !g.Banded || !whole.feeder.blank.Product.Term.Gram() || setting.Machine.Shares > 1 {
+		return best
+	}
+	if screener := newScreener(pass, whole, setting, true); screener != nil {
+		weigh(screener)
+	}
+	if reducer := newReducer(pass.Draft, whole); reducer != nil {
+		weigh(reducer)
 	}
 	return best
 }
