@@ -101,15 +101,15 @@ func TestAMatrixIsSearchedAgainstItselfInOneTriangle(t *testing.T) {
 }
 
 func TestSymmetricScoresAreReducedInOneTriangle(t *testing.T) {
-	for seed := range uint64(3 * *scale) {
+	for seed := range uint64(2 * *scale) {
 		g := newGenerator(seed)
-		x := g.data(pick(g, matrix.Float32, matrix.Float64), 900+g.IntN(300), 20, g.order())
+		x := g.data(pick(g, matrix.Float32, matrix.Float64), 1300+g.IntN(300), 20, g.order())
 		product := pick(g, times, distances)(x, transpose(x))
 		scores := mapped("multiply", product, mapped("add", product, number(3)))
 		for _, n := range []*graph.Node{reduced("sum", 0, scores), reduced("std", 0, product), ranked("argtopk", 2, scores)} {
 			g.job.output(n, g.order())
 		}
-		a := g.mustPrepare(t, slowFloats{}, plan.Limits{Threads: 1 + g.IntN(3)})
+		a := g.job.onCPU(t, plan.Limits{Threads: 1 + g.IntN(3), Arena: 4 << 20})
 		crashes, err := a.runThroughCrashes(t.Context(), 1)
 		if g.mustAgree(t, a, err); len(a.plan.Passes) != 1 || !a.plan.Passes[0].Triangle || crashes < 3 {
 			t.Errorf("seed %d, after %d crashes:\n%s", seed, crashes, a.describe())
