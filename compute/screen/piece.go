@@ -77,8 +77,8 @@ func (p *piece[F]) setBars() {
 // plain reports whether the bars are compared with bounds on the elements themselves.
 func (p *piece[F]) plain() bool { return p.inverted == len(p.search.chain) }
 
-// bounds has, for a band of the estimates, numbers that exceed their bars wherever an element matters.
-func (p *piece[F]) bounds(b *band[F]) matrix.View {
+// bounds has, for a strip of the estimates, numbers that exceed their bars wherever an element matters.
+func (p *piece[F]) bounds(b *strip[F]) matrix.View {
 	s, at := p.search, b.Rect
 	turn := func(v matrix.View) matrix.View { return v }
 	if p.turned {
@@ -103,7 +103,7 @@ func (p *piece[F]) bounds(b *band[F]) matrix.View {
 	return turn(bounds)
 }
 
-// sift computes and offers the elements of a band that might matter. It returns how many
+// sift computes and offers the elements of a strip that might matter. It returns how many
 // have ranked, and how many did not matter.
 func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (ranked, wasted int) {
 	s := p.search

@@ -9,8 +9,6 @@
 package screen
 
 import (
-	"math"
-
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -22,13 +20,9 @@ const (
 	// A Search takes up to MostCols columns, and is slow with fewer than LeastCols. Multiples of 48 suit every kernel.
 	LeastCols = 96
 	MostCols  = 384
-	// The estimates of a piece stay in a core's cache, and the bounds of a band in its quickest.
-	pieceElements, bandElements = 288 * MostCols, 32 * MostCols
-	mostPieceRows               = 1920
-	// probeRows is how many rows are sifted before the others are trusted to bytes.
-	probeRows = 8
-	// Seeds pay if there are rowsPerSeed rows for each, and one element in crowding has just ranked.
-	rowsPerSeed, crowding = 4, 16
+	// The estimates of a piece stay in a core's cache, and the bounds of a strip in its quickest.
+	pieceElements, stripElements = 288 * MostCols, 32 * MostCols
+	mostPieceRows                = 1920
 )
 
 // PieceRows is how many rows are estimated at once against that many columns.
@@ -42,18 +36,11 @@ func ColsFor(rows int) int {
 // WorkBytes is the room for a Search of up to that many rows at a time, and that many columns.
 func (s *Score) WorkBytes(rows, cols int, t matrix.DType) int {
 	elements := min(rows*padded(cols), pieceElements)
-	return (2*elements+min(elements, bandElements)+2*weightLines*padded(cols))*t.Size() + s.seedCount(rows, cols)*(8+fold.Extreme{}.ColumnBytes())
+	return (2*elements+min(elements, stripElements)+2*weightLines*padded(cols))*t.Size() + s.seedCount(rows, cols)*(8+fold.Extreme{}.ColumnBytes())
 }
 
 func (s *Score) seedCount(rows, cols int) int {
 	return min(s.Ranks()*padded(cols), min(rows*padded(cols), pieceElements)/rowsPerSeed)
-}
-
-// bytesPay weighs the cycles that estimating in bytes saves against those spent on
-// elements that then did not matter. Where scores lie closer together than
-// bytes can tell, estimating with a product of the floats does better.
-func bytesPay(elements, wasted, rowBytes int) bool {
-	return elements*rowBytes/180 >= wasted*(150+rowBytes/4)
 }
 
 // Search goes down some columns of a product. It serves one goroutine.
@@ -79,7 +66,7 @@ type Search[F matrix.Float] struct {
 	started, trusted bool
 	// wasSeeded is set if the last piece was, so that the next is watched from its first rows.
 	wasSeeded     bool
-	band          band[F]
+	strip         strip[F]
 	resting, rest int
 
 	estimates matrix.View
@@ -109,7 +96,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 		taken, room = room[:bytes], room[bytes:]
 		return taken
 	}
-	s.rooms = [2][]byte{take(elements * size), take(min(elements, bandElements) * size)}
+	s.rooms = [2][]byte{take(elements * size), take(min(elements, stripElements) * size)}
 	for i := range s.weights {
 		s.weights[i].lines = matrix.Elements[F](take(weightLines * cols * size))
 	}
@@ -163,96 +150,4 @@ func (s *Search[F]) Add(left Factor[F], row int, operands []matrix.View, twin *T
 		}
 	}
 	return nil
-}
-
-// band is some rows of a piece.
-type band[F matrix.Float] struct {
-	matrix.Rect
-	estimates matrix.View
-	rows      []row[F]
-	// holds is what the first room has for it.
-	holds end
-}
-
-func (s *Search[F]) room(number int, r matrix.Rect) matrix.View {
-	return matrix.View{Layout: matrix.Layout{DType: typeOf[F](), Rows: r.Rows, Cols: r.Cols, Stride: padded(r.Cols)}, Data: s.rooms[number]}
-}
-
-// addPiece estimates in bytes for as long as they pay, and then in floats.
-func (s *Search[F]) addPiece(left *Factor[F], pieces []*piece[F]) (err error) {
-	done := 0
-	if s.resting = max(0, s.resting-1); s.resting == 0 && !s.floatsOnly {
-		done, err = s.addRows(left, 0, pieces, true)
-	}
-	if err == nil && done < left.Rows() {
-		_, err = s.addRows(left, done, pieces, false)
-	}
-	s.wasSeeded = s.direct.seeded >= 0
-	for _, p := range pieces {
-		if p.raised {
-			p.margin, p.raised = 0, false
-			p.setBars()
-		}
-	}
-	return err
-}
-
-// addRows takes in the rows of a piece from the first on, and returns where it has stopped.
-func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBytes bool) (int, error) {
-	rest, cols := left.Sub(first, left.Rows()), s.right.Rows()
-	if err := s.estimate(&rest, inBytes); err != nil {
-		return 0, err
-	}
-	for _, p := range pieces {
-		// Added to the estimates, a margin that one long row has set would hide the others' differences.
-		if s.margin > 0 && p.plain() {
-			p.margin, p.raised = s.margin, true
-			p.setBars()
-		}
-	}
-	if !s.started {
-		s.direct.setBars()
-	}
-	// A column that is empty takes in everything.
-	crowded := !s.started && s.Ranker != nil && math.IsNaN(s.Ranker.Floor(s.direct.state, 0))
-	cut := func(from, rows int) *band[F] {
-		b := &s.band
-		*b = band[F]{Rect: matrix.Rect{Row: from, Rows: min(left.Rows()-from, rows), Cols: cols}}
-		b.estimates, b.rows = s.estimates.Sub(b.Shift(-first, 0)), left.rows[from:][:b.Rows]
-		return b
-	}
-	var seeded matrix.View // the bounds of all rows from the seeds on, while they last
-	s.started = true
-	for done, wasted := first, 0; done < left.Rows(); {
-		// The second room, which a trend of 0 takes, holds only a band.
-		if rest := left.Rows() - done; crowded && s.direct.seeded < 0 && s.direct.trend != 0 && rest >= rowsPerSeed*s.Ranks() {
-			seeded = s.direct.bounds(cut(done, rest))
-			if s.direct.seed(seeded, done); len(pieces) > 1 {
-				seeded = matrix.View{}
-			}
-		}
-		height := round.Down(bandElements/padded(cols), 8)
-		if done == first && (inBytes && !s.trusted || s.wasSeeded) {
-			height = probeRows
-		}
-		b := cut(done, height)
-		for _, p := range pieces {
-			var bounds matrix.View
-			if seeded.Empty() {
-				bounds = p.bounds(b)
-			} else {
-				bounds = seeded.Sub(b.Shift(-p.seeded, 0))
-			}
-			ranked, missed := p.sift(bounds, b.Rect)
-			if wasted += missed; !p.turned {
-				crowded = crowding*ranked >= b.Rows*cols
-			}
-		}
-		done += b.Rows
-		if s.trusted = inBytes && bytesPay(max(done, left.Rows()/4)*cols, wasted, left.exact.Cols*left.exact.DType.Size()); inBytes && !s.trusted {
-			s.resting, s.rest = s.rest+1, 4*s.rest
-			return done, nil
-		}
-	}
-	return left.Rows(), nil
 }
