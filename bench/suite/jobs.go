@@ -40,7 +40,7 @@ func searches(s sizer) []Workload {
 		Peers: []Peer{{Name: Threads, Script: "nearest(X, 10)"}, {Name: FAISS, Script: "faiss_nearest(X, 10)"}, {Name: Scikit, Script: "sklearn_nearest(X, 10)"}},
 	}, {
 		Name: "pairs", Target: 2.5, Job: pairs,
-		Peers: []Peer{{Name: Threads, Script: "pairs(X, 0.97)"}},
+		Peers: threaded("pairs(X, 0.97)"),
 	}}
 }
 
@@ -78,7 +78,7 @@ func regression(s sizer) Workload {
 func kernelSums(s sizer) Workload {
 	return Workload{
 		Name: "kernel-sums", Target: 2, Job: job(`sum(exp(-0.05 * cdist(X, X, "sqeuclidean")), axis=1)`, thinBudget, clustered("X", s.long(60_000), s.short(24))),
-		Peers: []Peer{{Name: Threads, Script: "kernel_sums(X, 0.05)"}},
+		Peers: threaded("kernel_sums(X, 0.05)"),
 	}
 }
 
@@ -87,6 +87,6 @@ func network(s sizer) Workload {
 	w := f32("W", x.Cols, s.short(512))
 	return Workload{
 		Name: "network", Target: 1.7, Job: job("maximum(X @ W, 0) @ V", thinBudget, x, w, f32("V", w.Cols, s.short(16))),
-		Peers: []Peer{{Name: Threads, Script: "network(X, W, V, 512)"}},
+		Peers: threaded("network(X, W, V, 512)"),
 	}
 }

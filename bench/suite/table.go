@@ -54,19 +54,19 @@ func tallRows(s sizer) []Workload {
 	return []Workload{{
 		Name: "projection", Target: 2, Unpaired: true, Ops: productOps(x.Rows, x.Cols, w.Cols), OpsType: matrix.Float32,
 		Job:   job("X @ W", thinBudget, x, w),
-		Peers: slices.Concat(inBlocks("product(X, W, 16384)"), whole("X @ W")),
+		Peers: slices.Concat(threaded("product(X, W, 512)"), inBlocks("product(X, W, 16384)"), whole("X @ W")),
 	}, {
 		Name: "gram", Target: 1.5, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
 		Job:   job("X.T @ X", thinBudget, x),
-		Peers: slices.Concat(inBlocks("gram(X, 32768)"), whole("X.T @ X")),
+		Peers: slices.Concat(threaded("gram(X, 2048)"), inBlocks("gram(X, 32768)"), whole("X.T @ X")),
 	}, {
 		Name: "covariance", Target: 2, Passes: 2, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
 		Job:   job(covariance, thinBudget, x),
-		Peers: slices.Concat(inBlocks("covariance(X, 4096)"), whole("covariance(X)")),
+		Peers: slices.Concat(threaded("covariance(X, 1024)"), inBlocks("covariance(X, 4096)"), whole("covariance(X)")),
 	}, {
 		Name: "power-step", Target: 2.5, Unpaired: true, Ops: 2 * productOps(x.Rows, x.Cols, v.Cols), OpsType: matrix.Float32,
 		Job:   job("X.T @ X @ V", thinBudget, x, v),
-		Peers: slices.Concat(inBlocks("power_step(X, V, 4096)"), whole("X.T @ (X @ V)")),
+		Peers: slices.Concat(threaded("power_step(X, V, 256)"), inBlocks("power_step(X, V, 4096)"), whole("X.T @ (X @ V)")),
 	}}
 }
 
@@ -76,7 +76,7 @@ func half(s sizer) Workload {
 	return Workload{
 		Name: "half-precision", Target: 3, Ops: productOps(x.Rows, x.Cols, w.Rows), OpsType: matrix.Float32,
 		Job:   job("X @ W.T", thinBudget, x, w),
-		Peers: slices.Concat(inBlocks("product(X, W.T, 2048)"), whole("X.astype('f4') @ W.T")),
+		Peers: slices.Concat(threaded("product(X, W.T, 256)"), inBlocks("product(X, W.T, 2048)"), whole("X.astype('f4') @ W.T")),
 	}
 }
 
@@ -97,6 +97,7 @@ func neighbours(s sizer) Workload {
 	return Workload{
 		Name: "neighbours", Target: 2.7, Unpaired: true, Ops: productOps(q.Rows, q.Cols, x.Rows), OpsType: matrix.Int8,
 		Job:   job("argtopk(Q @ X.T, 10)", thinBudget, q, x),
-		Peers: slices.Concat(inBlocks("neighbours(Q, X, 10, 256)"), whole("argtopk(Q @ X.T, 10)")),
+		Peers: slices.Concat(threaded("search(Q, X, 10)"), []Peer{{Name: FAISS, Script: "faiss_search(Q, X, 10)"}},
+			inBlocks("neighbours(Q, X, 10, 256)"), whole("argtopk(Q @ X.T, 10)")),
 	}
 }

@@ -217,6 +217,9 @@ func inBlocks(script string) []Peer {
 	return []Peer{{Name: Dask, Script: script}, {Name: Blocked, Script: script}}
 }
 
+// threaded is a recipe of blocks.py on a thread for each core.
+func threaded(script string) []Peer { return []Peer{{Name: Threads, Script: script}} }
+
 // productOps counts the arithmetic of an m×k by k×n product.
 func productOps(m, k, n int) float64 { return 2 * float64(m) * float64(k) * float64(n) }
 

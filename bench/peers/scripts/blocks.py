@@ -104,26 +104,28 @@ class Loop:
 
         self.stack(task, (len(x), v.shape[1]), v.dtype, step)
 
-    def nearest(self, x, k, step=256, width=2048):
-        """The first tile of scores sets a bar for each row, and only what beats that is sorted."""
+    def nearest(self, x, k):
         x = x - x[:1000].mean(0)
-        left, right = np.column_stack([x, np.ones(len(x), x.dtype)]), np.column_stack([x, -np.vecdot(x, x) / 2])
+        self.search(np.column_stack([x, np.ones(len(x), x.dtype)]), np.column_stack([x, -np.vecdot(x, x) / 2]), k, skip=1)
+
+    def search(self, left, right, k, skip=0, step=512, width=1024):
+        """The first scores of each row set a bar, and only what beats that is sorted. The best few may be skipped."""
 
         def task(rows):
-            found = []
-            for start in range(0, len(x), width):
-                scores = self.times(left[rows], right[start : start + width].T)
+            found, first = [], max(width, len(right) // 32)
+            for start in [0, *range(first, len(right), width)]:
+                scores = self.times(left[rows], right[start : start + (width if start else first)].T)
                 if start == 0:
-                    bars = np.partition(scores, -k - 1)[:, -k - 1, None].copy()
+                    bars = np.partition(scores, -k - skip)[:, -k - skip, None].copy()
                 places = np.flatnonzero(scores >= bars)
                 row, col = np.divmod(places, scores.shape[1])
                 found.append((start + col, -scores.ravel()[places], row))
             col, score, row = map(np.concatenate, zip(*found))
             order = np.argsort(score)
             order = order[np.argsort(row[order].astype(np.uint16), kind="stable")]
-            return col[order[np.searchsorted(row[order], np.arange(len(bars)))[:, None] + np.arange(1, k + 1)]]
+            return col[order[np.searchsorted(row[order], np.arange(len(bars)))[:, None] + np.arange(skip, skip + k)]]
 
-        self.stack(task, (len(x), k), np.int64, step)
+        self.stack(task, (len(left), k), np.int64, step)
 
     def pairs(self, x, least, step=512, width=1024):
         import pyarrow as pa

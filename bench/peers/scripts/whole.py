@@ -57,6 +57,12 @@ def int8_gram(g, step):
     return result
 
 
+def faiss_search(q, x, k):
+    import faiss
+
+    return faiss.knn(q, x, k, faiss.METRIC_INNER_PRODUCT)[1]
+
+
 def faiss_nearest(x, k):
     import faiss
 
