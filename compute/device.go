@@ -51,7 +51,7 @@ type Info struct {
 	// LinkRate is roughly the bytes per second of a copy; 0 when Shared.
 	LinkRate float64
 	// KernelRate is roughly the bytes per second that kernels read and write. It is 0 if the
-	// device only multiplies: it is Shared, or lacks the float64 that kernels sum in.
+	// device only multiplies: it is Shared, or lacks the float64 or the exact division that kernels need.
 	KernelRate float64
 }
 

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"errors"
 	"fmt"
 	"structs"
 )
@@ -12,6 +13,10 @@ const (
 	MostTiles    = 14
 	MostNumbers  = 12
 )
+
+// ErrNotBuilt is in the error of a launch whose kernel the driver cannot compile. The device
+// still copies, and multiplies floats.
+var ErrNotBuilt = errors.New("the driver cannot build it")
 
 // Launch is one run of a kernel from package kernels/source. Package kernels makes them, and
 // a back end only passes them on.

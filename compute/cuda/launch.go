@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -67,6 +68,11 @@ func (d *device) offerKernels() {
 	}
 }
 
+// compilerStatuses blame the driver's compiler, a library of its own that cuBLAS can do without and
+// that containers may lack: CUDA_ERROR_NO_BINARY_FOR_GPU, INVALID_PTX, JIT_COMPILER_NOT_FOUND,
+// UNSUPPORTED_PTX_VERSION and JIT_COMPILATION_DISABLED.
+var compilerStatuses = []int32{209, 218, 221, 222, 223}
+
 func (d *device) loadKernel(name string) (kernelHandle, error) {
 	ptx, err := source.PTX(name)
 	if err != nil {
@@ -81,6 +87,9 @@ func (d *device) loadKernel(name string) (kernelHandle, error) {
 	}
 	direct := d.driver.direct()
 	module, err := result[uintptr](direct.cuModuleLoadData, cString(ptx))
+	if refusal, ok := errors.AsType[statusError](err); ok && slices.Contains(compilerStatuses, refusal.status) {
+		err = fmt.Errorf("%w: %w", compute.ErrNotBuilt, err)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("loading the kernel %s: %w", name, err)
 	}

@@ -87,9 +87,18 @@ func (f function) check(status int32) error {
 	if status == 0 {
 		return nil
 	}
-	name, meaning := f.library.explain(status)
+	return statusError{f, status}
+}
+
+type statusError struct {
+	function function
+	status   int32
+}
+
+func (e statusError) Error() string {
+	name, meaning := e.function.library.explain(e.status)
 	if name == nil || meaning == nil {
-		return fmt.Errorf("%s: status %d", f.name, status)
+		return fmt.Sprintf("%s: status %d", e.function.name, e.status)
 	}
-	return fmt.Errorf("%s: %s (%s)", f.name, unix.BytePtrToString(meaning), unix.BytePtrToString(name))
+	return fmt.Sprintf("%s: %s (%s)", e.function.name, unix.BytePtrToString(meaning), unix.BytePtrToString(name))
 }

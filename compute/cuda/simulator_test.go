@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"errors"
 	"math"
 	"testing"
 
@@ -108,5 +109,18 @@ func TestKernelsAreLoadedOnlyWhenUsed(t *testing.T) {
 			t.Errorf("%d kernels are loaded, want %d", loads, want)
 		}
 		expect.NoError(t, kernels.Queue{Stream: r.stream}.Fill(a.tile, 1), kernels.Queue{Stream: r.stream}.Fill(a.tile, 2))
+	}
+}
+
+func TestOnlyTheCompilersFailuresAreBlamedOnIt(t *testing.T) {
+	for _, config := range []cudatest.Config{{NoCompiler: true}, {Fail: cudatest.Failure{Function: "cuModuleLoadData"}}} {
+		r := newRig(t, config)
+		a := r.square(1)
+		err := kernels.Queue{Stream: r.stream}.Fill(a.tile, 1)
+		if expect.Error(t, err, "cuda:0", "generate", "cuModuleLoadData"); errors.Is(err, compute.ErrNotBuilt) != config.NoCompiler {
+			t.Errorf("with %+v: got %v", config, err)
+		}
+		r.multiply(a, a, r.square(0))
+		expect.NoError(t, r.close())
 	}
 }

@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
@@ -76,6 +79,21 @@ func TestFailuresAreNamedAndLeakNothing(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	t.Errorf("the context has %d references, want only the test's", references)
+}
+
+func TestAKernelThatIsNotBuiltLeavesProductsWorking(t *testing.T) {
+	if !inChild() {
+		pocl(t)
+		runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir(), "POCL_EXTRA_BUILD_FLAGS=-Dbuffer0=0"}) // spoils all but gemm.cl
+		return
+	}
+	r := openRig(t, pocl(t))
+	g := r.product(matrix.Float32, 8, 8, 8, matrix.ColMajor, matrix.ColMajor)
+	err := kernels.Queue{Stream: r.stream}.Fill(g.C, 0)
+	if expect.Error(t, err, "opencl:0", "generate", "CL_BUILD_PROGRAM_FAILURE"); !errors.Is(err, compute.ErrNotBuilt) {
+		t.Errorf("got %v", err)
+	}
+	expect.NoError(t, r.stream.Gemm(g))
 }
 
 func TestLargeHostMemoryNeedsNoBuffer(t *testing.T) {

@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/gemmbatch/gemmbatch/compute"
@@ -22,14 +23,30 @@ func (d *device) offerKernels() {
 	d.named = map[string]func() (*namedKernel, error){}
 	for _, name := range source.Kernels {
 		d.named[name] = sync.OnceValues(func() (*namedKernel, error) {
-			text, err := source.Text(name)
+			id, err := d.buildNamed(name)
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("%w: %w", compute.ErrNotBuilt, err)
 			}
-			id, err := d.build([]byte(text), "", name)
-			return &namedKernel{id: id}, err
+			return &namedKernel{id: id}, nil
 		})
 	}
+}
+
+func (d *device) buildNamed(name string) (cl.Kernel, error) {
+	text, err := source.Text(name)
+	if err != nil {
+		return 0, err
+	}
+	id, err := d.build([]byte(text), cl.ExactDivisionOption, name)
+	if err != nil {
+		return 0, err
+	}
+	// A kernel's own limit may be below the device's, whatever size it asks for.
+	limit, err := id.MaxGroupSize(d.id)
+	if err == nil && limit < compute.GroupThreads {
+		err = fmt.Errorf("it needs groups of %d threads, and may have %d", compute.GroupThreads, limit)
+	}
+	return id, err
 }
 
 func (s stream) Launch(l compute.Launch) error {

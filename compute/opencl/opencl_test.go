@@ -63,6 +63,7 @@ func oclgrind(t *testing.T) (_ hardware, inside bool) {
 	if !strings.Contains(h.Name, "Oclgrind") {
 		t.Fatalf("running on %s", h.Name)
 	}
+	h.ExactDivision = true // it divides as the host does, though it does not say so
 	return h, true
 }
 
@@ -134,11 +135,17 @@ func TestOnlyExactTypesAreOffered(t *testing.T) {
 	} {
 		h.Float32, h.Float64 = !float64Only, float64Only
 		expect.NoError(t, h.usable())
-		if h.MaxGroupSize, h.LocalMemory, h.ComputeUnits = 1024, 64<<10, 8; h.info(0).KernelRate != 0 {
+		if h.ExactDivision, h.MaxGroupSize, h.LocalMemory, h.ComputeUnits = true, 1024, 64<<10, 8; h.info(0).KernelRate != 0 {
 			t.Errorf("kernels are offered without both types: %+v", h)
 		}
 		if got := slices.Sorted(maps.Keys(h.info(0).Rates)); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	h.Float32, h.Float64 = true, true
+	for _, h.ExactDivision = range []bool{false, true} {
+		if offered := h.info(0).KernelRate > 0; offered != h.ExactDivision {
+			t.Errorf("kernels are offered: %v, by %+v", offered, h)
 		}
 	}
 	h.Version = "OpenCL 1.1 Mesa"

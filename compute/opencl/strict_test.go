@@ -37,7 +37,7 @@ func loadStrict() error {
 	return err
 }
 
-// PoCL alone would accept this copy.
+// PoCL alone would accept this copy, and this program.
 func TestTheDriverIsStrict(t *testing.T) {
 	r := openRig(t, pocl(t))
 	need.That(t, "opencl-headers", errLenient)
@@ -50,4 +50,6 @@ func TestTheDriverIsStrict(t *testing.T) {
 	padded.BufferBytes = 32 // untrue, so that the rectangle reaches the driver whole
 	expect.Error(t, r.stream.queue.Write(padded), "clEnqueueWriteBufferRect: CL_INVALID_VALUE")
 	expect.Error(t, r.stream.queue.Read(padded), "clEnqueueReadBufferRect: CL_INVALID_VALUE")
+	_, err = r.device.context.Compile([]byte("__kernel void root(__global float *p) { *p = sqrt(*p); }"), "")
+	expect.Error(t, err, "CL_INVALID_BUILD_OPTIONS")
 }

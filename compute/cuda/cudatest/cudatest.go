@@ -43,6 +43,8 @@ type Config struct {
 	Processors    int
 	MaxPitch      int // of a 2-D copy, in bytes
 	DriverVersion int // 1000×major + 10×minor
+	// NoCompiler leaves out the driver's compiler, so that no kernel loads.
+	NoCompiler bool
 	// BLASVersion is in the name of the cuBLAS library. It is 13 if zero, and
 	// NoBLAS leaves the library out.
 	BLASVersion int
@@ -85,13 +87,10 @@ type Simulator struct {
 func New(t testing.TB, c Config) *Simulator {
 	t.Helper()
 	s := &Simulator{t: t, dir: t.TempDir()}
-	integrated := 0
-	if c.Integrated {
-		integrated = 1
-	}
+	flag := map[bool]int{true: 1}
 	settings := fmt.Sprintln(cmp.Or(c.GPUs, 1), cmp.Or(c.Capability, 90), cmp.Or(c.Processors, 132),
 		cmp.Or(c.DriverVersion, 13000), cmp.Or(c.MaxPitch, math.MaxInt32), cmp.Or(c.Memory, 256<<20),
-		integrated, c.Seed, c.Latency.Microseconds(), max(c.Fail.Call, 1), int(c.Fail.Signal), *cmp.Or(c.Fail.GPU, new(-1)), cmp.Or(c.Fail.Function, "none"))
+		flag[c.Integrated], flag[c.NoCompiler], c.Seed, c.Latency.Microseconds(), max(c.Fail.Call, 1), int(c.Fail.Signal), *cmp.Or(c.Fail.GPU, new(-1)), cmp.Or(c.Fail.Function, "none"))
 	// The loader gives each copy of a library its own state, and links share it.
 	const driver = "libcuda.so.1"
 	for name, data := range map[string][]byte{driver: library(t), "settings": []byte(settings), "log": nil} {

@@ -15,6 +15,8 @@ type Properties struct {
 	// Float32 and Float64 say that the type has subnormals, Inf and NaN, and
 	// rounds to nearest.
 	Float32, Float64 bool
+	// ExactDivision says that programs may be built with ExactDivisionOption.
+	ExactDivision bool
 
 	ComputeUnits, Megahertz uint32
 	VectorWidth             uint32 // float32 lanes
@@ -48,7 +50,12 @@ const (
 	fpDenorm         = 1 << 0
 	fpInfNaN         = 1 << 1
 	fpRoundToNearest = 1 << 2
+	fpExactDivision  = 1 << 7
 )
+
+// ExactDivisionOption has float32 quotients and square roots rounded correctly. Without it
+// they may be off by 2.5 and 3 ulp, and on a GPU they are.
+const ExactDivisionOption = "-cl-fp32-correctly-rounded-divide-sqrt"
 
 // Devices loads the library and lists the devices of all platforms. A platform
 // that fails is an error only if no other has a device.
@@ -96,25 +103,27 @@ func (d Device) Properties() (Properties, error) {
 	}
 	// Some drivers refuse this question instead of answering that they lack float64.
 	double, _ := queryNumber(&api.getDeviceInfo, uintptr(d), deviceDoubleFPConfig)
+	single := number(deviceSingleFPConfig)
 	const ieee = fpDenorm | fpInfNaN | fpRoundToNearest
 	properties := Properties{
-		Name:         text(deviceName),
-		Version:      text(deviceVersion),
-		Driver:       text(driverVersion),
-		Vendor:       uint32(number(deviceVendorID)),
-		GPU:          number(deviceType)&deviceTypeGPU != 0,
-		Available:    number(deviceAvailable) != 0,
-		Compiler:     number(deviceCompilerAvailable) != 0,
-		LittleEndian: number(deviceEndianLittle) != 0,
-		Float32:      number(deviceSingleFPConfig)&ieee == ieee,
-		Float64:      double&ieee == ieee,
-		ComputeUnits: uint32(number(deviceMaxComputeUnits)),
-		Megahertz:    uint32(number(deviceMaxClockFrequency)),
-		VectorWidth:  uint32(number(deviceNativeVectorWidthFloat)),
-		MaxGroupSize: number(deviceMaxWorkGroupSize),
-		Memory:       number(deviceGlobalMemSize),
-		MaxAlloc:     number(deviceMaxMemAllocSize),
-		LocalMemory:  number(deviceLocalMemSize),
+		Name:          text(deviceName),
+		Version:       text(deviceVersion),
+		Driver:        text(driverVersion),
+		Vendor:        uint32(number(deviceVendorID)),
+		GPU:           number(deviceType)&deviceTypeGPU != 0,
+		Available:     number(deviceAvailable) != 0,
+		Compiler:      number(deviceCompilerAvailable) != 0,
+		LittleEndian:  number(deviceEndianLittle) != 0,
+		Float32:       single&ieee == ieee,
+		Float64:       double&ieee == ieee,
+		ExactDivision: single&fpExactDivision != 0,
+		ComputeUnits:  uint32(number(deviceMaxComputeUnits)),
+		Megahertz:     uint32(number(deviceMaxClockFrequency)),
+		VectorWidth:   uint32(number(deviceNativeVectorWidthFloat)),
+		MaxGroupSize:  number(deviceMaxWorkGroupSize),
+		Memory:        number(deviceGlobalMemSize),
+		MaxAlloc:      number(deviceMaxMemAllocSize),
+		LocalMemory:   number(deviceLocalMemSize),
 	}
 	return properties, err
 }

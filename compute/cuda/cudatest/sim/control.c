@@ -33,9 +33,9 @@ static int open_beside(const char *name, int flags) {
 static void start(void) {
 	struct config *c = &config;
 	FILE *settings = fdopen(open_beside("settings", O_RDONLY), "r");
-	if (fscanf(settings, "%lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %63s", &c->gpus, &c->capability,
-			   &c->processors, &c->driver_version, &c->max_pitch, &c->memory, &c->integrated, &c->seed, &c->latency_us,
-			   &c->fail_call, &c->fail_signal, &c->fail_gpu, c->fail_function) != 13)
+	if (fscanf(settings, "%lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %lld %63s", &c->gpus, &c->capability,
+			   &c->processors, &c->driver_version, &c->max_pitch, &c->memory, &c->integrated, &c->no_compiler, &c->seed,
+			   &c->latency_us, &c->fail_call, &c->fail_signal, &c->fail_gpu, c->fail_function) != 14)
 		die("bad settings");
 	fclose(settings);
 	log_file = open_beside("log", O_WRONLY | O_APPEND);
@@ -113,6 +113,7 @@ static const struct {
 	STATUS(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal"),
 	STATUS(CUDA_ERROR_INVALID_CONTEXT, "invalid device context"),
 	STATUS(CUDA_ERROR_INVALID_PTX, "a PTX JIT compilation failed"),
+	STATUS(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, "PTX JIT compiler library not found"),
 	STATUS(CUDA_ERROR_INVALID_HANDLE, "invalid resource handle"),
 	STATUS(CUDA_ERROR_NOT_FOUND, "named symbol not found"),
 	STATUS(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered"),

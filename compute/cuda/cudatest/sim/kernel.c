@@ -21,6 +21,7 @@ struct CUmod_st {
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 	ENTER(CONTEXT);
+	if (config.no_compiler) return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
 	const char *version = strstr(image, "\n.version "), *target = strstr(image, "\n.target sm_"), *entry = strstr(image, ".entry ");
 	int major, minor, capability;
 	char name[64];

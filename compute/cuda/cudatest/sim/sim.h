@@ -13,7 +13,7 @@
 // control.c
 
 extern struct config {
-	long long gpus, capability, processors, driver_version, max_pitch, memory, integrated, seed, latency_us;
+	long long gpus, capability, processors, driver_version, max_pitch, memory, integrated, no_compiler, seed, latency_us;
 	long long fail_call, fail_signal, fail_gpu; // fail_gpu is -1 for any
 	char fail_function[64];
 } config;

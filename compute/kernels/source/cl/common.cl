@@ -18,9 +18,10 @@
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define ROLLED
 #define UNROLLED
-// OpenCL need not round a float quotient or root correctly. One rounded from a double is.
-#define divide_float(a, b) ((float)((double)(a) / (double)(b)))
-#define sqrt_float(a) ((float)sqrt((double)(a)))
+// A build option has these rounded correctly. Going by way of a double would not do: compilers
+// narrow that to a float division, which Intel's then approximates whatever the options.
+#define divide_float(a, b) ((a) / (b))
+#define sqrt_float sqrt
 
 #elif defined __CUDACC__
 

@@ -1,10 +1,13 @@
 // Loaded ahead of the OpenCL library, this refuses every rectangle copy that some
-// reading of the specification lets a driver refuse, and passes the others on.
+// reading of the specification lets a driver refuse, and every program that would be
+// right only on a driver that is more exact than it must be. It passes the others on.
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define REAL(function) ((__typeof__(&function))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #function))
 
@@ -52,3 +55,23 @@ static const char *fault_in(cl_mem memory, struct end buffer, struct end host, c
 
 STRICT(clEnqueueReadBufferRect, void *)
 STRICT(clEnqueueWriteBufferRect, const void *)
+
+static int takes_roots(cl_program program) {
+	size_t size = 0;
+	REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, 0, NULL, &size);
+	char *source = calloc(size + 1, 1);
+	REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, size, source, NULL);
+	const int found = strstr(source, "sqrt") != NULL;
+	free(source);
+	return found;
+}
+
+// A processor rounds quotients and roots correctly without being asked, and a GPU does not.
+cl_int clBuildProgram(cl_program program, cl_uint devices, const cl_device_id *device_list, const char *options,
+					  void(CL_CALLBACK *notify)(cl_program, void *), void *data) {
+	if (takes_roots(program) && !(options && strstr(options, "-cl-fp32-correctly-rounded-divide-sqrt"))) {
+		fputs("a strict driver would approximate this program's quotients and roots\n", stderr);
+		return CL_INVALID_BUILD_OPTIONS;
+	}
+	return REAL(clBuildProgram)(program, devices, device_list, options, notify, data);
+}
