@@ -20,6 +20,7 @@ type fakeBackend struct {
 	bytes   int64   // of host memory, beyond the true need
 	ruleOut bool    // as a runner.Scout
 	openErr error
+	gemmErr error
 	corrupt int32 // the number of the product that goes wrong
 
 	probed   bool
@@ -74,6 +75,9 @@ type fakeStream struct {
 }
 
 func (s fakeStream) Gemm(g compute.Gemm) error {
+	if s.backend.gemmErr != nil {
+		return s.backend.gemmErr
+	}
 	err := s.Stream.Gemm(g)
 	if c := g.C.View(); s.backend.products.Add(1) == s.backend.corrupt {
 		matrix.Fill(c.Sub(matrix.Rect{Rows: 1, Cols: 1}), 1+1.5*c.At(0, 0))
@@ -96,6 +100,7 @@ func TestAutoTakesAGPUOnlyWhereItFinishesSooner(t *testing.T) {
 		"ruled out":        {slow, &fakeBackend{gpu: true, rate: fast, ruleOut: true}, "cpu", false},
 		"no plan":          {slow, &fakeBackend{gpu: true, rate: fast, bytes: 1 << 50}, "cpu", true},
 		"does not start":   {slow, &fakeBackend{gpu: true, rate: fast, openErr: errors.New("no library")}, "cpu", true},
+		"builds nothing":   {slow, &fakeBackend{gpu: true, rate: fast, gemmErr: compute.ErrNotBuilt}, "cpu", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, 200, 32)

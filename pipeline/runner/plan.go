@@ -46,6 +46,11 @@ func (o *Opened) Choose(shares int) (_ *Planned, err error) {
 			return nil, t.refuse(err)
 		}
 	}
+	// The tasks of a cluster keep to one plan, so it would be too late to fall back once they run.
+	if shares > 0 && p.Info.KernelRate > 0 && t.fallsBack(t.tryKernel()) {
+		t.fallback = withoutKernels
+		return o.Choose(shares)
+	}
 	p.resumes, t.planned = resumes, p
 	t.log.Info("planned", "device", p.DeviceName(), "threads", p.Budget.Threads, "memory_limit", p.Budget.Memory,
 		"memory", p.Plan.MemoryBytes, "scratch", p.Plan.ScratchBytes, "passes", len(p.Plan.Passes), "flops", p.Plan.Flops)
@@ -132,6 +137,12 @@ func (p planner) onBestDevice(budget state.Budget) (*Planned, error) {
 }
 
 func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error) {
+	if info.GPU && p.task.fallback == withoutGPUs {
+		return nil, errWithoutGPUs
+	}
+	if budget.ProductsOnly = !info.Shared && (budget.ProductsOnly || p.task.fallback == withoutKernels); budget.ProductsOnly {
+		info = productsOnly(info)
+	}
 	budget.Backend, budget.Index, budget.DeviceFree = info.Backend, info.Index, info.Memory
 	limits := plan.Limits{
 		Memory: budget.Memory, Threads: budget.Threads, Device: info, DeviceMemory: budget.DeviceMemory,
@@ -176,7 +187,7 @@ func (o *Opened) Follow(shares int, theirs compute.Info, budget state.Budget) (*
 		}
 	}
 	if theirs.KernelRate > 0 && ours.KernelRate == 0 {
-		return nil, fmt.Errorf("the plan, made for %s, needs float64, which %s here lacks: keep the job on one kind of node", theirs.Model, ours.Model)
+		return nil, fmt.Errorf("the plan, made for %s, needs kernels, which %s here cannot run: keep the job on one kind of node", theirs.Model, ours.Model)
 	}
 	if need, room := int64(p.Plan.DeviceBytes), min(ours.Memory, ours.MaxAlloc); need > room {
 		return nil, fmt.Errorf("the plan, made for %s, needs %s on %s, and %s here offers %s",

@@ -91,11 +91,15 @@ func (s *Survey) plan(ctx context.Context) (*Planned, error) {
 
 func (r *Runner) report(job *jobs.Job, do func(*Task) error) (Report, error) {
 	start := time.Now()
-	t, err := r.NewTask(job)
-	if err != nil {
-		return Failure(job.File, err), err
+	for next := fallback(0); ; next++ {
+		t, err := r.NewTask(job)
+		if err != nil {
+			return Failure(job.File, err), err
+		}
+		t.fallback = next
+		err = do(t)
+		if t.Close(); !t.fallsBack(err) {
+			return t.Report(time.Since(start), err), err
+		}
 	}
-	err = do(t)
-	t.Close()
-	return t.Report(time.Since(start), err), err
 }

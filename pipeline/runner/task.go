@@ -40,6 +40,7 @@ type Task struct {
 	device    compute.Device
 	// peers are the further devices that are open.
 	peers    []compute.Device
+	fallback fallback
 	cleanups []func()
 	// The rest is for the report. The reason is why the job runs.
 	reason  string

@@ -26,6 +26,8 @@ type Budget struct {
 	// DeviceFree is the device's free memory, and DeviceMemory the user's cap on it.
 	DeviceFree   int64 `json:"device_free"`
 	DeviceMemory int64 `json:"device_memory"`
+	// ProductsOnly says that the device's driver could not build a kernel.
+	ProductsOnly bool `json:"products_only,omitempty"`
 }
 
 // Work describes one way of running a job.
