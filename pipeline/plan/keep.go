@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
-	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -58,6 +58,22 @@ func (p *planner) keepForLoops(terms []*term.Term) {
 		})
 		for _, t := range fixed {
 			k.choose(t, float64(end.Loop.Rounds))
+		}
+	}
+}
+
+// isNewRows reports whether an Input is a short slice, in a run that continues an earlier one, and could be kept in memory.
+func (p *planner) isNewRows(t *term.Term) bool {
+	h := p.setting.Inputs[t.Index]
+	short := t.Row+t.Col > 0 && 4*t.Ref().Elements() <= float64(h.Rows)*float64(h.Cols)
+	return p.budget.Limits.Continues && short && t.Step != graph.PartialName && 2*t.Ref().Bytes() <= float64(p.budget.Values)
+}
+
+// keepNewRows marks them as Stored. Compressed ones are that already, once they are unpacked.
+func (p *planner) keepNewRows(terms []*term.Term) {
+	for _, t := range terms {
+		if t.Kind == term.Input && p.isNewRows(t) && !p.setting.Inputs[t.Index].Compressed {
+			t.Stored = true
 		}
 	}
 }
@@ -140,11 +156,6 @@ func (p *Plan) loopSeconds() (seconds float64) {
 	return seconds
 }
 
-// mayPlanAgain reports whether there is memory to make a second plan beside p.
-func (j job) mayPlanAgain(limits Limits, p *Plan) bool {
-	return limits.Memory-p.MemoryBytes+int64(p.ArenaBytes) >= budget.Planning(j.graph)
-}
-
 // keeping is a plan that holds more in memory for its loops, unless that makes it worse than plain.
 func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	// The estimates hardly see what keeping gains, so they only guard against starving the tiles.
@@ -152,7 +163,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 	if len(plain.Stages) > 0 { // each share would have to load all that is kept
 		return plain
 	}
-	if !j.mayPlanAgain(limits, plain) {
+	if !plain.LeavesRoomToPlan(j.graph, limits) {
 		return plain
 	}
 	limits.Shares = 0
