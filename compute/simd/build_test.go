@@ -41,6 +41,10 @@ func TestNEON(t *testing.T) {
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	folder, files := t.TempDir(), 0
+	// The GPU's kernels are generated from their sources, and compiled only if those have changed.
+	if err := os.CopyFS(filepath.Join(folder, "kernels", "source"), os.DirFS("../kernels/source")); err != nil {
+		t.Fatal(err)
+	}
 	runGo(t, nil, "run", "-C", "gen", "-tags", "purego", ".", folder)
 	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
