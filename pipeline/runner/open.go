@@ -24,6 +24,9 @@ type Opened struct {
 	headers []matio.Header
 	carried []table.Column
 	graph   graph.Graph
+	// local is set unless the job is being submitted. Only then is growing found, when it is first planned.
+	local   bool
+	growing *growing
 }
 
 // Open reads the inputs' headers.
