@@ -31,7 +31,7 @@ func TestManyCentresStillTakeOnePassARound(t *testing.T) {
 	b := bind(t, shapes{"X": {4_000_000, 768}},
 		"onehot(argmin(cdist(X, s1), axis=1), 2000)", recurrence("randn(2000, 768)", "s0.T @ X / sum(s0, axis=0).T", 20))
 	limits := onCPU(1 << 30)
-	limits.Device.Rates = map[matrix.DType]float64{matrix.Float64: 75e9} // with no bytes to screen in
+	limits.Device.Rates = map[matrix.DType]float64{matrix.Float32: 150e9, matrix.Float64: 75e9} // with no bytes to screen in
 	if p, text := b.plan(t, limits); p.Inputs[0].Passes != 20 {
 		t.Errorf("want 20 passes\n%s", text)
 	}
@@ -94,6 +94,23 @@ func TestAHugeKernelIsMadeAgainInEachRound(t *testing.T) {
 	b := bind(t, shapes{"X": {200_000, 16}}, "exp(-cdist(X, X))", "sum(s0, axis=1)", recurrence("ones(200000, 2)", "s0 @ s2 / s1", 5))
 	if p, text := b.plan(t, onCPU(256<<20)); p.ScratchBytes > 0 {
 		t.Errorf("want no scratch\n%s", text)
+	}
+}
+
+func TestAPlanFitsOnAScreen(t *testing.T) {
+	unrolled := []string{"orth(X @ randn(3000, 20))"}
+	for i := range 60 {
+		unrolled = append(unrolled, fmt.Sprintf("orth(X @ orth(X.T @ s%d))", i))
+	}
+	for _, c := range []struct {
+		steps []string
+		want  string
+	}{{unrolled, " to "}, {[]string{"X[:, :50]", "svd(s0)[0]"}, "s1 = svd(X[:, 0:50])[0] (2000000×50)"}, {[]string{"X - mean(X, axis=0)", "orth(s0[:, :50])"}, "s1 = orth("}} {
+		_, text := bind(t, shapes{"X": {2_000_000, 3000}}, c.steps...).plan(t, onCPU(128<<20))
+		lines := strings.Split(text, "\n")
+		if len(lines) > 50 || slices.ContainsFunc(lines, func(line string) bool { return len([]rune(line)) > 80 }) || !strings.Contains(text, c.want) || strings.Contains(text, "of the R") {
+			t.Errorf("want a screen with %q:\n%s", c.want, text)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/verify"
 	"github.com/gemmbatch/gemmbatch/jobs"
+	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 	"github.com/gemmbatch/gemmbatch/pipeline/ulimit"
@@ -23,6 +24,8 @@ type Planned struct {
 	Budget state.Budget
 
 	opened *Opened
+	// rewrite is set if the plan saves partial results.
+	rewrite *growth.Rewrite
 	// resumes is set if it is the plan of a checkpoint.
 	resumes bool
 }
@@ -45,6 +48,11 @@ func (o *Opened) Choose(shares int) (_ *Planned, err error) {
 		if p, err = o.planner(shares).fromOptions(); err != nil {
 			return nil, t.refuse(err)
 		}
+	}
+	// The tasks of a cluster keep to one plan, so it would be too late to fall back once they run.
+	if shares > 0 && p.Info.KernelRate > 0 && t.fallsBack(t.tryKernel()) {
+		t.fallback = withoutKernels
+		return o.Choose(shares)
 	}
 	p.resumes, t.planned = resumes, p
 	t.log.Info("planned", "device", p.DeviceName(), "threads", p.Budget.Threads, "memory_limit", p.Budget.Memory,
@@ -132,6 +140,12 @@ func (p planner) onBestDevice(budget state.Budget) (*Planned, error) {
 }
 
 func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error) {
+	if info.GPU && p.task.fallback == withoutGPUs {
+		return nil, errWithoutGPUs
+	}
+	if budget.ProductsOnly = !info.Shared && (budget.ProductsOnly || p.task.fallback == withoutKernels); budget.ProductsOnly {
+		info = productsOnly(info)
+	}
 	budget.Backend, budget.Index, budget.DeviceFree = info.Backend, info.Index, info.Memory
 	limits := plan.Limits{
 		Memory: budget.Memory, Threads: budget.Threads, Device: info, DeviceMemory: budget.DeviceMemory,
@@ -154,7 +168,11 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	}
 	defer p.task.limitHeap((&openingRoom{limit: budget.Memory}).left())()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
-	return &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}, err
+	planned := &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}
+	if err == nil && p.opened.local {
+		planned.withPartials(orders, limits)
+	}
+	return planned, err
 }
 
 // Follow remakes the plan that another machine made for its device. It fails if
@@ -176,7 +194,7 @@ func (o *Opened) Follow(shares int, theirs compute.Info, budget state.Budget) (*
 		}
 	}
 	if theirs.KernelRate > 0 && ours.KernelRate == 0 {
-		return nil, fmt.Errorf("the plan, made for %s, needs float64, which %s here lacks: keep the job on one kind of node", theirs.Model, ours.Model)
+		return nil, fmt.Errorf("the plan, made for %s, needs kernels, which %s here cannot run: keep the job on one kind of node", theirs.Model, ours.Model)
 	}
 	if need, room := int64(p.Plan.DeviceBytes), min(ours.Memory, ours.MaxAlloc); need > room {
 		return nil, fmt.Errorf("the plan, made for %s, needs %s on %s, and %s here offers %s",
