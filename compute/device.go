@@ -1,5 +1,5 @@
 // Package compute is the contract between the pipeline and the devices that
-// multiply tiles, and the layout redirection that lets one device form serve
+// work on tiles, and the layout redirection that lets one device form serve
 // every mix of transposes and storage orders.
 package compute
 
@@ -50,6 +50,9 @@ type Info struct {
 	PackExtra float64
 	// LinkRate is roughly the bytes per second of a copy; 0 when Shared.
 	LinkRate float64
+	// KernelRate is roughly the bytes per second that kernels read and write. It is 0 if the
+	// device only multiplies: it is Shared, or lacks the float64 or the exact division that kernels need.
+	KernelRate float64
 }
 
 // Device is an open device. It, its streams and its events may be used from any
@@ -60,7 +63,7 @@ type Device interface {
 	// Alloc reserves device memory, aligned to 256 bytes and not cleared.
 	Alloc(bytes int) (Buffer, error)
 	// AllocHost reserves page-aligned host memory, the only kind that Upload and
-	// Download accept.
+	// Download accept. Until Close, those of the back end's other devices accept it too.
 	AllocHost(bytes int) ([]byte, error)
 	// NewStream makes a queue of work. On a Shared device its products use that
 	// many threads.
@@ -68,6 +71,13 @@ type Device interface {
 	NewEvent() (Event, error)
 	// Close waits for all streams, then frees everything the device handed out.
 	Close() error
+}
+
+// Reusable is a Device that is slow to start, and can serve one run after another.
+type Reusable interface {
+	Device
+	// Clear is Close, except that the device stays open, with the kernels that it has built.
+	Clear() error
 }
 
 // Buffer is an allocation of the device that made it.
@@ -82,6 +92,8 @@ type Stream interface {
 	Upload(dst Tile, src matrix.View) error
 	Download(dst matrix.View, src Tile) error
 	Gemm(g Gemm) error
+	// Launch needs an Info.KernelRate.
+	Launch(l Launch) error
 	// Record points e at the work queued on this stream so far.
 	Record(e Event) error
 	// Wait holds back later work on this stream until the work that e points at

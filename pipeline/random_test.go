@@ -11,7 +11,6 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
-	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
 )
@@ -64,7 +63,9 @@ func mustPredict(t *testing.T, a *attempt) {
 			counted.BytesWritten += tableEstimate - counted.Contents[i].Bytes
 		}
 	}
-	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !near || counted.Fraction < 0.999 {
+	counted.BytesDownloaded -= downloadedMatches(a.plan, counted)
+	copies := counted.BytesUploaded == a.plan.BytesUploaded && counted.BytesDownloaded == a.plan.BytesDownloaded
+	if counted.Flops != a.plan.Flops || counted.BytesWritten != a.plan.BytesWritten || !copies || !near || counted.Fraction < 0.999 {
 		t.Fatalf("counted %+v, predicted %+v\n%s", counted, a.plan.Cost, a.describe())
 	}
 }
@@ -75,19 +76,6 @@ func TestRandomJobsAgreeWithNaiveEvaluation(t *testing.T) {
 		g.mustAgree(t, a, a.run(t.Context()))
 		mustPredict(t, a)
 	})
-}
-
-func TestRandomJobsOnSimulatedGPU(t *testing.T) {
-	sim := cudatest.New(t, cudatest.Config{Seed: 1})
-	eachRandomJob(t, 40, func(t *testing.T, g *generator, limits plan.Limits) {
-		limits.DeviceMemory, limits.Arena = pick[int64](g, 16<<10, 64<<10, 1<<20), 8*limits.Arena
-		a := g.mustPrepare(t, sim.Backend(), limits)
-		g.mustAgree(t, a, a.run(t.Context()))
-		mustPredict(t, a)
-	})
-	if err := sim.Report().Err(); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestResumedJobsGiveTheSameBits(t *testing.T) {
@@ -102,7 +90,12 @@ func TestResumedJobsGiveTheSameBits(t *testing.T) {
 
 func mustResumeExactly(t *testing.T, g *generator, limits plan.Limits) (crashes int) {
 	t.Helper()
-	whole, broken := g.job.onCPU(t, limits), g.job.onCPU(t, limits)
+	return mustResumeOn(t, g, cpu.Backend{}, limits)
+}
+
+func mustResumeOn(t *testing.T, g *generator, backend compute.Backend, limits plan.Limits) (crashes int) {
+	t.Helper()
+	whole, broken := g.mustPrepare(t, backend, limits), g.mustPrepare(t, backend, limits)
 	g.mustAgree(t, whole, whole.run(t.Context()))
 	units := 0
 	for _, p := range whole.plan.Passes {

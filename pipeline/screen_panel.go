@@ -31,7 +31,7 @@ func (s *sweeping) screens(w *worker) map[*program.Search]panelSearch {
 }
 
 func panelSearcher[F matrix.Float](r *run, resident *program.Resident) func(*worker) panelSearch {
-	whole, plan := r.tile(resident.Room, 0), resident.Search
+	whole, plan := r.sites[0].tile(resident.Room, 0), resident.Search
 	centres := screen.NewCentres[F](r.arena[resident.Packed.Start:], whole.View(), matrix.View{}, plan.Distance)
 	left := screen.NewFactor[F](whole, resident.Packed.Start+screen.CentresBytes(whole.Cols, whole.DType))
 	left.Round(&centres, screen.Left)

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/opencl/cl"
 )
 
@@ -20,15 +19,18 @@ type device struct {
 	info    compute.Info
 	context cl.Context
 	mapper  cl.Queue // only for mapping pinned memory, which on a stream's queue would wait for its work
-	kernels map[matrix.DType]func() (*kernel, error)
+	// These build a kernel when it is first needed: a variant of products, or one by name.
+	kernels map[variant]func() (*kernel, error)
+	named   map[string]func() (*namedKernel, error)
 
 	mutex    sync.Mutex
 	queues   []cl.Queue
-	releases []func() error // Close runs them, last first
+	releases []func() error // Clear and Close run them, last first
+	lasting  []func() error // and only Close these
 }
 
 func open(h hardware, index int) (compute.Device, error) {
-	d := &device{hardware: h, info: h.info(index), kernels: map[matrix.DType]func() (*kernel, error){}}
+	d := &device{hardware: h, info: h.info(index), kernels: map[variant]func() (*kernel, error){}}
 	var err error
 	if d.context, err = h.id.NewContext(); err != nil {
 		return nil, d.wrap("starting", err)
@@ -37,9 +39,13 @@ func open(h hardware, index int) (compute.Device, error) {
 	if d.mapper, err = d.newQueue(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.queues, d.lasting, d.releases = nil, d.releases, nil // the mapper never has work left
 	for dtype := range d.info.Rates {
-		d.kernels[dtype] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(dtype) })
+		for _, v := range []variant{{dtype, false}, {dtype, true}} {
+			d.kernels[v] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(v) })
+		}
 	}
+	d.offerKernels()
 	return d, nil
 }
 
@@ -55,6 +61,13 @@ func (d *device) own(release func() error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.releases = append(d.releases, release)
+}
+
+// keep is own for what outlasts Clear.
+func (d *device) keep(release func() error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.lasting = append(d.lasting, release)
 }
 
 func (d *device) Info() compute.Info { return d.info }
@@ -146,6 +159,14 @@ func (d *device) NewEvent() (compute.Event, error) {
 }
 
 func (d *device) Close() error {
+	d.mutex.Lock()
+	d.releases, d.lasting = append(d.lasting, d.releases...), nil
+	d.mutex.Unlock()
+	return d.Clear()
+}
+
+// Clear implements compute.Reusable.
+func (d *device) Clear() error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	var err error

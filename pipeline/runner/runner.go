@@ -100,13 +100,17 @@ func (s *Survey) plan(ctx context.Context) (*Planned, error) {
 
 func (r *Runner) report(job *jobs.Job, do func(*Task) error) (Report, error) {
 	start := time.Now()
-	t, err := r.NewTask(job)
-	if err != nil {
-		report := Failure(job.File, err)
-		report.Vars = job.Vars
-		return report, err
+	for next := fallback(0); ; next++ {
+		t, err := r.NewTask(job)
+		if err != nil {
+			report := Failure(job.File, err)
+			report.Vars = job.Vars
+			return report, err
+		}
+		t.fallback = next
+		err = do(t)
+		if t.Close(); !t.fallsBack(err) {
+			return t.Report(time.Since(start), err), err
+		}
 	}
-	err = do(t)
-	t.Close()
-	return t.Report(time.Since(start), err), err
 }

@@ -11,13 +11,6 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/state"
 )
 
-// Reusable is a Device that is slow to start, and can serve one run after another.
-type Reusable interface {
-	compute.Device
-	// Clear waits for all streams and frees what the device has handed out, but leaves it open.
-	Clear() error
-}
-
 // series is what lasts from one of many runs to the next.
 type series struct {
 	held            int64
@@ -27,7 +20,7 @@ type series struct {
 	returnedAt int64
 
 	mu   sync.Mutex
-	kept []Reusable
+	kept []compute.Reusable
 }
 
 // Series readies the runner for many runs, between which the caller keeps that many bytes on
@@ -113,7 +106,7 @@ func (r *Runner) takeKept(kind string, index int) compute.Device {
 
 // putAway keeps a device for the next run, or closes it. One that has failed is opened anew.
 func (r *Runner) putAway(device compute.Device) {
-	reusable, ok := device.(Reusable)
+	reusable, ok := device.(compute.Reusable)
 	if r.series == nil || !ok || reusable.Clear() != nil {
 		device.Close()
 		return

@@ -11,45 +11,27 @@ import (
 
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
+	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
 	"github.com/gemmbatch/gemmbatch/jobs"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
-// lastingBackend has devices that are a runner.Reusable.
-type lastingBackend struct {
-	fakeBackend
-	cleared, closed int
-}
-
-type lastingDevice struct {
-	compute.Device
-	backend *lastingBackend
-}
-
-func (b *lastingBackend) Open(index int) (compute.Device, error) {
-	device, err := b.fakeBackend.Open(index)
-	return lastingDevice{device, b}, err
-}
-
-func (d lastingDevice) Clear() error {
-	d.backend.cleared++
-	return d.Device.Close() // the processor works on
-}
-
-func (d lastingDevice) Close() error {
-	d.backend.closed++
-	return d.Device.Close()
-}
-
-func TestASeriesOpensItsDeviceOnce(t *testing.T) {
-	r, gpu := newRig(t, 64, 8), &lastingBackend{fakeBackend: fakeBackend{name: "cuda", gpu: true}}
-	r.Backends, r.Flags["device"], r.Force = []compute.Backend{cpu.Backend{}, gpu}, "cuda", true
+func TestASeriesStartsItsGPUOnce(t *testing.T) {
+	sim, r := cudatest.New(t, cudatest.Config{Seed: 1}), newRig(t, 64, 8)
+	r.Backends, r.Flags["device"], r.Force = []compute.Backend{cpu.Backend{}, sim.Backend()}, "cuda", true
 	end := r.Series(0)
+	r.want(runner.Done)
+	first, outputs := sim.Report(), r.outputs()
 	for range 3 {
 		r.want(runner.Done)
+		r.wantOutputs(outputs)
 	}
-	if end(); gpu.opened != 1 || gpu.cleared != 3 || gpu.closed != 1 {
-		t.Errorf("the device was opened %d times, cleared %d and closed %d", gpu.opened, gpu.cleared, gpu.closed)
+	end()
+	last := sim.Report()
+	r.must(last.Err())
+	if last.Calls["cuDevicePrimaryCtxRetain"] != 1 || last.Calls["cuModuleLoadData"] != first.Calls["cuModuleLoadData"] ||
+		last.PeakDeviceBytes != first.PeakDeviceBytes || last.PeakPinnedBytes != first.PeakPinnedBytes || first.PeakDeviceBytes == 0 {
+		t.Errorf("one run made the calls %v and took %d bytes; four made %v and took %d", first.Calls, first.PeakDeviceBytes, last.Calls, last.PeakDeviceBytes)
 	}
 }
 

@@ -21,9 +21,13 @@ type Budget struct {
 	Threads int    `json:"threads"`
 	Backend string `json:"backend"`
 	Index   int    `json:"index"`
+	// Peers has a bit for the index of each further device.
+	Peers uint64 `json:"peers,omitempty"`
 	// DeviceFree is the device's free memory, and DeviceMemory the user's cap on it.
 	DeviceFree   int64 `json:"device_free"`
 	DeviceMemory int64 `json:"device_memory"`
+	// ProductsOnly says that the device's driver could not build a kernel.
+	ProductsOnly bool `json:"products_only,omitempty"`
 }
 
 // Work describes one way of running a job.

@@ -37,6 +37,8 @@ type Grid struct {
 	// Banded is set if totals are built up over each band, which one process must then do whole.
 	// In a Triangle they are built up over all bands. Downward is set if each band needs its tiles in order.
 	Banded, Downward bool
+	// Devices take the parts in turn: the bands if it is Banded, and otherwise the tiles.
+	Devices int
 }
 
 // Flops is the arithmetic of the whole product.
@@ -64,10 +66,32 @@ func (g *Grid) tiles() int {
 	return down * across
 }
 
+// parts is how many of them can be done apart from each other.
+func (g *Grid) parts() int {
+	if g.Banded {
+		return round.DivUp(g.N, g.Cols)
+	}
+	return g.tiles()
+}
+
+// Locate finds the part that a unit is in, and whether its tile is the first of a band.
+func (g *Grid) Locate(unit int) (part int, opensBand bool) {
+	tiles, opensBand := unit/g.subtotals(), true
+	for _, closesBand := range g.walk {
+		if tiles--; tiles < 0 {
+			break
+		}
+		if opensBand = closesBand; closesBand || !g.Banded {
+			part++
+		}
+	}
+	return part, opensBand
+}
+
 // share is the part of the product's elements that the pass has.
 func (g *Grid) share() float64 {
-	if down, across, _ := g.counts(); g.Half != compute.Full {
-		return float64(g.tiles()) / float64(down) / float64(across)
+	if g.Half != compute.Full {
+		return g.computed()
 	}
 	return 1
 }
@@ -114,10 +138,22 @@ func (g *Grid) diagonal(tile matrix.Rect) bool { return g.Triangle && tile.Row =
 // band goes upwards, so that the slots still hold its first pieces.
 func (g *Grid) walk(yield func(tile matrix.Rect, closesBand bool) bool) {
 	down, across, _ := g.counts()
+	tile := func(i, j int) matrix.Rect {
+		return matrix.Rect{Row: i * g.Rows, Col: j * g.Cols, Rows: min(g.Rows, g.M-i*g.Rows), Cols: min(g.Cols, g.N-j*g.Cols)}
+	}
+	// Rows that are in order have their neighbours on the diagonal. Once those are found, few others rank.
+	done := 0
+	if g.Triangle && g.Banded {
+		for j := range across {
+			if done = 1; !yield(tile(j, j), false) {
+				return
+			}
+		}
+	}
 	for j := range across {
 		first, end := 0, down
 		if g.Triangle || g.Half == compute.Lower {
-			first = j
+			first = j + done
 		} else if g.Half == compute.Upper {
 			end = j + 1
 		}
@@ -126,8 +162,7 @@ func (g *Grid) walk(yield func(tile matrix.Rect, closesBand bool) bool) {
 			if j%2 == 1 && !g.Downward {
 				i = end - 1 - (n - first)
 			}
-			row, col := i*g.Rows, j*g.Cols
-			if !yield(matrix.Rect{Row: row, Col: col, Rows: min(g.Rows, g.M-row), Cols: min(g.Cols, g.N-col)}, n == end-1) {
+			if !yield(tile(i, j), n == end-1) {
 				return
 			}
 		}
@@ -159,10 +194,12 @@ func (g *Grid) countLoads() (times [2]float64) {
 	if g.steps() > 1<<16 {
 		return g.loads()
 	}
-	for s := range g.Schedule(0, g.Units()) {
-		for _, use := range s.Uses {
-			if use.Load {
-				times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+	for device := range g.Devices {
+		for s := range g.Schedule(0, g.Units(), device) {
+			for _, use := range s.Uses {
+				if use.Load {
+					times[use.Side] += float64(use.Piece.Rows) * float64(use.Piece.Cols)
+				}
 			}
 		}
 	}
