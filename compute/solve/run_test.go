@@ -136,7 +136,7 @@ func TestRunStopsAtTheNextProduct(t *testing.T) {
 func TestRoomIsSmallAndTheHeapIsSpared(t *testing.T) {
 	const n = 4096
 	for p, squares := range map[solve.Problem]float64{
-		{Kind: solve.Cholesky}: 1.01, {Kind: solve.Solve, Sides: 1}: 1.01, {Kind: solve.Inv}: 2.02, {Kind: solve.Lstsq, Sides: 1}: 2.4,
+		{Kind: solve.Cholesky}: 1.01, {Kind: solve.Solve, Sides: 1}: 2.05, {Kind: solve.Inv}: 3.2, {Kind: solve.Lstsq, Sides: 1}: 2.4,
 		{Kind: solve.Eigh}: 2.3, {Kind: solve.Eigh, K: 128}: 1.2, {Kind: solve.SVD}: 3.3, {Kind: solve.SVD, K: 128}: 1.25,
 	} {
 		p.Rows, p.Cols = n, n

@@ -8,7 +8,7 @@ import (
 
 func solving(p Problem, arena *block.Arena) method {
 	a, x := arena.Matrix(p.Rows, p.Rows, matrix.ColMajor), arena.Matrix(p.Rows, p.Sides, matrix.RowMajor)
-	lu := factor.NewLU(arena, a)
+	lu := factor.NewLU(arena, a, x.Cols)
 	return method{[]block.Matrix{a, x}, []block.Matrix{x}, func(t *block.Team) error {
 		if !lu.Factor(t) {
 			return ErrSingular
@@ -20,7 +20,7 @@ func solving(p Problem, arena *block.Arena) method {
 
 func inverting(p Problem, arena *block.Arena) method {
 	a, x := arena.Matrix(p.Rows, p.Rows, matrix.ColMajor), arena.Matrix(p.Rows, p.Rows, matrix.RowMajor)
-	lu := factor.NewLU(arena, a)
+	lu := factor.NewLU(arena, a, x.Cols)
 	return method{[]block.Matrix{a}, []block.Matrix{x}, func(t *block.Team) error {
 		if !lu.Factor(t) {
 			return ErrSingular

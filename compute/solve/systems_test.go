@@ -55,6 +55,31 @@ func TestScalesDoNotMakeAMatrixSingular(t *testing.T) {
 	}
 }
 
+// In these a row's largest element says little about its scale, so that plain pivoting goes astray.
+func TestScalesCostASparseMatrixNoDigits(t *testing.T) {
+	const n = 150
+	r, rng := newRig(t, 2), seeded(7)
+	shuffled := rng.Perm(n)
+	for name, at := range map[string]func(i, j int) float64{
+		"tridiagonal": func(i, j int) float64 { return when(i == j, 3) + when((i-j)*(i-j) <= 1, 1) },
+		"decaying":    func(i, j int) float64 { return math.Exp(-float64((i - j) * (i - j))) },
+		"scattered":   func(i, j int) float64 { return when(shuffled[i] == j, 4) + when(rng.IntN(n) < 3, rng.NormFloat64()) },
+		"triangular":  func(i, j int) float64 { return when(i == j, 9) + when(i > j, rng.NormFloat64()) },
+	} {
+		for _, bits := range []int{8, 27, 66, 330} {
+			powers := func() *mat.Dense {
+				return build(n, 1, func(int, int) float64 { return math.Ldexp(1, rng.IntN(2*bits)-bits) })
+			}
+			plain, rows, cols, want := build(n, n, at), powers(), powers(), normal(rng, n, 23)
+			a := scaled(plain, func(i, j int) float64 { return rows.At(i, 0) * cols.At(j, 0) })
+			x := r.run(solve.Problem{Kind: solve.Solve}, a, scaled(r.times(plain, want), func(i, _ int) float64 { return rows.At(i, 0) }))[0]
+			r.near(name, scaled(x, func(i, _ int) float64 { return cols.At(i, 0) }), want, 1e-12)
+			inverse := scaled(r.run(solve.Problem{Kind: solve.Inv}, a)[0], func(i, j int) float64 { return cols.At(i, 0) * rows.At(j, 0) })
+			r.near(name+" times its inverse", r.times(plain, inverse), identity(n), 1e-12)
+		}
+	}
+}
+
 func TestIllConditionedIsNotSingular(t *testing.T) {
 	r := newRig(t, 1)
 	for _, a := range []*mat.Dense{hilbert(10), withValues(seeded(1), 300, 300, false, func(i int) float64 { return math.Pow(1e-12, float64(i)/299) })} {
@@ -74,6 +99,10 @@ func TestSingularIsAnError(t *testing.T) {
 			x.SetCol(0, mat.Col(nil, 0, r.times(x.Slice(0, 10*n, 1, n), normal(rng, n-1, 1))))
 			cases = append(cases, r.times(left, normal(rng, n-1, n)), r.times(x.T(), x))
 		}
+	}
+	cases = append(cases, mat.NewDense(3, 3, []float64{1, 1, 1, 1, 0, 0, 1, 0, 0}), mat.NewDense(2, 2, []float64{1, 1, 0, 0}), mat.NewDense(2, 2, []float64{1, 0, 1, 0}))
+	for _, a := range cases {
+		cases = append(cases, scaled(a, func(i, j int) float64 { return math.Ldexp(1, 20*(i%3)-30*(j%4)) }))
 	}
 	for i, a := range cases {
 		n, _ := a.Dims()

@@ -47,7 +47,7 @@ func (t *Team) Multiply(c Matrix, into Into, a, b Matrix) {
 	shares := t.Shares(2 * c.Rows * c.Cols * a.Cols)
 	if shares == 1 {
 		t.workers[0].Multiply(c, into, a, b)
-		t.check()
+		t.Check()
 		return
 	}
 	// Tiles that are nearly square need the least packing.

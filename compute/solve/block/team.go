@@ -68,11 +68,12 @@ func (t *Team) Run(ctx context.Context, streams []compute.Stream, work func() er
 			panic(r)
 		}
 	}()
-	t.check()
+	t.Check()
 	return work()
 }
 
-func (t *Team) check() {
+// Check does not return if the work is to stop. It is for long work that makes no other call to the team.
+func (t *Team) Check() {
 	if t.ctx.Err() != nil {
 		panic(stopped{})
 	}
@@ -95,7 +96,7 @@ func (t *Team) Each(count int, task func(w *Worker, i int)) {
 		}
 		t.pool.Run(t, threads)
 	}
-	t.check()
+	t.Check()
 }
 
 // Work is a thread's part in Each.

@@ -2,6 +2,7 @@ package factor
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/solve/block"
@@ -15,33 +16,66 @@ type LU struct {
 	rowScales, colScales []float64
 	pivots               block.Exchanges
 	probe                probe
+	// spread is how many bits the largest elements of the rows and columns span. The other two are
+	// used only if it is more than evenSpread.
+	spread  float64
+	matcher matcher
+	refiner refiner
 }
 
-// NewLU takes the memory to factor a, which is column-major.
-func NewLU(arena *block.Arena, a block.Matrix) *LU {
+const (
+	evenSpread = 5
+	// The scales can cost as many bits as they span, and each refinement wins back at least bitsGained.
+	// More of them would only shrink the noise in elements that should be 0.
+	bitsGained = 24
+	// An uneven matrix is scaled with more care if rounding errors grow by suspectGrowth.
+	suspectGrowth = 0x1p26
+)
+
+// NewLU takes the memory to factor a, which is column-major, and to solve for that many columns.
+func NewLU(arena *block.Arena, a block.Matrix, sides int) *LU {
 	n := a.Rows
 	return &LU{
 		a: a, rowScales: arena.Floats(n), colScales: arena.Floats(n), pivots: arena.Indices(n),
-		probe: probe{arena.Floats(n), arena.Floats(n), arena.Matrix(n, probes, matrix.RowMajor)},
+		probe:   probe{arena.Floats(n), arena.Floats(n), arena.Matrix(n, probes, matrix.RowMajor)},
+		matcher: newMatcher(arena, n), refiner: newRefiner(arena, n, sides),
 	}
 }
 
 // Factor reports whether the matrix can be told from a singular one.
 func (f *LU) Factor(t *block.Team) bool {
-	f.equilibrate()
-	return f.eliminate(t, 0, f.a.Cols) && f.probe.trusts(t, f.a)
+	if f.measure(); f.uneven() {
+		f.refiner.original.Set(f.a)
+	}
+	if f.equilibrate(); f.uneven() {
+		if f.eliminate(t, 0, f.a.Cols) && f.probe.trusts(t, f.a, suspectGrowth, 1) {
+			return true
+		}
+		if !f.matcher.scale(t, f.a, f.refiner.original, f.rowScales, f.colScales) {
+			return false
+		}
+	}
+	return f.eliminate(t, 0, f.a.Cols) && f.probe.trusts(t, f.a, worstGrowth, rescalings)
 }
+
+// measure leaves the largest element of each row and column in place of its scale.
+func (f *LU) measure() {
+	rows, cols := f.rowScales, f.colScales
+	clear(rows)
+	for j := range cols {
+		cols[j] = vector.Peak(f.a.Line(j))
+		vector.Raise(rows, f.a.Line(j), 1)
+	}
+	f.spread = math.Log2(vector.Peak(cols)) - math.Log2(min(slices.Min(rows), slices.Min(cols)))
+}
+
+func (f *LU) uneven() bool { return f.spread > evenSpread }
 
 // equilibrate scales by powers of two until the largest element of each row and column is near 1.
 // If the columns are badly scaled, the rows' largest elements are inflated by a few of them, and
 // scaling by those could lose the rest. So the side whose largest elements are less goes first.
 func (f *LU) equilibrate() {
 	a, rows, cols := f.a, f.rowScales, f.colScales
-	clear(rows)
-	for j := range cols {
-		cols[j] = vector.Peak(a.Line(j))
-		vector.Raise(rows, a.Line(j), 1)
-	}
 	excess := 0
 	for i := range rows {
 		_, rowExponent := math.Frexp(rows[i])
@@ -118,6 +152,14 @@ func (f *LU) eliminateEach(first, end int) bool {
 
 // Solve replaces a row-major b with A⁻¹·b.
 func (f *LU) Solve(t *block.Team, b block.Matrix) {
+	if f.uneven() {
+		f.refiner.solve(t, b, 1+int(f.spread/bitsGained), f.substitute)
+	} else {
+		f.substitute(t, b)
+	}
+}
+
+func (f *LU) substitute(t *block.Team, b block.Matrix) {
 	n := b.Rows
 	t.Ranges(b.Cols, block.RangeCols, 2*n*n, func(w *block.Worker, first, end int) {
 		x := b.ColRange(first, end)
@@ -135,6 +177,14 @@ func (f *LU) Solve(t *block.Team, b block.Matrix) {
 
 // Invert sets a row-major x to A⁻¹.
 func (f *LU) Invert(t *block.Team, x block.Matrix) {
+	if f.uneven() {
+		x.Clear()
+		for i := range x.Rows {
+			*x.At(i, i) = 1
+		}
+		f.Solve(t, x)
+		return
+	}
 	t.Invert(x, f.a, block.UnitLower)
 	t.Substitute(f.a, block.Upper, x)
 	t.Ranges(x.Rows, block.RangeCols, 100*x.Cols, func(_ *block.Worker, first, end int) {

@@ -28,12 +28,13 @@ type probe struct {
 	x              block.Matrix
 }
 
-func (p *probe) trusts(t *block.Team, lu block.Matrix) bool {
+// trusts reports whether they grow by less than limit, under one of that many scales.
+func (p *probe) trusts(t *block.Team, lu block.Matrix, limit float64, scales int) bool {
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range p.squares {
 		p.squares[i] = 1
 	}
-	for range rescalings {
+	for range scales {
 		clear(p.noise)
 		for j, square := range p.squares {
 			vector.AddSquares(p.noise[:j+1], lu.Line(j), square)
@@ -55,7 +56,7 @@ func (p *probe) trusts(t *block.Team, lu block.Matrix) bool {
 			p.squares[i] = square + vector.Dot(row, row)
 			growth = max(growth, p.squares[i]/square)
 		}
-		if growth < worstGrowth*worstGrowth {
+		if growth < limit*limit {
 			return true
 		}
 		vector.Scale(p.squares, vector.Inverse(slices.Max(p.squares)))
