@@ -1,6 +1,8 @@
 package pipeline_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
 	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan"
@@ -91,6 +94,27 @@ func TestOneRowMayHaveMoreMatchesThanMemoryHolds(t *testing.T) {
 	a := g.job.onCPU(t, plan.Limits{Threads: 2, Arena: 128 << 10})
 	if g.mustAgree(t, a, a.run(t.Context())); len(a.plan.Passes) != 1 || a.plan.Passes[0].Kind != "tiles" {
 		t.Errorf("want one pass of tiles:\n%s", a.describe())
+	}
+}
+
+// The scores are fractions, so a column has a match only if both passes give the same bits.
+func TestMatchesAgainstTheColumnsOwnScoresSpillNothing(t *testing.T) {
+	const m, n, k = 1500, 1700, 39
+	g := newGenerator(1)
+	scores := times(normals(m, k, 1), normals(k, n, 2))
+	g.matches(scores, mapped("equal", scores, reduced("max", 0, scores)))
+	a := g.job.onCPU(t, plan.Limits{Threads: 2, Arena: 640 << 10})
+	if err := a.run(t.Context()); err != nil || a.plan.ScratchBytes > m*n {
+		t.Fatalf("%v\n%s", err, a.describe())
+	}
+	rows := 0
+	for chunks := json.NewDecoder(bytes.NewReader(a.written(0))); chunks.More(); {
+		var chunk jsonChunk
+		expect.NoError(t, chunks.Decode(&chunk))
+		rows += chunk.Rows
+	}
+	if rows != n {
+		t.Errorf("%d matches, want one for each of %d columns\n%s", rows, n, a.describe())
 	}
 }
 

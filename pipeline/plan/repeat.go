@@ -47,7 +47,7 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 		}
 	}
 	repeating := *d
-	repeating.Repeats = true
+	repeating.Repeats, repeating.Turns = true, (t.Uniform || t.Distance) && !t.Gram() && p.budget.Limits.Device.Shared
 	return []*draft.Draft{d, &repeating}
 }
 

@@ -135,7 +135,10 @@ func (a *Agenda) Next() *term.Term {
 func (a *Agenda) Finish(d *Draft, free func(*term.Term)) {
 	members := d.Members
 	if seed := d.Seed(); d.Repeats {
-		a.items[seed.Ref.Term.ID].ways, members = []Member{seed}, members[1:]
+		it := &a.items[seed.Ref.Term.ID]
+		if it.ways, members = []Member{seed}, members[1:]; d.Turns {
+			it.ways = append(it.ways, Member{Role: Tiling, Ref: seed.Ref.T(), Length: seed.Ref.Cols()})
+		}
 	}
 	for _, m := range members {
 		it := &a.items[m.Ref.Term.ID]

@@ -40,7 +40,9 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	whole := newTiler(pass, setting, blank)
 	var best finding
 	if repeated {
-		g.Rows, g.Cols, g.Depth = first.Rows, first.Cols, first.Depth
+		if g.Rows, g.Cols, g.Depth = first.Rows, first.Cols, first.Depth; first.Product != product {
+			g.Rows, g.Cols = g.Cols, g.Rows
+		}
 		best = finding{judge: whole, seconds: math.Inf(1)}
 		best.try(g)
 	} else {
