@@ -38,6 +38,7 @@ var mistakes = []struct{ old, mistake, message, fix string }{
 	{"X @ W.T", "‸lstsq(X, X.T)", "X is 100×64 and X.T is 64×100", "X without .T"},
 	{"X @ W.T", "‸lstsq(X, 2)", "2 is a scalar", ""},
 	{"X @ W.T", "‸lstsq(X[0], X[0])", "needs a matrix", "X[0][:, None]"},
+	{"X @ W.T", "lstsq(X, X)‸[0]", "the coefficients alone", "leave out [0]"},
 	{"X @ W.T", "‸svd(X)", "svd has 3 results", "U, s, Vt: svd(X)"},
 	{"X @ W.T", "2 * ‸svd(X)", "where one value is needed", "svd(X)[0]"},
 	{"X @ W.T", "svd(X)[‸3]", "at most 2", ""},

@@ -210,6 +210,8 @@ class Job:
         if len(shape) < 2 and count and self.chance(0.5):
             at, axis = self.random.randrange(-count, count), self.random.randint(0, len(shape))
             v = self.value(shape[:axis] + (count,) + shape[axis:], depth)
+            if at == 0 and "lstsq" in v.text:  # lstsq(X, Y)[0] is refused
+                at = -count
             return v.view(f"{v.text}[{':, ' * axis}{at}]", lambda x: np.take(x, at, axis))
         steps = [self.random.choice([1, -1, -1, 2, -3]) for _ in shape]
         whole = tuple(n * abs(step) for n, step in zip(shape, steps))

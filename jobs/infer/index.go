@@ -30,6 +30,9 @@ func (s *Scope) subscript(e *expr.Node) (Value, *expr.Error) {
 	if _, several := decomposition(e.Args[0]); several {
 		return s.oneResult(e)
 	}
+	if err := checkFirstOfFit(e); err != nil {
+		return Value{}, err
+	}
 	a, err := s.evaluate(e.Args[0])
 	if err != nil {
 		return a, err

@@ -22,6 +22,9 @@ func (s *Scope) checkedMap(e *expr.Node, m *op.Map, args ...Value) (Value, *expr
 	if err := checkBroadcast(e, operands...); err != nil {
 		return Value{}, err
 	}
+	if m.Level == op.Comparison || m == op.Subtract {
+		args = []Value{s.exactDiagonal(args[0], args[1]), s.exactDiagonal(args[1], args[0])}
+	}
 	return s.mapped(m, args...), nil
 }
 

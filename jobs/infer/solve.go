@@ -95,6 +95,15 @@ func (s *Scope) oneResult(e *expr.Node) (Value, *expr.Error) {
 	return results[(i+len(results))%len(results)], err
 }
 
+// checkFirstOfFit refuses lstsq(X, Y)[0], which is all the coefficients in NumPy, and would be the first here.
+func checkFirstOfFit(e *expr.Node) *expr.Error {
+	if fit := e.Args[0]; fit.Kind == expr.Call && fit.Name == graph.Solvers[solve.Lstsq].Name && len(e.Args) == 2 && e.Args[1].String() == "0" {
+		return e.Errorf("%s gives the coefficients alone, unlike NumPy's, so [0] would be only the first of them", fit.Name).
+			Suggest("leave out [0], or write [:1] for the first")
+	}
+	return nil
+}
+
 func (s *Scope) solve(c call, kind solve.Kind) ([]Value, *expr.Error) {
 	a, operands := c.values[0], c.values
 	if a.rank < 2 {
