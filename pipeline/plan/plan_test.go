@@ -170,6 +170,19 @@ func TestIntermediatesSpillOnlyIfTheyMust(t *testing.T) {
 	}
 }
 
+func TestScoresThatAreOnlyReducedNeverSpill(t *testing.T) {
+	for _, last := range []string{
+		"argtopk(2*s0 - mean(topk(s0, 10), axis=1) - mean(topk(s0.T, 10), axis=1).T, 5)",
+		"sum(s0 > mean(s0, axis=0), axis=1) * sum(sum(s0 > mean(s0, axis=1), axis=0))",
+		"sum(s0 > diag(s0)[:, None], axis=1)",
+	} {
+		b := bind(t, shapes{"Q": {100_000, 256}, "X": {2_000_000, 256}}, "Q @ X.T", last)
+		if p, text := b.plan(t, onCPU(512<<20)); p.ScratchBytes > 1<<30 {
+			t.Errorf("%s\n%s", last, text)
+		}
+	}
+}
+
 func TestManyInputsInOneFactorFitTheSmallestMemory(t *testing.T) {
 	inputs, names := shapes{}, []string{}
 	for i := range 45 {

@@ -220,9 +220,8 @@ func (p *planner) commit(o option) *Pass {
 	pass := &Pass{Method: o.proposal.Method, Totals: o.proposal.Totals, State: o.proposal.State.Start, Streams: o.proposal.Need.Streams, Makes: o.code.Made, Rounds: 1}
 	pass.Flops, pass.Seconds, pass.Scratch = bounded(o.proposal.Flops), o.proposal.Seconds, o.proposal.Scratch
 	pass.summarise(o.code.Draft)
-	if p.store.Commit(o.code); o.code.Draft.Repeats {
-		p.setting.Earlier[o.code.Draft.Seed().Ref.Term] = pass.Method
-	}
+	p.store.Commit(o.code)
+	p.noteRepeat(o.code.Draft, pass.Method)
 	p.agenda.Finish(o.code.Draft, func(t *term.Term) {
 		if v := p.free(t); v != nil {
 			pass.Frees = append(pass.Frees, v)

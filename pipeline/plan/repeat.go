@@ -3,6 +3,8 @@ package plan
 import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -14,8 +16,8 @@ import (
 const (
 	// Repeating is weighed for a product of leastRepeated elements, and worthWeighing times its factors'.
 	leastRepeated, worthWeighing = 1 << 12, 2
-	// From neverStored times, one that is on its way to another product or to matches is repeated rather
-	// than spilt, whatever that costs: no disk need be so much larger than the job's files.
+	// From neverStored times, one that is on its way to another product, a reduction or matches is
+	// repeated rather than spilt, whatever that costs: no disk need be so much larger than the job's files.
 	neverStored = 16
 	// mostRepeats bounds the counting of the passes that may follow.
 	mostRepeats = 1000
@@ -47,8 +49,20 @@ func (p *planner) variants(d *draft.Draft) []*draft.Draft {
 		}
 	}
 	repeating := *d
-	repeating.Repeats, repeating.Turns = true, (t.Uniform || t.Distance) && !t.Gram() && p.budget.Limits.Device.Shared
+	repeating.Repeats, repeating.Turns = true, swollen && !t.Gram() && p.budget.Limits.Device.Shared
 	return []*draft.Draft{d, &repeating}
+}
+
+// noteRepeat keeps the method of a product that later passes repeat. One that is turned must be
+// summed in one order, in all its passes, to have the same bits. Only the processor promises that.
+func (p *planner) noteRepeat(d *draft.Draft, m method.Method) {
+	product := d.Seed().Ref
+	if earlier, ok := p.setting.Earlier[product.Term].(*tiles.Tiled); ok && earlier.Product != product {
+		product.Term.Uniform = true
+	}
+	if d.Repeats {
+		p.setting.Earlier[product.Term] = m
+	}
 }
 
 func (p *planner) rereadable(t *term.Term) bool {
@@ -90,5 +104,5 @@ func (p *planner) repeating(d *draft.Draft) float64 {
 }
 
 func (p *planner) hoarded(v *program.Value) bool {
-	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (p.feeds(v.Term, term.Product) || p.matched(v.Term))
+	return v.Place == program.InScratch && swelling(v.Term) >= neverStored && (p.feeds(v.Term, term.Product) || p.feeds(v.Term, term.Reduce) || p.matched(v.Term))
 }

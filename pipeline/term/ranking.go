@@ -9,7 +9,7 @@ import (
 
 // prepareRankings gives the rankings of one value the same fold, with the largest k, so that
 // they share its state. It also makes Uniform the products whose elements are ranked by
-// place or matched, so that equal rows tie and a later pass may compute the transpose.
+// place, so that equal rows tie.
 func prepareRankings(terms []*Term) {
 	deepest, located := map[Ref]int{}, make([]bool, len(terms))
 	for _, t := range slices.Backward(terms) {
@@ -17,7 +17,7 @@ func prepareRankings(terms []*Term) {
 			deepest[t.A()] = max(deepest[t.A()], top.K)
 		}
 		switch {
-		case t.Kind == Reduce && t.Reduction.Type == op.Locating, t.Matched > 0, t.Kind.Pointwise() && located[t.ID]:
+		case t.Kind == Reduce && t.Reduction.Type == op.Locating, t.Kind.Pointwise() && located[t.ID]:
 			for _, used := range t.Uses {
 				located[used.ID] = true
 			}

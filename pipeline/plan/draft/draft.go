@@ -27,7 +27,7 @@ type Draft struct {
 	// Block is the height of panels, if a member dictates it.
 	Block int
 	// Repeats is set if the seed is not kept for the users that remain, but computed again for them.
-	// If it Turns, they may have its transpose computed instead, since that has the same bits.
+	// If it Turns, they may have its transpose computed instead.
 	Repeats, Turns bool
 
 	agenda *Agenda
