@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 )
@@ -30,7 +33,7 @@ func provoke(t *testing.T, r rig) {
 	integers := r.product(matrix.Int8, 1, 1, 1, matrix.ColMajor, matrix.ColMajor)
 	expect.Error(t, r.stream.Gemm(integers), "cannot compute in int8")
 
-	k, err := r.device.kernels[matrix.Float32]()
+	k, err := r.device.kernels[variant{dtype: matrix.Float32}]()
 	expect.NoError(t, err)
 	k.groupM++
 	expect.Error(t, r.stream.Gemm(g), "multiplying", "clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE")
@@ -76,6 +79,21 @@ func TestFailuresAreNamedAndLeakNothing(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	t.Errorf("the context has %d references, want only the test's", references)
+}
+
+func TestAKernelThatIsNotBuiltLeavesProductsWorking(t *testing.T) {
+	if !inChild() {
+		pocl(t)
+		runChild(t, []string{"XDG_CACHE_HOME=" + t.TempDir(), "POCL_EXTRA_BUILD_FLAGS=-Dbuffer0=0"}) // spoils all but gemm.cl
+		return
+	}
+	r := openRig(t, pocl(t))
+	g := r.product(matrix.Float32, 8, 8, 8, matrix.ColMajor, matrix.ColMajor)
+	err := kernels.Queue{Stream: r.stream}.Fill(g.C, 0)
+	if expect.Error(t, err, "opencl:0", "generate", "CL_BUILD_PROGRAM_FAILURE"); !errors.Is(err, compute.ErrNotBuilt) {
+		t.Errorf("got %v", err)
+	}
+	expect.NoError(t, r.stream.Gemm(g))
 }
 
 func TestLargeHostMemoryNeedsNoBuffer(t *testing.T) {

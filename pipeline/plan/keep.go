@@ -103,7 +103,9 @@ func (k *keeper) choose(t *term.Term, rounds float64) {
 		return
 	}
 	k.seen[t] = true
-	if bytes := t.Ref().Bytes(); !table && t.Kind != term.Fill && bytes <= k.room && (rounds-1)*k.seconds(t) > rounds*k.recalling(t)+k.machine.Keeping(bytes) {
+	// A GPU makes a light term from its operands, which are no larger, and may hold an input itself.
+	futile := k.budget.Kernels() && (t.Kind != term.Input || k.store.OnDevice(t.Index))
+	if bytes := t.Ref().Bytes(); !table && !futile && t.Kind != term.Fill && bytes <= k.room && (rounds-1)*k.seconds(t) > rounds*k.recalling(t)+k.machine.Keeping(bytes) {
 		t.Stored, k.room = true, k.room-bytes
 		return
 	}
@@ -169,7 +171,7 @@ func (j job) keeping(limits Limits, plain *Plan) *Plan {
 		a := attempts[0]
 		a.keeps, a.division.Values = true, values
 		p, err := j.planWith(limits, a)
-		if err == nil && p.ScratchBytes <= plain.ScratchBytes && p.loopSeconds() <= slack*plain.loopSeconds() {
+		if err == nil && p.ScratchBytes <= plain.ScratchBytes && (len(j.residence.Terms) == 0 || p.sound()) && p.loopSeconds() <= slack*plain.loopSeconds() {
 			return p
 		}
 	}

@@ -138,6 +138,9 @@ func (pg *page) pass(pass *Pass) {
 	if len(pass.Resident) > 0 {
 		pg.line("  resident", strings.Join(pass.Resident, ", "), "")
 	}
+	if len(pass.OnDevice) > 0 {
+		pg.line("  on device", strings.Join(pass.OnDevice, ", "), "")
+	}
 	// That a small value stays in memory is no news.
 	const small = 1 << 20
 	stores := slices.DeleteFunc(slices.Clone(pass.Stores), func(s Stored) bool {

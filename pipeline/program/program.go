@@ -3,6 +3,7 @@
 package program
 
 import (
+	"github.com/gemmbatch/gemmbatch/compute/kernels"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
@@ -24,8 +25,8 @@ const (
 	Resolve                      // Dst is the rows that the index A means to the Take Term
 	Take                         // Dst is the rows A of the table at Access, or else of Term's generator. B is a buffer
 	Diagonal                     // Dst is the diagonal of such a table
-	Upload                       // A goes to the device
-	Download                     // Dst comes from the device
+	Upload                       // Dst, on the device, is A
+	Download                     // Dst, on the host, is A
 	Project                      // Dst is columns Span of A times those rows of Resident
 	Cross                        // Total gains Bᵀ·A, by way of Dst, its Subtotal
 	AddRows                      // Total gains each row of B, in the column that A labels it with
@@ -33,6 +34,7 @@ const (
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
 	Screen                       // Dst is the same for a product of the panel A and Resident, by Search. B and the next source are room for that
 	FoldResult                   // Dst is Term, from the states in A
+	Rank                         // Total takes in what Chain makes of the product that A has room for, and of the other sources
 	PanelR                       // Dst is the R of A
 	PanelQ                       // Dst is the Q of A, times B if there is one
 	Absorb                       // Total, whose Form is a qr.Running, takes in the sources side by side
@@ -47,6 +49,8 @@ func (s Span) End() int { return s.Start + s.Len }
 // Instruction is one step of a program.
 type Instruction struct {
 	Opcode Opcode
+	// Space is where it runs, and has all its registers. An Upload or a Download runs on the Device.
+	Space Space
 	// Flip says that the registers of a Take or a Diagonal hold the transposes.
 	Flip     bool
 	Dst      *Register
@@ -57,6 +61,7 @@ type Instruction struct {
 	Resident *Resident
 	Total    *Total
 	Table    *Table
+	Chain    []kernels.Link
 	Search   *Search
 }
 
@@ -68,12 +73,11 @@ type Register struct {
 	ID int
 	matrix.Layout
 	Use Use
-	// In says which memories have a copy.
-	In [Spaces]bool
-	// Offset is from the start of the worker's memory on the host, and Device is the
-	// copy in its memory on a GPU.
+	// Offset is from the start of the worker's memory in that Space.
+	Space  Space
 	Offset int
-	Device Room
+	// Aligned is set if a GPU's products work on it, and so its lines start at multiples of compute.TileAlign.
+	Aligned bool
 	// Block, if not 0, says that each Block rows of the frame give Cols rows here.
 	Block int
 	Position
@@ -87,7 +91,7 @@ type Position struct {
 	AllRows, AllCols bool
 }
 
-// Use is how a register has its memory on the host.
+// Use is how a register has its memory.
 type Use uint8
 
 // The uses.
@@ -137,8 +141,13 @@ type Program struct {
 	// Bands is how many times a register with AllCols is computed over.
 	Bands float64
 
-	// buffers has, for each piece of host memory, the registers that use it in turn.
+	Work Work
+
+	// buffers has, for each piece of memory, the registers that use it in turn.
 	buffers [][]*Register
+	// searched has the operands of the kernels that need Work, and matchFields the most fields of a table among them.
+	searched    []*Register
+	matchFields int
 }
 
 // Appends has the instructions that write tables.

@@ -105,6 +105,19 @@ func (d *Draft) sources(m Member, visit func(term.Ref)) {
 	}
 }
 
+// SourceBytes is the size of the values that a term's operands are made from.
+func (d *Draft) SourceBytes(t *term.Term) (bytes float64) {
+	seen := map[*term.Term]bool{}
+	for _, operand := range t.Operands {
+		d.agenda.sources(operand, func(r term.Ref) {
+			if !seen[r.Term] {
+				seen[r.Term], bytes = true, bytes+r.Bytes()
+			}
+		})
+	}
+	return bytes
+}
+
 // SparesReading reports whether a member besides the seed takes its panels from an input of more than that many bytes.
 func (d *Draft) SparesReading(bytes float64) (spares bool) {
 	for _, m := range d.Members[1:] {
