@@ -31,7 +31,7 @@ func pca(x Input) Workload {
 }
 
 func searches(s sizer) []Workload {
-	x := clustered("X", s.long(60_000), s.short(192))
+	x := clustered(s.long(60_000), s.short(192))
 	pairs := job("U @ U.T", thinBudget, x)
 	pairs.Steps = map[string]string{"U": "X / norm(X, axis=1)"}
 	pairs.Output = Output{Where: "triu(result, 1) > 0.97", Columns: map[string]string{"a": "arange(rows(X))[:, None]", "b": "arange(rows(X))"}}
@@ -46,7 +46,7 @@ func searches(s sizer) []Workload {
 
 func kMeans(s sizer) Workload {
 	const rounds = 10
-	x := clustered("X", s.long(1_000_000), s.short(128))
+	x := clustered(s.long(1_000_000), s.short(128))
 	k := min(s.short(700), x.Rows/8)
 	j := job("where(sizes > 0, H.T @ X / sizes, result)", thinBudget, x)
 	j.Steps = map[string]string{"H": fmt.Sprintf("onehot(argmin(cdist(X, result), axis=1), %d)", k), "sizes": "sum(H, axis=0).T"}
@@ -77,13 +77,13 @@ func regression(s sizer) Workload {
 
 func kernelSums(s sizer) Workload {
 	return Workload{
-		Name: "kernel-sums", Target: 2, Job: job(`sum(exp(-0.05 * cdist(X, X, "sqeuclidean")), axis=1)`, thinBudget, clustered("X", s.long(60_000), s.short(24))),
+		Name: "kernel-sums", Target: 2, Job: job(`sum(exp(-0.05 * cdist(X, X, "sqeuclidean")), axis=1)`, thinBudget, clustered(s.long(60_000), s.short(24))),
 		Peers: threaded("kernel_sums(X, 0.05)"),
 	}
 }
 
 func network(s sizer) Workload {
-	x := clustered("X", s.long(1_000_000), s.short(128))
+	x := clustered(s.long(1_000_000), s.short(128))
 	w := f32("W", x.Cols, s.short(512))
 	return Workload{
 		Name: "network", Target: 1.7, Job: job("maximum(X @ W, 0) @ V", thinBudget, x, w, f32("V", w.Cols, s.short(16))),

@@ -96,7 +96,7 @@ func neighbours(s sizer) Workload {
 	x := f32("X", s.long(262144), q.Cols)
 	return Workload{
 		Name: "neighbours", Target: 2.7, Unpaired: true, Ops: productOps(q.Rows, q.Cols, x.Rows), OpsType: matrix.Int8,
-		Job:   job("argtopk(Q @ X.T, 10)", thinBudget, q, x),
+		Job: job("argtopk(Q @ X.T, 10)", thinBudget, q, x),
 		Peers: slices.Concat(threaded("search(Q, X, 10)"), []Peer{{Name: FAISS, Script: "faiss_search(Q, X, 10)"}},
 			inBlocks("neighbours(Q, X, 10, 256)"), whole("argtopk(Q @ X.T, 10)")),
 	}

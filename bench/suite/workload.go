@@ -156,8 +156,8 @@ func f32(name string, rows, cols int) Input {
 	return Input{Name: name, Rows: rows, Cols: cols, DType: matrix.Float32, Format: NPY}
 }
 
-func clustered(name string, rows, cols int) Input {
-	in := f32(name, rows, cols)
+func clustered(rows, cols int) Input {
+	in := f32("X", rows, cols)
 	in.Clustered = true
 	return in
 }

@@ -43,9 +43,10 @@ func offerLikeliest[F matrix.Float](r ranking, t matrix.DType, column []F, first
 		}
 	}
 	for i := 0; i < len(column) && !math.IsNaN(float64(cut)) && !(r.floor.value > float64(cut)); i++ {
-		if i += Skip(t, column[i:], barOf[F](r.floor, firstRow+i)); i < len(column) && !(column[i] > cut) {
-			r.offer(entry{float64(column[i]), int64(firstRow + i)})
+		if i += Skip(t, column[i:], barOf[F](r.floor, firstRow+i)); i == len(column) || column[i] > cut {
+			continue
 		}
+		r.offer(entry{float64(column[i]), int64(firstRow + i)})
 	}
 }
 

@@ -171,10 +171,11 @@ func (p *piece[F]) seed(bounds matrix.View, first int) {
 		for rank := range ranks {
 			seed := &seeds[rank*stride+col]
 			row := int(*seed)*ranks + rank
-			if *seed = -1; row >= 0 && !(data[row*stride+col] <= p.right.bars[col]) {
-				_, mattered := p.look(first+row, col)
-				*seed, raised = int64(first+row), raised || mattered
+			if *seed = -1; row < 0 || data[row*stride+col] <= p.right.bars[col] {
+				continue
 			}
+			_, mattered := p.look(first+row, col)
+			*seed, raised = int64(first+row), raised || mattered
 		}
 		if raised {
 			p.right.bars[col] = p.bar(col)

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// A Search takes up to MostCols columns, and is slow with fewer than LeastCols. Multiples of 48 suit every kernel.
+	// LeastCols is the fewest columns with which a Search is quick. Multiples of 48 suit every kernel.
 	LeastCols = 96
-	MostCols  = 384
+	// MostCols is the most that it takes.
+	MostCols = 384
 	// The estimates of a piece stay in a core's cache, and the bounds of a strip in its quickest.
 	pieceElements, stripElements = 288 * MostCols, 32 * MostCols
 	mostPieceRows                = 1920
