@@ -99,7 +99,9 @@ func (d *digests) add(p piece) {
 		fmt.Fprintln(h, n.Reduction.Name)
 	case n.Solution != nil:
 		fmt.Fprintln(h, n.Solution.Problem, slices.Index(n.Solution.Results, p.node))
-	case n.Loop != nil:
+	case n.Kind == graph.State: // its argument is only its start, which others may share
+		fmt.Fprintln(h, n.Step)
+	case n.Kind == graph.End:
 		fmt.Fprintln(h, n.Loop.Rounds)
 	}
 	n.Args, n.Rows, n.Cols, n.Rect, n.Map, n.Reduction, n.Solution, n.Loop, n.Name, n.Step = nil, 0, 0, matrix.Rect{}, nil, nil, nil, nil, "", ""

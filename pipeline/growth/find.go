@@ -65,7 +65,7 @@ func describe(n *graph.Node, needed map[*graph.Node]bool, d *digests) *reduction
 	if len(n.Args) > 1 {
 		r.operands = append(r.operands, peeled(look(n.Args[1], false), d))
 	}
-	centred := slices.ContainsFunc(r.operands, func(o operand) bool { return o.centre.node != nil })
+	centred := slices.ContainsFunc(r.operands, operand.centred)
 	switch s := n.Solution; {
 	case n.Kind == graph.Product:
 		r.form = product{centred, n.DType}

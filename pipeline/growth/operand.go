@@ -88,16 +88,17 @@ func same(a, b view, d *digests) bool {
 	return a.flip == b.flip && digest != "" && digest == d.of(whole(b.node))
 }
 
-func (o operand) moves() bool { return o.written != o.core }
+func (o operand) moves() bool   { return o.written != o.core }
+func (o operand) centred() bool { return o.centre.node != nil }
 
 // waits reports whether the operand is known only after a pass over all its rows.
-func (o operand) waits() bool { return o.centre.node != nil || o.spread.node != nil }
+func (o operand) waits() bool { return o.centred() || o.spread.node != nil }
 
 // frame is what a partial notes of an operand: two rows, the centre and the divisor.
 func (o operand) frame(b *builder) *graph.Node {
 	cols := o.written.size().Cols
 	centre, divisor := b.fill(0, 1, cols), b.fill(o.constant, 1, cols)
-	if o.centre.node != nil {
+	if o.centred() {
 		centre = b.wide(b.view(o.centre))
 	}
 	if o.spread.node != nil {

@@ -22,7 +22,7 @@ type reduction struct {
 }
 
 // version is raised when a partial comes to hold something else.
-const version = 1
+const version = 2
 
 // digest is that of the partial of the first rows, or empty.
 func (r *reduction) digest(d *digests, rows int) string {
@@ -33,7 +33,7 @@ func (r *reduction) digest(d *digests, rows int) string {
 		if core == "" {
 			return ""
 		}
-		fmt.Fprintf(h, "%q %t %t %t %t %v", core, o.core.flip, o.moves(), o.centre.node != nil, o.spread.node != nil, o.written.node.DType)
+		fmt.Fprintf(h, "%q %t %t %t %t %v", core, o.core.flip, o.moves(), o.centred(), o.spread.node != nil, o.written.node.DType)
 	}
 	return fmt.Sprintf("%x", h.Sum(nil))
 }
@@ -84,25 +84,36 @@ func (r *reduction) afresh(b *builder) []*graph.Node {
 
 // carryOn is the partial, computed from that of the first rows and from the others.
 func (r *reduction) carryOn(b *builder, saved part) []*graph.Node {
-	// Up to one new row in this many, the centre cannot move so far that the old one costs digits.
-	const few = 4
 	frames, upkeep := r.frames(b), b.upkeep()
 	matrices := len(saved.of) - len(frames)
 	old, oldFrames := part{saved.of[:matrices], saved.rows}, saved.of[matrices:]
-	switch {
-	case old.rows == r.length:
-		return saved.of
-	case frames == nil:
-		return r.form.merge(upkeep, old, r.from(b, old.rows, nil))
+	withNewRows := func(old part, frames []*graph.Node) part {
+		if old.rows == r.length {
+			return old
+		}
+		return part{r.form.merge(upkeep, old, r.from(b, old.rows, frames)), r.length}
 	}
-	form, by := r.form.(movable), reframings(upkeep, oldFrames, frames)
-	if slices.ContainsFunc(r.operands, operand.waits) && few*(r.length-old.rows) <= r.length {
-		// In the old frames, the new rows are reduced in the same pass that finds the new frames.
-		all := part{r.form.merge(upkeep, old, r.from(b, old.rows, oldFrames)), r.length}
-		return append(form.move(upkeep, all, by), frames...)
+	if frames == nil {
+		return withNewRows(old, nil).of
 	}
-	old.of = form.move(upkeep, old, by)
-	return append(r.form.merge(upkeep, old, r.from(b, old.rows, nil)), frames...)
+	// Frames may change without new rows, since a divisor may come from any input.
+	moved := func(p part) part {
+		return part{r.form.(movable).move(upkeep, p, reframings(upkeep, oldFrames, frames)), p.rows}
+	}
+	if r.suitsOldFrames(old.rows) {
+		return append(moved(withNewRows(old, oldFrames)).of, frames...)
+	}
+	return append(withNewRows(moved(old), nil).of, frames...)
+}
+
+// suitsOldFrames reports whether the rows from the first on had better be reduced in the frames of
+// those before, and so in the same pass that finds the new frames.
+func (r *reduction) suitsOldFrames(first int) bool {
+	// Up to one new row in this many, the centre cannot move so far that the old one costs digits.
+	const few = 4
+	// An operand without a centre may hold Inf, whose product with one that has a centre could not be moved.
+	mixed := r.operands[0].centred() != r.operands[len(r.operands)-1].centred()
+	return !mixed && slices.ContainsFunc(r.operands, operand.waits) && few*(r.length-first) <= r.length
 }
 
 func (r *reduction) bytes() (bytes float64) {

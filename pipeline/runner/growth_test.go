@@ -17,6 +17,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 	"github.com/gemmbatch/gemmbatch/jobs"
+	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
@@ -27,7 +28,7 @@ var (
 	continuing = []string{
 		"sum(X, axis=0)", "sum(X)", "mean(X, axis=0)", "mean(X.T, axis=1)", "norm(X, axis=0)", "max(X, axis=0)", "nanmin(X, axis=0)", "nansum(X, axis=0)",
 		"nanmean(X, axis=0)", "std(X, axis=0, ddof=1)", "var(X[:, 1])", "nanstd(X, axis=0)", "argmax(X, axis=0)", "argmin(X @ Q.T, axis=0)", "any(X > 4, axis=0)",
-		"X.T @ X", "X.T @ Y", "X[1:].T @ X[:-1]", "X.T / rows(X) @ X", "(X @ Q.T).T @ tanh(X)", "onehot(argmax(X, axis=1), 5).T @ X",
+		"X.T @ X", "X.T @ Y", "X[1:].T @ X[:-1]", "X.T / rows(X) @ X", "X.T * rows(Q) @ X", "(X @ Q.T).T @ tanh(X)", "onehot(argmax(X, axis=1), 5).T @ X",
 		"Z.T @ Z", "2 * Z.T @ (Y - mean(Y, axis=0))", "Z.T @ Y", "S.T @ S / rows(X)", "(X - mean(X, axis=0)).T @ (X - mean(X, axis=0))", "Z[:2] @ Z.T @ Z",
 		"lstsq(X, Y)", "lstsq(Z, Y[:, 0] - mean(Y[:, 0]))", "lstsq(S, Y)", "svd(X)[1]", "svd(Z)[1]", "eigh(Z.T @ Z)[0]",
 		"topk(Q @ X.T, 3)", "argtopk(Q @ X.T, 7)", "argtopk(cdist(Q, X), 2, largest=False)", "X[argtopk(Q @ X.T, 3)[:, 1]]", "argtopk(X[:2] @ X.T, 4)[:, 1:]",
@@ -251,10 +252,10 @@ func TestAnyHistoryGivesWhatARunFromNothingDoes(t *testing.T) {
 	}
 }
 
-// grown is a history with one step, whose last run has left partials.
-func grown(t *testing.T, step string) *history {
+// grown is a history with those steps, whose last run has left partials.
+func grown(t *testing.T, steps ...string) *history {
 	h := newHistory(t, 1)
-	h.steps = []string{step}
+	h.steps = steps
 	h.writeSteps()
 	h.want(runner.Done)
 	return h
@@ -273,6 +274,41 @@ func TestWhatContinues(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A divisor is no part of a partial's key, so the partial must follow it even when there are no new rows.
+func TestADivisorChangesWhileTheRowsDoNot(t *testing.T) {
+	for _, step := range []string{"X.T / rows(Q) @ X", "Z.T @ (Z * rows(Q))", "lstsq(Z * rows(Q), X)", "svd(X / rows(Q))[1]", "X.T @ (X / std(X + sum(Q), axis=0))", "X.T @ (Y / std(Y * Q[-1, 0], axis=0))"} {
+		t.Run(step, func(t *testing.T) {
+			h := grown(t, step, "sum(Q)")
+			if h.shard("q-2.npy", 4, 5); !slices.ContainsFunc(h.forecast().Continued, func(c growth.Continued) bool { return c.Step == "o0" && c.NewRows == 0 }) {
+				t.Errorf("it continues as %v", h.forecast().Continued)
+			}
+			h.check()
+			h.writeShard(2, 3)
+			h.check()
+		})
+	}
+}
+
+func TestRecurrencesWithOneStartAreToldApart(t *testing.T) {
+	h := grown(t, "{start: 'ones(5, 1)', next: o0 + o1, repeat: 2}", "{start: 'ones(5, 1)', next: 5 * o1 - o0, repeat: 2}",
+		"std(X @ o0, axis=0)", "std(X @ o1, axis=0)", "max(X @ o0, axis=0)", "max(X @ o1, axis=0)")
+	h.check()
+	if h.writeShard(2, 10); h.forecast().Continued == nil {
+		t.Error("the job does not continue")
+	}
+	h.check()
+}
+
+// The sign of the result is that of the new row's distance from the new mean.
+func TestANewInfTimesACentredRow(t *testing.T) {
+	h := grown(t, "Z.T @ Y")
+	h.shard("x-2.npy", 1, 5)
+	y := matrix.New(matrix.Float64, 1, 2, matrix.RowMajor)
+	copy(matrix.Elements[float64](y.Data), []float64{math.Inf(1), math.Inf(-1)})
+	h.save("y-2.npy", y)
+	h.check()
 }
 
 func TestWhatStartsAfresh(t *testing.T) {
