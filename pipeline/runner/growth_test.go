@@ -349,6 +349,22 @@ func TestAnInterruptedContinuationResumes(t *testing.T) {
 	}
 }
 
+// A deviation of 0 leaves NaN in the partial, which new rows would never take out.
+func TestAResumedRunKnowsThatItsPartialHoldsNaN(t *testing.T) {
+	for n, interrupted := 1, true; interrupted; n++ {
+		h := newHistory(t, 1)
+		h.save("x-1.npy", matrix.New(matrix.Float64, 45, 5, matrix.RowMajor))
+		h.steps = []string{"S.T @ S"}
+		if h.writeSteps(); h.interrupt(n) {
+			h.check()
+		} else {
+			interrupted = false
+		}
+		h.writeShard(2, 5)
+		h.check()
+	}
+}
+
 func TestPartialsThatWouldBeLargeAreNotSaved(t *testing.T) {
 	r := newRig(t, 400, 300)
 	for _, step := range []string{"X.T @ X", "X.T @ X @ W[:, :1]"} {
