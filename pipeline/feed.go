@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 
@@ -17,8 +16,16 @@ const stepsAhead = 64
 
 // feeding is the part of a tiled or a screened pass that fills the factors' slots.
 type feeding struct {
-	pass               *pass
-	feed               *tiles.Feed
+	pass *pass
+	feed *tiles.Feed
+	// It does the units that fall to one device, and builds up their totals in a state of its own.
+	device int
+	site   *site
+	totals []byte
+	// counted is the census of its units that are not complete yet.
+	counted census
+	// sequence is set if there are other devices.
+	sequence           *sequence
 	loaders, finishers crew
 	slots              [2][]factorSlot
 	// A step goes into loaded when its factors are in place. Queued gets a value each
@@ -38,13 +45,18 @@ type factorSlot struct {
 	used compute.Event
 }
 
+// newFeeding is for the first device.
+func newFeeding(p *pass, feed *tiles.Feed) feeding {
+	return feeding{pass: p, feed: feed, site: p.run.sites[0], totals: p.totals}
+}
+
 // start readies the workers, and returns that many events besides those of the slots.
 func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
-	workers, err := f.pass.hire(f.feed.Finishers+f.feed.Loaders, f.feed.Worker)
+	workers, err := f.pass.hire(f.feed.Devices*(f.feed.Finishers+f.feed.Loaders), f.feed.Worker)
 	if err != nil {
 		return nil, err
 	}
-	events, err := f.pass.run.takeEvents(f.feed.Slots[tiles.Left] + f.feed.Slots[tiles.Right] + more)
+	events, err := f.site.takeEvents(f.feed.Slots[tiles.Left] + f.feed.Slots[tiles.Right] + more)
 	if err != nil {
 		return nil, err
 	}
@@ -53,27 +65,42 @@ func (f *feeding) start(units program.Span, more int) ([]compute.Event, error) {
 			f.slots[side], events = append(f.slots[side], factorSlot{used: events[0]}), events[1:]
 		}
 	}
+	workers = workers.at(f.site)
 	f.finishers, f.loaders = workers[:f.feed.Finishers], workers[f.feed.Finishers:]
 	f.loaded, f.queued = make(chan tiles.Step, stepsAhead), make(chan struct{}, stepsAhead)
-	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units())})
+	f.pass.counts.take(&tally{progress: float64(units.Start) / float64(f.feed.Units()*f.feed.Devices)})
 	return events, nil
 }
 
-// collect runs the parts of the pass at once, with its tables open.
-func (f *feeding) collect(ctx context.Context, parts ...func(context.Context) error) (err error) {
-	defer func() {
-		err = errors.Join(f.tables.explain(err), f.appenders.close())
-		f.tables.close()
-	}()
-	if err := f.tables.open(ctx, f.pass.run, f.feed.Matches, f.feed.Spools, f.finishers, 0); err != nil {
+// openTables readies the finishers to write tables, until closeTables. Spools that another device has made will do.
+func (f *feeding) openTables(ctx context.Context, other *feeding) error {
+	spools := f.feed.Spools
+	if other != nil {
+		spools = nil
+	}
+	if err := f.tables.open(ctx, f.pass.run, f.feed.Matches, spools, f.finishers, 0); err != nil {
 		return err
+	}
+	if f.tables.spare = max(leastSpare, f.tables.spare/f.feed.Devices); other != nil {
+		f.tables.spools = other.tables.spools
 	}
 	for _, w := range f.finishers {
 		f.appenders = append(f.appenders, f.tables.join(w, 0)...)
 	}
 	for _, in := range f.feed.Matches {
-		f.collectors = append(f.collectors, newCollector(f.pass, in, f.finishers, f.tables.temporary))
+		f.collectors = append(f.collectors, newCollector(f.pass.run, f.totals, in, f.finishers, f.tables.temporary))
 	}
+	return nil
+}
+
+func (f *feeding) closeTables() error {
+	defer f.tables.close()
+	return f.appenders.close()
+}
+
+// run does the loading and the other parts of the pass at once.
+func (f *feeding) run(ctx context.Context, units program.Span, parts ...func(context.Context) error) error {
+	parts = append(parts, func(ctx context.Context) error { return f.load(ctx, units) })
 	return together(ctx, len(parts), func(ctx context.Context, i int) error { return parts[i](ctx) })
 }
 
@@ -86,14 +113,7 @@ func (f *feeding) openUnit(step tiles.Step) {
 
 // slot is the tile that holds a piece of a factor, or of C.
 func (f *feeding) slot(s *tiles.Slots, number int, piece matrix.Rect) compute.Tile {
-	if s.Direct == nil {
-		return f.pass.run.tile(s.Room, number*s.Bytes).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
-	}
-	whole := f.pass.run.tile(s.Direct.Value.Room, 0)
-	if s.Direct.Flip {
-		whole = whole.T()
-	}
-	return whole.Sub(piece)
+	return f.site.tile(s.Room, number*s.Bytes).Sub(matrix.Rect{Rows: piece.Rows, Cols: piece.Cols})
 }
 
 func (f *feeding) factor(use tiles.Use) compute.Tile {
@@ -110,10 +130,10 @@ func (f *feeding) load(ctx context.Context, units program.Span) error {
 		}
 		return nil
 	}
-	for step := range f.feed.Schedule(units.Start, units.End()) {
+	for step := range f.feed.Schedule(units.Start, units.End(), f.device) {
 		for _, use := range [...]tiles.Use{step.Uses[tiles.Right], step.Uses[tiles.Left]} {
 			slot := &f.slots[use.Side][use.Slot]
-			if use.Load && f.feed.Rooms[use.Side].Direct == nil {
+			if use.Load {
 				if err := awaitQueued(slot.uses); err != nil {
 					return err
 				}
@@ -143,26 +163,50 @@ func (f *feeding) closeUnit(ctx context.Context, last tiles.Step) error {
 		ranked, last.ClosesBand = program.Span{Len: f.feed.N}, last.Unit+1 == f.feed.Units()
 	}
 	if last.ClosesBand && f.feed.Banded {
-		for _, c := range f.collectors {
-			if err := c.closeBand(ctx); err != nil {
-				return err
-			}
-		}
-		if err := p.writeTotals(ranked); err != nil {
+		if err := f.appendMatches(ctx, last); err != nil {
 			return err
 		}
-		p.plan.Totals.Reset(p.totals)
+		if err := p.writeTotals(f.totals, ranked, &f.counted); err != nil {
+			return err
+		}
+		p.plan.Totals.Reset(f.totals)
 	}
 	for _, w := range f.finishers {
-		p.run.census.add(w.tally.census.take())
+		f.counted.add(w.tally.census.take())
 	}
 	// Spilt matches do not outlive the process, so there is no checkpoint until they are appended.
 	if slices.ContainsFunc(f.collectors, func(c *collector) bool { return c.head.batches() > 0 }) {
 		return nil
 	}
+	if f.sequence != nil {
+		return f.sequence.complete(last, &f.counted)
+	}
+	p.run.census.add(f.counted.take())
 	return p.completed(last.Unit + 1)
 }
 
-// Totals are written with each band, and no band is divided, so nothing is left to do.
-func (*feeding) merge(io.Reader) error { return nil }
-func (*feeding) conclude() error       { return nil }
+// appendMatches writes those of a band, after those of the bands before it.
+func (f *feeding) appendMatches(ctx context.Context, last tiles.Step) error {
+	for i, c := range f.collectors {
+		if in := f.feed.Matches[i]; f.sequence != nil {
+			end, err := f.sequence.tableEnd(ctx, last.Part, in.Term.Index)
+			if err != nil {
+				return err
+			}
+			baton := f.tables.batons[in].of(c.chunks)
+			<-baton
+			baton <- end
+		}
+		if err := c.closeBand(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// banded has the methods of a pass whose totals are written with each band. No band is divided,
+// so nothing is left to do.
+type banded struct{}
+
+func (banded) merge(io.Reader) error { return nil }
+func (banded) conclude() error       { return nil }

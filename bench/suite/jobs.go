@@ -31,7 +31,7 @@ func pca(x Input) Workload {
 }
 
 func searches(s sizer) []Workload {
-	x := clustered("X", s.long(60_000), s.short(192))
+	x := clustered(s.long(60_000), s.short(192))
 	pairs := job("U @ U.T", thinBudget, x)
 	pairs.Steps = map[string]string{"U": "X / norm(X, axis=1)"}
 	pairs.Output = Output{Where: "triu(result, 1) > 0.97", Columns: map[string]string{"a": "arange(rows(X))[:, None]", "b": "arange(rows(X))"}}
@@ -40,13 +40,13 @@ func searches(s sizer) []Workload {
 		Peers: []Peer{{Name: Threads, Script: "nearest(X, 10)"}, {Name: FAISS, Script: "faiss_nearest(X, 10)"}, {Name: Scikit, Script: "sklearn_nearest(X, 10)"}},
 	}, {
 		Name: "pairs", Target: 2.5, Job: pairs,
-		Peers: []Peer{{Name: Threads, Script: "pairs(X, 0.97)"}},
+		Peers: threaded("pairs(X, 0.97)"),
 	}}
 }
 
 func kMeans(s sizer) Workload {
 	const rounds = 10
-	x := clustered("X", s.long(1_000_000), s.short(128))
+	x := clustered(s.long(1_000_000), s.short(128))
 	k := min(s.short(700), x.Rows/8)
 	j := job("where(sizes > 0, H.T @ X / sizes, result)", thinBudget, x)
 	j.Steps = map[string]string{"H": fmt.Sprintf("onehot(argmin(cdist(X, result), axis=1), %d)", k), "sizes": "sum(H, axis=0).T"}
@@ -77,16 +77,16 @@ func regression(s sizer) Workload {
 
 func kernelSums(s sizer) Workload {
 	return Workload{
-		Name: "kernel-sums", Target: 2, Job: job(`sum(exp(-0.05 * cdist(X, X, "sqeuclidean")), axis=1)`, thinBudget, clustered("X", s.long(60_000), s.short(24))),
-		Peers: []Peer{{Name: Threads, Script: "kernel_sums(X, 0.05)"}},
+		Name: "kernel-sums", Target: 2, Job: job(`sum(exp(-0.05 * cdist(X, X, "sqeuclidean")), axis=1)`, thinBudget, clustered(s.long(60_000), s.short(24))),
+		Peers: threaded("kernel_sums(X, 0.05)"),
 	}
 }
 
 func network(s sizer) Workload {
-	x := clustered("X", s.long(1_000_000), s.short(128))
+	x := clustered(s.long(1_000_000), s.short(128))
 	w := f32("W", x.Cols, s.short(512))
 	return Workload{
 		Name: "network", Target: 1.7, Job: job("maximum(X @ W, 0) @ V", thinBudget, x, w, f32("V", w.Cols, s.short(16))),
-		Peers: []Peer{{Name: Threads, Script: "network(X, W, V, 512)"}},
+		Peers: threaded("network(X, W, V, 512)"),
 	}
 }

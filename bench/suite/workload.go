@@ -156,8 +156,8 @@ func f32(name string, rows, cols int) Input {
 	return Input{Name: name, Rows: rows, Cols: cols, DType: matrix.Float32, Format: NPY}
 }
 
-func clustered(name string, rows, cols int) Input {
-	in := f32(name, rows, cols)
+func clustered(rows, cols int) Input {
+	in := f32("X", rows, cols)
 	in.Clustered = true
 	return in
 }
@@ -216,6 +216,9 @@ func whole(script string) []Peer {
 func inBlocks(script string) []Peer {
 	return []Peer{{Name: Dask, Script: script}, {Name: Blocked, Script: script}}
 }
+
+// threaded is a recipe of blocks.py on a thread for each core.
+func threaded(script string) []Peer { return []Peer{{Name: Threads, Script: script}} }
 
 // productOps counts the arithmetic of an m×k by k×n product.
 func productOps(m, k, n int) float64 { return 2 * float64(m) * float64(k) * float64(n) }

@@ -13,7 +13,13 @@ import (
 //go:embed gemm.cl
 var gemmSource []byte
 
-// kernel is gemm.cl built for one type.
+// variant is what gemm.cl is built for.
+type variant struct {
+	dtype    matrix.DType
+	distance bool
+}
+
+// kernel is gemm.cl built for one variant.
 type kernel struct {
 	shape
 	mutex sync.Mutex // from setting the arguments to the launch
@@ -34,18 +40,16 @@ type placement struct{ offset, stride int64 }
 
 // newKernel builds the first shape whose work group the device can run, which
 // is known only once the compiler has assigned registers.
-func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
-	for _, s := range d.shapes(dtype) {
-		program, err := d.program(gemmSource, s.options(dtype))
-		if err != nil {
-			return nil, fmt.Errorf("building the %s kernel: %w", dtype, err)
+func (d *device) newKernel(v variant) (*kernel, error) {
+	for _, s := range d.shapes(v.dtype) {
+		options := s.options(v.dtype)
+		if v.distance {
+			options += " -DDISTANCE"
 		}
-		d.own(program.Release)
-		id, err := program.NewKernel("gemm")
+		id, err := d.build(gemmSource, options, "gemm")
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("building the %s kernel: %w", v.dtype, err)
 		}
-		d.own(id.Release)
 		limit, err := id.MaxGroupSize(d.id)
 		if err != nil {
 			return nil, err
@@ -54,7 +58,21 @@ func (d *device) newKernel(dtype matrix.DType) (*kernel, error) {
 			return &kernel{shape: s, id: id}, nil
 		}
 	}
-	return nil, fmt.Errorf("the device is too small for the %s kernel", dtype)
+	return nil, fmt.Errorf("the device is too small for the %s kernel", v.dtype)
+}
+
+// build returns the function of that name in a source.
+func (d *device) build(source []byte, options, name string) (cl.Kernel, error) {
+	program, err := d.program(source, options)
+	if err != nil {
+		return 0, err
+	}
+	d.own(program.Release)
+	id, err := program.NewKernel(name)
+	if err == nil {
+		d.own(id.Release)
+	}
+	return id, err
 }
 
 // launch queues the kernel once for each block of summands. That bounds the

@@ -36,6 +36,7 @@ func (p *Plan) Describe(w io.Writer) error {
 	line("memory", "%s", size(p.MemoryBytes))
 	if p.DeviceBytes > 0 {
 		line("on device", "%s", size(p.DeviceBytes))
+		line("copies", "%s uploaded, %s downloaded", size(p.BytesUploaded), size(p.BytesDownloaded))
 	}
 	if line("scratch", "%s", size(p.ScratchBytes)); p.SavedBytes > 0 {
 		line("saves", "%s of partial results, for when the inputs have grown", size(p.SavedBytes))
@@ -75,6 +76,9 @@ func (p *Plan) Digest() string {
 	h := sha256.New()
 	// The number changes with the meaning of units and the layout of their state.
 	fmt.Fprintln(h, 3, p.Stages, p.Continued, p.Origin)
+	if p.DeviceBytes > 0 { // what runs where decides the last bits
+		fmt.Fprintln(h, p.DeviceBytes, p.BytesUploaded, p.BytesDownloaded)
+	}
 	for _, pass := range p.Passes {
 		fmt.Fprintln(h, pass.Flops, pass.Rounds, pass.Method.Fingerprint())
 		for _, t := range pass.Totals {

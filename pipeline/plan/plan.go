@@ -20,6 +20,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/jobs/graph"
 	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/compile"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/method"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
@@ -31,11 +32,14 @@ type Limits = budget.Limits
 // Cost is predicted work and traffic. Bytes are those of elements as stored,
 // before any compression, in inputs, outputs and scratch files.
 type Cost struct {
-	Flops        int64   `json:"flops"`
-	BytesRead    int64   `json:"bytes_read"`
-	BytesWritten int64   `json:"bytes_written"`
-	ElementOps   int64   `json:"element_operations"` // in maps and reductions
-	Seconds      float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
+	Flops        int64 `json:"flops"`
+	BytesRead    int64 `json:"bytes_read"`
+	BytesWritten int64 `json:"bytes_written"`
+	// BytesUploaded and BytesDownloaded cross the links to the GPUs.
+	BytesUploaded   int64   `json:"bytes_uploaded"`
+	BytesDownloaded int64   `json:"bytes_downloaded"`
+	ElementOps      int64   `json:"element_operations"` // in maps and reductions
+	Seconds         float64 `json:"estimated_seconds"`  // rough; leaves out the device's start-up
 }
 
 // Plan is a job's passes, in order. As JSON it is what `plan --json` shows.
@@ -49,11 +53,13 @@ type Plan struct {
 	DeviceBytes int `json:"device_bytes"`
 	// HeapBytes is the limit to give the Go runtime, and ArenaBytes the part of
 	// MemoryBytes that holds tiles and intermediates.
-	HeapBytes  int64             `json:"-"`
-	ArenaBytes int               `json:"-"`
-	Regrouped  []term.Regrouping `json:"regrouped"`
-	Inputs     []InputUse        `json:"inputs"`
-	Passes     []*Pass           `json:"steps"`
+	HeapBytes  int64 `json:"-"`
+	ArenaBytes int   `json:"-"`
+	// Staging is pinned memory beside the arena, in equal parts for that many Stagers.
+	Staging, Stagers int               `json:"-"`
+	Regrouped        []term.Regrouping `json:"regrouped"`
+	Inputs           []InputUse        `json:"inputs"`
+	Passes           []*Pass           `json:"steps"`
 	// Continued lists the reductions that carry on from saved partial results, Origin tells those from
 	// any others, and SavedBytes is the size of the new ones. Whoever has rewritten the graph sets them.
 	Continued  []growth.Continued `json:"continued,omitempty"`
@@ -62,8 +68,8 @@ type Plan struct {
 	Loops      []*Loop            `json:"loops"`
 	// Operands has the types that the device must be able to multiply.
 	Operands []matrix.DType `json:"-"`
-	// MultiplySeconds is the least that the products take.
-	MultiplySeconds float64 `json:"-"`
+	// ComputeSeconds is the least that the products and the work by element take.
+	ComputeSeconds float64 `json:"-"`
 	// Stages are the passes that are cut into shares.
 	Stages []Stage `json:"-"`
 
@@ -95,6 +101,8 @@ type Pass struct {
 	// Makes has the values that it writes, and Frees those that no later pass reads.
 	Makes []*program.Value `json:"-"`
 	Frees []*program.Value `json:"-"`
+	// Brings has the values whose copies it reads on a GPU.
+	Brings []*program.Value `json:"-"`
 
 	// after is the estimated seconds before its first visit.
 	after float64
@@ -107,10 +115,13 @@ func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits L
 	p, err := j.plan(limits)
 	if stuck, ok := errors.AsType[*noRoom](err); ok {
 		return nil, j.shortfall(stuck, limits)
-	} else if err == nil && len(p.Loops) > 0 {
+	} else if err != nil {
+		return nil, err
+	}
+	if p, j.residence = j.withResidence(p, limits); len(p.Loops) > 0 {
 		p = j.keeping(limits, p)
 	}
-	return p, err
+	return p, nil
 }
 
 // LeavesRoomToPlan reports whether another plan of the graph can be made, within the limits, while this one is held.
@@ -119,9 +130,10 @@ func (p *Plan) LeavesRoomToPlan(g graph.Graph, limits Limits) bool {
 }
 
 type job struct {
-	graph   graph.Graph
-	inputs  []matio.Header
-	outputs []matrix.Order
+	graph     graph.Graph
+	inputs    []matio.Header
+	outputs   []matrix.Order
+	residence compile.Residence
 }
 
 // noRoom is the error for a term that no pass can compute within the limits or, if it

@@ -24,6 +24,9 @@ type search struct {
 	machine cost.Machine
 	code    compile.Assembly
 	effort  *cost.Effort
+	// onDevice is set if a GPU runs any of the program.
+	onDevice bool
+	totals   [program.Spaces]program.Totals
 	// length is the number of rows, and block the height of panels if a member dictates it.
 	length, block int
 	// compressed is the register that such an input arrives in, and chunks has the rows
@@ -40,15 +43,16 @@ type search struct {
 	// setUp is the work of loading the residents.
 	setUp cost.Work
 	// A lane takes this much for loading residents, for factoring, and on the heap.
-	setUpBytes, workBytes, heap int
+	loading         program.Shelves
+	workBytes, heap int
 }
 
 // candidate is one way to run the sweep.
 type candidate struct {
-	lanes  int
-	piece  program.Piece
-	memory Memory
-	need   budget.Need
+	lanes, devices int
+	piece          program.Piece
+	memory         Memory
+	need           budget.Need
 }
 
 // Propose chooses the lanes and the panel of a sweep. It is nil if none fits.
@@ -69,7 +73,8 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 		}
 	}
 	s.code = pass.Sweep()
-	s.effort, s.below = s.machine.Effort(s.code.Program), pass.Shelves()
+	s.totals = s.code.Totals.BySpace()
+	s.effort, s.below, s.onDevice = s.machine.Effort(s.code.Program), pass.Shelves(), s.code.Program.Uses(program.Device)
 	if !s.findChunks(d.Seed().Ref, setting) {
 		return nil
 	}
@@ -90,7 +95,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	s.code.Totals.Place(math.MaxInt)
 	outline.Screened = slices.ContainsFunc(s.code.Residents, func(r *program.Resident) bool { return r.Search != nil })
 	outline.Tile, outline.Threads = []int{best.piece.Rows}, best.lanes
-	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spooling.Spools, best.lanes, best.memory, s.cutUnits(best, seconds), outline}
+	proposal.Method = &Sweep{s.code.Program, s.code.Residents, s.spooling.Spools, best.lanes, best.memory, s.cutUnits(best, seconds), s.totals, best.devices, outline}
 	proposal.Totals, proposal.State, proposal.Need, proposal.Seconds = s.code.Totals, best.memory.State, best.need, seconds
 	proposal.Scratch = s.spooling.Spilt
 	return proposal
@@ -99,7 +104,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 func (s *search) best() (best candidate, least float64) {
 	least = math.Inf(1)
 	windows, heights := s.windows(), s.heights()
-	for lanes := s.budget.Lanes; lanes > 0; lanes /= 2 {
+	for lanes := s.budget.Lanes; lanes > 0; lanes = s.fewer(lanes) {
 		for _, window := range windows {
 			for _, rows := range heights {
 				c := s.widest(s.layOut(lanes, rows, max(rows, window)))
@@ -119,6 +124,14 @@ func (s *search) best() (best candidate, least float64) {
 		}
 	}
 	return best, least
+}
+
+// fewer is the next number of lanes to try. Each device has as many, or else one has the only one.
+func (s *search) fewer(lanes int) int {
+	if devices := s.budget.Devices; lanes > devices {
+		return lanes / devices / 2 * devices
+	}
+	return min(1, lanes-1)
 }
 
 // findChunks notes how a compressed input is cut. It is false if the sweep would
@@ -165,10 +178,12 @@ func (s *search) placeResidents() {
 			r.Packed = s.below[program.Host].Take(site.PackedBytes(r.Layout))
 		}
 		loading := s.machine.Effort(r.Program).Cut(1, 1)
-		loading[cost.Memory] += 2 * g.Bytes()
-		s.setUp.Add(float64(s.machine.Shares), &loading)
-		r.Program.Place(program.Strips(r.Layout, s.budget.Strip()))
-		s.heap, s.setUpBytes = max(s.heap, s.budget.Heap(r.Program)), max(s.setUpBytes, int(r.Program.Measure(r.Program.Piece)[program.Host]))
+		if g.Space == program.Host {
+			loading[cost.Memory] += 2 * g.Bytes()
+		}
+		s.setUp.Add(float64(s.machine.Shares*s.budget.Devices), &loading)
+		r.Program.Place(program.Strips(r.Layout, s.budget.StripOf(r.Program)))
+		s.heap, s.loading = max(s.heap, s.budget.Heap(r.Program)), s.loading.Union(r.Program.Measure(r.Program.Piece))
 	}
 	s.heap += s.budget.Heap(s.code.Program)
 }
@@ -228,19 +243,25 @@ func (s *search) widest(c candidate) candidate {
 }
 
 func (s *search) layOut(lanes, rows, window int) candidate {
-	c := candidate{lanes: lanes, piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
+	c := candidate{lanes: lanes, devices: min(lanes, s.budget.Devices), piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
 	lane, all, m := s.code.Program.Measure(c.piece), s.below, &c.memory
 	m.Work = lane[program.Host].Take(s.workBytes)
-	lane[program.Host] = max(lane[program.Host], program.Shelf(s.setUpBytes))
-	for space, bytes := range lane {
-		m.Lane[space] = all[space].TakeEach(lanes, int(bytes))
+	lane = lane.Union(s.loading)
+	for space, count := range [...]int{program.Host: lanes, program.Device: lanes / c.devices} {
+		m.Lane[space] = all[space].TakeEach(count, int(lane[space]))
 	}
+	state, wholes := s.code.Totals.Measure(math.MaxInt), 1
 	if len(s.code.Totals) > 0 {
-		m.Parts = 2*lanes - 1
+		m.Parts = 2*lanes/c.devices - 1
 	}
-	m.State = all[program.Host].TakeEach(1+m.Parts, s.code.Totals.Measure(math.MaxInt))
+	if state[program.Device] > 0 { // merging the state of a share takes a second one
+		wholes = max(c.devices, min(2, s.machine.Shares))
+	}
+	m.State = all[program.Host].TakeEach(wholes, state[program.Host])
+	m.Part = all[program.Host].TakeEach(c.devices*m.Parts, s.totals[program.Host].Measure(math.MaxInt)[program.Host])
+	m.DeviceState = all[program.Device].TakeEach(1+m.Parts, state[program.Device])
 	c.need = budget.Need{Arenas: all, Heap: lanes*(s.heap+s.tablesHeap(window)) + budget.ResultsHeap(s.code.Totals)}
-	if s.crosses() || len(s.code.Residents) > 0 {
+	if s.crosses() || len(s.code.Residents) > 0 || s.onDevice {
 		c.need.Streams = lanes
 	}
 	return c

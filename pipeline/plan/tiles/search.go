@@ -24,7 +24,7 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	// Every pass that computes the same product must do so in the same tiles. The last bits
 	// would otherwise differ, and S >= max(S) could be false everywhere.
 	first, repeated := setting.Earlier[product.Term].(*Tiled)
-	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols()}
+	g := Grid{M: product.Rows(), N: product.Cols(), K: product.Term.A().Cols(), Devices: b.Devices}
 	g.Downward = slices.ContainsFunc(d.Members, func(m draft.Member) bool { return m.Role == draft.Collecting })
 	if g.M == g.N && !repeated && d.LaterUsers(d.Seed(), 1) == 0 {
 		g.Half = wantedHalf(d.Members[1:])
@@ -81,16 +81,29 @@ func bestOfAll(pass *compile.Pass, whole *tiler, setting method.Setting, g Grid)
 	if math.IsInf(best.seconds, 1) {
 		best = search(whole, g, side, 1)
 	}
-	// One triangle adds to the rankings of all bands, so processes cannot share it.
-	for _, g.Triangle = range []bool{false, true} {
-		if g.Triangle && (!whole.feeder.blank.Product.Term.Gram() || setting.Machine.Shares > 1) {
-			break
+	if screening := whole.screening(pass.Draft); screening != nil {
+		if screened := search(screening, g, side, side); screened.seconds < best.seconds {
+			return screened
 		}
-		if screener := newScreener(pass, whole, setting, g.Triangle); screener != nil {
-			if screened := search(screener, g, side, side); screened.seconds < best.seconds {
-				best = screened
-			}
+	}
+	weigh := func(j judge) {
+		if other := search(j, g, side, side); other.seconds < best.seconds {
+			best = other
 		}
+	}
+	g.Triangle = false
+	if screener := newScreener(pass, whole, setting, false); screener != nil {
+		weigh(screener)
+	}
+	// One triangle adds to the totals of all bands, so processes cannot share it.
+	if g.Triangle = true; !g.Banded || !whole.feeder.blank.Product.Term.Gram() || setting.Machine.Shares > 1 {
+		return best
+	}
+	if screener := newScreener(pass, whole, setting, true); screener != nil {
+		weigh(screener)
+	}
+	if reducer := newReducer(pass.Draft, whole); reducer != nil {
+		weigh(reducer)
 	}
 	return best
 }
