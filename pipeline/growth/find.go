@@ -34,12 +34,12 @@ func findReductions(g graph.Graph, inputs []Input) (all []*reduction) {
 		return nil
 	}
 	now := newDigests(inputs, false)
-	for number, n := range wanted[:min(len(wanted), 4*mostReductions)] {
+	for _, n := range wanted[:min(len(wanted), 4*mostReductions)] {
 		r := describe(n, needed, now)
 		if r == nil || !r.streams(inputs) {
 			continue
 		}
-		r.number, r.key = number, r.digest(now, r.length)
+		r.key = r.digest(now, r.length)
 		if i := slices.IndexFunc(all, func(other *reduction) bool { return other.key == r.key && r.framedAs(other, now) }); i >= 0 {
 			all[i].nodes = append(all[i].nodes, n)
 		} else if r.key != "" && len(all) < mostReductions {

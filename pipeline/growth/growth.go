@@ -20,7 +20,7 @@ import (
 
 // Input is what is known of one of the graph's.
 type Input struct {
-	// Form has all that its elements depend on, besides the job and the files.
+	// Form has all that its elements depend on, besides the graph and the files.
 	Form string
 	// Now is its files, and Before those of the run that saved the partials, if they are
 	// unchanged and come first.
@@ -38,8 +38,7 @@ type Files struct {
 
 // Partial describes one that has been saved.
 type Partial struct {
-	// Number is its reduction's among the job's, and Length the rows that it stands for.
-	Number int    `json:"number"`
+	// Length is the rows that it stands for.
 	Length int    `json:"length"`
 	Key    string `json:"key"`
 	// Offset is where its matrices lie, one after the other.
@@ -112,7 +111,7 @@ func (j *Job) Rewrite(saved []Partial) *Rewrite {
 	for _, r := range j.reductions {
 		b := &builder{r.nodes[0].Step, &w.Graph.Nodes}
 		partial, continued := r.afresh(b), false
-		if i := slices.IndexFunc(saved, func(p Partial) bool { return p.Number == r.number }); i >= 0 && r.continues(saved[i], before) {
+		if i := slices.IndexFunc(saved, func(p Partial) bool { return r.continues(p, before) }); i >= 0 {
 			partial, continued = w.carryOn(b, r, saved[i], partial), true
 		}
 		for _, n := range r.nodes {
@@ -149,7 +148,7 @@ func (w *Rewrite) save(r *reduction, partial []*graph.Node) {
 		w.Graph.Outputs = append(w.Graph.Outputs, graph.Output{Name: graph.PartialName, Node: n, Rank: 2, DType: matrix.Float64})
 		w.Writes, w.Bytes = append(w.Writes, m), w.Bytes+int64(m.Span())
 	}
-	w.Partials = append(w.Partials, Partial{Number: r.number, Length: r.length, Key: r.key, Offset: offset, Finite: true})
+	w.Partials = append(w.Partials, Partial{Length: r.length, Key: r.key, Offset: offset, Finite: true})
 }
 
 // Apply calls plan while each reduction's node stands for its rewritten form. Changing the nodes where

@@ -11,7 +11,6 @@ import (
 
 // reduction is a partial, and the nodes that are results of it.
 type reduction struct {
-	number   int
 	key      string
 	form     form
 	operands []operand

@@ -53,7 +53,7 @@ func (o *Opened) findGrowth() (g growing) {
 	}
 	for number, h := range o.headers {
 		input := o.jobInput(number)
-		in := growth.Input{Form: fmt.Sprintf("%d %q %q %d", h.Rank, h.ColumnsUsed, h.ColumnNames, h.ListWidths), Turned: h.Rank < 2}
+		in := growth.Input{Form: o.form(number), Turned: h.Rank < 2}
 		if in.Now.Length = h.Rows; in.Turned {
 			in.Now.Length = h.Cols
 		}
@@ -73,6 +73,19 @@ func (o *Opened) findGrowth() (g growing) {
 	}
 	g.rewrites = append(g.rewrites, job.Rewrite(nil))
 	return g
+}
+
+// form has all that the graph and the files leave unsaid of the elements of one of the graph's
+// inputs, and of how they are computed with.
+func (o *Opened) form(number int) string {
+	job, h := o.survey.task.Job, o.headers[number]
+	selection := job.Inputs[o.jobInput(number)].Selection
+	if column := number - len(job.Inputs); column >= 0 {
+		selection.Columns = []string{job.Columns[column].Name}
+	}
+	missing := selection.Rules.Missing
+	selection.Rules.Missing = nil // or its address would be printed
+	return fmt.Sprintf("%#v %s %t %t %d %q %q %d", selection, missing, job.Options.HighPrecision, job.Options.Reorder, h.Rank, h.ColumnsUsed, h.ColumnNames, h.ListWidths)
 }
 
 // jobInput is the number of the job's input whose files one of the graph's is read from.
@@ -98,8 +111,9 @@ func (s *Survey) mayGrow(input int) bool {
 	return !job.Inputs[input].Selection.SideBySide && !slices.EqualFunc(s.files[input], job.Inputs[input].Patterns, named)
 }
 
-// openSaved gives the partials of an earlier run of the same job, if an input has gained files since. It
-// sets Before for each input whose files of that time are unchanged, and still its first.
+// openSaved gives the partials of an earlier run, if an input has gained files since. It sets Before for
+// each input whose files of that time are unchanged, and still its first. The job may have changed, as
+// it does each night if it writes the date: each partial's key says whether that matters to it.
 func (g *growing) openSaved(o *Opened) []growth.Partial {
 	s, t := o.survey, o.survey.task
 	if t.runner.Force {
@@ -112,7 +126,7 @@ func (g *growing) openSaved(o *Opened) []growth.Partial {
 	}
 	t.onClose(func() { bytes.Close() })
 	var contents partialsContents
-	if now := s.Identity; was.Revision != now.Revision || was.Meaning != now.Meaning || now.Verify && !was.Verify || len(was.Inputs) != len(now.Inputs) ||
+	if now := s.Identity; was.Revision != now.Revision || now.Verify && !was.Verify || len(was.Inputs) != len(now.Inputs) ||
 		len(was.Files) != len(now.Inputs) || json.Unmarshal(was.Contents, &contents) != nil || len(contents.Lengths) != len(g.inputs) {
 		return nil
 	}

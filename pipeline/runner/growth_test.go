@@ -92,6 +92,12 @@ func (h *history) writeSteps() {
 	h.write("job.yaml", "vars: {out: out}\ninputs: {X: x-*.npy, Y: y-*.npy, Q: q-*.npy}\nsteps:\n  Z: X - mean(X, axis=0)\n  S: Z / std(X, axis=0)\n"+steps.String()+"outputs:\n"+outputs.String())
 }
 
+func (h *history) edit(old, with string) {
+	text, err := os.ReadFile(h.path("job.yaml"))
+	h.must(err)
+	h.write("job.yaml", strings.Replace(string(text), old, with, 1))
+}
+
 func (h *history) load(path string) matrix.View {
 	source, err := shards.Open([]string{h.path(path)}, matio.Selection{}, h.Formats)
 	h.must(err)
@@ -319,6 +325,9 @@ func TestWhatStartsAfresh(t *testing.T) {
 		"insert":   func(h *history) { h.writeShard(0, 3) },
 		"damage":   func(h *history) { h.damage(h.partials()[0]) },
 		"option":   func(h *history) { h.Flags["reorder"] = "false" },
+		"step":     func(h *history) { h.edit("X.T @ X", "X.T @ abs(X)") },
+		"missing":  func(h *history) { h.edit("X: x-*.npy", "X: {path: x-*.npy, missing: 1}") },
+		"shape":    func(h *history) { h.edit("X: x-*.npy", "X: {path: x-*.npy, shape: [-1, 5]}") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := grown(t, "X.T @ X")
@@ -332,6 +341,34 @@ func TestWhatStartsAfresh(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAJobThatHasChangedContinuesWhereItCan(t *testing.T) {
+	h := grown(t, "solve(X.T @ X + 2 * eye(5), X.T @ Y)", "sum(X > 1, axis=0)", "X.T / 3 @ Z")
+	h.steps = []string{"solve(X.T @ X + 3 * eye(5), X.T @ Y)", "sum(X > 2, axis=0)", "X.T / -4 @ Z"}
+	h.writeSteps()
+	h.edit("vars:", "checks: [rows(X) > 1]\nvars:")
+	h.writeShard(2, 10)
+	var steps []string
+	for _, c := range h.forecast().Continued {
+		steps = append(steps, c.Step)
+	}
+	if slices.Sort(steps); !slices.Equal(steps, []string{"Z", "o0", "o2"}) {
+		t.Errorf("%v continue", steps)
+	}
+	h.check()
+}
+
+// Each step's partials meet all the others, and must serve only those that they are right for.
+func TestNoStepTakesThePartialsOfAnother(t *testing.T) {
+	all := slices.Concat(continuing, misleading)
+	h := grown(t, all...)
+	h.steps = slices.Concat(all[1:], all[:1])
+	h.writeSteps()
+	if h.writeShard(2, 10); h.forecast().Continued == nil {
+		t.Error("the job does not continue")
+	}
+	h.check()
 }
 
 func TestAnInterruptedContinuationResumes(t *testing.T) {
