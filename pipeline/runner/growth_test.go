@@ -17,6 +17,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 	"github.com/gemmbatch/gemmbatch/jobs"
+	"github.com/gemmbatch/gemmbatch/pipeline/growth"
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
@@ -27,7 +28,7 @@ var (
 	continuing = []string{
 		"sum(X, axis=0)", "sum(X)", "mean(X, axis=0)", "mean(X.T, axis=1)", "norm(X, axis=0)", "max(X, axis=0)", "nanmin(X, axis=0)", "nansum(X, axis=0)",
 		"nanmean(X, axis=0)", "std(X, axis=0, ddof=1)", "var(X[:, 1])", "nanstd(X, axis=0)", "argmax(X, axis=0)", "argmin(X @ Q.T, axis=0)", "any(X > 4, axis=0)",
-		"X.T @ X", "X.T @ Y", "X[1:].T @ X[:-1]", "X.T / rows(X) @ X", "(X @ Q.T).T @ tanh(X)", "onehot(argmax(X, axis=1), 5).T @ X",
+		"X.T @ X", "X.T @ Y", "X[1:].T @ X[:-1]", "X.T / rows(X) @ X", "X.T * rows(Q) @ X", "(X @ Q.T).T @ tanh(X)", "onehot(argmax(X, axis=1), 5).T @ X",
 		"Z.T @ Z", "2 * Z.T @ (Y - mean(Y, axis=0))", "Z.T @ Y", "S.T @ S / rows(X)", "(X - mean(X, axis=0)).T @ (X - mean(X, axis=0))", "Z[:2] @ Z.T @ Z",
 		"lstsq(X, Y)", "lstsq(Z, Y[:, 0] - mean(Y[:, 0]))", "lstsq(S, Y)", "svd(X)[1]", "svd(Z)[1]", "eigh(Z.T @ Z)[0]",
 		"topk(Q @ X.T, 3)", "argtopk(Q @ X.T, 7)", "argtopk(cdist(Q, X), 2, largest=False)", "X[argtopk(Q @ X.T, 3)[:, 1]]", "argtopk(X[:2] @ X.T, 4)[:, 1:]",
@@ -89,6 +90,12 @@ func (h *history) writeSteps() {
 		fmt.Fprintf(&outputs, "  %s: {path: '${out}/%[1]s.npy', dtype: float64}\n", name)
 	}
 	h.write("job.yaml", "vars: {out: out}\ninputs: {X: x-*.npy, Y: y-*.npy, Q: q-*.npy}\nsteps:\n  Z: X - mean(X, axis=0)\n  S: Z / std(X, axis=0)\n"+steps.String()+"outputs:\n"+outputs.String())
+}
+
+func (h *history) edit(old, with string) {
+	text, err := os.ReadFile(h.path("job.yaml"))
+	h.must(err)
+	h.write("job.yaml", strings.Replace(string(text), old, with, 1))
 }
 
 func (h *history) load(path string) matrix.View {
@@ -251,10 +258,10 @@ func TestAnyHistoryGivesWhatARunFromNothingDoes(t *testing.T) {
 	}
 }
 
-// grown is a history with one step, whose last run has left partials.
-func grown(t *testing.T, step string) *history {
+// grown is a history with those steps, whose last run has left partials.
+func grown(t *testing.T, steps ...string) *history {
 	h := newHistory(t, 1)
-	h.steps = []string{step}
+	h.steps = steps
 	h.writeSteps()
 	h.want(runner.Done)
 	return h
@@ -275,6 +282,41 @@ func TestWhatContinues(t *testing.T) {
 	}
 }
 
+// A divisor is no part of a partial's key, so the partial must follow it even when there are no new rows.
+func TestADivisorChangesWhileTheRowsDoNot(t *testing.T) {
+	for _, step := range []string{"X.T / rows(Q) @ X", "Z.T @ (Z * rows(Q))", "lstsq(Z * rows(Q), X)", "svd(X / rows(Q))[1]", "X.T @ (X / std(X + sum(Q), axis=0))", "X.T @ (Y / std(Y * Q[-1, 0], axis=0))"} {
+		t.Run(step, func(t *testing.T) {
+			h := grown(t, step, "sum(Q)")
+			if h.shard("q-2.npy", 4, 5); !slices.ContainsFunc(h.forecast().Continued, func(c growth.Continued) bool { return c.Step == "o0" && c.NewRows == 0 }) {
+				t.Errorf("it continues as %v", h.forecast().Continued)
+			}
+			h.check()
+			h.writeShard(2, 3)
+			h.check()
+		})
+	}
+}
+
+func TestRecurrencesWithOneStartAreToldApart(t *testing.T) {
+	h := grown(t, "{start: 'ones(5, 1)', next: o0 + o1, repeat: 2}", "{start: 'ones(5, 1)', next: 5 * o1 - o0, repeat: 2}",
+		"std(X @ o0, axis=0)", "std(X @ o1, axis=0)", "max(X @ o0, axis=0)", "max(X @ o1, axis=0)")
+	h.check()
+	if h.writeShard(2, 10); h.forecast().Continued == nil {
+		t.Error("the job does not continue")
+	}
+	h.check()
+}
+
+// The sign of the result is that of the new row's distance from the new mean.
+func TestANewInfTimesACentredRow(t *testing.T) {
+	h := grown(t, "Z.T @ Y")
+	h.shard("x-2.npy", 1, 5)
+	y := matrix.New(matrix.Float64, 1, 2, matrix.RowMajor)
+	copy(matrix.Elements[float64](y.Data), []float64{math.Inf(1), math.Inf(-1)})
+	h.save("y-2.npy", y)
+	h.check()
+}
+
 func TestWhatStartsAfresh(t *testing.T) {
 	for name, change := range map[string]func(h *history){
 		"--force":  func(h *history) { h.Force = true },
@@ -283,6 +325,9 @@ func TestWhatStartsAfresh(t *testing.T) {
 		"insert":   func(h *history) { h.writeShard(0, 3) },
 		"damage":   func(h *history) { h.damage(h.partials()[0]) },
 		"option":   func(h *history) { h.Flags["reorder"] = "false" },
+		"step":     func(h *history) { h.edit("X.T @ X", "X.T @ abs(X)") },
+		"missing":  func(h *history) { h.edit("X: x-*.npy", "X: {path: x-*.npy, missing: 1}") },
+		"shape":    func(h *history) { h.edit("X: x-*.npy", "X: {path: x-*.npy, shape: [-1, 5]}") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := grown(t, "X.T @ X")
@@ -298,6 +343,34 @@ func TestWhatStartsAfresh(t *testing.T) {
 	}
 }
 
+func TestAJobThatHasChangedContinuesWhereItCan(t *testing.T) {
+	h := grown(t, "solve(X.T @ X + 2 * eye(5), X.T @ Y)", "sum(X > 1, axis=0)", "X.T / 3 @ Z")
+	h.steps = []string{"solve(X.T @ X + 3 * eye(5), X.T @ Y)", "sum(X > 2, axis=0)", "X.T / -4 @ Z"}
+	h.writeSteps()
+	h.edit("vars:", "checks: [rows(X) > 1]\nvars:")
+	h.writeShard(2, 10)
+	var steps []string
+	for _, c := range h.forecast().Continued {
+		steps = append(steps, c.Step)
+	}
+	if slices.Sort(steps); !slices.Equal(steps, []string{"Z", "o0", "o2"}) {
+		t.Errorf("%v continue", steps)
+	}
+	h.check()
+}
+
+// Each step's partials meet all the others, and must serve only those that they are right for.
+func TestNoStepTakesThePartialsOfAnother(t *testing.T) {
+	all := slices.Concat(continuing, misleading)
+	h := grown(t, all...)
+	h.steps = slices.Concat(all[1:], all[:1])
+	h.writeSteps()
+	if h.writeShard(2, 10); h.forecast().Continued == nil {
+		t.Error("the job does not continue")
+	}
+	h.check()
+}
+
 func TestAnInterruptedContinuationResumes(t *testing.T) {
 	h := grown(t, "eigh(S.T @ S)[0]")
 	for n := 1; ; n++ {
@@ -310,6 +383,22 @@ func TestAnInterruptedContinuationResumes(t *testing.T) {
 		}
 		h.check()
 		h.wantNoLeftovers()
+	}
+}
+
+// A deviation of 0 leaves NaN in the partial, which new rows would never take out.
+func TestAResumedRunKnowsThatItsPartialHoldsNaN(t *testing.T) {
+	for n, interrupted := 1, true; interrupted; n++ {
+		h := newHistory(t, 1)
+		h.save("x-1.npy", matrix.New(matrix.Float64, 45, 5, matrix.RowMajor))
+		h.steps = []string{"S.T @ S"}
+		if h.writeSteps(); h.interrupt(n) {
+			h.check()
+		} else {
+			interrupted = false
+		}
+		h.writeShard(2, 5)
+		h.check()
 	}
 }
 
