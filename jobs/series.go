@@ -57,8 +57,9 @@ func (o *Overrides) AddEach(name, text string) error {
 func (o *Overrides) valuesOf(text string) ([]string, error) {
 	ends := strings.Split(text, "..")
 	for i, end := range ends {
-		if ends[i] = strings.TrimSpace(end); ends[i] == today || ends[i] == yesterday {
-			ends[i] = o.date(ends[i])
+		ends[i] = strings.TrimSpace(end)
+		if name := strings.Trim(ends[i], "${}"); name == today || name == yesterday {
+			ends[i] = o.date(name)
 		}
 	}
 	if len(ends) == 1 || strings.Contains(text, "/..") || strings.Contains(text, "../") || text == ".." || isWord(ends[0]) {

@@ -27,7 +27,7 @@ func optionFlags() []cli.Flag {
 func variableFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "set", Usage: "give a variable of the job a value, as `NAME=VALUE`; repeat it for more", KeepSpace: true},
-		&cli.StringSliceFlag{Name: "each", Usage: "run the job once for each value in `NAME=FIRST..LAST`: dates or integers, ends included. Repeat it as NAME=VALUE for any other values", KeepSpace: true},
+		&cli.StringSliceFlag{Name: "each", Usage: "run the job once for each value of a variable, as `NAME=RANGE`: dates or integers such as 1..9, ends included; repeat it for other values", KeepSpace: true},
 	}
 }
 

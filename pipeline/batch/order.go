@@ -12,7 +12,8 @@ import (
 
 // Order lists the sources' runs. It keeps the order given, except that it brings each run's
 // producers forward to just before it, and takes a file that is named twice once. It refuses
-// two runs that write one file, and runs that need each other, with a *jobs.Error.
+// two runs that write one file, runs that need each other, and more than fit in memory, with a
+// *jobs.Error. It raises the Go runtime's memory limit as far as they need.
 func Order(sources []*Source) ([]*Entry, error) {
 	drafts, err := draftAll(distinct(sources))
 	if err != nil {

@@ -67,8 +67,10 @@ func (o *outputs) match(dir, pattern string) iter.Seq2[string, *output] {
 	pattern = filepath.Clean(pattern)
 	return func(yield func(string, *output) bool) {
 		found, single := map[*output]bool{}, o.isOneFile(pattern)
-		paths := []string{pattern}
-		if !single {
+		var paths []string
+		if single {
+			paths = []string{pattern}
+		} else if isGlob(pattern) || exists(pattern) { // to explain a path that is absent, Expand reads its folder
 			paths, _ = shards.Expand(pattern) // whatever is wrong, the job that reads them will say
 		}
 		for _, path := range paths {

@@ -17,6 +17,7 @@ type Source struct {
 	Err      error          // why not
 	Given    jobs.Overrides
 
+	listing int64     // the bytes that its drafts take
 	only    *jobs.Job // if it has one run, with no settings
 	outputs *outputs  // of the whole batch, if it reads any
 }
@@ -26,24 +27,6 @@ func Read(file string, given jobs.Overrides) *Source {
 	s := &Source{File: file, Given: given}
 	s.Template, s.Err = jobs.Read(file)
 	return s
-}
-
-// RunBytes is about what it takes to remember a run.
-const RunBytes = 136
-
-// Bytes is about what the entries take on the heap.
-func Bytes(entries []*Entry) (bytes int64) {
-	const settingBytes, outputBytes = 40, 400
-	var all *outputs
-	for _, e := range entries {
-		if bytes += RunBytes + settingBytes*int64(len(e.Settings)); e.outputs != nil {
-			all = e.outputs
-		}
-	}
-	if all != nil {
-		bytes += outputBytes * int64(len(all.at))
-	}
-	return bytes
 }
 
 // draft is an entry with the files that it reads and writes, until all are in order.
@@ -79,9 +62,14 @@ func draftAll(sources []*Source) ([]*draft, error) {
 			if err != nil {
 				return nil, err
 			}
-			if !slices.EqualFunc(now, runs[i], sameRun) {
-				runs[i], drafts[i], changed = now, s.draft(now, folders, len(sources) == 1 && len(now) == 1), s
+			if slices.EqualFunc(now, runs[i], sameRun) {
+				continue
 			}
+			runs[i], drafts[i], changed = now, nil, s
+			if err := s.makeRoom(now, sources); err != nil {
+				return nil, err
+			}
+			drafts[i] = s.draft(now, folders, len(sources) == 1 && len(now) == 1)
 		}
 		switch {
 		case changed == nil, len(sources) == 1:
