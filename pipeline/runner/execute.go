@@ -28,6 +28,9 @@ const spareThreads = 2
 // collections that a tight limit would cause.
 const heapSlack = 4 << 20
 
+// seriesSlack is the garbage that may stay from one run to the next, on the same condition.
+const seriesSlack = 16 << 20
+
 // Execution is a planned job with its device and its files.
 type Execution struct {
 	task   *Task
@@ -95,11 +98,13 @@ func inData(err error) bool {
 // returnGarbage gives back what loading and planning a large job left behind,
 // before the tiles take their share of the memory.
 func (e *Execution) returnGarbage() {
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(allocated)
-	total, s := int64(allocated[0].Value.Uint64()), cmp.Or(e.task.runner.series, new(series))
-	if !e.task.runner.Guest && total-s.returnedAt > e.plan.HeapBytes-s.held {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	taken, allowed := int64(samples[0].Value.Uint64()), e.plan.HeapBytes
+	if e.task.runner.series != nil { // what was ever allocated says nothing, and a small run has room to spare
+		taken, allowed = int64(samples[1].Value.Uint64()-samples[2].Value.Uint64()), allowed+min(seriesSlack, e.env.Spare)
+	}
+	if !e.task.runner.Guest && taken > allowed {
 		debug.FreeOSMemory()
-		s.returnedAt = total
 	}
 }

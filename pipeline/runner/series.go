@@ -16,8 +16,6 @@ type series struct {
 	held            int64
 	available, peak recent
 	heapLimit       int64
-	// returnedAt is how much had ever been allocated when garbage was last given back.
-	returnedAt int64
 
 	mu   sync.Mutex
 	kept []compute.Reusable
