@@ -371,6 +371,18 @@ func TestNoStepTakesThePartialsOfAnother(t *testing.T) {
 	h.check()
 }
 
+func TestASolverThatRefusesANewShardIsNamedAsInTheJob(t *testing.T) {
+	h := grown(t, "lstsq(Z, Y)")
+	h.specials = []float64{math.NaN()}
+	h.writeShard(2, 200)
+	for _, want := range []string{"lstsq(the old and new rows): ", "lstsq(Z, Y): "} {
+		if _, err := h.Runner.Run(h.Context(), h.job()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %s", err, want)
+		}
+		h.Force = true
+	}
+}
+
 func TestAnInterruptedContinuationResumes(t *testing.T) {
 	h := grown(t, "eigh(S.T @ S)[0]")
 	for n := 1; ; n++ {

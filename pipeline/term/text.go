@@ -130,11 +130,18 @@ func (t *Term) call(depth int) string {
 	operands, name := append(factored(t.A()), t.Operands[1:]...), graph.Solvers[t.Problem.Kind].Name
 	if a := t.A().Term; a.Kind == Window && a.A().Term.Kind == Triangle { // all its operands are parts of that
 		operands = factored(a.A())
+		if len(operands) > 1 && operands[1].Term.Kind == Fill && a.A().Rows() > t.Problem.Cols {
+			operands = slices.Delete(operands, 1, 2) // the ones that a centred partial has added
+		}
+	}
+	text := listText(operands, depth)
+	if text == graph.PartialName { // an error is likelier to be the fault of the new rows than of those
+		text = "the old and new rows"
 	}
 	if t.Problem.K > 0 {
-		return callText(name, operands, depth, "k="+strconv.Itoa(t.Problem.K))
+		text += ", k=" + strconv.Itoa(t.Problem.K)
 	}
-	return callText(name, operands, depth)
+	return name + "(" + text + ")"
 }
 
 // factored is the matrices that r is the R of, at however many removes, or else r.
