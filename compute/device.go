@@ -73,6 +73,13 @@ type Device interface {
 	Close() error
 }
 
+// Reusable is a Device that is slow to start, and can serve one run after another.
+type Reusable interface {
+	Device
+	// Clear is Close, except that the device stays open, with the kernels that it has built.
+	Clear() error
+}
+
 // Buffer is an allocation of the device that made it.
 type Buffer interface {
 	Len() int

@@ -53,6 +53,12 @@ func Run(t *testing.T, open func(*testing.T) compute.Device) {
 			}
 			t.Run("events", r.with(checkEvents))
 			t.Run("goroutines", r.with(checkGoroutines))
+			if reusable, ok := r.device.(compute.Reusable); ok {
+				if err := reusable.Clear(); err != nil {
+					t.Fatalf("Clear: %v", err)
+				}
+				t.Run("cleared", r.with(checkTriangles))
+			}
 		})
 	}
 }

@@ -26,7 +26,8 @@ type device struct {
 
 	mu       sync.Mutex // guards the lists
 	streams  []streamHandle
-	releases []func() error // run last to first by Close
+	releases []func() error // run last to first by Clear and Close
+	modules  []uintptr
 }
 
 // identify reads what can be known of a GPU without a context.
@@ -54,20 +55,22 @@ func (d *device) attach() (err error) {
 		d.closed.Store(true)
 		return d.blame(err)
 	}
-	err = d.do(func() error {
-		free, err := d.driver.freeMemory()
-		if d.chip.integrated {
-			// The driver counts the page cache as used. The other half is for the host's side of a job.
-			free = meminfo.Available("/") / 2
-		}
-		d.info.Memory = usable(free)
-		d.info.MaxAlloc = d.info.Memory
-		return err
-	})
-	if err != nil {
+	if err := d.do(d.measure); err != nil {
 		return errors.Join(err, d.Close())
 	}
 	return nil
+}
+
+// measure finds how much memory a run may take.
+func (d *device) measure() error {
+	free, err := d.driver.freeMemory()
+	if d.chip.integrated {
+		// The driver counts the page cache as used. The other half is for the host's side of a job.
+		free = meminfo.Available("/") / 2
+	}
+	d.info.Memory = usable(free)
+	d.info.MaxAlloc = d.info.Memory
+	return err
 }
 
 func (d *device) Info() compute.Info { return d.info }
@@ -94,7 +97,7 @@ func (d *device) blame(err error) error {
 	return fmt.Errorf("%s:%d: %w", d.info.Backend, d.info.Index, err)
 }
 
-// own leaves it to Close to release something.
+// own leaves it to Clear or Close to release something.
 func (d *device) own(release func() error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -113,12 +116,30 @@ func (d *device) Close() error {
 	defer runtime.UnlockOSThread()
 	err := d.driver.setContext(d.context)
 	if err == nil { // without a current context nothing can be freed singly; releasing the context frees it all
-		for _, s := range d.streams {
-			err = cmp.Or(err, d.driver.syncStream(s))
-		}
-		for _, release := range slices.Backward(d.releases) {
-			err = cmp.Or(err, release())
+		err = d.release()
+		for _, module := range d.modules {
+			err = cmp.Or(err, d.driver.direct().cuModuleUnload.call(module))
 		}
 	}
 	return d.blame(cmp.Or(err, d.driver.releaseContext(d.gpu)))
+}
+
+// Clear implements compute.Reusable. Other programs may have taken or freed memory meanwhile.
+func (d *device) Clear() error {
+	return d.do(func() error {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return cmp.Or(d.release(), d.measure())
+	})
+}
+
+func (d *device) release() (err error) {
+	for _, s := range d.streams {
+		err = cmp.Or(err, d.driver.syncStream(s))
+	}
+	for _, release := range slices.Backward(d.releases) {
+		err = cmp.Or(err, release())
+	}
+	d.streams, d.releases = nil, nil
+	return err
 }

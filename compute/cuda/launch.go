@@ -93,6 +93,8 @@ func (d *device) loadKernel(name string) (kernelHandle, error) {
 	if err != nil {
 		return 0, fmt.Errorf("loading the kernel %s: %w", name, err)
 	}
-	d.own(func() error { return direct.cuModuleUnload.call(module) })
+	d.mu.Lock()
+	d.modules = append(d.modules, module)
+	d.mu.Unlock()
 	return result[kernelHandle](direct.cuModuleGetFunction, module, cString([]byte(name)))
 }

@@ -25,7 +25,8 @@ type device struct {
 
 	mutex    sync.Mutex
 	queues   []cl.Queue
-	releases []func() error // Close runs them, last first
+	releases []func() error // Clear and Close run them, last first
+	lasting  []func() error // and only Close these
 }
 
 func open(h hardware, index int) (compute.Device, error) {
@@ -38,6 +39,7 @@ func open(h hardware, index int) (compute.Device, error) {
 	if d.mapper, err = d.newQueue(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.queues, d.lasting, d.releases = nil, d.releases, nil // the mapper never has work left
 	for dtype := range d.info.Rates {
 		for _, v := range []variant{{dtype, false}, {dtype, true}} {
 			d.kernels[v] = sync.OnceValues(func() (*kernel, error) { return d.newKernel(v) })
@@ -59,6 +61,13 @@ func (d *device) own(release func() error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.releases = append(d.releases, release)
+}
+
+// keep is own for what outlasts Clear.
+func (d *device) keep(release func() error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.lasting = append(d.lasting, release)
 }
 
 func (d *device) Info() compute.Info { return d.info }
@@ -150,6 +159,14 @@ func (d *device) NewEvent() (compute.Event, error) {
 }
 
 func (d *device) Close() error {
+	d.mutex.Lock()
+	d.releases, d.lasting = append(d.lasting, d.releases...), nil
+	d.mutex.Unlock()
+	return d.Clear()
+}
+
+// Clear implements compute.Reusable.
+func (d *device) Clear() error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	var err error

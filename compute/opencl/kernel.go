@@ -67,10 +67,10 @@ func (d *device) build(source []byte, options, name string) (cl.Kernel, error) {
 	if err != nil {
 		return 0, err
 	}
-	d.own(program.Release)
+	d.keep(program.Release)
 	id, err := program.NewKernel(name)
 	if err == nil {
-		d.own(id.Release)
+		d.keep(id.Release)
 	}
 	return id, err
 }

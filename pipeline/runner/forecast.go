@@ -21,12 +21,16 @@ type Forecast struct {
 	Threads     int      `json:"threads"`
 	MemoryLimit int64    `json:"memory_limit_bytes"`
 	Outputs     []Output `json:"outputs"`
+	Vars        Vars     `json:"vars"`
 	// Checks has those of the job, as written.
 	Checks []string `json:"checks,omitempty"`
 	*plan.Plan
 
 	outputs []output
 }
+
+// AsProducer keeps only what a File needs of the forecast, under that name.
+func (f *Forecast) AsProducer(name string) *Forecast { return &Forecast{Job: name, outputs: f.outputs} }
 
 // Plan reads the headers of a job's inputs and plans it. It writes nothing.
 func (r *Runner) Plan(ctx context.Context, job *jobs.Job) (*Forecast, error) {
@@ -51,7 +55,7 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 		return nil, made.rename(err)
 	}
 	return &Forecast{
-		Job: job.File, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
+		Job: job.File, Vars: job.Vars, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
 		WouldResume: reason != "" && p.resumes,
 		Device:      p.DeviceName(), Model: p.Info.Model, Threads: p.Budget.Threads, MemoryLimit: p.Budget.Memory,
 		Outputs: t.describeOutputs(), Checks: t.describeChecks(), Plan: p.Plan, outputs: t.outputs,

@@ -121,7 +121,7 @@ func (t *Task) peerSet() (set uint64) {
 // closePeers comes before closing the first device, whose pinned memory they use.
 func (t *Task) closePeers() {
 	for _, peer := range t.peers {
-		peer.Close()
+		t.runner.putAway(peer)
 	}
 	t.peers = nil
 }
