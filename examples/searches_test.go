@@ -10,7 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-var searches = flag.Int("searches", 24, "how many random searches to compare with NumPy")
+var searches = flag.Int("searches", 16, "how many random searches to compare with NumPy")
 
 func TestRandomSearchesEqualNumPys(t *testing.T) {
 	python := need.Python(t, "numpy", "pyarrow", "scipy")

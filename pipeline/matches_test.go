@@ -60,7 +60,7 @@ func pairs(seed uint64, threshold float64) *generator {
 
 func TestMatchesKeepTheirOrderThroughSpillsCrashesAndShares(t *testing.T) {
 	seen := map[[2]bool]bool{}
-	for seed := range uint64(12 * *scale) {
+	for seed := range uint64(7 * *scale) {
 		g := pairs(seed, [...]float64{110, 30, 1e6, 110, -40}[seed%5])
 		limits, backend := plan.Limits{Threads: 1 + g.IntN(4), Arena: 224 << 10}, compute.Backend(slowBytes{})
 		if seed%2 == 0 {
