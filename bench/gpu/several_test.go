@@ -57,10 +57,11 @@ func TestOneOfSeveralGPUsFails(t *testing.T) {
 		wantFailure(t, slowGPUs(t, "cuda:0,3", cudatest.Failure{}), sound(), 2, "cannot use the device cuda:3")
 	})
 	t.Run("resumed", func(t *testing.T) {
-		dir, a, b := newJob(t, productJob), smallIntegers(matrix.Float32, 4000, 32, matrix.RowMajor), smallIntegers(matrix.Float32, 32, 1500, matrix.RowMajor)
+		dir, a, b := newJob(t, productJob), smallIntegers(matrix.Float32, 1200, 64, matrix.RowMajor), smallIntegers(matrix.Float32, 64, 1500, matrix.RowMajor)
 		save(t, filepath.Join(dir, "a.npy"), a)
 		save(t, filepath.Join(dir, "b.npy"), b)
-		// Each tile is one product. The first GPU has the first tile, and no room for its fourth until that is saved.
+		// Neither factor fits, so there are tiles, each of one product.
+		// The first GPU has the first tile, and no room for its fourth until that is saved.
 		broken, mended := slowGPUs(t, "cuda:0,1", cudatest.Failure{Function: cudatest.Kernel, Call: 8, GPU: new(0)}), slowGPUs(t, "cuda:0,1", cudatest.Failure{})
 		broken.env = append(broken.env, "GEMMBATCH_CHECKPOINT=1ns")
 		broken.runCramped(t, dir).want(t, 1, "cuda:0")

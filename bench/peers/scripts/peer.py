@@ -4,7 +4,7 @@ import sys
 
 way, threads, expression, output, *rest = sys.argv[1:]
 for library in ("OMP", "OPENBLAS", "MKL"):
-    os.environ[library + "_NUM_THREADS"] = "1" if way in ("dask", "threads") or "project_with_ids" in expression and way == "pyarrow" else threads
+    os.environ[library + "_NUM_THREADS"] = "1" if way in ("dask", "threads") or output.endswith(".parquet") and way == "pyarrow" else threads
 os.environ["POLARS_MAX_THREADS"] = threads
 
 import files  # NumPy reads the thread counts as it loads

@@ -11,7 +11,7 @@ class PyArrow:
     def __init__(self, file):
         self.file = file
 
-    def project_with_ids(self, path, w):
+    def project_with_ids(self, path, w, finish=unit_rows):
         """One thread decodes, while another multiplies and encodes with all options set for speed."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -21,7 +21,7 @@ class PyArrow:
         import files
 
         def table(ids, x):
-            return files.record_batch(unit_rows(x @ w), "list").add_column(0, "id", ids)
+            return files.record_batch(finish(x @ w), "list").add_column(0, "id", ids)
 
         def write(batch):
             writer.write(table(batch["id"], np.from_dlpack(batch["embedding"].flatten()).reshape(len(batch), -1)))
@@ -32,31 +32,25 @@ class PyArrow:
                 list(pool.map(write, pq.ParquetFile(path, memory_map=True).iter_batches(4096)))
 
     def pca_with_ids(self, path, k):
-        """Batches are kept from the one pass that finds the covariance, while the next is decoded."""
+        """Decodes twice, which is quicker than first touching enough memory to keep the rows."""
         from concurrent.futures import ThreadPoolExecutor
 
         import pyarrow.parquet as pq
 
-        import files
-
         def moments(batch):
             x = np.from_dlpack(batch["embedding"].flatten()).reshape(len(batch), -1)
-            z = x - shift.setdefault("first", x.mean(0))
-            return batch["id"], z, z.T @ z, np.ones(len(z), z.dtype) @ z
+            if not start:
+                start.extend([x.mean(0), np.empty_like(x)])
+            z = np.subtract(x, start[0], out=start[1][: len(x)])
+            return len(z), z.T @ z, np.ones(len(z), z.dtype) @ z
 
-        shift = {}
+        start = []  # the first batch's mean, and room to centre one
         with ThreadPoolExecutor(1) as pool:
-            ids, blocks, grams, sums = zip(*pool.map(moments, pq.ParquetFile(path, memory_map=True).iter_batches(8192)))
-        count = sum(map(len, blocks))
-        mean = np.sum(sums, 0, np.float64) / count
-        v = np.linalg.eigh(np.sum(grams, 0, np.float64) - count * np.outer(mean, mean))[1][:, : -k - 1 : -1].astype(np.float32)
-        offset = (mean @ v).astype(np.float32)
-        batches = (files.record_batch(z @ v - offset, "list").add_column(0, "id", i) for i, z in zip(ids, blocks))
-        first = next(batches)
-        with pq.ParquetWriter(self.file, first.schema, compression="none", use_dictionary=False, write_statistics=False) as writer:
-            writer.write(first)
-            for batch in batches:
-                writer.write(batch)
+            batches = pq.ParquetFile(path, memory_map=True).iter_batches(4096, columns=["embedding"])
+            count, gram, sums = (np.sum(parts, 0, np.float64) for parts in zip(*pool.map(moments, batches)))
+        v = np.linalg.eigh(gram - np.outer(sums, sums / count))[1][:, : -k - 1 : -1].astype(np.float32)
+        offset = ((start[0] + sums / count) @ v).astype(np.float32)
+        self.project_with_ids(path, v, lambda h: h - offset)
 
     def least_squares(self, path):
         """By the normal equations, which are half the arithmetic and lose twice the digits."""
