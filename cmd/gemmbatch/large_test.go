@@ -1,7 +1,9 @@
 package main
 
 import (
+	"debug/elf"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -13,7 +15,9 @@ import (
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/io/npy"
+	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 )
 
 var operandMB = flag.Int("operand-mb", 100, "size of each operand in TestPeakMemory")
@@ -41,6 +45,25 @@ func chainElement(a, b, c matrix.View, rows, i, j int) (sum float64) {
 		}
 	}
 	return sum
+}
+
+func TestTheBudgetAllowsForTheWholeProgram(t *testing.T) {
+	const library = 2 << 20 // glibc and its loader
+	program, err := elf.Open(released(t, "gemmbatch"))
+	if errors.As(err, new(*elf.FormatError)) {
+		t.Skip("the program is not an ELF file")
+	}
+	expect.NoError(t, err)
+	defer program.Close()
+	mapped := uint64(library)
+	for _, segment := range program.Progs {
+		if segment.Type == elf.PT_LOAD {
+			mapped += segment.Filesz
+		}
+	}
+	if mapped > budget.ProgramBytes {
+		t.Errorf("the system may map in %d bytes, but the budget allows for %d", mapped, budget.ProgramBytes)
+	}
 }
 
 func TestPeakMemory(t *testing.T) {
