@@ -167,6 +167,7 @@ var attempts = [...]attempt{
 	{budget.Division{Arena: 1, Values: 0.5}, 48, true, false}, {budget.Division{Arena: 1}, 48, true, false},
 	{budget.Division{Arena: 0.5}, 48, false, false}, {budget.Division{Arena: 0.2}, 48, false, false},
 	{budget.Division{Arena: 0.5}, 2, false, false}, {budget.Division{Arena: 0.2}, 2, false, false},
+	{budget.Division{Arena: 0.2, Reserved: true}, 2, false, false},
 }
 
 // plan tries several divisions of memory between intermediates, tiles and readers.

@@ -198,8 +198,10 @@ func TestManyInputsInOneFactorFitTheSmallestMemory(t *testing.T) {
 	for i := range b.headers {
 		b.headers[i].ReaderBytes = 1 << 20
 	}
-	if p, text := b.plan(t, onCPU(64<<20)); p.Flops != 2*3000*3000*3000 {
-		t.Errorf("%d operations\n%s", p.Flops, text)
+	for memory := int64(56 << 20); memory <= 72<<20; memory += 4 << 20 {
+		if p, text := b.plan(t, onCPU(memory)); p.Flops != 2*3000*3000*3000 {
+			t.Errorf("%d operations\n%s", p.Flops, text)
+		}
 	}
 }
 

@@ -65,7 +65,11 @@ func (l Limits) DeviceRoom() int64 {
 }
 
 // Division is the part of the room that the arena may take, and the part of that for intermediates.
-type Division struct{ Arena, Values float64 }
+type Division struct {
+	Arena, Values float64
+	// Reserved sets the arena and the streams aside from the start, so that the readers of early passes cannot take their room.
+	Reserved bool
+}
 
 // Budget is what each pass may take, and what those so far have taken.
 type Budget struct {
@@ -191,7 +195,10 @@ func (b *Budget) FitTo(terms []*term.Term) {
 	if products <= 1 { // one product is either swept or tiled
 		streams.Streams = min(streams.Streams, b.Site.Copiers(streams.Streams))
 	}
-	b.divide(streams)
+	if b.divide(streams); b.division.Reserved {
+		streams.Arenas[program.Host] = b.Arenas[program.Host]
+		b.Peak = streams
+	}
 }
 
 func (b *Budget) streamBytes(n Need) int64 {
