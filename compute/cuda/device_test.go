@@ -104,9 +104,9 @@ func TestTilesAllocateNothing(t *testing.T) {
 	for _, dtype := range []matrix.DType{matrix.Float32, matrix.Int8} {
 		a := r.newPair(matrix.Dense(dtype, 7, 7, matrix.ColMajor), 1)
 		c := r.newPair(matrix.Dense(compute.SumType(dtype), 7, 7, matrix.ColMajor), 0)
-		// The race detector empties pools at random, so the best run counts.
+		// The first runs fill the pools, so the best one counts.
 		least := math.Inf(1)
-		for i := 0; i < 20000 && least > 0; i++ {
+		for i := 0; i < 1000 && least > 0; i++ {
 			least = min(least, testing.AllocsPerRun(1, func() {
 				expect.NoError(t, cmp.Or(r.stream.Upload(a.tile, a.view), r.stream.Gemm(product(a, a, c))))
 			}))
