@@ -64,10 +64,11 @@ type Pattern struct {
 type Output struct {
 	Name string
 	// Path is absolute, or empty for an expression whose result is to be printed.
-	Path   string
-	DType  matrix.DType // zero unless the job names one; Bind supplies the default
-	Order  matrix.Order
-	Layout matio.ArrowLayout
+	Path    string
+	Undated Undated
+	DType   matrix.DType // zero unless the job names one; Bind supplies the default
+	Order   matrix.Order
+	Layout  matio.ArrowLayout
 	// At is where the output's path is written.
 	At Position
 

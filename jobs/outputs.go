@@ -46,6 +46,7 @@ func (l *loader) readOutput(e entry) error {
 	if out.Path, err = outputPath(l.job.Dir, typed.value, out.At); err != nil {
 		return err
 	}
+	out.Undated = undated(l.job.Dir, typed)
 	if out.DType, err = choose(l, f["dtype"], "an output's dtype", outputTypes...); err != nil {
 		return err
 	}

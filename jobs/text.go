@@ -38,6 +38,18 @@ func (t text) at(offset int) (_ Position, variable *replacement) {
 	return t.doc.within(t.node, offset), nil
 }
 
+// varies reports whether a variable gave any of those bytes of the value.
+func (t text) varies(from, to int) bool {
+	shift := 0
+	for _, r := range t.replaced {
+		if start := r.from + shift; start < to && from < start+r.length {
+			return true
+		}
+		shift += r.length - (r.to - r.from)
+	}
+	return false
+}
+
 // locate gives an error in an expression its place in the job.
 func (t text) locate(err error) error {
 	failed, ok := errors.AsType[*expr.Error](err)

@@ -28,6 +28,9 @@ type partialsContents struct {
 	// Lengths is by the graph's input number.
 	Lengths  []int            `json:"lengths"`
 	Partials []growth.Partial `json:"partials"`
+	// Continued is set if they carry on from others. Until then, a run that has no new files is a
+	// full one, so that the bits of a job whose inputs never grow do not depend on its history.
+	Continued bool `json:"continued"`
 }
 
 // growing is how a job's inputs may grow, and have.
@@ -111,7 +114,16 @@ func (s *Survey) mayGrow(input int) bool {
 	return !job.Inputs[input].Selection.SideBySide && !slices.EqualFunc(s.files[input], job.Inputs[input].Patterns, named)
 }
 
-// openSaved gives the partials of an earlier run, if an input has gained files since. It sets Before for
+// shelf lets a job that writes a file for each day carry on from the day before. The runs of a submission
+// keep to their own: over NFS, one that replaced the file would fail another that was reading it.
+func (t *Task) shelf() state.Shelf {
+	if t.runner.Ticket != "" {
+		return state.Shelf{}
+	}
+	return state.Shelf(t.Job.Outputs[0].Undated)
+}
+
+// openSaved gives the partials of an earlier run, if an input has ever gained files. It sets Before for
 // each input whose files of that time are unchanged, and still its first. The job may have changed, as
 // it does each night if it writes the date: each partial's key says whether that matters to it.
 func (g *growing) openSaved(o *Opened) []growth.Partial {
@@ -119,7 +131,7 @@ func (g *growing) openSaved(o *Opened) []growth.Partial {
 	if t.runner.Force {
 		return nil
 	}
-	was, bytes, err := state.OpenPartials(t.Paths)
+	was, bytes, err := state.OpenPartials(t.Paths, t.shelf())
 	if err != nil {
 		t.log.Info("no partial results", "reason", err)
 		return nil
@@ -142,7 +154,7 @@ func (g *growing) openSaved(o *Opened) []growth.Partial {
 			g.inputs[number].Before = growth.Files{Identity: was.Inputs[i].Identity(), Length: contents.Lengths[number]}
 		}
 	}
-	if !gained {
+	if !gained && !contents.Continued {
 		return nil
 	}
 	g.saved, g.origin = bytes, was.Serial
@@ -234,7 +246,7 @@ func (p *Pending) savePartials() (err error) {
 	if s == nil {
 		return nil
 	}
-	contents, counts := partialsContents{Partials: slices.Clone(s.rewrite.Partials)}, t.meter.Read().Contents
+	contents, counts := partialsContents{Partials: slices.Clone(s.rewrite.Partials), Continued: s.rewrite.Continued != nil}, t.meter.Read().Contents
 	for i, m := range s.rewrite.Writes {
 		if n := counts[s.firstOutput+i]; n.NaN+n.Inf > 0 {
 			contents.Partials[m.Partial].Finite = false

@@ -87,9 +87,9 @@ func (h *history) writeSteps() {
 	for i, step := range h.steps {
 		name := fmt.Sprint("o", i)
 		fmt.Fprintf(&steps, "  %s: %s\n", name, strings.ReplaceAll(step, "oN", name))
-		fmt.Fprintf(&outputs, "  %s: {path: '${out}/%[1]s.npy', dtype: float64}\n", name)
+		fmt.Fprintf(&outputs, "  %s: {path: '${out}/%[1]s${day}.npy', dtype: float64}\n", name)
 	}
-	h.write("job.yaml", "vars: {out: out}\ninputs: {X: x-*.npy, Y: y-*.npy, Q: q-*.npy}\nsteps:\n  Z: X - mean(X, axis=0)\n  S: Z / std(X, axis=0)\n"+steps.String()+"outputs:\n"+outputs.String())
+	h.write("job.yaml", "vars: {out: out, day: ''}\ninputs: {X: x-*.npy, Y: y-*.npy, Q: q-*.npy}\nsteps:\n  Z: X - mean(X, axis=0)\n  S: Z / std(X, axis=0)\n"+steps.String()+"outputs:\n"+outputs.String())
 }
 
 func (h *history) edit(old, with string) {
@@ -209,13 +209,13 @@ func (h *history) check() {
 		}
 		listed = strings.Replace(listed, pattern, "["+strings.Join(files, ", ")+"]", 1)
 	}
-	h.write("listed.yaml", strings.Replace(listed, "{out: out}", "{out: afresh}", 1))
+	h.write("listed.yaml", strings.Replace(listed, "{out: out", "{out: afresh", 1))
 	job, err := jobs.Load(h.path("listed.yaml"), h.Overrides)
 	h.must(err)
 	_, err = h.Runner.Run(h.Context(), job)
 	h.must(err)
 	for i, step := range h.steps {
-		got, want := h.load(fmt.Sprintf("out/o%d.npy", i)), h.load(fmt.Sprintf("afresh/o%d.npy", i))
+		got, want := h.load(fmt.Sprintf("out/o%d%s.npy", i, h.Vars["day"])), h.load(fmt.Sprintf("afresh/o%d%s.npy", i, h.Vars["day"]))
 		near := func(x, y float64) bool {
 			return x == y || math.IsNaN(x) && math.IsNaN(y) || math.Abs(x-y) <= 1e-9*(1+math.Abs(y)) && !math.IsInf(y, 0)
 		}
@@ -241,7 +241,10 @@ func TestAnyHistoryGivesWhatARunFromNothingDoes(t *testing.T) {
 			h := newHistory(t, seed)
 			h.specials = [][]float64{nil, nil, {math.NaN()}, {math.NaN(), math.Inf(1), math.Inf(-1)}}[h.IntN(4)]
 			h.writeJob()
-			for range 7 {
+			for day := range 7 {
+				if seed%3 == 0 {
+					h.Vars["day"] = fmt.Sprint("-2027-01-", 10+day)
+				}
 				if h.log = append(h.log, h.happen()); h.IntN(5) == 0 {
 					h.log = append(h.log, h.upset())
 				}
@@ -277,6 +280,35 @@ func TestWhatContinues(t *testing.T) {
 					t.Errorf("%d new rows continue as %v", rows, got)
 				}
 				h.check()
+			}
+		})
+	}
+}
+
+func TestADatedOutputContinuesFromTheDayBefore(t *testing.T) {
+	for _, path := range []string{"out/${site}-${today}.npy", "out/${today}/${site}.npy", "${site}/day=${yesterday}/g-${today}.npy", "out/${site}/2027/01/${d}.npy"} {
+		t.Run(path, func(t *testing.T) {
+			h := newHistory(t, 1)
+			h.write("job.yaml", "vars: {d: 0, today: 0}\ninputs: {X: '${site}-*.npy'}\nsteps: {G: X.T @ X}\noutputs: {G: '"+path+"'}\n")
+			for day, rows := range []int{0, 7, 0, 3} {
+				if rows > 0 {
+					h.writeShard(1+day, rows)
+				}
+				for _, site := range []string{"x", "y"} {
+					h.Vars = map[string]string{"site": site, "d": fmt.Sprint(10 + day), "today": fmt.Sprint("2027-01-", 10+day)}
+					if got := h.forecast().Continued; (day > 0) != (len(got) == 1 && got[0].NewRows == rows) {
+						t.Errorf("on day %d, %d new rows of %s continue as %v", day, rows, site, got)
+					}
+					h.want(runner.Done)
+				}
+			}
+			saved := 0
+			h.must(filepath.WalkDir(h.dir, func(path string, _ os.DirEntry, err error) error {
+				saved += strings.Count(path, ".partials")
+				return err
+			}))
+			if saved != 2 {
+				t.Errorf("two sites have left %d files of partials", saved)
 			}
 		})
 	}

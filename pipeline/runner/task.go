@@ -82,7 +82,7 @@ func (r *Runner) NewTask(job *jobs.Job) (*Task, error) {
 func (t *Task) Lock(ctx context.Context, ticket string) (*state.Claim, error) {
 	r := t.runner
 	claim, err := state.Lock(ctx, state.Request{
-		Outputs: t.Paths, Scratch: t.Job.Options.Scratch, Ticket: ticket, Alive: r.Alive, Fault: r.Fault,
+		Outputs: t.Paths, Scratch: t.Job.Options.Scratch, Shelf: t.shelf(), Ticket: ticket, Alive: r.Alive, Fault: r.Fault,
 		Wait: r.Wait, Waiting: func(busy error) {
 			t.available = availableMemory // the other run's memory will be free
 			t.log.Info("waiting", "reason", busy)

@@ -27,6 +27,7 @@ type Request struct {
 	Outputs []string
 	// Scratch is the folder for scratch files; empty means beside the first output.
 	Scratch string
+	Shelf   Shelf
 	// Wait queues for busy outputs, and Waiting, if set, is told once why.
 	Wait    bool
 	Waiting func(busy error)
@@ -46,6 +47,7 @@ type Claim struct {
 	scratch *ledger   // the first output's ledger unless the request names a folder
 	ledgers []*ledger // all of the above, once each, in locking order
 	folders []*folder
+	shelf   *ledger // has the partial results; the first output's unless the request names another
 	fault   Fault
 }
 
@@ -112,7 +114,10 @@ func newClaim(req Request) *Claim {
 		c.outputs = append(c.outputs, add(filepath.Dir(path), filepath.Base(path), path))
 	}
 	slices.SortFunc(c.ledgers, func(a, b *ledger) int { return cmp.Compare(a.target, b.target) })
-	c.scratch = c.head()
+	c.scratch, c.shelf = c.head(), c.head()
+	if req.Shelf != (Shelf{}) {
+		c.shelf = &ledger{folder: &folder{path: req.Shelf.Folder}, key: keyOf(req.Shelf.Name)}
+	}
 	if req.Scratch != "" {
 		c.scratch = add(req.Scratch, req.Outputs[0], req.Scratch)
 	}

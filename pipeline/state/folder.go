@@ -113,10 +113,16 @@ func (f *folder) checkPrivate() error {
 		return err
 	case !info.IsDir():
 		return os.Remove(f.private())
-	case f.sticky() && !ours(info):
-		return fmt.Errorf("%s belongs to another user", f.private())
-	case info.Mode().Perm() != 0o700:
+	}
+	if err = f.checkOwner(info); err == nil && info.Mode().Perm() != 0o700 {
 		_ = os.Chmod(f.private(), 0o700|info.Mode()&fs.ModeSetgid) // not every file system has modes
+	}
+	return err
+}
+
+func (f *folder) checkOwner(private fs.FileInfo) error {
+	if f.sticky() && !ours(private) {
+		return fmt.Errorf("%s belongs to another user", f.private())
 	}
 	return nil
 }

@@ -26,9 +26,24 @@ type PartialBytes interface {
 	Size() int64
 }
 
+// Shelf is where runs with different outputs leave their partials for each other. The zero
+// Shelf is beside the first output. One needs no lock, since its file is only ever replaced whole.
+type Shelf struct{ Folder, Name string }
+
 // OpenPartials checks all of what was saved for the outputs (as for Request). It writes nothing.
-func OpenPartials(outputs []string) (Partials, PartialBytes, error) {
-	return openNote[Partials](newClaim(Request{Outputs: outputs}).head(), kindPartials)
+func OpenPartials(outputs []string, shelf Shelf) (Partials, PartialBytes, error) {
+	l := newClaim(Request{Outputs: outputs, Shelf: shelf}).shelf
+	info, err := lstat(l.folder.private())
+	if err == nil {
+		l.folder.access, err = accessOf(l.folder.path)
+	}
+	if err == nil {
+		err = l.folder.checkOwner(info)
+	}
+	if err != nil {
+		return Partials{}, nil, err
+	}
+	return openNote[Partials](l, kindPartials)
 }
 
 // SavePartials has Publish replace them with the scratch file of that name. It need not sync, since damage shows.
@@ -43,8 +58,14 @@ func (tx *Transaction) SavePartials(p Partials, scratch string) error {
 
 // installPartials follows the outputs. Until those are in place, a run that resumes needs the partials that it began with.
 func (c *Claim) installPartials() {
-	if head := c.head(); os.Rename(head.path(kindNextPartials), head.path(kindPartials)) != nil {
-		_ = os.Remove(head.path(kindPartials)) // this run has none, and the old ones would only take room
+	next, shelved, f := c.head().path(kindNextPartials), c.shelf.path(kindPartials), c.shelf.folder
+	if _, err := lstat(next); err != nil {
+		_ = os.Remove(shelved) // this run has none, and the old ones would only take room
+	} else if f.prepare() == nil && f.checkPrivate() == nil {
+		_ = f.inPrivate(func() error { // without them, the next run is only slower
+			f.makeRecords()
+			return os.Rename(next, shelved)
+		})
 	}
 }
 
