@@ -22,6 +22,9 @@ type Target struct {
 	Shape
 	Layout      ArrowLayout
 	ColumnNames []string // optional
+	// Distances makes it a search's ground truth: its Sink takes the matrix of neighbours
+	// and, below that, as many rows of their distances.
+	Distances bool
 	// Schema is set for an output that a table.Encoder writes. Its Shape is then only for people.
 	Schema *table.Schema
 }
@@ -54,4 +57,6 @@ type File interface {
 type Footprint struct {
 	Bytes int64
 	Order matrix.Order
+	// DType is set if the file's extension decides it, whatever the target's.
+	DType matrix.DType
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -62,7 +61,7 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 	for _, out := range j.Outputs {
 		for _, c := range out.columns {
 			if c.text != nil {
-				scope.Values[c.step] = carry(scope, &g, infer.Value{}, errText, graph.Carried{Name: c.step, Header: table.Text(*c.text).Header(), Text: c.text})
+				scope.Values[c.step] = scope.Text(c.step, *c.text)
 			}
 		}
 	}
@@ -74,7 +73,7 @@ func (j *Job) Bind(headers []matio.Header, columns ...OpenedColumn) (graph.Graph
 		}
 		g.Outputs, targets[i] = append(g.Outputs, o), target
 	}
-	g.Outputs = append(g.Outputs, verdicts...)
+	g.Outputs, g.Carried = append(g.Outputs, verdicts...), scope.Carried
 	g.Nodes = scope.Nodes + len(g.Inputs) + len(g.Outputs)
 	return g, targets, nil
 }
@@ -94,27 +93,16 @@ func (j *Job) bindColumn(scope *infer.Scope, g *graph.Graph, c Column, opened Op
 		v = scope.Vector(v)
 	}
 	if g.Inputs = append(g.Inputs, name); opened.Carried != nil {
-		v = carry(scope, g, v, opened.NotNumbers, graph.Carried{Name: name, Header: *opened.Carried})
+		v = scope.Carry(v, opened.NotNumbers, graph.Carried{Name: name, Header: *opened.Carried})
 	} else if opened.NotCarried != nil {
 		v = v.NotCarried(opened.NotCarried)
 	}
 	scope.Columns[infer.ColumnKey{Input: in.Name, Column: c.Name}] = v
 }
 
-var errText = errors.New("it is text")
-
-// carry gives a column the next tickets.
-func carry(scope *infer.Scope, g *graph.Graph, numbers infer.Value, notNumbers error, c graph.Carried) infer.Value {
-	if n := len(g.Carried); n > 0 {
-		c.First = g.Carried[n-1].First + g.Carried[n-1].Rows
-	}
-	g.Carried = append(g.Carried, c)
-	return scope.Carry(numbers, notNumbers, len(g.Carried)-1, c)
-}
-
 func (out Output) bind(scope *infer.Scope) (o graph.Output, target matio.Target, err error) {
 	if out.byRows(scope) {
-		if out.Path == "" || out.extension() == ".npy" {
+		if !out.holdsTables() {
 			return o, target, out.At.fault("write it to a .parquet, .arrow or .csv file", "the result is not numbers: %w", scope.Values[out.Name].NotNumbers())
 		}
 		o.Name = out.Name
@@ -134,7 +122,12 @@ func (out Output) bind(scope *infer.Scope) (o graph.Output, target matio.Target,
 		o.DType = cmp.Or(out.DType, o.DType)
 		target = matio.Target{
 			Shape:  matio.Shape{Rows: o.Node.Rows, Cols: o.Node.Cols, Rank: o.Rank, DType: o.DType, Order: out.Order},
-			Layout: out.Layout, ColumnNames: scope.Values[out.Name].ColumnNames(),
+			Layout: out.Layout, ColumnNames: scope.Values[out.Name].ColumnNames(), Distances: out.distances != nil,
+		}
+	}
+	if target.Distances {
+		if o, err = scope.WithDistances(out.Name, out.distances.step); err != nil {
+			return o, target, out.distances.at.Errorf("%w", err)
 		}
 	}
 	if o.Bytes() > largestOutput {

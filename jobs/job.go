@@ -74,12 +74,14 @@ type Output struct {
 
 	nameAt Position
 	// columns is set for a table, whose Name is only a label.
-	columns  []column
-	where    *column
-	formulas table.Formulas
+	columns []column
+	where   *column
+	// distances is set for a search's ground truth.
+	distances *column
+	formulas  table.Formulas
 }
 
-// column is a column of a table, or its where. Its expression is a step with a name that no job could use.
+// column is a column of a table, its where, or an output's distances. Its expression is a step with a name that no job could use.
 type column struct {
 	name, step string
 	// text is set in place of a step, and is the same in every row.
@@ -98,8 +100,10 @@ func (out Output) steps() (names []string) {
 			names = append(names, c.step)
 		}
 	}
-	if out.where != nil {
-		names = append(names, out.where.step)
+	for _, c := range []*column{out.where, out.distances} {
+		if c != nil {
+			names = append(names, c.step)
+		}
 	}
 	return names
 }

@@ -13,7 +13,7 @@ import (
 var (
 	jobKeys    = []string{"vars", "each", "inputs", "steps", "checks", "outputs", "options"}
 	inputKeys  = slices.Concat([]string{"path", "columns", "exclude", "key", "dtype", "missing"}, keys.Names())
-	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas"}
+	outputKeys = []string{"path", "dtype", "order", "layout", "columns", "where", "formulas", "distances"}
 	columnKeys = []string{"value", "dtype", "text"}
 )
 

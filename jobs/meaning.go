@@ -76,5 +76,5 @@ func digestOf(e *expr.Node, named map[string]digest) digest {
 		d := digestOf(arg, named)
 		b = append(b, d[:]...)
 	}
-	return sha256.Sum256(append(b, e.Name...))
+	return sha256.Sum256(append(b, e.Name+e.Label...))
 }

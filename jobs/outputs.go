@@ -67,24 +67,27 @@ func (l *loader) readOutput(e entry) error {
 	if err := l.readTable(&out, f); err != nil {
 		return err
 	}
+	out.distances, err = l.readExpressionKey(out, f, "distances")
 	l.job.Outputs = append(l.job.Outputs, out)
-	return nil
+	return err
 }
 
 // checkKeys refuses those that mean nothing to the output's format.
 func (l *loader) checkKeys(out Output, f fields) error {
 	refuse := func(key, fix, problem string) error { return l.doc.at(f[key]).fault(fix, "%s %s", key, problem) }
 	const toTable = "end the path in .parquet, .arrow or .csv"
-	switch npy, isTable := out.extension() == ".npy", f["columns"] != nil; {
-	case (npy || out.isText()) && f["layout"] != nil:
+	switch plain, isTable := !out.holdsTables(), f["columns"] != nil; {
+	case (plain || out.isText()) && f["layout"] != nil:
 		return refuse("layout", "remove it, or end the path in .arrow", "is only for Arrow and Parquet outputs")
-	case !npy && out.Order == matrix.ColMajor:
+	case out.extension() != ".ibin" && f["distances"] != nil:
+		return refuse("distances", "write them as another output, or as a column of a table", "is only for .ibin outputs")
+	case out.extension() != ".npy" && out.Order == matrix.ColMajor:
 		return refuse("order", "in an Arrow file, use layout: columns", "is only for .npy outputs")
 	case !out.isText() && f["formulas"] != nil:
 		return refuse("formulas", "remove it", "is only for .csv and .tsv outputs")
-	case npy && isTable:
-		return refuse("columns", toTable, "makes a table, which an NPY file cannot hold")
-	case npy && f["where"] != nil:
+	case plain && isTable:
+		return refuse("columns", toTable, "makes a table, which this format cannot hold")
+	case plain && f["where"] != nil:
 		return refuse("where", toTable, "needs a format that is written row by row")
 	case isTable && f["dtype"] != nil:
 		return refuse("dtype", "give it to a column, as in vector: {value: P, dtype: float16}", "is not for a whole table")
@@ -114,11 +117,17 @@ func (l *loader) readTable(out *Output, f fields) error {
 		}
 		out.columns, named[c.name] = append(out.columns, c), true
 	}
-	if n := f["where"]; n != nil {
-		out.where = &column{step: "where of " + out.Name, at: l.doc.at(n)}
-		return l.readStep(entry{&yaml.Node{Value: out.where.step}, n})
+	out.where, err = l.readExpressionKey(*out, f, "where")
+	return err
+}
+
+// readExpressionKey reads one of an output's keys as a step. It is nil if the key is absent.
+func (l *loader) readExpressionKey(out Output, f fields, key string) (*column, error) {
+	if f[key] == nil {
+		return nil, nil
 	}
-	return nil
+	c := &column{step: key + " of " + out.Name, at: l.doc.at(f[key])}
+	return c, l.readStep(entry{&yaml.Node{Value: c.step}, f[key]})
 }
 
 // readColumn reads an expression, or a mapping that has one or has text.

@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,13 +27,18 @@ func (out Output) extension() string { return strings.ToLower(filepath.Ext(out.P
 // isText reports whether the output's format has no lists and no types.
 func (out Output) isText() bool { return out.extension() == ".csv" || out.extension() == ".tsv" }
 
+// holdsTables reports whether the output's format can be written row by row. The others hold a matrix of numbers.
+func (out Output) holdsTables() bool {
+	return out.isText() || slices.Contains([]string{".arrow", ".feather", ".parquet"}, out.extension())
+}
+
 // byRows reports whether the output has to be written row by row.
 func (out Output) byRows(scope *infer.Scope) bool {
 	if out.columns != nil || out.where != nil || out.isText() || out.extension() == ".parquet" || scope.Values[out.Name].NotNumbers() != nil {
 		return true
 	}
 	// Arrow packs bools into bits, so that neighbours cannot be written apart.
-	return out.Path != "" && out.extension() != ".npy" && out.Layout != matio.LayoutTensor && cmp.Or(out.DType, scope.Output(out.Name).DType) == matrix.Bool
+	return out.holdsTables() && out.Layout != matio.LayoutTensor && cmp.Or(out.DType, scope.Output(out.Name).DType) == matrix.Bool
 }
 
 // bindTable describes an output that is written row by row.
@@ -52,7 +58,8 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 		if mask.IsMatrix() {
 			schema.Rank = 1
 		}
-		if v.NotNumbers() == nil { // as in any other format
+		// Numbers are written as in any other format, except that text keeps a column as it was typed.
+		if v.NotNumbers() == nil && !(out.isText() && v.IsCarried()) {
 			columns[0].dtype = cmp.Or(out.DType, scope.Output(out.Name).DType)
 		}
 	}

@@ -32,7 +32,7 @@ var (
 	// The first format to recognise a file reads it. A vector set can start with any bytes, and the
 	// counts and calls of other formats can look like an old Arrow stream.
 	formats       = []matio.Format{npy.NPY{}, npy.NPZ{}, vectors.Format{}, plink.Format{}, safetensors.Format{}, arrow.IPC{}, parquet.Parquet{}, csv.Format{}}
-	encoders      = []matio.Encoder{npy.NPY{}, arrow.IPC{}}
+	encoders      = append([]matio.Encoder{npy.NPY{}, arrow.IPC{}}, vectors.Encoders()...)
 	tableEncoders = []table.Encoder{arrow.IPC{}, parquet.Parquet{}, csv.Format{}}
 )
 

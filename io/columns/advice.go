@@ -79,8 +79,11 @@ func (c *Choice) errDoubts(d doubts, lists []int, exclude []string) error {
 	if len(rest) < len(exclude)+len(doubted) {
 		line = "columns: " + c.flowList(nil, rest)
 	}
-	return fmt.Errorf("%s. That leaves %s. To use no more, add this to the input; or else name the matrix in `columns`:\n  %s",
-		cause, c.describe(rest), line)
+	other := "name the matrix in `columns`"
+	if sure := slices.Concat(d.nested, d.packed, d.ids); len(sure) > 0 && len(sure) < len(doubted) { // the others may well be features
+		other = "`exclude` only " + c.flowList(exclude, sure) + ", which keeps the other integers"
+	}
+	return fmt.Errorf("%s. That leaves %s. To use no more, add this to the input; or else %s:\n  %s", cause, c.describe(rest), other, line)
 }
 
 func (c *Choice) causes(d doubts) string {

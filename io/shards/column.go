@@ -12,6 +12,9 @@ import (
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
+// ErrNoTable is wrapped by the error for a column of a file whose format has none.
+var ErrNoTable = errors.New("it is not a table")
+
 // WithColumn is the files that make up an input's column of that name: all of them or, if they
 // are side by side, the first that has it.
 func WithColumn(paths []string, name string, sel matio.Selection, formats []matio.Format) []string {
@@ -102,7 +105,7 @@ func (c *column) open(f *file, sel matio.Selection) (*openColumn, error) {
 	if carrying, ok := format.(matio.CarryingFormat); ok {
 		opened, err = carrying.OpenColumn(f, c.name, sel)
 	} else if err == nil {
-		err = matio.InFile(f.Name(), fmt.Errorf("it is not a table, so it has no column %q: take columns by number, as in X[:, 0]", c.name))
+		err = matio.InFile(f.Name(), fmt.Errorf("%w, so it has no column %q: take columns by number, as in X[:, 0]", ErrNoTable, c.name))
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())

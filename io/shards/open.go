@@ -103,6 +103,9 @@ func openSingle(path string, sel matio.Selection, formats []matio.Format) (*sing
 	return &single{Source: source, file: f}, nil
 }
 
+// ErrNoKeys refuses a key for files that hold one matrix each.
+var ErrNoKeys = errors.New("`key` chooses a member of an NPZ archive or a tensor of a safetensors file, and this is neither")
+
 // uses says which parts of a selection meant something to an input's files.
 // Formats ignore the others' parts, since shards may be of several formats.
 type uses struct{ columns, key, bfloat16, dialect bool }
@@ -122,7 +125,7 @@ func (u uses) check(sel matio.Selection) error {
 	case len(sel.Columns)+len(sel.Exclude) > 0 && !u.columns:
 		return errors.New("`columns` and `exclude` choose among the named columns of a table, and it has none: slice it instead, as in X[:, 1:]")
 	case sel.Key != "" && !u.key:
-		return errors.New("`key` chooses a member of an NPZ archive or a tensor of a safetensors file, and this is neither")
+		return ErrNoKeys
 	case sel.BFloat16 && !u.bfloat16:
 		return errors.New("`dtype: bfloat16` names NPY's untyped elements (V2), and these have a type already: leave it out")
 	case sel.Dialect != dialect.Dialect{} && !u.dialect:

@@ -31,21 +31,27 @@ type Reader interface {
 	Close() error
 }
 
-// Text is a Column of one value, and its own Reader.
-type Text string
+// Text is a Column of these values, and its own Reader.
+type Text []string
 
 // Header implements Column.
 func (t Text) Header() Header {
-	return Header{Type: arrow.BinaryTypes.String, Rows: 1, Bytes: int64(len(t))}
+	h := Header{Type: arrow.BinaryTypes.String, Rows: len(t)}
+	for _, value := range t {
+		h.Bytes += int64(len(value))
+	}
+	return h
 }
 
 // NewReader implements Column.
 func (t Text) NewReader() Reader { return t }
 
 // Read implements Reader.
-func (t Text) Read(dst *Cells, _, _, _ int) (int, error) {
-	dst.Append([]byte(t), 0)
-	return 1, nil
+func (t Text) Read(dst *Cells, row, count, most int) (done int, _ error) {
+	for ; done < count && (done == 0 || len(dst.Data) < most); done++ {
+		dst.Append([]byte(t[row+done]), 0)
+	}
+	return done, nil
 }
 
 // Close implements both.

@@ -31,6 +31,8 @@ const (
 	NewAxis                   // None, as an index
 	Column                    // the column Node.Label of the input Node.Name
 	List                      // [Args[0], ...]
+	Text                      // Node.Label in quotes, as an item of a List
+	Names                     // Args[0].columns
 )
 
 // Node is an expression.

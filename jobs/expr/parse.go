@@ -227,6 +227,8 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 		return nil, errorAt(p.next.offset, ".T is not a function").Suggest("write %s.T", of.Operand())
 	case t.text == "T":
 		return &Node{Kind: Transpose, Args: []*Node{of}, Offset: t.offset, factors: of.factors}, nil
+	case t.text == "columns":
+		return &Node{Kind: Names, Args: []*Node{of}, Offset: t.offset}, nil
 	case of.Kind == Name && (of.Name == "np" || of.Name == "numpy" || of.Name == "torch"):
 		for p.accept(".") && IsName(p.next.text) {
 			t = p.take()
@@ -240,22 +242,29 @@ func (p *parser) attribute(of *Node) (*Node, *Error) {
 	if of.Kind == Name && !p.at("(") && !strings.HasPrefix(fix, "write") {
 		fix = "for a column, write " + of.Name + `["` + Shorten(t.text) + `"]`
 	}
-	return nil, errorAt(t.offset, "unknown attribute .%s: .T is the only one", Shorten(t.text)).Suggest("%s", fix)
+	return nil, errorAt(t.offset, "unknown attribute .%s: there are only .T and .columns", Shorten(t.text)).Suggest("%s", fix)
 }
 
-// column reads the quoted name in X["name"]. It is taken as it stands, with no escapes.
-func (p *parser) column(of *Node, open token) (*Node, *Error) {
+// quoted reads text in quotes. It is taken as it stands, with no escapes.
+func (p *parser) quoted() (*Node, *Error) {
 	quote := p.next
 	label, _, closed := strings.Cut(p.text[quote.offset+1:], quote.text)
-	switch {
-	case !closed:
+	if !closed {
 		return nil, errorAt(quote.offset, "this quote is never closed").Suggest("add a %s", quote.text)
-	case of.Kind != Name:
-		return nil, errorAt(quote.offset, "only an input has named columns").Suggest(`take the column first, as in X["id"][:10]`)
 	}
 	p.next.text += label + quote.text
-	p.take()
-	return &Node{Kind: Column, Name: of.Name, Label: label, Offset: of.Offset}, p.close(open, "]")
+	return &Node{Kind: Text, Label: label, Text: p.take().text, Offset: quote.offset}, nil
+}
+
+// column reads the rest of X["name"].
+func (p *parser) column(of *Node, open token) (*Node, *Error) {
+	name, err := p.quoted()
+	if err != nil {
+		return nil, err
+	} else if of.Kind != Name {
+		return nil, name.Errorf("only an input has named columns").Suggest(`take the column first, as in X["id"][:10]`)
+	}
+	return &Node{Kind: Column, Name: of.Name, Label: name.Label, Offset: of.Offset}, p.close(open, "]")
 }
 
 func (p *parser) subscript(of *Node, open token) (*Node, *Error) {
@@ -309,7 +318,11 @@ func (p *parser) list(open token, closer string, items ...*Node) (*Node, *Error)
 		if p.at(closer) {
 			break
 		}
-		item, err := p.expression()
+		read := p.expression
+		if p.at(`"'`) {
+			read = p.quoted
+		}
+		item, err := read()
 		if err != nil {
 			return nil, err
 		}

@@ -42,12 +42,18 @@ func bracketed(n *expr.Node) string {
 		return "[" + strings.Join(args, ",") + "]"
 	case expr.Column:
 		return n.Name + "<" + n.Label + ">"
+	case expr.Text:
+		return "<" + n.Label + ">"
+	case expr.Names:
+		return args[0] + ".columns"
 	case expr.NewAxis:
 	}
 	return "None"
 }
 
 var trees = map[string]string{
+	`["a, b", '"', X.T.columns[0]]`: `[<a, b>,<">,X.T.columns[0]]`,
+
 	`X["a 'b'] \"][Y['"']]`:   `X<a 'b'] \>[Y<">]`,
 	"A @ B @ C":               "((A@B)@C)",
 	"A * B @ C / D":           "(((A*B)@C)/D)",

@@ -93,7 +93,7 @@ func symbolFix(symbol string) string {
 	case "'", "’":
 		return `a transpose is written A.T, and a column X["name"]`
 	case `"`:
-		return `text only names one column, as in X["name"], and cannot be compared; join columns with hstack`
+		return `text names one column, as in X["name"], or is an item of a list, as in ["a", "b"]; it cannot be compared`
 	case "%*%", ".*", "×", "·", "⋅":
 		return "write @ for a matrix product, or * to multiply element by element"
 	case "−", "–", "—":

@@ -16,8 +16,8 @@ type Carried struct {
 	table.Header
 	// First is the ticket of its first row. Those of different columns do not overlap.
 	First int
-	// Text is set if it is no input's, but one value that the job gives. Such columns come last.
-	Text *string
+	// Text is set if it is no input's, but values that the job gives. Such columns come last.
+	Text table.Text
 }
 
 // Table is an output that is written row by row.

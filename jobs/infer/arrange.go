@@ -85,6 +85,11 @@ func (s *Scope) diag(c call) (Value, *expr.Error) {
 
 // list is NumPy's array of scalars, or of vectors.
 func (s *Scope) list(e *expr.Node) (Value, *expr.Error) {
+	if len(e.Args) > 0 {
+		if v, ok := s.texts(e); ok {
+			return v, nil
+		}
+	}
 	parts, err := s.parts(e, e)
 	if err != nil {
 		return Value{}, err

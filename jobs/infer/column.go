@@ -59,9 +59,14 @@ func (s *Scope) Vector(v Value) Value {
 	return v
 }
 
-// Carry is the column with that number as a vector. Its numbers are v, unless why says
-// why it has none.
-func (s *Scope) Carry(v Value, why error, number int, c graph.Carried) Value {
+// Carry gives a column the next tickets, and is that column as a vector. Its numbers are v,
+// unless why says why it has none.
+func (s *Scope) Carry(v Value, why error, c graph.Carried) Value {
+	number := len(s.Carried)
+	if number > 0 {
+		c.First = s.Carried[number-1].First + s.Carried[number-1].Rows
+	}
+	s.Carried = append(s.Carried, c)
 	tickets := s.generate(element.Ramp{Start: c.First, Step: 1}, matrix.Float64, 1, c.Rows)
 	if tickets.rank, tickets.node.Name = 1, c.Name; why != nil {
 		v = tickets
@@ -94,6 +99,9 @@ func move(parts []Value, shuffles bool, how func(parts []Value) Value) Value {
 	return v
 }
 
+// IsCarried reports whether v can be written as the values of the columns that it came from.
+func (v Value) IsCarried() bool { return v.cargo != nil && v.cargo.refusal == nil }
+
 // NotNumbers says why v has no numbers, or is nil.
 func (v Value) NotNumbers() error {
 	if v.cargo == nil {
@@ -114,7 +122,7 @@ func (s *Scope) numbers(e *expr.Node) (Value, *expr.Error) {
 
 func checkNumbers(e *expr.Node, v Value) *expr.Error {
 	if why := v.NotNumbers(); why != nil {
-		return e.Errorf("%s is not numbers: %v", e, why).Suggest("it can be sliced, indexed, stacked with its like, and written to a table")
+		return e.Errorf("%s is not numbers: %v", e, why).Suggest("it can be sliced, indexed, stacked with its like, and written to a table, but not compared")
 	}
 	return nil
 }

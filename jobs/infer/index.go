@@ -102,6 +102,8 @@ func (s *Scope) selection(index *expr.Node, of operand, size int) (_ selection, 
 	}
 	v, err := s.numbers(index)
 	switch {
+	case err != nil && index.Kind == expr.List && len(index.Args) > 0 && index.Args[0].Kind == expr.Text:
+		err = index.Errorf("an index cannot be a list of names").Suggest(`take each column, as in vstack([X["a"], X["b"]]).T, or give the input columns`)
 	case err != nil:
 	case v.class == boolean:
 		err = index.Errorf("an index cannot be a mask, because the result's shape would depend on the data").

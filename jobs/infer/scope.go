@@ -13,6 +13,7 @@ import (
 type Scope struct {
 	Values        map[string]Value
 	Columns       map[ColumnKey]Value
+	Carried       []graph.Carried
 	HighPrecision bool
 	// Nodes counts the nodes that the steps have made.
 	Nodes int
@@ -60,6 +61,10 @@ func (s *Scope) evaluate(e *expr.Node) (Value, *expr.Error) {
 		return s.Columns[ColumnKey{e.Name, e.Label}], nil
 	case expr.List:
 		return s.list(e)
+	case expr.Text:
+		return s.word(e), nil
+	case expr.Names:
+		return s.columnNames(e)
 	case expr.Number:
 		return constant(e.Value), nil
 	case expr.Call:

@@ -63,7 +63,7 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 		return nil, err
 	}
 	for _, c := range o.graph.Carried[len(o.carried):] {
-		o.carried = append(o.carried, table.Text(*c.Text))
+		o.carried = append(o.carried, c.Text)
 	}
 	return o, t.layOut(&o.graph, targets)
 }
@@ -119,6 +119,8 @@ func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.Opene
 		room.taken += opened.Carried.SourceBytes
 	case errors.As(err, new(*matio.MemoryError)):
 		return opened, err
+	case errors.Is(err, shards.ErrNoTable):
+		return o.openMember(c, room, err)
 	case !errors.Is(err, matio.ErrNotCarried):
 		opened.NotCarried = err
 	}
@@ -131,6 +133,16 @@ func (o *Opened) openColumn(c jobs.Column, room *openingRoom) (opened jobs.Opene
 		return opened, opened.NotNumbers
 	}
 	return opened, nil
+}
+
+// openMember takes a column's name for the key of a tensor or an array. Of a file that has no keys, it returns noTable.
+func (o *Opened) openMember(c jobs.Column, room *openingRoom, noTable error) (opened jobs.OpenedColumn, err error) {
+	sel := o.survey.task.Job.Inputs[c.Input].Selection
+	sel.Key, sel.Columns, sel.Exclude = c.Name, nil, nil
+	if opened.Numbers, err = o.openMatrix(o.survey.files[c.Input], sel, room); errors.Is(err, shards.ErrNoKeys) || c.Name == "" {
+		err = noTable
+	}
+	return opened, err
 }
 
 // checkNotOutput refuses an input file that is, through links, one of the outputs.

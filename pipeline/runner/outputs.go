@@ -102,11 +102,27 @@ func (t *Task) layOut(g *graph.Graph, targets []matio.Target) (err error) {
 				out.footprint.Bytes = g.FileBytes(out.table)
 			}
 		case out.encoder != nil:
-			out.footprint, err = out.encoder.Layout(out.target)
+			if out.footprint, err = out.encoder.Layout(out.target); err == nil {
+				err = out.takeFixedType(&g.Outputs[i])
+			}
 		}
 		if err != nil {
 			return out.At.Errorf("%s: %w", out.Path, err)
 		}
+	}
+	return nil
+}
+
+// takeFixedType heeds an extension that decides the type.
+func (out *output) takeFixedType(o *graph.Output) error {
+	switch fixed := out.footprint.DType; {
+	case fixed == 0:
+	case out.DType != 0 && out.DType != fixed:
+		return fmt.Errorf("a %s file holds %s, not %s", out.extension(), fixed, out.DType)
+	case out.target.Distances: // its sink converts each half
+		out.target.DType = fixed
+	default:
+		out.target.DType, o.DType = fixed, fixed
 	}
 	return nil
 }

@@ -21,7 +21,8 @@ func (v Vars) MarshalJSON() ([]byte, error) {
 // Input describes the matrix that a job reads.
 type Input struct {
 	Name string `json:"name"`
-	// Shape is as NumPy gives it. If the job reads only named columns, it is their length.
+	// Shape is as NumPy gives it. If the job reads only named columns, it is their length; if only
+	// named tensors, the shape of one.
 	Shape []int `json:"shape"`
 	Files int   `json:"files"`
 }
@@ -34,12 +35,15 @@ func (o *Opened) describeInputs(columns []jobs.OpenedColumn) []Input {
 		described[i] = Input{in.Name, []int{h.Rows, h.Cols}[2-h.Rank:], len(o.survey.files[i])}
 	}
 	for i, c := range job.Columns {
-		rows := columns[i].Numbers.Rows
+		h := columns[i].Numbers
+		shape := []int{h.Rows}
 		if carried := columns[i].Carried; carried != nil {
-			rows = carried.Rows
+			shape[0] = carried.Rows
+		} else if h.Key != "" {
+			shape = []int{h.Rows, h.Cols}[2-h.Rank:]
 		}
 		if job.Inputs[c.Input].OnlyColumns {
-			described[c.Input].Shape = []int{rows}
+			described[c.Input].Shape = shape
 		}
 	}
 	return described

@@ -82,8 +82,8 @@ func (t *Task) foresee(foresight Foresight, made standIns) (paths [][]string, re
 
 // standIn returns a path that lasts as long as the task.
 func (t *Task) standIn(out output) (string, error) {
-	if out.table != nil {
-		return t.tableStandIn(out)
+	if out.table != nil || out.footprint.DType != 0 {
+		return t.namedStandIn(out)
 	}
 	f, err := namelessFile()
 	if err != nil {
@@ -94,14 +94,19 @@ func (t *Task) standIn(out output) (string, error) {
 	return fmt.Sprint("/dev/fd/", f.Fd()), err
 }
 
-// tableStandIn has a name, since some formats of tables are known only by that.
-func (t *Task) tableStandIn(out output) (string, error) {
+// namedStandIn is for the formats that may be known only by their extension.
+func (t *Task) namedStandIn(out output) (string, error) {
 	f, err := os.CreateTemp("", "gemmbatch-*"+out.extension())
 	if err != nil {
 		return "", err
 	}
 	t.onClose(func() { _ = os.Remove(f.Name()) }) // it is tiny
 	defer f.Close()
+	if out.table == nil {
+		out.target.Distances = false // they are no part of the matrix that is read
+		_, err = out.encoder.Create(headerFile{f}, out.target)
+		return f.Name(), err
+	}
 	return f.Name(), appended.Sample(headerFile{f}, out.table.Writer, out.target.Schema.Fields)
 }
 
