@@ -59,7 +59,7 @@ func (out Output) bindTable(scope *infer.Scope) (*graph.Table, *table.Schema, er
 			schema.Rank = 1
 		}
 		// Numbers are written as in any other format, except that text keeps a column as it was typed.
-		if v.NotNumbers() == nil && !(out.isText() && v.IsCarried()) {
+		if asTyped := out.isText() && v.IsCarried(); v.NotNumbers() == nil && !asTyped {
 			columns[0].dtype = cmp.Or(out.DType, scope.Output(out.Name).DType)
 		}
 	}

@@ -105,6 +105,9 @@ func Stale(job Job, outputs []string) string {
 		}
 	}
 	last, err := readNote[record](c.head(), kindRecord)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = lstat(c.head().listed(kindRecord)) // where revision 0 kept it; an empty record is of that revision
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "there is no record of an earlier run"
