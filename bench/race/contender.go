@@ -40,6 +40,20 @@ type document struct {
 type input struct {
 	Path  string `yaml:"path"`
 	DType string `yaml:"dtype,omitempty"`
+	Raw   string `yaml:"raw,omitempty"`
+	Shape []int  `yaml:"shape,omitempty"`
+}
+
+// describe adds the keys that say what the file itself does not.
+func describe(in suite.Input, data string) input {
+	keys := input{Path: filepath.Join(data, in.Pattern())}
+	if in.Format == suite.Bed {
+		keys.DType = in.DType.String()
+	}
+	if in.Format == suite.Raw {
+		keys.Raw, keys.Shape = in.DType.String(), []int{in.Rows, in.Cols}
+	}
+	return keys
 }
 
 // step is an expression, unless it has a recurrence.
@@ -98,7 +112,7 @@ func (t Track) gemmbatch(job suite.Job, name string, times *report.Times) conten
 			c.job.Steps[name] = step{expr: expr}
 		}
 		for _, in := range job.Inputs {
-			c.job.Inputs[in.Name] = input{filepath.Join(t.Data, in.Pattern()), map[suite.Format]string{suite.Bed: in.DType.String()}[in.Format]}
+			c.job.Inputs[in.Name] = describe(in, t.Data)
 		}
 	}
 	if job.Shards > 0 {

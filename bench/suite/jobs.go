@@ -19,7 +19,7 @@ func wholeJobs(s sizer) []Workload {
 }
 
 func pca(x Input) Workload {
-	x.Clustered = true
+	x.Values = Clustered
 	k := min(48, x.Cols)
 	j := job("Z @ V", thinBudget, x)
 	j.Steps = map[string]string{"Z": "X - mean(X, axis=0)", "w, V": fmt.Sprintf("eigh(Z.T @ Z, k=%d)", k)}

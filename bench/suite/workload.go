@@ -106,25 +106,50 @@ const (
 	Feather        Format = ".feather"
 	Parquet        Format = ".parquet"
 	ParquetColumns Format = ".columns.parquet"
+	ParquetZSTD    Format = ".zstd.parquet"
+	ParquetGzip    Format = ".gzip.parquet"
+	ParquetLZ4     Format = ".lz4.parquet"
+	ParquetSplit   Format = ".split.parquet" // BYTE_STREAM_SPLIT and ZSTD
+	ParquetDelta   Format = ".delta.parquet" // columns, DELTA_BINARY_PACKED
 	Bed            Format = ".bed"
 	CSV            Format = ".csv"
+	GzippedCSV     Format = ".csv.gz"
+	Safetensors    Format = ".safetensors"
+	FBin           Format = ".fbin"
+	FVecs          Format = ".fvecs"
+	Raw            Format = ".raw"
 )
 
-// Input is a matrix of random values, or a vector if Rows is 0. Inputs that
+// Values is what an input holds. It follows the input's name in that of the file.
+type Values string
+
+// The values that make.py draws.
+const (
+	Random    Values = ""
+	Clustered Values = "_clustered" // rows lie about centres that share an offset, as embeddings do, and a few are near-duplicates
+	Tight     Values = "_tight"     // rows lie very near a few centres
+	Offset    Values = "_offset"    // rows share a component that is far larger than the rest
+	Drifting  Values = "_drifting"  // rows gain more and more of that component, so scores rise along them
+	Sorted    Values = "_sorted"    // elements rise in storage order
+	Constant  Values = "_constant"
+	Gappy     Values = "_gappy"    // one element in ten is NaN
+	Shuffled  Values = "_shuffled" // the whole numbers from 0, in random order
+)
+
+// Input is a matrix, or a vector if Rows is 0. Inputs that
 // differ only in format hold the same values, Fortran order aside.
 type Input struct {
 	Name       string
 	Rows, Cols int
 	DType      matrix.DType
 	Format     Format
-	// Clustered rows lie about centres that share an offset, as embeddings do, and a few are near-duplicates.
-	Clustered bool
+	Values     Values
 }
 
 // File is the name under which the input is kept between runs. It says all
 // that is needed to make the file.
 func (in Input) File() string {
-	return fmt.Sprintf("%s%s-%s-%s%s", in.Name, map[bool]string{true: "_clustered"}[in.Clustered], in.shape("x"), in.DType, in.Format)
+	return fmt.Sprintf("%s%s-%s-%s%s", in.Name, in.Values, in.shape("x"), in.DType, in.Format)
 }
 
 // Pattern matches the files that hold the input.
@@ -152,19 +177,21 @@ func (in Input) of(dtype matrix.DType) Input {
 	return in
 }
 
+func (in Input) with(values Values) Input {
+	in.Values = values
+	return in
+}
+
 func f32(name string, rows, cols int) Input {
 	return Input{Name: name, Rows: rows, Cols: cols, DType: matrix.Float32, Format: NPY}
 }
 
-func clustered(rows, cols int) Input {
-	in := f32("X", rows, cols)
-	in.Clustered = true
-	return in
-}
+func clustered(rows, cols int) Input { return f32("X", rows, cols).with(Clustered) }
 
-// Output has the keys of an output in a job file, but for the path. It is an
-// Arrow file if it has a layout, and a Parquet file if it has columns.
+// Output has the keys of an output in a job file, but for the path. Unless it has a
+// format, it is an Arrow file if it has a layout, and a Parquet file if it has columns.
 type Output struct {
+	Format  Format            `yaml:"-"`
 	DType   string            `yaml:"dtype,omitempty"`
 	Order   string            `yaml:"order,omitempty"`
 	Layout  string            `yaml:"layout,omitempty"`
@@ -174,9 +201,12 @@ type Output struct {
 
 // File is the output's file name.
 func (o Output) File() string {
-	if o.Layout != "" {
+	switch {
+	case o.Format != "":
+		return "result" + string(o.Format)
+	case o.Layout != "":
 		return "result.arrow"
-	} else if o.Columns != nil {
+	case o.Columns != nil:
 		return "result.parquet"
 	}
 	return "result.npy"

@@ -97,6 +97,14 @@ class Loop:
     def neighbours(self, q, x, k, step):
         self.stack(lambda rows: whole.argtopk(self.times(q[rows], x.T), k), (len(q), k), np.int64, step)
 
+    def best_scores(self, q, x, k, step):
+        def task(rows):
+            scores = self.times(q[rows], x.T)
+            scores.partition(-k)
+            return np.sort(scores[:, -k:])[:, ::-1].copy()
+
+        self.stack(task, (len(q), k), q.dtype, step)
+
     def network(self, x, w, v, step):
         def task(rows):
             hidden = self.times(x[rows], w)
@@ -160,11 +168,24 @@ class Loop:
 
         return self.total(task, len(x), step)[0].astype(x.dtype)[:, None]
 
+    def allele_means(self, path, step):
+        """Counts the bits of a .bed, 64 at a time, with no matrix made."""
+        packed, samples = files.genotypes(path)
+        means, low_bits = np.empty((1, len(packed)), np.float32), np.uint64(0x5555555555555555)
+
+        def task(rows):
+            words = np.pad(packed[rows], ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+            low, high = words & low_bits, words >> 1 & low_bits
+            lows, highs, both = (np.bitwise_count(bits).sum(1) for bits in (low, high, low & high))
+            known = samples - (lows - both)
+            means[0, rows] = (2 * known - highs - both) / known
+
+        self.over_rows(task, len(packed), step)
+        return means
+
     def relationship(self, path, step):
         """Each byte of a .bed is looked up as four calls, and blocks of variants go to syrk."""
-        with open(path[:-3] + "fam") as fam:
-            samples = len(fam.readlines())
-        packed = np.memmap(path, np.uint8, "r", 3).reshape(-1, -(-samples // 4))
+        packed, samples = files.genotypes(path)
         codes = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
         counts, known = (np.array(values, np.float32)[codes].view("V16").ravel() for values in ([2, 0, 1, 0], [1, 0, 1, 1]))
 

@@ -3,6 +3,9 @@ import os
 
 import numpy as np
 
+# The formats of plain elements, and how many come before each row.
+BARE = {".safetensors": 0, ".fbin": 0, ".fvecs": 1, ".raw": 0}
+
 
 def in_pieces(path):
     return "*" in path or path.endswith((".arrow", ".feather"))
@@ -17,13 +20,36 @@ def load(path, mode=None):
         import pyarrow.parquet as pq
 
         table = pq.read_table(path)
-        if "embedding" not in table.column_names:
+        named = {"embedding", "values"}.intersection(table.column_names)
+        if not named:
             return np.column_stack(table.columns)
-        lists = table["embedding"].combine_chunks()
+        lists = table[named.pop()].combine_chunks()
         return lists.flatten().to_numpy().reshape(len(lists), -1)
+    if path.endswith(".csv"):
+        import pyarrow.csv
+
+        return np.column_stack(pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(autogenerate_column_names=True)).columns)
+    if path.endswith(tuple(BARE)):
+        return bare(path, mode)
     if path.endswith(".npz"):
         return np.load(path)["arr_0"]
     return np.asarray(np.load(path, mmap_mode=mode))
+
+
+def bare(path, mode):
+    """A float32 matrix that ends its file. Its shape comes from the name, which spares the peer the header."""
+    rows, cols = map(int, os.path.basename(path).split("-")[1].split("x"))
+    width = cols + BARE[os.path.splitext(path)[1]]
+    offset = os.path.getsize(path) - 4 * rows * width
+    elements = np.asarray(np.memmap(path, "f4", mode, offset)) if mode else np.fromfile(path, "f4", offset=offset)
+    return elements.reshape(rows, width)[:, -cols:]
+
+
+def genotypes(path):
+    """A .bed's bytes, with a row for each variant, and its number of samples."""
+    with open(path[:-3] + "fam") as fam:
+        samples = len(fam.readlines())
+    return np.memmap(path, np.uint8, "r", 3).reshape(-1, -(-samples // 4)), samples
 
 
 def pieces(path):

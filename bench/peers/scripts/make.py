@@ -1,10 +1,13 @@
 """Makes inputs: make.py PATH... A name such as X-1000x512-float32.list.arrow says what to make."""
+import gzip
+import json
 import math
 import os
 import shutil
 import sys
 import uuid
 import zlib
+from functools import partial
 
 import numpy as np
 
@@ -35,6 +38,34 @@ def clusters(name, shape, dtype):
     return x
 
 
+def elements(name, shape, dtype):
+    """The elements in storage order, or as many as then repeat. What follows an underscore in the name says of which kind."""
+    count, kind = math.prod(shape), name.partition("_")[2]
+    random, common = np.random.default_rng(zlib.crc32(name.encode())), np.random.default_rng(0)
+    match kind:
+        case "":
+            return pool(name, dtype, min(count, PERIOD))
+        case "clustered":
+            return clusters(name, shape, dtype).ravel()
+        case "constant":
+            return np.full(min(count, PERIOD), 1.5, dtype)
+        case "shuffled":
+            return random.permutation(count).astype(dtype)
+    x = random.standard_normal(shape, dtype)
+    match kind:
+        case "tight":
+            x = common.standard_normal((16, shape[1]), dtype)[random.integers(0, 16, shape[0])] + x / 1000
+        case "offset":
+            x += 30 * common.standard_normal(shape[1], dtype)
+        case "drifting":
+            x = x / 100 + np.linspace(1, 10, shape[0], dtype=dtype)[:, None] * common.standard_normal(shape[1], dtype)
+        case "sorted":
+            x = np.sort(x, None)
+        case "gappy":
+            x[random.random(shape, "f4") < 0.1] = np.nan
+    return x.ravel()
+
+
 def write_npy(path, values, shape, fortran):
     with open(path, "wb") as file:
         files.write_header(file, shape, values.dtype, fortran)
@@ -58,21 +89,21 @@ def write_feather(path, matrix):
     pandas.DataFrame(matrix, columns=[f"c{i}" for i in range(matrix.shape[1])]).to_feather(path)
 
 
-def write_parquet(path, matrix):
-    """As pyarrow does by default, with a column of UUIDs."""
+def write_parquet(path, matrix, **options):
+    """As pyarrow does, with a column of UUIDs."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     random = np.random.default_rng(0)
     ids = [str(uuid.UUID(bytes=random.bytes(16))) for _ in matrix]
-    pq.write_table(pa.table({"id": ids, "embedding": list(matrix)}), path)
+    pq.write_table(pa.table({"id": ids, "embedding": list(matrix)}), path, **options)
 
 
-def write_parquet_columns(path, matrix):
+def write_parquet_columns(path, matrix, **options):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    pq.write_table(pa.Table.from_batches([files.record_batch(matrix, "columns")]), path)
+    pq.write_table(pa.Table.from_batches([files.record_batch(matrix, "columns")]), path, **options)
 
 
 def write_bed(path, samples, variants):
@@ -83,6 +114,7 @@ def write_bed(path, samples, variants):
         for _ in range(variants):
             calls = np.array([3, 2, 0], np.uint8)[random.binomial(2, random.uniform(0.05, 0.5), -(-samples // 4) * 4)]
             calls[random.integers(0, samples, samples // 100)] = 1
+            calls[samples:] = 0
             file.write(calls[0::4] | calls[1::4] << 2 | calls[2::4] << 4 | calls[3::4] << 6)
     with open(path[:-3] + "fam", "w") as fam, open(path[:-3] + "bim", "w") as bim:
         fam.writelines(f"0 s{i} 0 0 0 -9\n" for i in range(samples))
@@ -92,7 +124,19 @@ def write_bed(path, samples, variants):
 def write_csv(path, matrix):
     import polars
 
-    polars.DataFrame(matrix).write_csv(path, float_precision=6)
+    with gzip.open(path, "wb", 6) if path.endswith(".gz") else open(path, "wb") as file:
+        file.write(polars.DataFrame(matrix).write_csv(float_precision=6).encode())
+
+
+def write_bare(path, matrix, header=b""):
+    with open(path, "wb") as file:
+        file.write(header)
+        file.write(matrix)
+
+
+def write_safetensors(path, matrix):
+    header = json.dumps({"X": {"dtype": "F32", "shape": matrix.shape, "data_offsets": [0, matrix.nbytes]}}).encode().ljust(120)
+    write_bare(path, matrix, len(header).to_bytes(8, "little") + header)
 
 
 def write_shards(path, matrix):
@@ -112,7 +156,17 @@ WRITERS = {
     "feather": write_feather,
     "parquet": write_parquet,
     "columns.parquet": write_parquet_columns,
+    "zstd.parquet": partial(write_parquet, compression="zstd"),
+    "gzip.parquet": partial(write_parquet, compression="gzip", compression_level=6),
+    "lz4.parquet": partial(write_parquet, compression="lz4"),
+    "split.parquet": partial(write_parquet, compression="zstd", use_dictionary=False, use_byte_stream_split=["embedding.list.element"]),
+    "delta.parquet": partial(write_parquet_columns, use_dictionary=False, column_encoding="DELTA_BINARY_PACKED"),
     "csv": write_csv,
+    "csv.gz": write_csv,
+    "safetensors": write_safetensors,
+    "fbin": lambda path, matrix: write_bare(path, matrix, np.array(matrix.shape, "<u4")),
+    "fvecs": lambda path, matrix: write_bare(path, np.insert(matrix.view("<i4"), 0, matrix.shape[1], 1)),
+    "raw": write_bare,
 }
 
 
@@ -121,10 +175,7 @@ def make(path):
     stem, kind = file.split(".", 1)
     name, dimensions, dtype = stem.split("-")
     shape, dtype = tuple(map(int, dimensions.split("x"))), np.dtype(dtype)
-    if name.endswith("_clustered"):
-        values = clusters(name, shape, dtype).ravel()
-    else:
-        values = pool(name, dtype.newbyteorder(">") if kind == "big.npy" else dtype, min(math.prod(shape), PERIOD))
+    values = elements(name, shape, dtype.newbyteorder(">") if kind == "big.npy" else dtype)
 
     staging = os.path.join(folder, "unfinished")
     shutil.rmtree(staging, ignore_errors=True)

@@ -12,7 +12,7 @@ import whole
 
 
 def read(path):
-    if path.endswith((".parquet", ".csv", ".bed")):
+    if path.endswith((".parquet", ".csv", ".csv.gz", ".bed")):
         return path
     if way == "numpy":
         return files.load(path)
@@ -27,7 +27,7 @@ with open(output, "wb") as file:
         import blocks
 
         recipes = {"dask": blocks.Dask, "threads": blocks.Threads}.get(way, blocks.Loop)(file, int(threads))
-        names = {name: getattr(recipes, name) for name in dir(recipes)}
+        names |= {name: getattr(recipes, name) for name in dir(recipes)}
     if way in ("pyarrow", "polars"):
         import tables
 

@@ -1,6 +1,14 @@
 """Recipes for Parquet and CSV files, which they are given by path."""
 import numpy as np
 
+import files
+
+
+def times(x, w):
+    """NumPy is faster with the conversion spelt out than left to the product."""
+    dtype = np.result_type(x, w)
+    return np.asarray(x, dtype) @ np.asarray(w, dtype)
+
 
 def unit_rows(h):
     h /= np.sqrt(np.einsum("ij,ij->i", h, h))[:, None]
@@ -17,8 +25,6 @@ class PyArrow:
 
         import pyarrow as pa
         import pyarrow.parquet as pq
-
-        import files
 
         def table(ids, x):
             return files.record_batch(finish(x @ w), "list").add_column(0, "id", ids)
@@ -52,6 +58,37 @@ class PyArrow:
         offset = ((start[0] + sums / count) @ v).astype(np.float32)
         self.project_with_ids(path, v, lambda h: h - offset)
 
+    def table_product(self, path, w):
+        """pyarrow's threads decode, and each batch is multiplied as it comes."""
+        if path.endswith(".parquet"):
+            import pyarrow.parquet as pq
+
+            source = pq.ParquetFile(path, memory_map=True)
+            batches = source.iter_batches(8192, columns=[name for name in source.schema_arrow.names if name != "id"])
+        else:
+            import pyarrow.csv
+
+            batches = pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=1 << 23)).to_batches()
+
+        def matrix(batch):
+            if "embedding" in batch.column_names:
+                return np.from_dlpack(batch["embedding"].flatten()).reshape(len(batch), -1)
+            return batch.to_tensor(row_major=False).to_numpy()
+
+        return np.concatenate([times(matrix(batch), w) for batch in batches])
+
+    def write(self, batch):
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        pq.write_table(pa.Table.from_batches([batch]), self.file, compression="none", use_dictionary=False, write_statistics=False)
+
+    def to_parquet(self, x, layout):
+        self.write(files.record_batch(x, layout))
+
+    def places(self, mask):
+        self.write(files.record_batch(np.array(np.divmod(np.flatnonzero(mask), mask.shape[1])).T, "columns"))
+
     def least_squares(self, path):
         """By the normal equations, which are half the arithmetic and lose twice the digits."""
         import pyarrow.parquet as pq
@@ -73,6 +110,22 @@ class Polars:
         frame = pl.read_parquet(path)
         x = frame["embedding"].list.to_array(len(w)).to_numpy()
         frame.with_columns(embedding=pl.Series(unit_rows(x @ w))).write_parquet(self.file, compression="uncompressed", statistics=False)
+
+    def table_product(self, path, w):
+        import polars as pl
+
+        frame = (pl.scan_parquet if path.endswith(".parquet") else pl.scan_csv)(path).drop("id", strict=False).collect()
+        return times((frame["embedding"].list.to_array(len(w)) if "embedding" in frame else frame).to_numpy(), w)
+
+    def to_parquet(self, x):
+        import polars as pl
+
+        pl.DataFrame(x).write_parquet(self.file, compression="uncompressed", statistics=False)
+
+    def to_csv(self, x):
+        import polars as pl
+
+        pl.DataFrame(x).write_csv(self.file, include_header=False)
 
     def correlation(self, path):
         import polars as pl

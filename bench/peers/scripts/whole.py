@@ -3,7 +3,9 @@ from functools import partial
 
 import numpy as np
 
-sum, mean, std, nanmean = (partial(f, keepdims=True) for f in (np.sum, np.mean, np.std, np.nanmean))
+for name in "sum mean std var max argmax argmin any all nanmean nanstd nanmax".split():
+    globals()[name] = partial(getattr(np, name), keepdims=True)
+floor = np.floor
 
 
 def norm(a, axis):
@@ -33,15 +35,41 @@ def covariance(x):
 
 
 def topk(scores, k):
+    if 2 * k > scores.shape[1]:
+        return np.sort(scores)[:, : -k - 1 : -1]
     return np.sort(np.partition(scores, -k)[:, -k:])[:, ::-1]
 
 
 def argtopk(scores, k):
+    if 2 * k > scores.shape[1]:
+        return np.argsort(scores)[:, : -k - 1 : -1]
     # Row by row, the indices that argpartition shuffles stay in the cache.
     best = np.empty((len(scores), k), np.int64)
     for i, row in enumerate(scores):
         best[i] = np.argpartition(row, -k)[-k:]
     return np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
+
+
+def cdist(a, b, metric="euclidean"):
+    """By one product, which is several times as fast as SciPy's loop."""
+    if metric == "cosine":
+        d = (a / -norm(a, 1)) @ (b / norm(b, 1)).T
+        return np.add(d, 1, out=d)
+    d = a @ (-2 * b.T)
+    d += np.vecdot(a, a)[:, None]
+    d += np.vecdot(b, b)
+    np.maximum(d, 0, out=d)
+    return np.sqrt(d, out=d) if metric == "euclidean" else d
+
+
+def onehot(labels, k):
+    return np.eye(k, dtype="f4").take(labels.astype(int), 0)
+
+
+def repeated(step, value, rounds):
+    for _ in range(rounds):
+        value = step(value)
+    return value
 
 
 def int8_gram(g, step):
