@@ -94,7 +94,7 @@ func read(t *testing.T, path string) string {
 
 func TestJobsInDocsAndExamplesLoadAndFitTheSchema(t *testing.T) {
 	var texts []string
-	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md", "../docs/tables.md"} {
+	for _, page := range []string{"../docs/jobs.md", "../docs/expressions.md", "../docs/tables.md", "../docs/recipes.md"} {
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s shows no job", page)

@@ -35,6 +35,7 @@ func TestDocs(t *testing.T) {
 	check(t, err)
 	readme, err := filepath.Glob(filepath.Join(repository, "README.md"))
 	check(t, err)
+	pages = slices.DeleteFunc(pages, func(path string) bool { return filepath.Base(path) == "recipes.md" }) // package examples runs those
 	for _, path := range append(pages, readme...) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			text, err := os.ReadFile(path)

@@ -50,7 +50,7 @@ func runningFlags() []cli.Flag {
 	return append(decisionFlags(),
 		&cli.BoolFlag{Name: "wait", Usage: "queue behind another run that holds an output"},
 		&cli.StringFlag{Name: "report", Usage: "write a line of JSON per run to `FILE` (- for standard output)"},
-		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress bar or summary"},
+		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress bar, summary or warning"},
 		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "log each stage to standard error"},
 	)
 }

@@ -1,4 +1,4 @@
-// Command gemmbatch runs chains of matrix products that do not fit in memory.
+// Command gemmbatch runs matrix jobs that do not fit in memory, from file to file.
 package main
 
 import (
@@ -68,7 +68,7 @@ func execute(words []string) (err error) {
 
 func program() cmdline.Program {
 	return cmdline.Program{
-		Name: "gemmbatch", Usage: "runs chains of matrix products that do not fit in memory.",
+		Name: "gemmbatch", Usage: "runs matrix jobs that do not fit in memory, from file to file.",
 		Version: version(), Commands: commands(), Signed: "eval",
 		Advice: map[string]string{
 			"run --dry-run": "gemmbatch plan shows what a job would do",
@@ -82,6 +82,9 @@ func program() cmdline.Program {
   gemmbatch eval 'A @ B.T' A=a.npy B=b.arrow -o c.npy
   gemmbatch plan job.yaml
   gemmbatch run job.yaml --memory 2GiB
+
+It reads Parquet, Arrow, CSV, NPY, NPZ, safetensors, vector sets (.fbin,
+.fvecs and their kin), PLINK .bed and raw files.
 
 Exit status:
   0  done, or up to date        75        another run holds an output

@@ -24,7 +24,7 @@ const (
 
 func submitCommand() *cli.Command {
 	return &cli.Command{
-		Name: "submit", Usage: "spread one job over a Slurm cluster", ArgsUsage: "JOB.yaml [--shards N] [FLAGS] [-- SBATCH-FLAGS]",
+		Name: "submit", Usage: "spread one job, or its many runs, over a Slurm cluster", ArgsUsage: "JOB.yaml [--shards N] [FLAGS] [-- SBATCH-FLAGS]",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "shards", Usage: "cut each large stage into at most `N` tasks, or deal many runs to that many (default for runs: 1000)"},
 			&cli.BoolFlag{Name: "wait", Usage: "stay until the job ends, and fail if it does"},
