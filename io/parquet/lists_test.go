@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -130,4 +131,39 @@ func TestListsInAnyFormAndPages(t *testing.T) {
 		expect.NoError(t, err)
 		expect.NoError(t, differ(got, want), checkRectangles(rng, source, source.NewReader(), want, 6))
 	}
+}
+
+// Two half lists and a double one leave the count of items right, and every row between them in step.
+func TestRaggedListsAreFoundInPagesThatAreNotRead(t *testing.T) {
+	const rows, width, first = 20_000, 8, 9000
+	var s slots
+	for row := range rows {
+		for i := range width + map[int]int{first: -width / 2, first + 1: -width / 2, rows - 1: width}[row] {
+			s.repetitions, s.definitions, s.values = append(s.repetitions, uint8(min(i, 1))), append(s.definitions, 3), append(s.values, float64(row))
+		}
+	}
+	for seed := range uint64(5) {
+		source, err := Parquet{}.Open(inputOf(s.file(t, rand.New(rand.NewPCG(seed, 1)), listForms()[0], rows)), matio.Selection{})
+		expect.NoError(t, err)
+		err = source.NewReader().Read(matrix.New(matrix.Float64, 10, width, matrix.RowMajor), 15_000, 0)
+		expect.Error(t, err, fmt.Sprintf("the list in row %d has length 4", first))
+	}
+}
+
+// A later version of the format marks lists of one length with the logical type 20, beside the older name LIST.
+func TestAListOfAnUnknownLogicalTypeIsAList(t *testing.T) {
+	form := listForms()[0]
+	form.elements[0].LogicalType.Value = &format.UUIDType{}
+	s := slots{[]uint8{0, 1, 0, 1}, []uint8{3, 3, 3, 3}, []float64{1, 2, 3, 4}}
+	const uuid, vectorOfTwo = "\xec\x00\x00", "\x0c\x28\x15\x04\x00\x00"
+	before, after, found := bytes.Cut(s.file(t, rand.New(rand.NewPCG(1, 1)), form, 2), []byte(uuid))
+	if !found {
+		t.Fatal("the footer has no logical type")
+	}
+	data := slices.Concat(before, []byte(vectorOfTwo), after)
+	data[len(data)-8] += byte(len(vectorOfTwo) - len(uuid)) // the footer's length
+	source, err := Parquet{}.Open(inputOf(data), matio.Selection{})
+	expect.NoError(t, err)
+	got, err := readAll(source)
+	expect.NoError(t, err, differ(got, matrix.View{Layout: matrix.Dense(matrix.Float64, 2, 2, matrix.RowMajor), Data: matrix.Bytes(s.values)}))
 }

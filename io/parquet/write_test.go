@@ -16,6 +16,9 @@ import (
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
@@ -108,6 +111,21 @@ func TestColumnsReadBack(t *testing.T) {
 		gotType, got := carry(t, rng, inputOf(write(t, Parquet{}, s, []table.Cells{want}, rows, rows-100)), "c")
 		if !arrow.TypeEqual(gotType, cellType) || (gotType == table.UUID) != (cellType == table.UUID) || !sameCells(&got, &want, table.Size(cellType)) {
 			t.Errorf("%s reads back as %s, or with other values", cellType, gotType)
+		}
+	}
+}
+
+// The format asks for these on local times too, for readers that know no other name.
+func TestTimesHaveTheirOlderNames(t *testing.T) {
+	known := arrow.FixedWidthTypes
+	for cellType, want := range map[table.Type]thrift.Null[deprecated.ConvertedType]{
+		known.Time32s: thrift.New(deprecated.TimeMillis), known.Time64us: thrift.New(deprecated.TimeMicros), known.Time64ns: {},
+	} {
+		data := write(t, Parquet{}, table.Schema{Fields: []table.Field{{Name: "c", Type: cellType}}}, nil, 0, 1)
+		var footer format.FileMetaData
+		expect.NoError(t, thrift.Unmarshal(new(thrift.CompactProtocol), data[len("PAR1"):len(data)-8], &footer))
+		if got := footer.Schema[1].ConvertedType; got != want || footer.Schema[0].RepetitionType.Valid {
+			t.Errorf("%s has the schema %+v", cellType, footer.Schema)
 		}
 	}
 }

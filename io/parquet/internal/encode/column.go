@@ -105,9 +105,10 @@ func (c *column) chooseType(t table.Type) bool {
 		if t.Unit == arrow.Second {
 			c.written, c.encode = arrow.FixedWidthTypes.Time32ms, milliseconds[int32]
 		}
-		return c.store(format.Int32, &format.TimeType{Unit: unit(t.Unit)}, noOlderName)
+		return c.store(format.Int32, &format.TimeType{Unit: unit(t.Unit)}, deprecated.TimeMillis)
 	case *arrow.Time64Type:
-		return c.store(format.Int64, &format.TimeType{Unit: unit(t.Unit)}, noOlderName)
+		older := [...]deprecated.ConvertedType{arrow.Microsecond: deprecated.TimeMicros, arrow.Nanosecond: noOlderName}[t.Unit]
+		return c.store(format.Int64, &format.TimeType{Unit: unit(t.Unit)}, older)
 	case *arrow.TimestampType:
 		return c.storeTimestamp(t)
 	}

@@ -126,7 +126,7 @@ func (w *Writer) writeSchema(f *footer) {
 		count += len(w.columns[i].elements())
 	}
 	f.structs(count)
-	put(f, &format.SchemaElement{Name: "schema", RepetitionType: thrift.New(format.Required), NumChildren: thrift.New(int32(len(w.columns)))})
+	put(f, &format.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(w.columns)))})
 	for i := range w.columns {
 		for _, e := range w.columns[i].elements() {
 			put(f, &e)

@@ -76,7 +76,7 @@ func (r *Cursor) enter(at mark, element int) error {
 		if at = p.column.nearest(p.chunk, at, element); at.offset == p.chunk.Start+p.chunk.Stored {
 			return errUneven
 		}
-		elements, err := r.measure(at)
+		elements, err := r.measure(at, element)
 		if err != nil {
 			return err
 		}
@@ -106,13 +106,14 @@ func (r *Cursor) enter(at mark, element int) error {
 	return r.rewind()
 }
 
-// measure reads the header of a page, and gives the number of its elements.
-func (r *Cursor) measure(at mark) (int, error) {
+// measure reads the header of a page, and gives the number of its elements. It checks the lists of
+// one that comes before the wanted element, since ragged ones would move all the rows after them.
+func (r *Cursor) measure(at mark, wanted int) (int, error) {
 	p := &r.page
 	switch err := p.readHeader(at.offset); {
 	case err != nil, !p.isData(), p.Slots == 0:
 		return 0, err
-	case p.column.even(p.chunk):
+	case p.column.even(p.chunk) && (p.column.Width == 1 || wanted < at.element+p.Slots):
 		return p.Slots, nil
 	}
 	err := r.lookOver(at.element, true)

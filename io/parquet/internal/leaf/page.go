@@ -67,7 +67,9 @@ func (p *page) open(skim bool) error {
 	if p.space.scratch == nil {
 		p.space.scratch = new(values.Scratch)
 	}
-	use := body.Use{Sparingly: p.chunk.sparse || skim && (p.column.uneven || p.chunk.Codec == format.Snappy), Window: p.column.window}
+	// Cost allows for a decoder that can stop early only in these cases.
+	canStop := p.column.uneven || p.chunk.Codec == format.Snappy || p.chunk.Size > body.WholeBytes
+	use := body.Use{Sparingly: p.chunk.sparse || skim && canStop, Window: p.column.window}
 	if p.large != nil {
 		use.Blocks = &p.large.blocks
 	}
