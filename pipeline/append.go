@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
@@ -95,6 +96,9 @@ func (a *appender) append(ctx context.Context, unit int, last bool) error {
 			if a.end, _, err = receive(ctx, a.baton.of(unit)); err != nil {
 				return err
 			}
+		}
+		if leader, ok := a.table.Writer.(table.Leader); ok && a.end == 0 && count > 0 {
+			parts = slices.Insert(parts, 0, leader.Lead(parts[0]))
 		}
 		bytes := int64(0)
 		for _, part := range parts {

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/csv/internal/line"
+	"github.com/gemmbatch/gemmbatch/io/csv/internal/plain"
 	"github.com/gemmbatch/gemmbatch/io/csv/internal/survey"
 	"github.com/gemmbatch/gemmbatch/io/spell"
 	"github.com/gemmbatch/gemmbatch/io/table"
@@ -36,7 +36,7 @@ func openColumn(f matio.Input, name string, sel matio.Selection) (*column, error
 	t := o.table
 	c := &column{file: f, table: t, name: name}
 	if c.index, err = o.find(name); err != nil && t.Rows > 0 {
-		return nil, o.aboutNames(err)
+		return nil, err
 	}
 	c.header = table.Header{
 		Type: arrow.BinaryTypes.String, Rows: t.Rows, Bytes: t.TextBytes / int64(t.Cells),
@@ -109,17 +109,15 @@ func (r *columnReader) next(dst *table.Cells) error {
 	if t.SpacedOut && !cell.Quoted {
 		cell.Text = bytes.Trim(cell.Text, " ")
 	}
-	switch {
-	case len(cell.Text) == 0 && !cell.Quoted:
+	if len(cell.Text) == 0 && !cell.Quoted {
 		dst.AppendNull(0)
-	case !utf8.Valid(cell.Text):
-		return fmt.Errorf("column %q has %.40q on line %d, which is not UTF-8: save the file as CSV UTF-8", c.name, cell.Text, number)
-	default:
-		if err := dst.Admit(len(cell.Text)); err != nil {
-			return err
-		}
-		dst.Data = cell.Append(dst.Data)
-		dst.Append(nil, 0)
+		return nil
 	}
+	cell.Text = plain.UTF8(cell.Text)
+	if err := dst.Admit(len(cell.Text)); err != nil {
+		return err
+	}
+	dst.Data = cell.Append(dst.Data)
+	dst.Append(nil, 0)
 	return nil
 }

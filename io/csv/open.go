@@ -2,9 +2,7 @@ package csv
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/columns"
@@ -88,12 +86,4 @@ func (o *opened) Sample(i int) (string, error) {
 		return note.Stray.Text, nil
 	}
 	return "", nil
-}
-
-// aboutNames adds to an error in finding columns what may have caused it.
-func (o *opened) aboutNames(err error) error {
-	if slices.ContainsFunc(o.names, func(name string) bool { return strings.Contains(name, "\ufffd") }) {
-		return fmt.Errorf("%w\n  its header is not UTF-8: save the file as CSV UTF-8", err)
-	}
-	return err
 }

@@ -69,7 +69,7 @@ var readings = map[string][]string{
 		"\" 1.5 2\n, 3 4.5\n",
 	},
 	"y: 1.5 / -2":                    {"y\n1.5\n-2\n\n", "y\n\"1,5\"\n-2\n", "Title\n\ny\n1.5\n-2\n", ",y\nu,1.5\nv,-2\n"},
-	"0 / 1 / 1":                      {"0\n1\n1\n", "False\nTrue\nTRUE\n"},
+	"0 / 1 / 1":                      {"0.0\n1\n1\n", "False\nTrue\nTRUE\n"},
 	"1 2 3":                          {"1,2,3", "x 1 2 3\n"},
 	"0 1 2 / 3 4 5":                  {"0,1,2\n3,4,5\n"},
 	"0 1 2: 0.5 1.5 2 / 3 4.5 1":     {"0,1,2\n0.5,1.5,2.0\n3.0,4.5,1.0\n", "id,0,1,2\nx,0.5,1.5,2.0\ny,3.0,4.5,1.0\n", ",0,1,2\nx,0.5,1.5,2\ny,3,4.5,1\n"},
@@ -78,7 +78,7 @@ var readings = map[string][]string{
 	"NaN NaN / 1 NaN / 2 3":          {"x,NA,NA\ny,1,\nz,2,3\n"},
 	"age weight: 34 70.5 / 51 80":    {"age,weight\n34,70.5\n51,80\n", "age,weight\n34,70.5\n51,80\n,\n,\n"},
 	"a b: 1 NaN / 2 NaN":             {"a,b\n1,\n2,\n"},
-	"größe Gewicht: +Inf -Inf / 1 2": {"größe,Gewicht\ninf,-Infinity\n1,2\n"},
+	"größe Gewicht: +Inf -Inf / 1 2": {"größe,Gewicht\ninf,-Infinity\n1,2\n", "gr\xf6\xdfe;Gewicht\r\ninf;-inf\r\n1;2\r\n"},
 	"a b: ":                          {"a,b\n"},
 }
 
@@ -95,6 +95,12 @@ func TestFilesWithOneReading(t *testing.T) {
 // doubts has files that are refused with those words, and read so with those keys.
 var doubts = []struct{ text, words, keys, want string }{
 	{"0,1\n0.5,0.5\n", "line 1/counts from 0/`header: true`", "header=true", "0 1: 0.5 0.5"},
+	{"0\n1\n2\n3\n", "line 1/Series/`header: true`", "header=true", "0: 1 / 2 / 3"},
+	{"0\n1\n1\n", "line 1/`header: false`", "header=false", "0 / 1 / 1"},
+	{"0\n0.5\n1.5\n", "line 1/Series", "header=true", "0: 0.5 / 1.5"},
+	{"key,0\nx,5\ny,7\n", "line 1/Series", "header=true", "0: 5 / 7"},
+	{"0,1\n1,2\n3,4\n", "line 1/counts from 0", "header=true", "0 1: 1 2 / 3 4"},
+	{"0,1,2\n0,1,2\n3,4,5\n", "line 1/counts from 0", "header=true", "0 1 2: 0 1 2 / 3 4 5"},
 	{"0,1,2\n7,3,4\n", "line 1/`header: false`", "header=false", "0 1 2 / 7 3 4"},
 	{"country,2019,2020\nPeru,7,3\nChad,4,9\n", "line 1/years", "header=true", "2019 2020: 7 3 / 4 9"},
 	{"1.5,?\n2,3\n4,5\n", "line 1/words and numbers", "na=?", "1.5 NaN / 2 3 / 4 5"},
@@ -208,6 +214,7 @@ func TestCarriedCellsStayAsTyped(t *testing.T) {
 	}{
 		{"id,a\n007,1\n1.50,2\nNA,3\n,4\n\"\",5\n x ,6\n\"a \"\"b\"\",\nc\",7\n", "id", []string{"007", "1.50", "NA", "∅", "", " x ", "a \"b\",\nc"}},
 		{"a, name\n1, José\n2, \" x\"\n", "name", []string{"José", " x"}},
+		{"n;Stra\xdfe\r\n1;Jos\xe9\r\n2;\"\x80 \"\"5\"\" \x96 \x9a\"\r\n3;Ulm\r\n", "Straße", []string{"José", `€ "5" – š`, "Ulm"}},
 		{"id\nAnna Lee\nRoom 12\n", "id", []string{"Anna Lee", "Room 12"}},
 		{"\"a\"\t\"b\"\n\"x\"\t1\t2\n", "", []string{"x"}},
 		{"x 1 2\r\ny 3 4\r\n", "2", []string{"2", "4"}},
@@ -217,7 +224,7 @@ func TestCarriedCellsStayAsTyped(t *testing.T) {
 			t.Errorf("%q gives %q, want %q: %v", c.text, got, c.want, err)
 		}
 	}
-	for name, words := range map[string][]string{"name": {"line 2", "UTF-8"}, "nme": {"name"}, "a": {"2 columns"}, "größe": {"header is not UTF-8"}} {
+	for name, words := range map[string][]string{"nme": {"name"}, "a": {"2 columns"}, "grösse": {"größe"}} {
 		_, err := carry(inputOf("name,a,a,gr\xf6\xdfe\nJos\xe9,1,2,3\n"), name, matio.Selection{})
 		expect.Error(t, err, append(words, fileName)...)
 	}

@@ -67,7 +67,7 @@ func (s *source) choose(sel matio.Selection) error {
 		return nil // with no rows to go by, a shard may have any columns
 	}
 	if err != nil {
-		return s.aboutNames(err)
+		return err
 	}
 	s.used, h.Cols, h.ColumnsUsed, h.LeftOut = chosen.Used, len(chosen.Used), chosen.Names(), chosen.Omissions()
 	if s.names != nil {

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -117,7 +118,7 @@ func (w *writer) Tail(io.Writer, io.ReaderAt, int64) error { return nil }
 
 // ChunkBytes allows for text that is all quotes, each of which is doubled.
 func (w *writer) ChunkBytes(rows, data int) int {
-	return rows*(w.mostBytes+len(w.nothing)) + 2*max(0, data-rows*w.fixedBytes) + len("+")
+	return rows*(w.mostBytes+len(w.nothing)) + 2*max(0, data-rows*w.fixedBytes)
 }
 
 func (w *writer) FileBytes(rows, data int64) int64 {
@@ -160,25 +161,26 @@ func (c *chunker) Chunk(rows int, fields []table.Cells) (_ [][]byte, err error) 
 
 // plainly ends a row so that it cannot be taken for anything else. A row of empty cells would
 // look like a spare row. With no header, the file's first row could make an empty last column
-// look like a spare delimiter, and 0,1,2 would look like names.
+// look like a spare delimiter.
 func (w *writer) plainly(text []byte, start int, mayBeFirst bool) []byte {
-	row := text[start:]
-	switch {
-	case len(row) == w.cells-1, mayBeFirst && row[len(row)-1] == w.delimiter:
+	if row := text[start:]; len(row) == w.cells-1 || mayBeFirst && row[len(row)-1] == w.delimiter {
 		return append(text, w.nothing...)
-	case mayBeFirst && w.cells > 1 && row[0] == '0' && row[1] == w.delimiter && w.counts(string(row)):
-		return append(text[:start], "+"+string(row)...)
 	}
 	return text
 }
 
-func (w *writer) counts(row string) bool {
+// Lead is a plus if a first row of 0, 1, 2 and so on would look like the names that pandas gives.
+func (w *writer) Lead(part []byte) []byte {
+	if w.head != nil {
+		return nil
+	}
+	row, _, _ := bytes.Cut(part, []byte("\n"))
 	i := 0
-	for cell := range strings.SplitSeq(row, string(w.delimiter)) {
-		if cell != strconv.Itoa(i) {
-			return false
+	for cell := range bytes.SplitSeq(row, []byte{w.delimiter}) {
+		if string(cell) != strconv.Itoa(i) {
+			return nil
 		}
 		i++
 	}
-	return true
+	return []byte("+")
 }

@@ -49,7 +49,7 @@ func write(t testing.TB, extension string, s table.Schema, rows int, fields ...t
 	if err != nil {
 		return "", err
 	}
-	data, file := 0, bytes.NewBuffer(slices.Concat(w.Head(), slices.Concat(parts...)))
+	data, file := 0, bytes.NewBuffer(slices.Concat(w.Head(), w.(table.Leader).Lead(parts[0]), slices.Concat(parts...)))
 	for _, cells := range fields {
 		data += len(cells.Data)
 	}

@@ -72,6 +72,12 @@ type Chunker interface {
 	Chunk(rows int, fields []Cells) (parts [][]byte, err error)
 }
 
+// Leader is a Writer that may need some bytes before the first chunk of a file.
+type Leader interface {
+	// Lead gives them, for a chunk that starts with that part. They do no harm before any other chunk.
+	Lead(part []byte) []byte
+}
+
 // CellError is a value that a Chunker refuses.
 type CellError struct {
 	Row    int // within the chunk

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"sort"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -45,6 +47,14 @@ func Detect(f matio.Input) (e Encoding, err error) {
 // MarkedUTF16 reports whether text starts with a byte order mark of UTF-16.
 func MarkedUTF16(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff"))
+}
+
+// UTF8 is a name or a cell as UTF-8. If it is not that already, it is taken to be Windows-1252, as Excel saves text.
+func UTF8(text []byte) []byte {
+	if !utf8.Valid(text) {
+		text, _ = charmap.Windows1252.NewDecoder().Bytes(text) // every byte stands for something
+	}
+	return text
 }
 
 // Sequential reports whether the text has to be decoded in order.

@@ -204,12 +204,16 @@ func (h *head) isHeader(i int) (bool, error) {
 func (h *head) areNames(o, next outline) (bool, error) {
 	s, count := o.series, o.numbers
 	// pandas numbers the columns that have no names, and leaves the cell above its index empty.
-	counted := s.consecutive && s.first == 0 && (count == 1 || !next.series.consecutive)
+	// A count that goes on in the next line is more likely a matrix of 0, 1, 2 and so on.
+	goesOn := count > 1 && next.series.consecutive && next.series.first == s.last+1
+	counted := s.consecutive && s.first == 0 && !goesOn
 	indexed := o.kinds[0] == numeral.Empty && !slices.ContainsFunc(h.body, func(row outline) bool { return row.kinds[0] <= numeral.Missing })
 	switch {
 	case indexed && (s.consecutive && s.first == 0 || !h.numeric[0]), counted && count > 2 && !h.hasIntegers:
 		return true, nil
-	case counted && (count > 1 || !h.hasIntegers):
+	case counted && count == 1:
+		return false, errHeader(o, "has a 0, which is how pandas heads a Series with no name")
+	case counted:
 		return false, errHeader(o, "counts from 0, as pandas names columns")
 	case !s.rising || count < 2:
 		return false, nil

@@ -9,6 +9,7 @@ import (
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/csv/internal/line"
+	"github.com/gemmbatch/gemmbatch/io/csv/internal/plain"
 )
 
 // Rows reads the rows of a table, for one goroutine.
@@ -123,9 +124,9 @@ func (t *Table) names(c *line.Cursor) ([]string, error) {
 	}
 	for i, cell := range t.Syntax.Cells(text) {
 		if i < len(rest) {
-			name = bytes.TrimSpace(cell.Append(name[:0]))
+			name = bytes.TrimSpace(plain.UTF8(cell.Append(name[:0])))
 			all.Write(name)
-			rest[i] = strings.ToValidUTF8(all.String()[all.Len()-len(name):], "\ufffd")
+			rest[i] = all.String()[all.Len()-len(name):]
 		}
 	}
 	return names, nil
