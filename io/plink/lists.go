@@ -45,6 +45,10 @@ func scanSamples(bed string, visit func(ids [][]byte) error) (list, error) {
 // scanVariants reads the .bim of a .bed. Its third column may be left out.
 func scanVariants(bed string) (list, error) {
 	return scan(beside(bed, ".bim"), 5, func(words [][]byte) ([][]byte, error) {
+		// Leaving it out would shift the columns against the lines, and keeping it would disagree with PLINK.
+		if position := words[len(words)-3]; position[0] == '-' {
+			return nil, fmt.Errorf("the position %.20s tells PLINK to ignore the variant. Drop those with:\n  %s", position, remake(bed, "-kept"))
+		}
 		telling := words[len(words)-3:] // the name, in place of the position, and the alleles
 		telling[0] = words[1]
 		return telling, nil

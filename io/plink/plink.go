@@ -107,10 +107,14 @@ func checkLead(f matio.Input) error {
 	if err := dense.ReadFull(f, lead[:], 0); err != nil || lead[len(magic)] == byVariants {
 		return err
 	}
-	set := beside(f.Name(), "")
+	return errors.New("it does not hold PLINK 1 calls variant by variant. Convert it with:\n  " + remake(f.Name(), "-by-variant"))
+}
+
+// remake is the command with which PLINK writes a set again, under its name and a suffix.
+func remake(bed, suffix string) string {
+	set := beside(bed, "")
 	if strings.HasPrefix(set, "-") {
 		set = "./" + set
 	}
-	return errors.New("it does not hold PLINK 1 calls variant by variant. Convert it with:\n  " +
-		shell.Quote([]string{"plink2", "--bfile", set, "--make-bed", "--out", set + "-by-variant"}))
+	return shell.Quote([]string{"plink2", "--bfile", set, "--make-bed", "--out", set + suffix})
 }

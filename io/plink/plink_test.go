@@ -116,6 +116,7 @@ func TestSetsThatDisagreeAreRefused(t *testing.T) {
 		save(t, bed, strings.ReplaceAll(fam(8), "\n", "\r"), ""): "line feeds",
 		save(t, bed, strings.Repeat("x", maxLineBytes+1), ""):    "16 MiB",
 		save(t, []byte("\x6c\x1b\x00\x00\x00"), fam(2), bim(1)):  "plink2 --bfile",
+		save(t, bed, fam(8), bim(2)+"1 rs 0 -7 A G"):             "line 3: the position -7 tells PLINK to ignore the variant",
 		pipe: "not a regular file",
 	} {
 		_, err := shards.Open([]string{path}, matio.Selection{}, formats)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
@@ -39,7 +40,7 @@ type header struct {
 	bytes      int64 // bounds the memory that reading it took
 }
 
-// readHeader also checks that the tensors end where the file does.
+// readHeader also checks that the tensors fill the rest of the file, with no gap or overlap.
 func readHeader(f matio.Input, sel matio.Selection) (header, error) {
 	var lead [lengthBytes]byte
 	if err := dense.ReadFull(f, lead[:], 0); err != nil {
@@ -65,8 +66,11 @@ func readHeader(f matio.Input, sel matio.Selection) (header, error) {
 		return header{}, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	var want int64
-	for _, t := range h.tensors {
-		want = max(want, t.Offsets[1])
+	for _, t := range slices.SortedFunc(slices.Values(h.tensors), func(a, b tensor) int { return slices.Compare(a.Offsets, b.Offsets) }) {
+		if t.Offsets[0] != want {
+			return header{}, fmt.Errorf("%w: the tensor %.200q starts at byte %d, and those before it end at %d", errDamaged, t.name, t.Offsets[0], want)
+		}
+		want = t.Offsets[1]
 	}
 	switch have := f.Size() - h.dataOffset; {
 	case have < want:

@@ -26,7 +26,7 @@ func entry(key, dtype, shape string, start, end int) string {
 }
 
 var sample = file(`{"__metadata__":{"shape":"round"},`+entry("bias", "U8", "[2]", 0, 2)+","+entry("layer.weight", "U8", "[2,3]", 2, 8)+","+
-	entry("kernel", "U8", "[2,1,2]", 8, 12)+","+entry("scale", "U8", "[]", 12, 13)+","+entry("tiny", "F8_E4M3", "[1]", 13, 14)+"}  ",
+	entry("scale", "U8", "[]", 12, 13)+","+entry("kernel", "U8", "[2,1,2]", 8, 12)+","+entry("none", "U8", "[0]", 8, 8)+","+entry("tiny", "F8_E4M3", "[1]", 13, 14)+"}  ",
 	[]byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14})
 
 func TestEveryTypeIsReadAtAnyAlignment(t *testing.T) {
@@ -87,7 +87,9 @@ func TestDamageIsNamed(t *testing.T) {
 		string(file(`{}`)):                                 "no tensors",
 		"\xff\xff\xff\xff\x00\x00\x00\x00{}":               "limit is 100 MB",
 		"\x00\x00\x00\x05\x00\x00\x00\x00{}":               "cut short",
-		string(file("{" + entry("w", "U8", "[0]", 0, 0) + "," + entry("w", "U8", "[0]", 0, 0) + "}")): "twice",
+		string(file("{" + entry("w", "U8", "[0]", 0, 0) + "," + entry("w", "U8", "[0]", 0, 0) + "}")):          "twice",
+		string(file("{"+entry("v", "U8", "[3]", 0, 3)+","+entry("w", "U8", "[2]", 2, 4)+"}", make([]byte, 4))): `"w" starts at byte 2, and those before it end at 3`,
+		string(one("U8", "[3]", 1, 4)): "starts at byte 1",
 	} {
 		expect.Error(t, formattest.Survives(t, Format{}, formattest.Input(name, []byte(data)), matio.Selection{Key: "w"}), words)
 	}
