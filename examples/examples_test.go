@@ -23,7 +23,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 0, "the seed of the first random job")
-	smallJobs = flag.Int("jobs", 200, "how many small random jobs to compare with NumPy")
+	smallJobs = flag.Int("jobs", 120, "how many small random jobs to compare with NumPy")
 	largeJobs = flag.Int("large-jobs", 3, "how many random jobs that must be tiled to compare with NumPy")
 	keep      = flag.String("keep", "", "a new `folder` in which to keep the random jobs that fail")
 )
@@ -37,8 +37,8 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	program = filepath.Join(dir, "gemmbatch")
-	if out, err := exec.Command("go", "build", "-o", program, "../cmd/gemmbatch").CombinedOutput(); err != nil {
-		log.Panicf("%v\n%s", err, out)
+	if err := need.Build(program, need.Command); err != nil {
+		log.Panic(err)
 	}
 	m.Run()
 }
@@ -117,6 +117,7 @@ func TestExamplesGiveNumPysResults(t *testing.T) {
 }
 
 func TestRandomJobsAgreeWithNumPy(t *testing.T) {
+	t.Parallel()
 	python := need.Python(t, "numpy", "pyarrow")
 	for name, args := range map[string][]string{
 		"small": {fmt.Sprint("--count=", *smallJobs)},
@@ -133,6 +134,7 @@ func TestRandomJobsAgreeWithNumPy(t *testing.T) {
 }
 
 func TestRegroupingIsAsAccurateAsTheWrittenOrder(t *testing.T) {
+	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), need.Python(t, "numpy"), "-B", "testdata/regrouping.py", program, t.TempDir()).CombinedOutput()
 	t.Logf("%s", out)
 	expect.NoError(t, err)

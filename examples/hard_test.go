@@ -11,6 +11,7 @@ import (
 // runScript gives a script in testdata the program and an empty folder.
 func runScript(t *testing.T, script string, modules ...string) {
 	t.Helper()
+	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), need.Python(t, modules...), "-B", "testdata/"+script, program, t.TempDir()).CombinedOutput()
 	t.Logf("%s", out)
 	expect.NoError(t, err)

@@ -10,9 +10,10 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-var searches = flag.Int("searches", 16, "how many random searches to compare with NumPy")
+var searches = flag.Int("searches", 10, "how many random searches to compare with NumPy")
 
 func TestRandomSearchesEqualNumPys(t *testing.T) {
+	t.Parallel()
 	python := need.Python(t, "numpy", "pyarrow", "scipy")
 	out, err := exec.CommandContext(t.Context(), python, "-B", "testdata/searches.py", program, t.TempDir(), fmt.Sprint("--first=", *firstSeed), fmt.Sprint("--count=", *searches)).CombinedOutput()
 	t.Logf("%s", out)

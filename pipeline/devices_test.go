@@ -116,6 +116,7 @@ func TestRandomJobsInSharesOnGPUs(t *testing.T) {
 }
 
 func TestScreenedProductsOnGPUs(t *testing.T) {
+	t.Parallel()
 	for peers := range 2 {
 		sim := cudatest.New(t, cudatest.Config{Seed: 1, GPUs: 1 + peers})
 		backend, crashes := described{sim.Backend(), func(info *compute.Info) { info.Rates[matrix.Float32] = 1e8 }}, 0
@@ -163,6 +164,7 @@ func downloadedMatches(p *plan.Plan, counted pipeline.Reading) (bytes int64) {
 }
 
 func TestGPUsFindMatches(t *testing.T) {
+	t.Parallel()
 	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
 		kinds := map[string]bool{}
 		for seed := range uint64(3 * *scale) {

@@ -122,6 +122,7 @@ func gpuJobs() map[string]gpuJob {
 }
 
 func TestEverySynchronisationIsNeeded(t *testing.T) {
+	t.Parallel()
 	// Each run is broken off once, so that it saves its state and takes it up again.
 	runWithout := func(j gpuJob, place string, places *sync.Map) error {
 		sim := cudatest.New(t, cudatest.Config{Latency: 50 * time.Microsecond})

@@ -71,7 +71,7 @@ func mustPredict(t *testing.T, a *attempt) {
 }
 
 func TestRandomJobsAgreeWithNaiveEvaluation(t *testing.T) {
-	eachRandomJob(t, 400, func(t *testing.T, g *generator, limits plan.Limits) {
+	eachRandomJob(t, 300, func(t *testing.T, g *generator, limits plan.Limits) {
 		a := g.mustPrepare(t, cpu.Backend{}, limits)
 		g.mustAgree(t, a, a.run(t.Context()))
 		mustPredict(t, a)

@@ -47,11 +47,12 @@ def share_cublas():
     os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *found]))
 
 
-def run_tests(kinds, seconds):
+def run_tests(kinds, seconds, quick):
     """Tests the kinds of device all at once, and returns whether they passed."""
     limit, commands = f"-test.timeout={seconds:f}s", []
+    jobs = "JobsOfTheExamples" if quick else "Jobs"
     for kind in kinds:
-        commands.append([HERE / "tests", "-kit", HERE, f"-test.run=^Test(Devices|Jobs)/^{kind}$", limit])
+        commands.append([HERE / "tests", "-kit", HERE, f"-test.run=^Test(Devices|{jobs})/^{kind}$", limit])
         if kind != "cpu":
             commands.append([HERE / "random-jobs", "-installed", f"-test.run=^TestRandomJobsOnInstalledDevices/^{kind}$", limit])
     return not any([process.wait() for process in [subprocess.Popen(command) for command in commands]])
@@ -149,7 +150,7 @@ def main():
     parser.add_argument("--dir", default=".", help="where to put 13 GB of temporary files (here)")
     parser.add_argument("--repeats", type=int, default=2, help="runs of each program, of which the best counts, as far as there is time (2)")
     parser.add_argument("--minutes", type=float, default=7.5, help="when to stop, leaving out what has not been timed (7.5)")
-    parser.add_argument("--quick", action="store_true", help="tiny jobs, run once, and only that kind of device: tries the set-up")
+    parser.add_argument("--quick", action="store_true", help="tiny jobs, run once, fewer tests, and only that kind of device: tries the set-up")
     parser.add_argument("--only", default="", metavar="TEXT", help="time only the jobs with this in their name")
     args = parser.parse_args()
     chosen = [w.shrunk() if args.quick else w for w in WORKLOADS if args.only in w.name]
@@ -158,7 +159,7 @@ def main():
 
     share_cublas()
     deadline = time.monotonic() + 60 * args.minutes
-    passed = run_tests([args.device.partition(":")[0]] if args.quick else ["cpu", "cuda", "opencl"], 60 * args.minutes)
+    passed = run_tests([args.device.partition(":")[0]] if args.quick else ["cpu", "cuda", "opencl"], 60 * args.minutes, args.quick)
     rows, notes = [], {}
     for done, workload in enumerate(chosen):
         left = deadline - time.monotonic()

@@ -109,7 +109,7 @@ outputs:
 	}
 	reference := newFolder(t)
 	machine{program: filepath.Join(kit(t), "gemmbatch"), device: "cpu"}.run(t, reference, "run", "job.yaml").want(t, 0)
-	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
+	onEachBinding(t, func(t *testing.T, start func(*testing.T) machine) {
 		for name, flags := range map[string][]string{"cramped": {"--device-memory", fmt.Sprint(deviceMemory)}, "roomy and verified": {"--verify"}} {
 			t.Run(name, func(t *testing.T) {
 				dir := newFolder(t)
@@ -152,7 +152,7 @@ func TestJobsOfTheExamples(t *testing.T) {
 	if err != nil || len(jobs) == 0 {
 		t.Fatalf("no examples: %v", err)
 	}
-	onEachMachine(t, func(t *testing.T, start func(*testing.T) machine) {
+	onEachBinding(t, func(t *testing.T, start func(*testing.T) machine) {
 		for _, job := range jobs {
 			example := filepath.Dir(job)
 			t.Run(filepath.Base(example), func(t *testing.T) {

@@ -82,8 +82,8 @@ func simulated(t *testing.T, config cudatest.Config) machine {
 func simulatedWithGorgonia(t *testing.T, config cudatest.Config) machine {
 	m := simulated(t, config)
 	m.program = build(t, "gorgonia", func(path string) *exec.Cmd {
-		cmd := exec.Command("go", "build", "-tags", "gorgonia", "-ldflags=-s", "-o", path, "../../cmd/gemmbatch")
-		cmd.Env = cudatest.GorgoniaEnviron(t)
+		cmd := need.Building(path, need.Command)
+		cmd.Env = append(cudatest.GorgoniaEnviron(t), "GOFLAGS=-tags=gorgonia")
 		return cmd
 	})
 	return m
@@ -124,8 +124,8 @@ func faulty(t *testing.T, fault string) machine {
 	return m
 }
 
-// onEachMachine runs a test on the simulator, with both bindings, and on PoCL;
-// or with -kit on each installed device. The test calls start for each job.
+// onEachMachine runs a test on the simulator and on PoCL, or with -kit on each installed
+// device. The test calls start for each job.
 func onEachMachine(t *testing.T, test func(t *testing.T, start func(*testing.T) machine)) {
 	on := func(name string, start func(*testing.T) machine) {
 		t.Run(name, func(t *testing.T) { test(t, start) })
@@ -144,8 +144,18 @@ func onEachMachine(t *testing.T, test func(t *testing.T, start func(*testing.T) 
 		return
 	}
 	on("direct", func(t *testing.T) machine { return simulated(t, cudatest.Config{}) })
-	on("gorgonia", func(t *testing.T) machine { return simulatedWithGorgonia(t, cudatest.Config{Seed: 1, Processors: 1}) })
 	on("pocl", pocl)
+}
+
+// onEachBinding is onEachMachine, and also runs the test through gorgonia on a simulator that keeps
+// no order. The bindings differ only in a few calls, which any job makes.
+func onEachBinding(t *testing.T, test func(t *testing.T, start func(*testing.T) machine)) {
+	onEachMachine(t, test)
+	if *kitFlag == "" {
+		t.Run("gorgonia", func(t *testing.T) {
+			test(t, func(t *testing.T) machine { return simulatedWithGorgonia(t, cudatest.Config{Seed: 1, Processors: 1}) })
+		})
+	}
 }
 
 // outcome is how a run ended.

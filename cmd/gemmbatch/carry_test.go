@@ -13,10 +13,10 @@ import (
 
 // In one stretch the texts are a thousand times their usual length, and together they exceed the memory.
 func TestIdsAreCarriedWithinTheLimitAndByWorkers(t *testing.T) {
-	const rows = 300_000
+	const rows = 150_000
 	text := func(row int) string {
-		if row/2000 == 40 {
-			return strings.Repeat(fmt.Sprint("long", row), 4000)
+		if row/1200 == 40 {
+			return strings.Repeat(fmt.Sprint("long", row), 4700)
 		}
 		return fmt.Sprint("the text of row ", row)
 	}
@@ -43,12 +43,12 @@ outputs:
       other: X["text"][X["other"]]
       twice: X["score"] * 2
 `)
-	if got := runWithin(t, dir, 64); got.code != 0 {
+	if got := runWithin(t, dir, 48); got.code != 0 {
 		t.Fatal(got.stderr)
 	}
 	expect.SameFile(t, filepath.Join(dir, "t.csv"), filepath.Join(dir, "want.csv"))
 
-	steps := prepare(t, dir, "--force", "--verify", "--memory", "64MiB")
+	steps := prepare(t, dir, "--force", "--verify", "--memory", "48MiB")
 	if drive(t, steps); len(steps) < 3 {
 		t.Errorf("the job was not spread: %q", steps)
 	}

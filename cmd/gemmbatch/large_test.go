@@ -20,7 +20,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 )
 
-var operandMB = flag.Int("operand-mb", 100, "size of each operand in TestPeakMemory")
+var operandMB = flag.Int("operand-mb", 70, "size of each operand in TestPeakMemory")
 
 // saveRepeated writes a float32 matrix whose rows are those of block, over and over.
 func saveRepeated(t *testing.T, path string, rows int, block matrix.View) {

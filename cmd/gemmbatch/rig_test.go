@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,12 +41,8 @@ var release = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	folder := filepath.Join(filepath.Dir(self), "release") + string(filepath.Separator)
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", folder, "./cmd/gemmbatch", "./cmd/gemmbatch/testdata/peak")
-	build.Dir, build.Env = repository, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return folder, nil
+	return folder, errors.Join(os.Mkdir(folder, 0o777),
+		need.Build(folder+"gemmbatch", need.Command, "CGO_ENABLED=0"), need.Build(folder+"peak", need.Command+"/testdata/peak", "CGO_ENABLED=0"))
 })
 
 func released(t *testing.T, name string) string {

@@ -63,7 +63,6 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) *cluster {
-	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
 	for _, program := range []string{"slurmctld", "slurmd", "sbatch", "ip", "nsenter", "hostname"} {
 		need.Program(t, "slurm", program)
 	}
@@ -71,11 +70,11 @@ func startCluster(t *testing.T) *cluster {
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	writeFile(t, filepath.Join(dir, "slurm.conf"), strings.ReplaceAll(clusterConfig, "DIR", dir))
-	t.Setenv("SLURM_CONF", filepath.Join(dir, "slurm.conf"))
+	config := "SLURM_CONF=" + filepath.Join(dir, "slurm.conf")
 
 	// The shell is process 1 of its namespace, so every daemon and job ends with it.
 	boot := exec.Command("sh", "-c", clusterBoot)
-	boot.Dir, boot.Stderr = dir, os.Stderr
+	boot.Dir, boot.Stderr, boot.Env = dir, os.Stderr, append(os.Environ(), config)
 	boot.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS}
 	lifeline, err := boot.StdinPipe()
 	check(t, err)
@@ -89,7 +88,7 @@ func startCluster(t *testing.T) *cluster {
 	_, err = fmt.Fscanln(said, new(string))
 	check(t, err)
 
-	c := &cluster{dir, []string{"--net", "--uts", "--target", strconv.Itoa(boot.Process.Pid), "--"}}
+	c := &cluster{dir, []string{"--net", "--uts", "--target", strconv.Itoa(boot.Process.Pid), "--", "env", config}}
 	await(t, "both nodes to be idle", func() bool {
 		return c.invoke(t, "", "sinfo", "--noheader", "--format=%D %t").stdout == "2 idle\n"
 	})

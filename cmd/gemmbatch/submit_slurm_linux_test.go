@@ -6,31 +6,41 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
+// Slurm takes about a second over each step, so the tests run at once, each on its own cluster.
 func TestSlurm(t *testing.T) {
-	c := startCluster(t)
+	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
 	t.Setenv(runner.CheckpointVariable, "50ms")
-	for _, job := range []struct {
-		name, text string
-		stages     int
-	}{{"chain", chainJob, 2}, {"covariance", covarianceJob, 2}, {"neighbours", neighboursJob, 1}} {
-		t.Run(job.name+" agrees with the local run", func(t *testing.T) { c.testAgrees(t, job.name, job.text, job.stages) })
+	agrees := func(name, job string, stages int) func(*cluster, *testing.T) {
+		return func(c *cluster, t *testing.T) { c.testAgrees(t, name, job, stages) }
 	}
-	t.Run("waiting ends with a warning of NaN", func(t *testing.T) {
-		dir := plainFolder(t, "steps: {Y: 'hstack([ones(9000, 2), sqrt(-ones(9000, 1))])'}\noutputs: {Y: y.npy}")
-		got := c.invoke(t, dir, "gemmbatch", "submit", "job.yaml", "--shards", "2", "--wait")
-		if want := (outcome{stderr: "gemmbatch: warning: y.npy holds 9,000 NaN\n"}); got != want {
-			t.Errorf("got %+v, want %+v", got, want)
-		}
-	})
-	t.Run("runs go as arrays, and only those that are due", c.testRuns)
-	t.Run("a killed shard is finished by submitting again", c.testKilled)
-	t.Run("a changed input publishes nothing", c.testChanged)
-	t.Run("more shards than an array holds follow their allocation", c.testAllocation)
+	var all sync.WaitGroup
+	for name, test := range map[string]func(*cluster, *testing.T){
+		"chain agrees with the local run":                         agrees("chain", chainJob, 2),
+		"covariance agrees with the local run":                    agrees("covariance", covarianceJob, 2),
+		"neighbours agrees with the local run":                    agrees("neighbours", neighboursJob, 1),
+		"waiting ends with a warning of NaN":                      (*cluster).testWarning,
+		"runs go as arrays, and only those that are due":          (*cluster).testRuns,
+		"a killed shard is finished by submitting again":          (*cluster).testKilled,
+		"a changed input publishes nothing":                       (*cluster).testChanged,
+		"more shards than an array holds follow their allocation": (*cluster).testAllocation,
+	} {
+		all.Go(func() { t.Run(name, func(t *testing.T) { test(startCluster(t), t) }) })
+	}
+	all.Wait()
+}
+
+func (c *cluster) testWarning(t *testing.T) {
+	dir := plainFolder(t, "steps: {Y: 'hstack([ones(9000, 2), sqrt(-ones(9000, 1))])'}\noutputs: {Y: y.npy}")
+	got := c.invoke(t, dir, "gemmbatch", "submit", "job.yaml", "--shards", "2", "--wait")
+	if want := (outcome{stderr: "gemmbatch: warning: y.npy holds 9,000 NaN\n"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
 }
 
 func (c *cluster) testAgrees(t *testing.T, name, job string, stages int) {

@@ -54,7 +54,7 @@ func TestLargeMetadataStaysWithinTheLimit(t *testing.T) {
 	for _, input := range []string{"columns.arrow", "wide/*", "dictionaries.arrow", "pandas.arrow", "{path: members.npz, key: a}", "names/**"} {
 		t.Run(input, func(t *testing.T) {
 			writeFile(t, filepath.Join(dir, "job.yaml"), "inputs:\n  X: "+input+"\nsteps:\n  s: sum(nan_to_num(X[:, :1]))\noutputs: {s: s.npy}\n")
-			got := runWithin(t, dir, 64)
+			got := runWithin(t, dir, 48)
 			if advice := memoryAdvice.FindStringSubmatch(got.stderr); got.code == exitRefused && advice != nil {
 				enough, _ := strconv.ParseInt(advice[1], 10, 64)
 				got = runWithin(t, dir, enough)

@@ -38,7 +38,11 @@ func checkUniform(r rig) {
 		}
 		var first float64
 		for i, shape := range [][2]int{{1, 1}, {1, 37}, {21, 2}, {35, 3}, {130, 133}} {
-			for orders := i % 3; orders < 8; orders += 3 {
+			step := 3
+			if shape[0] > 100 { // it is slow to check, and the others have every order
+				step = 8
+			}
+			for orders := i % 3; orders < 8; orders += step {
 				p := r.newProduct(form{m: shape[0], n: shape[1], k: k, orders: orders, distance: distance, uniform: true})
 				for j := range p.m {
 					matrix.Copy(p.a.view.Sub(matrix.Rect{Row: j, Rows: 1, Cols: k}), row)

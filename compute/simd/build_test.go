@@ -31,9 +31,12 @@ func TestNEON(t *testing.T) {
 	if runtime.GOARCH == "arm64" {
 		t.Skip("the other tests run NEON here")
 	}
-	output := runGo(t, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64"}, "test", "-v", "-vet=off",
-		"-exec", need.Program(t, "qemu", "qemu-aarch64"), "-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions",
-		"./element", "./fold", "./matrix", "./op", "./qr", "./screen", "./solve/vector")
+	emulate := func(args ...string) string {
+		return runGo(t, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64"}, append([]string{"test", "-v", "-vet=off",
+			"-exec", need.Program(t, "qemu", "qemu-aarch64"), "-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions"}, args...)...)
+	}
+	emulate("./screen", "-trials=4")
+	output := emulate("./element", "./fold", "./matrix", "./op", "./qr", "./solve/vector")
 	if !strings.Contains(output, "--- PASS: TestMapsBroadcastInAnyOrder/neon") {
 		t.Errorf("the NEON kernels did not run:\n%s", output)
 	}

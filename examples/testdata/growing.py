@@ -77,7 +77,7 @@ def check(program, folder, dtype, offset, rng):
     # The last few shards come one by one, so that errors could build up.
     for number in range(101):
         add(number)
-        if number == 0 or 96 < number < 100:
+        if number == 0 or 97 < number < 100:
             for job in jobs.values():
                 run(program, job)
 

@@ -33,10 +33,7 @@ var program = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(programFolder, "gemmbatch")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../../cmd/gemmbatch").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
-	}
-	return path, nil
+	return path, need.Build(path, need.Command)
 })
 
 func TestMain(m *testing.M) {

@@ -22,7 +22,9 @@ import (
 //go:embed sim
 var sources embed.FS
 
-var compileOnce = sync.OnceValues(func() ([]byte, error) { return compile() })
+var compileOnce = sync.OnceValues(func() ([]byte, error) {
+	return cached("simulator.so", func() ([]byte, error) { return compile() })
+})
 
 // library is the contents of the shared library that is both driver and cuBLAS.
 func library(t testing.TB) []byte {
@@ -38,6 +40,25 @@ func library(t testing.TB) []byte {
 	return data
 }
 
+var (
+	commonFlags  = []string{"-march=native", "-fwrapv", "-Wall", "-fPIC"}
+	kernelFlags  = []string{"-c", "-O2", "-ffp-contract=off", "-fno-strict-aliasing", "-include", "dialect.h"}
+	libraryFlags = []string{
+		"-O2", "-shared", "-pthread", "-s", "-Wl,-Bsymbolic,--build-id=none", "-o", "simulator.so",
+		"control.c", "device.c", "memory.c", "queue.c", "blas.c", "kernel.c", "threads.c", "kernels.o", "-ldl", "-lm",
+	}
+)
+
+func gcc(dir string, arguments ...string) (string, error) {
+	cmd := exec.Command("gcc", slices.Concat(commonFlags, arguments)...)
+	cmd.Dir = dir
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("gcc: %w\n%s", err, output)
+	}
+	return string(output), nil
+}
+
 func compile(flags ...string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "cudatest")
 	if err != nil {
@@ -48,38 +69,38 @@ func compile(flags ...string) ([]byte, error) {
 		return nil, err
 	}
 	dir = filepath.Join(dir, "sim")
-	gcc := func(arguments ...string) error {
-		cmd := exec.Command("gcc", append(arguments, "-march=native", "-fwrapv", "-Wall", "-fPIC")...)
-		cmd.Dir = dir
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("gcc: %w\n%s", err, output)
-		}
-		return nil
+	kernels, err := cached("kernels.o", func() ([]byte, error) { return compileKernels(dir) })
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, "kernels.o"), kernels, 0o600)); err != nil {
+		return nil, err
 	}
-	var objects []string
+	if _, err := gcc(dir, slices.Concat(flags, libraryFlags)...); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, "simulator.so"))
+}
+
+// compileKernels gives one object file with them all.
+func compileKernels(dir string) ([]byte, error) {
+	joining := []string{"-r", "-o", "joined.o"}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, kernel := range source.Kernels {
-		objects = append(objects, kernel+".o")
+		joining = append(joining, kernel+".o")
 		group.Go(func() error {
 			text, err := source.Text(kernel)
-			if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, kernel+".c"), []byte(text+"#include \"entry.h\"\n"), 0o600)); err != nil {
-				return err
+			if err = cmp.Or(err, os.WriteFile(filepath.Join(dir, kernel+".c"), []byte(text+"#include \"entry.h\"\n"), 0o600)); err == nil {
+				_, err = gcc(dir, slices.Concat(kernelFlags, []string{kernel + ".c"})...)
 			}
-			return gcc("-c", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-include", "dialect.h", kernel+".c")
+			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	err = gcc(slices.Concat(flags, []string{
-		"-O2", "-shared", "-pthread", "-s", "-Wl,-Bsymbolic,--build-id=none", "-o", "simulator.so",
-		"control.c", "device.c", "memory.c", "queue.c", "blas.c", "kernel.c", "threads.c",
-	}, objects, []string{"-ldl", "-lm"})...)
-	if err != nil {
+	if _, err := gcc(dir, joining...); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(filepath.Join(dir, "simulator.so"))
+	return os.ReadFile(filepath.Join(dir, "joined.o"))
 }
 
 // GorgoniaEnviron is the environment in which go builds with the gorgonia tag.

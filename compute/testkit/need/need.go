@@ -4,6 +4,7 @@ package need
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -36,7 +37,7 @@ func Program(t testing.TB, name, program string) string {
 	return path
 }
 
-// Python returns GEMMBATCH_PYTHON, or else python3, if it can import the modules.
+// Python returns GEMMBATCH_PYTHON, or else python3, if it has the modules.
 func Python(t testing.TB, modules ...string) string {
 	t.Helper()
 	return interpreter(t, "python", modules)
@@ -51,8 +52,14 @@ func Converters(t testing.TB, modules ...string) string {
 func interpreter(t testing.TB, name string, modules []string) string {
 	t.Helper()
 	Sources(t) // the scripts
+	// The idle threads of NumPy's BLAS spin, which takes the cores from other tests.
+	os.Setenv("OPENBLAS_NUM_THREADS", "1")
 	python := Program(t, name, cmp.Or(os.Getenv("GEMMBATCH_"+strings.ToUpper(name)), "python3"))
-	That(t, name, exec.CommandContext(t.Context(), python, "-c", "import "+strings.Join(modules, ",")).Run())
+	// Importing them would take as long as most scripts do.
+	const find = "import importlib.util, sys; sys.exit(', '.join(m for m in sys.argv[1:] if not importlib.util.find_spec(m)) or 0)"
+	if missing, err := exec.CommandContext(t.Context(), python, append([]string{"-c", find}, modules...)...).CombinedOutput(); err != nil {
+		That(t, name, fmt.Errorf("%s lacks %s", python, missing))
+	}
 	return python
 }
 
