@@ -139,6 +139,14 @@ func standIn(name string) string {
 		return "write maximum(%, 0)"
 	case "sigmoid", "expit":
 		return "write 1 / (1 + exp(-%))"
+	case "softmax":
+		return "write E / sum(E, axis=1), with the step E: exp(% - max(%, axis=1))"
+	case "cov":
+		return "for the columns', write Z.T @ Z / (rows(Z) - 1), with the step Z: % - mean(%, axis=0)"
+	case "corr", "corrcoef":
+		return "for the columns', write Z.T @ Z / rows(Z), with the step Z: (% - mean(%, axis=0)) / std(%, axis=0)"
+	case "normalize":
+		return "write % / norm(%, axis=1)"
 	case "trace":
 		return "write sum(diag(%))"
 	case "flip", "flipud", "fliplr":

@@ -38,9 +38,12 @@ func (s *Scope) word(e *expr.Node) Value {
 // columnNames is pandas' X.columns.
 func (s *Scope) columnNames(e *expr.Node) (Value, *expr.Error) {
 	a, err := s.evaluate(e.Args[0])
-	if err != nil {
+	switch {
+	case err != nil:
 		return a, err
-	} else if a.ColumnNames() == nil {
+	case a.rank < 2:
+		return a, e.Errorf("only a matrix has columns, and %s is %s", e.Args[0], a.shape())
+	case a.ColumnNames() == nil:
 		return a, e.Errorf("the columns of %s have no names", e.Args[0]).Suggest("those of a table input have, unless its matrix is a list column; for their numbers, write arange(cols(%s))", e.Args[0])
 	}
 	return s.Text(e.String(), a.ColumnNames()...), nil
