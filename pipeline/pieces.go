@@ -1,7 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
@@ -37,23 +40,31 @@ func (f *feeding) eachStep(ctx context.Context, do func(context.Context, tiles.S
 // twinned reports whether a step's elements also stand for those across the diagonal.
 func (f *feeding) twinned(step tiles.Step) bool { return f.feed.Triangle && !step.Diagonal }
 
-// inPieces gives each finisher some columns of a tile, and calls do for each piece down those.
+// piece is a rectangle of a tile. The first that a finisher has of some columns opens those, and
+// the first that any has of some rows opens those.
+type piece struct {
+	matrix.Rect
+	opensCols, opensRows bool
+}
+
+// inPieces gives each finisher some columns of a tile, and calls do for each piece of those.
 // Twinned pieces add to the totals of the tile's rows as well. So each then gets its turn from
-// the piece on its left, and timing decides nothing.
-func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do func(w *worker, seat int, piece matrix.Rect) error) error {
+// the piece before it in those rows, and timing decides nothing.
+func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do func(w *worker, seat int, p piece) error) error {
 	rows, cols := step.Tile.Rows, step.Tile.Cols
-	turns := make([]chan struct{}, round.DivUp(cols, size.Cols)+1)
+	down, across := f.order(round.DivUp(rows, size.Rows)), f.order(round.DivUp(cols, size.Cols))
+	turns := make([]chan struct{}, len(across)+1)
 	for i := 1; i < len(turns) && f.twinned(step); i++ {
-		turns[i] = make(chan struct{}, round.DivUp(rows, size.Rows))
+		turns[i] = make(chan struct{}, len(down))
 	}
-	return f.finishers.divideUntil(ctx, len(turns)-1, func(ctx context.Context, w *worker, seat, n int) (err error) {
+	return f.finishers.divideUntil(ctx, len(across), func(ctx context.Context, w *worker, seat, n int) (err error) {
 		defer w.tally.charge(computing)
-		for row := 0; row < rows && err == nil; row += size.Rows {
+		for i := 0; i < len(down) && err == nil; i++ {
 			if turns[n] != nil {
 				_, _, err = receive(ctx, turns[n])
 			}
-			if err == nil {
-				err = do(w, seat, matrix.Rect{Row: row, Col: n * size.Cols, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-n*size.Cols)})
+			if row, col := down[i]*size.Rows, across[n]*size.Cols; err == nil {
+				err = do(w, seat, piece{matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-col)}, i == 0, n == 0})
 			}
 			if err == nil && turns[n+1] != nil {
 				turns[n+1] <- struct{}{}
@@ -61,4 +72,19 @@ func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Pi
 		}
 		return err
 	})
+}
+
+// order is the order in which to take that many pieces. Scores often rise along sorted rows, and
+// each piece would then displace all that the one before had ranked. So the last comes first,
+// and the others are spread evenly over time, by steps of the golden ratio.
+func (f *feeding) order(count int) []int {
+	order := make([]int, count)
+	for i := range order {
+		order[i] = i
+	}
+	if !f.feed.Downward {
+		when := func(i int) float64 { return math.Mod(float64(count-1-i)*math.Phi, 1) }
+		slices.SortFunc(order, func(a, b int) int { return cmp.Compare(when(a), when(b)) })
+	}
+	return order
 }

@@ -51,9 +51,9 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 	if err != nil {
 		return err
 	}
-	return s.inPieces(ctx, step, s.plan.Program.Piece, func(_ *worker, seat int, piece matrix.Rect) error {
+	return s.inPieces(ctx, step, s.plan.Program.Piece, func(_ *worker, seat int, piece piece) error {
 		search, at := s.searchers[seat], piece.Shift(step.Tile.Row, step.Tile.Col)
-		if piece.Row == 0 {
+		if piece.opensCols {
 			first := piece.Col
 			if s.plan.Triangle {
 				first = at.Col
@@ -62,7 +62,7 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 		}
 		var twin *screen.Twin
 		if s.twinned(step) {
-			twin = &screen.Twin{State: s.state(at.Row), First: piece.Col == 0}
+			twin = &screen.Twin{State: s.state(at.Row), First: piece.opensRows}
 		}
 		return search.add(factors[screen.Left].Sub(piece.Row, piece.Rows), at, twin)
 	})

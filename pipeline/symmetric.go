@@ -30,7 +30,7 @@ func (r *reducing) compute(ctx context.Context, units program.Span) error {
 
 func (r *reducing) reduce(ctx context.Context, step tiles.Step) error {
 	left, right, made := r.factor(step.Uses[tiles.Left]), r.factor(step.Uses[tiles.Right]).T(), r.plan.Epilogue.External
-	return r.inPieces(ctx, step, r.plan.Epilogue.Piece, func(w *worker, seat int, piece matrix.Rect) error {
+	return r.inPieces(ctx, step, r.plan.Epilogue.Piece, func(w *worker, seat int, piece piece) error {
 		room := program.Room{Layout: matrix.Dense(made.DType, piece.Rows, piece.Cols, made.Order), Offset: r.plan.Work.Start}
 		c := r.site.tile(room, seat*r.plan.Work.Len)
 		a, b := left.Sub(matrix.Rect{Row: piece.Row, Rows: piece.Rows, Cols: left.Cols}), right.Sub(matrix.Rect{Col: piece.Col, Rows: right.Rows, Cols: piece.Cols})

@@ -155,8 +155,17 @@ func (p *piece[F]) bar(col int) F {
 	// Each map may have rounded a result that falls short up to the one needed.
 	sense, relative, largest := s.sense, 16*roundoff[F](), typeOf[F]().Largest()
 	for i := 0; ; i++ {
-		high := min(sense*needed, largest)
-		if high -= relative*math.Abs(high) + 8/largest; !(high >= -largest) {
+		// Branches that are always taken the same way are quicker here than min and Abs.
+		high := sense * needed
+		switch {
+		case high > largest:
+			high = largest * (1 - relative)
+		case high > 0:
+			high *= 1 - relative
+		default:
+			high *= 1 + relative
+		}
+		if high -= 8 / largest; !(high >= -largest) {
 			return F(math.NaN())
 		} else if i == p.inverted {
 			return F(high - p.margin)

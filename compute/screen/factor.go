@@ -49,7 +49,8 @@ func roughLayout(rows, summands int) matrix.Layout {
 // FactorBytes is the room that NewFactor needs.
 func FactorBytes(rows, summands int, t matrix.DType) int {
 	const rowFloats = int(unsafe.Sizeof(row[float32]{}))/4 + 1
-	return rows * (roughLayout(rows, summands).Stride + rowFloats*t.Size())
+	// The bars are read in whole vectors.
+	return rows*(roughLayout(rows, summands).Stride+rowFloats*t.Size()) + padded(1)*t.Size()
 }
 
 // NewFactor lays a factor over the room at that offset of the same buffer. It is

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
-	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/op"
 )
@@ -29,8 +28,12 @@ type piece[F matrix.Float] struct {
 	// hold only for the present estimates.
 	margin float64
 	raised bool
+	// tied is set once a tie has raised one.
+	tied bool
 	// seeded is the row from which the search's seeds have been offered, or -1.
 	seeded int
+	// Of the elements computed for the present strip, ranked have entered a ranking, and wasted did not matter.
+	ranked, wasted int
 }
 
 // part is the rows of a factor that a piece has. Some are needed in full if that is set.
@@ -77,7 +80,8 @@ func (p *piece[F]) setBars() {
 // plain reports whether the bars are compared with bounds on the elements themselves.
 func (p *piece[F]) plain() bool { return p.inverted == len(p.search.chain) }
 
-// bounds has, for a strip of the estimates, numbers that exceed their bars wherever an element matters.
+// bounds has, for a strip of the estimates and laid out as they are, numbers that exceed
+// their bars wherever an element matters.
 func (p *piece[F]) bounds(b *strip[F]) matrix.View {
 	s, at := p.search, b.Rect
 	turn := func(v matrix.View) matrix.View { return v }
@@ -90,7 +94,8 @@ func (p *piece[F]) bounds(b *strip[F]) matrix.View {
 			b.holds = e
 			s.bound(bounds, b.estimates, b.rows, e, 0)
 		}
-		return turn(bounds)
+		p.mark(turn(bounds), at)
+		return bounds
 	}
 	b.holds = end{}
 	s.bound(bounds, b.estimates, b.rows, end{math.Copysign(1, p.sense*p.trend), 1}, s.margin)
@@ -100,37 +105,8 @@ func (p *piece[F]) bounds(b *strip[F]) matrix.View {
 		p.apply(turn(other), at)
 		element.Apply(op.Maximum, bounds, bounds, other)
 	}
-	return turn(bounds)
-}
-
-// sift computes and offers the elements of a strip that might matter. It returns how many
-// have ranked, and how many did not matter.
-func (p *piece[F]) sift(bounds matrix.View, at matrix.Rect) (ranked, wasted int) {
-	s := p.search
-	if p.turned {
-		at = at.T()
-	}
-	p.mark(bounds, at)
-	fold.Above(bounds, p.right.bars[at.Col:][:at.Cols], func(row, col int, bound F) {
-		row, col = row+at.Row, col+at.Col
-		if above := p.above(row, col); above < s.Reach.Low || above > s.Reach.High || p.isSeed(row, col) {
-			return
-		}
-		switch result, mattered := p.look(row, col); {
-		case s.nanWins && math.IsNaN(result): // no later row can take its place
-			p.right.bars[col] = F(math.Inf(1))
-		case mattered && s.Ranker != nil:
-			p.right.bars[col], ranked = p.bar(col), ranked+1
-		case mattered || !p.estimated(row, col):
-		case !s.inBytes && p.plain() && s.Ranker != nil && result == s.Ranker.Floor(p.state, col):
-			// These estimates differ from the elements only by rounding. Later ones must be
-			// higher than this one was, or data full of ties would have every element computed.
-			p.right.bars[col], p.raised = bound, true
-		default:
-			wasted++
-		}
-	})
-	return ranked, wasted
+	p.mark(turn(bounds), at)
+	return bounds
 }
 
 // mark makes the bounds infinite for the elements that have no estimates and yet may matter.
@@ -154,42 +130,6 @@ func (p *piece[F]) mark(bounds matrix.View, at matrix.Rect) {
 	}
 }
 
-// seed offers the most promising elements of each column first, from that row on, which then
-// leaves few others to compute. Every ranks-th row competes for one seed.
-func (p *piece[F]) seed(bounds matrix.View, first int) {
-	s, highest := p.search, fold.Extreme{SkipNaN: true}
-	stride, ranks := bounds.Stride, s.Ranks()
-	folded := matrix.View{Layout: matrix.Dense(bounds.DType, bounds.Rows/ranks, ranks*stride, matrix.RowMajor), Data: bounds.Data}
-	folded.Cols -= stride - bounds.Cols
-	state, seeds := s.seedState[:folded.Cols*highest.ColumnBytes()], s.seeds[:folded.Cols]
-	highest.Reset(state)
-	highest.Add(state, folded, 0)
-	highest.Rows(matrix.View{Layout: matrix.Dense(matrix.Int64, 1, len(seeds), matrix.RowMajor), Data: matrix.Bytes(seeds)}, state)
-	data := matrix.Elements[F](bounds.Data)
-	for col := range bounds.Cols {
-		raised := false
-		for rank := range ranks {
-			seed := &seeds[rank*stride+col]
-			row := int(*seed)*ranks + rank
-			if *seed = -1; row < 0 || data[row*stride+col] <= p.right.bars[col] {
-				continue
-			}
-			_, mattered := p.look(first+row, col)
-			*seed, raised = int64(first+row), raised || mattered
-		}
-		if raised {
-			p.right.bars[col] = p.bar(col)
-		}
-	}
-	p.seeded = first
-}
-
-// isSeed reports whether an element has been offered already.
-func (p *piece[F]) isSeed(row, col int) bool {
-	s := p.search
-	return p.seeded >= 0 && s.seeds[(row-p.seeded)%s.Ranks()*padded(p.right.Rows())+col] == int64(row)
-}
-
 // above is how far above the main diagonal of the product an element lies.
 func (p *piece[F]) above(row, col int) int { return p.col + col - p.row - row }
 
@@ -200,26 +140,4 @@ func (p *piece[F]) onDiagonal(row, col int) bool {
 // estimated reports whether an element's bound says anything about its result.
 func (p *piece[F]) estimated(row, col int) bool {
 	return !p.onDiagonal(row, col) && !p.left.rows[row].unbounded() && !p.right.rows[col].unbounded()
-}
-
-// look computes an element's result in full, and reports whether it ranks or is true.
-func (p *piece[F]) look(row, col int) (result float64, mattered bool) {
-	s, f := p.search, &p.search.Formula
-	if p.onDiagonal(row, col) {
-		f = &s.Diagonal
-	}
-	if s.values[0] = float64(p.left.rows[row].length + p.right.rows[col].length); !math.IsNaN(s.values[0]) {
-		s.values[0] = float64(sum(p.left.line(row), p.right.line(col), s.Distance))
-	}
-	f.evaluate(s.values, p.operands, row, col)
-	if result = s.values[f.Results[0]]; s.Ranker != nil {
-		return result, s.Ranker.Offer(p.state, col, p.row+row, result)
-	}
-	if result != 0 {
-		for i, node := range f.Results[1:] {
-			s.results[i] = s.values[node]
-		}
-		s.found(p.row+row, p.col+col, s.results)
-	}
-	return result, result != 0
 }

@@ -22,7 +22,7 @@ const (
 	// MostCols is the most that it takes.
 	MostCols = 384
 	// The estimates of a piece stay in a core's cache, and the bounds of a strip in its quickest.
-	pieceElements, stripElements = 288 * MostCols, 32 * MostCols
+	pieceElements, stripElements = 288 * MostCols, 16 * MostCols
 	mostPieceRows                = 1920
 )
 
@@ -65,10 +65,11 @@ type Search[F matrix.Float] struct {
 	// started is set after the first piece, and trusted while bytes pay. Floats take their
 	// place for the next resting pieces, and for rest more if bytes then fail again.
 	started, trusted bool
-	// wasSeeded is set if the last piece was, so that the next is watched from its first rows.
-	wasSeeded     bool
-	strip         strip[F]
-	resting, rest int
+	resting, rest    int
+
+	strip strip[F]
+	hits  [mostHits]hit
+	queue []candidate[F]
 
 	estimates matrix.View
 	inBytes   bool
@@ -103,7 +104,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 	}
 	s.seeds, s.seedState = matrix.Elements[int64](take(8*score.seedCount(setting.Rows, cols))), room
 	s.values = make([]float64, max(len(score.Nodes), len(score.Diagonal.Nodes)))
-	s.results = make([]float64, len(score.Results)-1)
+	s.queue, s.results = make([]candidate[F], 0, queueLength), make([]float64, len(score.Results)-1)
 	s.direct.search, s.twin.search, s.twin.turned = s, s, true
 	return s
 }
@@ -112,7 +113,7 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 func (s *Search[F]) Begin(right Factor[F], col int, state []byte) {
 	s.right = newPart(right, s.Score)
 	s.direct.right, s.direct.col, s.direct.state, s.twin.left, s.twin.row = s.right, col, state, s.right, col
-	s.weights[0].end, s.weights[1].end, s.started, s.trusted, s.wasSeeded, s.resting, s.rest = end{}, end{}, false, false, true, 0, 4
+	s.weights[0].end, s.weights[1].end, s.started, s.trusted, s.direct.tied, s.resting, s.rest = end{}, end{}, false, false, false, 0, 4
 }
 
 // Twin asks that the elements of a symmetric product also stand for those across the diagonal.
@@ -127,6 +128,7 @@ type Twin struct {
 }
 
 // Add takes in the rows of left, which are numbered from row. The operands broadcast against them.
+// A Ranker may be given its rows in any order.
 func (s *Search[F]) Add(left Factor[F], row int, operands []matrix.View, twin *Twin) error {
 	cols := s.right.Rows()
 	for first, height := 0, PieceRows(cols); first < left.Rows(); first += height {

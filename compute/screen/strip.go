@@ -8,18 +8,15 @@ import (
 )
 
 // A piece is sifted a strip of rows at a time. What each strip finds decides how the rest is estimated.
-const (
-	// probeRows is how many rows are sifted before the others are trusted to bytes.
-	probeRows = 8
-	// Seeds pay if there are rowsPerSeed rows for each, and one element in crowding has just ranked.
-	rowsPerSeed, crowding = 4, 16
-)
+
+// probeRows is how many rows are sifted before the others are trusted to bytes.
+const probeRows = 8
 
 // bytesPay weighs the cycles that estimating in bytes saves against those spent on
 // elements that then did not matter. Where scores lie closer together than
 // bytes can tell, estimating with a product of the floats does better.
 func bytesPay(elements, wasted, rowBytes int) bool {
-	return elements*rowBytes/180 >= wasted*(150+rowBytes/4)
+	return elements*rowBytes/180 >= wasted*(60+rowBytes/12)
 }
 
 // strip is some rows of a piece.
@@ -44,7 +41,6 @@ func (s *Search[F]) addPiece(left *Factor[F], pieces []*piece[F]) (err error) {
 	if err == nil && done < left.Rows() {
 		_, err = s.addRows(left, done, pieces, false)
 	}
-	s.wasSeeded = s.direct.seeded >= 0
 	for _, p := range pieces {
 		if p.raised {
 			p.margin, p.raised = 0, false
@@ -71,38 +67,53 @@ func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBy
 		s.direct.setBars()
 	}
 	// A column that is empty takes in everything.
-	crowded := !s.started && s.Ranker != nil && math.IsNaN(s.Ranker.Floor(s.direct.state, 0))
+	empty := !s.started && s.Ranker != nil && math.IsNaN(s.Ranker.Floor(s.direct.state, 0))
 	cut := func(from, rows int) *strip[F] {
 		at := matrix.Rect{Row: from, Rows: min(left.Rows()-from, rows), Cols: cols}
 		s.strip = strip[F]{Rect: at, estimates: s.estimates.Sub(at.Shift(-first, 0)), rows: left.rows[from:][:at.Rows]}
 		return &s.strip
 	}
 	var seeded matrix.View // the bounds of all rows from the seeds on, while they last
-	s.started = true
-	for done, wasted := first, 0; done < left.Rows(); {
-		// The second room, which a trend of 0 takes, holds only a strip.
-		if rest := left.Rows() - done; crowded && s.direct.seeded < 0 && s.direct.trend != 0 && rest >= rowsPerSeed*s.Ranks() {
-			seeded = s.direct.bounds(cut(done, rest))
-			if s.direct.seed(seeded, done); len(pieces) > 1 {
-				seeded = matrix.View{}
-			}
+	// The second room, which a trend of 0 takes, holds only a strip.
+	seedable := func(from int) bool {
+		return s.Ranker != nil && s.direct.seeded < 0 && s.direct.trend != 0 && left.Rows()-from >= rowsPerSeed*s.Ranks()
+	}
+	seed := func(from int) {
+		seeded = s.direct.bounds(cut(from, left.Rows()))
+		if s.direct.seed(seeded, from); len(pieces) > 1 {
+			seeded = matrix.View{}
 		}
+	}
+	if s.started = true; empty && seedable(first) {
+		seed(first)
+	}
+	for done, wasted := first, 0; done < left.Rows(); {
 		height := round.Down(stripElements/padded(cols), 8)
-		if done == first && (inBytes && !s.trusted || s.wasSeeded) {
+		// A crowd of ties needs no seeds: it is gone once its first row has raised the bars.
+		tied := done == first && s.direct.tied
+		if tied {
+			height, s.direct.tied = 1, false
+		} else if done == first && inBytes && !s.trusted {
 			height = probeRows
 		}
-		b := cut(done, height)
+		b, bounds := cut(done, height), seeded
+		if seeded.Empty() {
+			bounds = s.direct.bounds(b)
+		} else {
+			bounds = seeded.Sub(b.Shift(-s.direct.seeded, 0))
+		}
+		hits := s.direct.hits(bounds, b)
+		if !tied && seedable(done) && crowding*countLanes(hits) >= b.Rows*cols {
+			seed(done)
+			continue
+		}
 		for _, p := range pieces {
-			var bounds matrix.View
-			if seeded.Empty() {
+			if p.ranked, p.wasted = 0, 0; p.turned {
 				bounds = p.bounds(b)
-			} else {
-				bounds = seeded.Sub(b.Shift(-p.seeded, 0))
+				hits = p.hits(bounds, b)
 			}
-			ranked, missed := p.sift(bounds, b.Rect)
-			if wasted += missed; !p.turned {
-				crowded = crowding*ranked >= b.Rows*cols
-			}
+			p.sift(bounds, b, hits)
+			wasted += p.wasted - p.ranked // near misses become rarer as the rankings settle
 		}
 		done += b.Rows
 		if s.trusted = inBytes && bytesPay(max(done, left.Rows()/4)*cols, wasted, left.exact.Cols*left.exact.DType.Size()); inBytes && !s.trusted {

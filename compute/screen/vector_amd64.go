@@ -129,6 +129,54 @@ func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, r
 	return false
 }
 
+func hitsVector(t matrix.DType, byLine bool, src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			switch byLine {
+			case false:
+				hitsFloat32ByColumnAVX512(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat32ByLineAVX512(src, rows, cols, bars, hits, count)
+				return true
+			}
+		case matrix.Float64:
+			switch byLine {
+			case false:
+				hitsFloat64ByColumnAVX512(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat64ByLineAVX512(src, rows, cols, bars, hits, count)
+				return true
+			}
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			switch byLine {
+			case false:
+				hitsFloat32ByColumnAVX2(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat32ByLineAVX2(src, rows, cols, bars, hits, count)
+				return true
+			}
+		case matrix.Float64:
+			switch byLine {
+			case false:
+				hitsFloat64ByColumnAVX2(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat64ByLineAVX2(src, rows, cols, bars, hits, count)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 //go:noescape
 func weighFloat32AVX512(line, centre, other *byte, n int, peak, squares, dot *byte)
 
@@ -188,3 +236,27 @@ func boundFloat32AVX2(dst, src, weights simd.Lines, rows, cols int, records *byt
 
 //go:noescape
 func boundFloat64AVX2(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func hitsFloat32ByColumnAVX512(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat32ByLineAVX512(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByColumnAVX512(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByLineAVX512(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat32ByColumnAVX2(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat32ByLineAVX2(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByColumnAVX2(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByLineAVX2(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)

@@ -84,6 +84,33 @@ func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, r
 	return false
 }
 
+func hitsVector(t matrix.DType, byLine bool, src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			switch byLine {
+			case false:
+				hitsFloat32ByColumnNEON(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat32ByLineNEON(src, rows, cols, bars, hits, count)
+				return true
+			}
+		case matrix.Float64:
+			switch byLine {
+			case false:
+				hitsFloat64ByColumnNEON(src, rows, cols, bars, hits, count)
+				return true
+			case true:
+				hitsFloat64ByLineNEON(src, rows, cols, bars, hits, count)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 //go:noescape
 func weighFloat32NEON(line, centre, other *byte, n int, peak, squares, dot *byte)
 
@@ -113,3 +140,15 @@ func boundFloat32NEON(dst, src, weights simd.Lines, rows, cols int, records *byt
 
 //go:noescape
 func boundFloat64NEON(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)
+
+//go:noescape
+func hitsFloat32ByColumnNEON(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat32ByLineNEON(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByColumnNEON(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)
+
+//go:noescape
+func hitsFloat64ByLineNEON(src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int)

@@ -28,3 +28,7 @@ func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
 	return false
 }
+
+func hitsVector(t matrix.DType, byLine bool, src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int) bool {
+	return false
+}

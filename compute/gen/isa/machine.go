@@ -60,6 +60,7 @@ const (
 	Or
 	Xor
 	ShiftLeft     // by a number
+	ShiftRight    // by a number, and without a sign
 	TrailingZeros // of a register that is not 0
 )
 

@@ -76,7 +76,7 @@ func (m *neon) Argument(name string, offset int) Int {
 
 func (m *neon) Change(r Int, op IntOp, by Source) {
 	mnemonics := [...]string{
-		Move: "MOVD", Add: "ADD", Sub: "SUB", Mul: "MUL", And: "AND", Or: "ORR", Xor: "EOR", ShiftLeft: "LSL", TrailingZeros: "RBIT",
+		Move: "MOVD", Add: "ADD", Sub: "SUB", Mul: "MUL", And: "AND", Or: "ORR", Xor: "EOR", ShiftLeft: "LSL", ShiftRight: "LSR", TrailingZeros: "RBIT",
 	}
 	m.Emit("%s %s, %s", mnemonics[op], by.operand(), r)
 	if op == TrailingZeros {

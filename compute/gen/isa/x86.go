@@ -90,7 +90,7 @@ func (m *x86) Argument(name string, offset int) Int {
 
 func (m *x86) Change(r Int, op IntOp, by Source) {
 	mnemonics := [...]string{
-		Move: "MOVQ", Add: "ADDQ", Sub: "SUBQ", Mul: "IMULQ", And: "ANDQ", Or: "ORQ", Xor: "XORQ", ShiftLeft: "SHLQ", TrailingZeros: "BSFQ",
+		Move: "MOVQ", Add: "ADDQ", Sub: "SUBQ", Mul: "IMULQ", And: "ANDQ", Or: "ORQ", Xor: "XORQ", ShiftLeft: "SHLQ", ShiftRight: "SHRQ", TrailingZeros: "BSFQ",
 	}
 	m.Emit("%s %s, %s", mnemonics[op], by.operand(), r)
 }

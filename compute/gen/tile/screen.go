@@ -1,9 +1,12 @@
 package tile
 
 import (
+	"fmt"
+
 	"github.com/gemmbatch/gemmbatch/compute/gen/isa"
 	"github.com/gemmbatch/gemmbatch/compute/lane"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
 // chains is the number of sums that a kernel keeps apart, to hide their latency.
@@ -119,3 +122,58 @@ var boundings = screening("bound", "dst, src, weights simd.Lines, rows, cols int
 	k.while(col, cols, vectors*lanes, func(string) { strip(vectors) })
 	k.while(col, cols, lanes, func(string) { strip(1) })
 })
+
+// hitLists are screen.listHits. Lines have a multiple of 16 elements. They do not branch on
+// what they find, since hits are too common for that to be predicted.
+var hitLists = family{
+	name: "hits", keys: "t matrix.DType, byLine bool", params: "src simd.Lines, rows, cols int, bars *byte, hits *hit, count *int",
+	kernels: func(add adder, _ simd.Level) {
+		for _, t := range floats {
+			for _, by := range []string{"Column", "Line"} {
+				add(title(t.String())+"By"+by, func(k *kernel) { k.listHits(t.Size(), by == "Line") }, typeKey(t), fmt.Sprint(by == "Line"))
+			}
+		}
+	},
+}
+
+func (k *kernel) listHits(size int, byLine bool) {
+	src, cols, bars, hits, lanes := k.lines("src"), k.param("cols"), k.param("bars"), k.param("hits"), k.lanes(size)
+	count, place := k.integer(isa.N(0)), k.integer(isa.N(0))
+	k.eachLine(func() {
+		var bar lane.Value
+		if byLine {
+			bar = k.Broadcast(size, isa.At(bars))
+			k.Change(bars, isa.Add, isa.N(size))
+		}
+		col := k.integer(isa.N(0))
+		for _, width := range []int{32, 16} {
+			ones := k.integer(isa.N(1<<width - 1))
+			k.while(col, cols, width, func(string) {
+				var hit isa.Int
+				for skip := 0; skip < width; skip += lanes {
+					p := piece{col, skip, lanes}
+					if !byLine {
+						bar = k.load(p, bars, size)
+					}
+					if bits := k.Bits(k.load(p, src.data, size).LessEqual(bar)); skip == 0 {
+						hit = bits
+					} else {
+						k.Change(bits, isa.ShiftLeft, isa.N(skip))
+						k.Change(hit, isa.Or, isa.R(bits))
+					}
+				}
+				// Every hit is stored, but an empty one is not counted, and the next takes its place.
+				some := k.integer(isa.R(hit))
+				k.Change(some, isa.Sub, isa.R(ones))
+				k.Change(some, isa.ShiftRight, isa.N(63))
+				k.Change(hit, isa.Xor, isa.R(ones))
+				at := piece{index: count}.in(hits, 8)
+				k.StoreInt(hit, at, 4)
+				k.StoreInt(k.pointer(isa.Address{Base: place, Index: col, Scale: 1}), at.Plus(4), 4)
+				k.Change(count, isa.Add, isa.R(some))
+			})
+		}
+		k.Change(place, isa.Add, isa.N(1<<16))
+	}, src)
+	k.StoreInt(count, isa.At(k.param("count")), 8)
+}

@@ -19,7 +19,7 @@ var packages = map[string][]family{
 	"element": {maps, spreads, rowSums, finites, censuses, philoxes, normals, fractions},
 	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts},
 	"qr":      {dots, updates},
-	"screen":  {weighings, roundings, lineDots, lineDistances, boundings},
+	"screen":  {weighings, roundings, lineDots, lineDistances, boundings, hitLists},
 
 	"solve/vector": {columnDots, combinations, crossings, symmetrics, entrywise, peaks, poleSums, poleRows, poleProducts},
 }
