@@ -113,7 +113,55 @@ func acrossVector(kind measurement, t matrix.DType, totals, src simd.Lines, rows
 
 func alongVector(kind measurement, t matrix.DType, totals, src simd.Lines, rows, cols int) bool {
 	switch simd.Best {
-	case simd.AVX2, simd.AVX512:
+	case simd.AVX512:
+		switch kind {
+		case plainSums:
+			switch t {
+			case matrix.Float32:
+				alongPlainSumsFloat32AVX512(totals, src, rows, cols)
+				return true
+			case matrix.Float64:
+				alongPlainSumsFloat64AVX512(totals, src, rows, cols)
+				return true
+			}
+		case plainSquares:
+			switch t {
+			case matrix.Float32:
+				alongPlainSquaresFloat32AVX512(totals, src, rows, cols)
+				return true
+			case matrix.Float64:
+				alongPlainSquaresFloat64AVX512(totals, src, rows, cols)
+				return true
+			}
+		case centredSquares:
+			switch t {
+			case matrix.Float32:
+				alongCentredSquaresFloat32AVX512(totals, src, rows, cols)
+				return true
+			case matrix.Float64:
+				alongCentredSquaresFloat64AVX512(totals, src, rows, cols)
+				return true
+			}
+		case presentSums:
+			switch t {
+			case matrix.Float32:
+				alongPresentSumsFloat32AVX512(totals, src, rows, cols)
+				return true
+			case matrix.Float64:
+				alongPresentSumsFloat64AVX512(totals, src, rows, cols)
+				return true
+			}
+		case presentSquares:
+			switch t {
+			case matrix.Float32:
+				alongPresentSquaresFloat32AVX512(totals, src, rows, cols)
+				return true
+			case matrix.Float64:
+				alongPresentSquaresFloat64AVX512(totals, src, rows, cols)
+				return true
+			}
+		}
+	case simd.AVX2:
 		switch kind {
 		case plainSums:
 			switch t {
@@ -320,6 +368,36 @@ func acrossPresentSquaresFloat32AVX2(totals, src simd.Lines, rows, cols int)
 
 //go:noescape
 func acrossPresentSquaresFloat64AVX2(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPlainSumsFloat32AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPlainSumsFloat64AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPlainSquaresFloat32AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPlainSquaresFloat64AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongCentredSquaresFloat32AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongCentredSquaresFloat64AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPresentSumsFloat32AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPresentSumsFloat64AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPresentSquaresFloat32AVX512(totals, src simd.Lines, rows, cols int)
+
+//go:noescape
+func alongPresentSquaresFloat64AVX512(totals, src simd.Lines, rows, cols int)
 
 //go:noescape
 func alongPlainSumsFloat32AVX2(totals, src simd.Lines, rows, cols int)

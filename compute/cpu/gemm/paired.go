@@ -15,7 +15,7 @@ import (
 const (
 	// leastPairedSteps is the shortest block in which normal data nearly always
 	// reaches leastSpread.
-	leastPairedSteps = 192
+	leastPairedSteps = 120
 	// leastPairedUses is how many multiplications each packed word must take part in,
 	// on average, to repay the dearer packing.
 	leastPairedUses = 72

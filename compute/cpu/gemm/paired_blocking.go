@@ -32,9 +32,17 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	if p.a.balanced.data != nil && p.triangle == compute.Full {
 		b.aFrom = fromPack
 	}
-	vectors := pairedVectors(form, round.DivUp(m, p.Lanes))
+	// A short tile of a can stay in the first-level cache while it meets all of b, if c stays in the second.
+	const firstLevel, streamedSteps = 36 << 10, 448
+	rowBytes, aRoom, tallest := b.depth*p.size(), k.Cache, len(form.Cols)
+	if tallest*p.Lanes*rowBytes <= firstLevel && m*n*p.Word <= k.Cache && threads == 1 {
+		aRoom = 0
+	} else if b.depth < streamedSteps*p.Summands { // the processor is slow to start prefetching four panels
+		tallest = min(tallest, 3)
+	}
+	vectors := pairedVectors(form, round.DivUp(m, p.Lanes), tallest)
 	b.kernels, b.tileRows, b.tileCols = form.ByWidth, vectors*p.Lanes, form.Cols[vectors-1]
-	b.rows, b.cols = evenly(m, k.Cache/(b.depth*p.size()), b.tileRows), n
+	b.rows, b.cols = evenly(m, aRoom/rowBytes, b.tileRows), n
 	if b.aFrom == fromWorkspace {
 		b.aBytes = b.aLayout.bytes(b.rows)
 	}
@@ -55,15 +63,15 @@ func newPairedBlocking(p *product, threads, room int) blocking {
 	return b
 }
 
-// pairedVectors chooses the height of a tile, in vectors, that covers a c of that many
+// pairedVectors chooses the height of a tile, up to the tallest, that covers a c of that many
 // vectors in the fewest instructions for each column. Those are what limits speed when
 // two threads share a core.
-func pairedVectors(form *kernel.Form, vectors int) (best int) {
+func pairedVectors(form *kernel.Form, vectors, tallest int) (best int) {
 	// For each column and for each vector, a tile has loads as well as arithmetic. Loads
 	// of a count for more, as they come from a further cache.
 	instructions := func(v int) int { return (4*v+3)*form.Cols[v-1] + 5*v }
 	least := math.Inf(1)
-	for v := 1; v <= min(vectors, len(form.Cols)); v++ {
+	for v := 1; v <= min(vectors, tallest); v++ {
 		sum := vectors / v * instructions(v)
 		if vectors%v != 0 {
 			sum += instructions(vectors % v)

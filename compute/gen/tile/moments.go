@@ -33,13 +33,13 @@ var measurements = []measurement{
 // These add each column's totals to zeroed lines. A column lies across the lines of a
 // row-major tile, and along one of a column-major tile. Rows counts the lines of either.
 var (
-	momentsAcross = moments("across", tally.across, false)
-	momentsAlong  = moments("along", tally.along, true)
+	momentsAcross = moments("across", tally.across)
+	momentsAlong  = moments("along", tally.along)
 )
 
-func moments(name string, body func(tally), narrow bool) family {
+func moments(name string, body func(tally)) family {
 	return family{
-		name: name, keys: "kind measurement, t matrix.DType", params: "totals, src simd.Lines, rows, cols int", narrow: narrow,
+		name: name, keys: "kind measurement, t matrix.DType", params: "totals, src simd.Lines, rows, cols int",
 		kernels: func(add adder, _ simd.Level) {
 			for _, m := range measurements {
 				for _, t := range floats {

@@ -30,8 +30,7 @@ var packages = map[string][]family{
 type family struct {
 	name         string
 	keys, params string // as Go declares them
-	// narrow is set if AVX-512 runs the AVX2 kernels, because wider ones would add in another
-	// order or be no faster.
+	// narrow is set if AVX-512 runs the AVX2 kernels, because wider ones would be no faster.
 	narrow  bool
 	kernels func(add adder, level simd.Level)
 }
