@@ -19,7 +19,9 @@ type candidate[F matrix.Float] struct {
 const queueLength = 32
 
 // passes reports whether a bound is above its bar. NaN is above no bar, and any number is above a bar of NaN.
-func passes[F matrix.Float](bound, bar F) bool { return !(bound <= bar) && !math.IsNaN(float64(bound)) }
+func passes[F matrix.Float](bound, bar F) bool {
+	return bound > bar || math.IsNaN(float64(bar)) && !math.IsNaN(float64(bound))
+}
 
 func (p *piece[F]) hits(bounds matrix.View, b *strip[F]) []hit {
 	bars := p.right.bars

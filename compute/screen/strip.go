@@ -96,7 +96,8 @@ func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBy
 		} else if done == first && inBytes && !s.trusted {
 			height = probeRows
 		}
-		b, bounds := cut(done, height), seeded
+		var bounds matrix.View
+		b := cut(done, height)
 		if seeded.Empty() {
 			bounds = s.direct.bounds(b)
 		} else {
