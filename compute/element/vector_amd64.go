@@ -117,6 +117,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 			case "cos":
 				mapCosFloat32AVX512(streams, rows, cols)
 				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat32AVX512(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat32AVX512(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat32AVX512(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat32AVX512(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat32AVX512(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat32AVX512(streams, rows, cols)
+				return true
 			}
 		case matrix.Float64:
 			switch name {
@@ -221,6 +239,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 				return true
 			case "cos":
 				mapCosFloat64AVX512(streams, rows, cols)
+				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat64AVX512(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat64AVX512(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat64AVX512(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat64AVX512(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat64AVX512(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat64AVX512(streams, rows, cols)
 				return true
 			}
 		}
@@ -330,6 +366,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 			case "cos":
 				mapCosFloat32AVX2(streams, rows, cols)
 				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat32AVX2(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat32AVX2(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat32AVX2(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat32AVX2(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat32AVX2(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat32AVX2(streams, rows, cols)
+				return true
 			}
 		case matrix.Float64:
 			switch name {
@@ -434,6 +488,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 				return true
 			case "cos":
 				mapCosFloat64AVX2(streams, rows, cols)
+				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat64AVX2(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat64AVX2(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat64AVX2(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat64AVX2(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat64AVX2(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat64AVX2(streams, rows, cols)
 				return true
 			}
 		}
@@ -667,6 +739,24 @@ func mapSinFloat32AVX512(streams *streams, rows, cols int)
 func mapCosFloat32AVX512(streams *streams, rows, cols int)
 
 //go:noescape
+func mapExpOfMultiplyFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat32AVX512(streams *streams, rows, cols int)
+
+//go:noescape
 func mapAddFloat64AVX512(streams *streams, rows, cols int)
 
 //go:noescape
@@ -767,6 +857,24 @@ func mapSinFloat64AVX512(streams *streams, rows, cols int)
 
 //go:noescape
 func mapCosFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfMultiplyFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat64AVX512(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat64AVX512(streams *streams, rows, cols int)
 
 //go:noescape
 func mapAddFloat32AVX2(streams *streams, rows, cols int)
@@ -871,6 +979,24 @@ func mapSinFloat32AVX2(streams *streams, rows, cols int)
 func mapCosFloat32AVX2(streams *streams, rows, cols int)
 
 //go:noescape
+func mapExpOfMultiplyFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat32AVX2(streams *streams, rows, cols int)
+
+//go:noescape
 func mapAddFloat64AVX2(streams *streams, rows, cols int)
 
 //go:noescape
@@ -971,6 +1097,24 @@ func mapSinFloat64AVX2(streams *streams, rows, cols int)
 
 //go:noescape
 func mapCosFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfMultiplyFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat64AVX2(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat64AVX2(streams *streams, rows, cols int)
 
 //go:noescape
 func spreadFloat32AVX512(dst, src simd.Lines, rows, cols int)

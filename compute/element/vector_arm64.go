@@ -117,6 +117,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 			case "cos":
 				mapCosFloat32NEON(streams, rows, cols)
 				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat32NEON(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat32NEON(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat32NEON(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat32NEON(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat32NEON(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat32NEON(streams, rows, cols)
+				return true
 			}
 		case matrix.Float64:
 			switch name {
@@ -221,6 +239,24 @@ func mapVector(t matrix.DType, name string, streams *streams, rows, cols int) bo
 				return true
 			case "cos":
 				mapCosFloat64NEON(streams, rows, cols)
+				return true
+			case "exp_of_multiply":
+				mapExpOfMultiplyFloat64NEON(streams, rows, cols)
+				return true
+			case "exp_of_divide":
+				mapExpOfDivideFloat64NEON(streams, rows, cols)
+				return true
+			case "exp_of_subtract":
+				mapExpOfSubtractFloat64NEON(streams, rows, cols)
+				return true
+			case "divide_of_subtract":
+				mapDivideOfSubtractFloat64NEON(streams, rows, cols)
+				return true
+			case "add_of_multiply":
+				mapAddOfMultiplyFloat64NEON(streams, rows, cols)
+				return true
+			case "maximum_of_add":
+				mapMaximumOfAddFloat64NEON(streams, rows, cols)
 				return true
 			}
 		}
@@ -421,6 +457,24 @@ func mapSinFloat32NEON(streams *streams, rows, cols int)
 func mapCosFloat32NEON(streams *streams, rows, cols int)
 
 //go:noescape
+func mapExpOfMultiplyFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat32NEON(streams *streams, rows, cols int)
+
+//go:noescape
 func mapAddFloat64NEON(streams *streams, rows, cols int)
 
 //go:noescape
@@ -521,6 +575,24 @@ func mapSinFloat64NEON(streams *streams, rows, cols int)
 
 //go:noescape
 func mapCosFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfMultiplyFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfDivideFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapExpOfSubtractFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapDivideOfSubtractFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapAddOfMultiplyFloat64NEON(streams *streams, rows, cols int)
+
+//go:noescape
+func mapMaximumOfAddFloat64NEON(streams *streams, rows, cols int)
 
 //go:noescape
 func spreadFloat32NEON(dst, src simd.Lines, rows, cols int)

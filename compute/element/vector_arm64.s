@@ -5898,6 +5898,1353 @@ skip6:
 	BLT row1
 	RET
 
+TEXT ·mapExpOfMultiplyFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 16(R25), F0
+	FMOVQ 80(R25), F1
+	FMOVQ 96(R25), F2
+	FMOVQ 112(R25), F3
+	FMOVQ 128(R25), F4
+	FMOVQ 144(R25), F5
+	FMOVQ 160(R25), F6
+	FMOVQ 176(R25), F7
+	FMOVQ 192(R25), F8
+	FMOVQ 208(R25), F9
+	FMOVQ 224(R25), F10
+	FMOVQ 240(R25), F11
+	FMOVQ 256(R25), F12
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R2), R6
+	MUL R5, R6
+	MOVD 0(R2), R7
+	ADD R7, R6
+	MOVD 32(R2), R7
+	MUL R5, R7
+	MOVD 24(R2), R8
+	ADD R8, R7
+	MOVD 56(R2), R8
+	MUL R5, R8
+	MOVD 48(R2), R9
+	ADD R9, R8
+	MOVD R0, R9
+	CMP $16, R9
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R7), F14
+	ADD R3, R7
+	FMOVQ 0(R7), F15
+	ADD R3, R7
+	FMOVQ 0(R7), F16
+	ADD R3, R7
+	FMOVQ 0(R8), F17
+	ADD R4, R8
+	FMOVQ 0(R8), F18
+	ADD R4, R8
+	FMOVQ 0(R8), F19
+	ADD R4, R8
+	FMOVQ 0(R8), F20
+	ADD R4, R8
+	WORD $0x6e31ddad // fmul: v13, v13, v17
+	WORD $0x6e32ddce // fmul: v14, v14, v18
+	WORD $0x6e33ddef // fmul: v15, v15, v19
+	WORD $0x6e34de10 // fmul: v16, v16, v20
+	WORD $0x6eade451 // fcmgt: v17, v2, v13
+	VBSL V13.B16, V2.B16, V17.B16
+	WORD $0x6eaee44d // fcmgt: v13, v2, v14
+	VBSL V14.B16, V2.B16, V13.B16
+	WORD $0x6eafe44e // fcmgt: v14, v2, v15
+	VBSL V15.B16, V2.B16, V14.B16
+	WORD $0x6eb0e44f // fcmgt: v15, v2, v16
+	VBSL V16.B16, V2.B16, V15.B16
+	WORD $0x6ea1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ea1e5b1 // fcmgt: v17, v13, v1
+	VBSL V13.B16, V1.B16, V17.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	WORD $0x6ea1e5ee // fcmgt: v14, v15, v1
+	VBSL V15.B16, V1.B16, V14.B16
+	VMOV V3.B16, V15.B16
+	WORD $0x4e24ce0f // fmla: v15, v16, v4
+	VMOV V3.B16, V18.B16
+	WORD $0x4e24ce32 // fmla: v18, v17, v4
+	VMOV V3.B16, V19.B16
+	WORD $0x4e24cdb3 // fmla: v19, v13, v4
+	VMOV V3.B16, V20.B16
+	WORD $0x4e24cdd4 // fmla: v20, v14, v4
+	WORD $0x4ea3d5ef // fsub: v15, v15, v3
+	WORD $0x4ea3d652 // fsub: v18, v18, v3
+	WORD $0x4ea3d673 // fsub: v19, v19, v3
+	WORD $0x4ea3d694 // fsub: v20, v20, v3
+	WORD $0x4ea5cdf0 // fmls: v16, v15, v5
+	WORD $0x4ea5ce51 // fmls: v17, v18, v5
+	WORD $0x4ea5ce6d // fmls: v13, v19, v5
+	WORD $0x4ea5ce8e // fmls: v14, v20, v5
+	WORD $0x4ea6cdf0 // fmls: v16, v15, v6
+	WORD $0x4ea6ce51 // fmls: v17, v18, v6
+	WORD $0x4ea6ce6d // fmls: v13, v19, v6
+	WORD $0x4ea6ce8e // fmls: v14, v20, v6
+	VMOV V8.B16, V21.B16
+	WORD $0x4e30ccf5 // fmla: v21, v7, v16
+	VMOV V8.B16, V22.B16
+	WORD $0x4e31ccf6 // fmla: v22, v7, v17
+	VMOV V8.B16, V23.B16
+	WORD $0x4e2dccf7 // fmla: v23, v7, v13
+	VMOV V8.B16, V24.B16
+	WORD $0x4e2eccf8 // fmla: v24, v7, v14
+	VMOV V9.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla: v25, v21, v16
+	VMOV V9.B16, V21.B16
+	WORD $0x4e31ced5 // fmla: v21, v22, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4e2dcef6 // fmla: v22, v23, v13
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2ecf17 // fmla: v23, v24, v14
+	VMOV V10.B16, V24.B16
+	WORD $0x4e30cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e31ceb9 // fmla: v25, v21, v17
+	VMOV V10.B16, V21.B16
+	WORD $0x4e2dced5 // fmla: v21, v22, v13
+	VMOV V10.B16, V22.B16
+	WORD $0x4e2ecef6 // fmla: v22, v23, v14
+	VMOV V11.B16, V23.B16
+	WORD $0x4e30cf17 // fmla: v23, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e31cf38 // fmla: v24, v25, v17
+	VMOV V11.B16, V25.B16
+	WORD $0x4e2dceb9 // fmla: v25, v21, v13
+	VMOV V11.B16, V21.B16
+	WORD $0x4e2eced5 // fmla: v21, v22, v14
+	VMOV V0.B16, V22.B16
+	WORD $0x4e30cef6 // fmla: v22, v23, v16
+	VMOV V0.B16, V23.B16
+	WORD $0x4e31cf17 // fmla: v23, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla: v24, v25, v13
+	VMOV V0.B16, V25.B16
+	WORD $0x4e2eceb9 // fmla: v25, v21, v14
+	VMOV V0.B16, V21.B16
+	WORD $0x4e30ced5 // fmla: v21, v22, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e31cef0 // fmla: v16, v23, v17
+	VMOV V0.B16, V17.B16
+	WORD $0x4e2dcf11 // fmla: v17, v24, v13
+	VMOV V0.B16, V13.B16
+	WORD $0x4e2ecf2d // fmla: v13, v25, v14
+	WORD $0x4e2cd5ef // fadd: v15, v15, v12
+	WORD $0x4e2cd652 // fadd: v18, v18, v12
+	WORD $0x4e2cd673 // fadd: v19, v19, v12
+	WORD $0x4e2cd694 // fadd: v20, v20, v12
+	VUSHR $1, V15.S4, V14.S4
+	VUSHR $1, V18.S4, V22.S4
+	VUSHR $1, V19.S4, V23.S4
+	VUSHR $1, V20.S4, V24.S4
+	VSHL $23, V14.S4, V25.S4
+	VSHL $23, V22.S4, V26.S4
+	VSHL $23, V23.S4, V27.S4
+	VSHL $23, V24.S4, V28.S4
+	WORD $0x6e39deb5 // fmul: v21, v21, v25
+	WORD $0x6e3ade10 // fmul: v16, v16, v26
+	WORD $0x6e3bde31 // fmul: v17, v17, v27
+	WORD $0x6e3cddad // fmul: v13, v13, v28
+	VSUB V14.S4, V15.S4, V14.S4
+	VSUB V22.S4, V18.S4, V22.S4
+	VSUB V23.S4, V19.S4, V23.S4
+	VSUB V24.S4, V20.S4, V24.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	VSHL $23, V24.S4, V24.S4
+	WORD $0x6e2edeb5 // fmul: v21, v21, v14
+	WORD $0x6e36de10 // fmul: v16, v16, v22
+	WORD $0x6e37de31 // fmul: v17, v17, v23
+	WORD $0x6e38ddad // fmul: v13, v13, v24
+	FMOVQ F21, 0(R6)
+	FMOVQ F16, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F13, 48(R6)
+	ADD $64, R6
+	SUB $16, R9
+	CMP $16, R9
+	BGE loop3
+
+skip2:
+	CMP $4, R9
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R8), F14
+	ADD R4, R8
+	WORD $0x6e2eddad // fmul: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVQ F16, 0(R6)
+	ADD $16, R6
+	SUB $4, R9
+	CMP $4, R9
+	BGE loop5
+
+skip4:
+	CMP $0, R9
+	BEQ skip6
+	FMOVS 0(R7), F13
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R7, R9
+	VLD1 (R9), V13.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R7, R9
+	VLD1 (R9), V13.S[2]
+
+tail1:
+	ADD R3, R7
+	FMOVS 0(R8), F14
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R8, R7
+	VLD1 (R7), V14.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R8, R7
+	VLD1 (R7), V14.S[2]
+
+tail2:
+	ADD R4, R8
+	WORD $0x6e2eddad // fmul: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVS F16, 0(R6)
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R6, R7
+	VST1 V16.S[1], (R7)
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R6, R6
+	VST1 V16.S[2], (R6)
+
+tail3:
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
+	BLT row1
+	RET
+
+TEXT ·mapExpOfDivideFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 16(R25), F0
+	FMOVQ 80(R25), F1
+	FMOVQ 96(R25), F2
+	FMOVQ 112(R25), F3
+	FMOVQ 128(R25), F4
+	FMOVQ 144(R25), F5
+	FMOVQ 160(R25), F6
+	FMOVQ 176(R25), F7
+	FMOVQ 192(R25), F8
+	FMOVQ 208(R25), F9
+	FMOVQ 224(R25), F10
+	FMOVQ 240(R25), F11
+	FMOVQ 256(R25), F12
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R2), R6
+	MUL R5, R6
+	MOVD 0(R2), R7
+	ADD R7, R6
+	MOVD 32(R2), R7
+	MUL R5, R7
+	MOVD 24(R2), R8
+	ADD R8, R7
+	MOVD 56(R2), R8
+	MUL R5, R8
+	MOVD 48(R2), R9
+	ADD R9, R8
+	MOVD R0, R9
+	CMP $16, R9
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R7), F14
+	ADD R3, R7
+	FMOVQ 0(R7), F15
+	ADD R3, R7
+	FMOVQ 0(R7), F16
+	ADD R3, R7
+	FMOVQ 0(R8), F17
+	ADD R4, R8
+	FMOVQ 0(R8), F18
+	ADD R4, R8
+	FMOVQ 0(R8), F19
+	ADD R4, R8
+	FMOVQ 0(R8), F20
+	ADD R4, R8
+	WORD $0x6e31fdad // fdiv: v13, v13, v17
+	WORD $0x6e32fdce // fdiv: v14, v14, v18
+	WORD $0x6e33fdef // fdiv: v15, v15, v19
+	WORD $0x6e34fe10 // fdiv: v16, v16, v20
+	WORD $0x6eade451 // fcmgt: v17, v2, v13
+	VBSL V13.B16, V2.B16, V17.B16
+	WORD $0x6eaee44d // fcmgt: v13, v2, v14
+	VBSL V14.B16, V2.B16, V13.B16
+	WORD $0x6eafe44e // fcmgt: v14, v2, v15
+	VBSL V15.B16, V2.B16, V14.B16
+	WORD $0x6eb0e44f // fcmgt: v15, v2, v16
+	VBSL V16.B16, V2.B16, V15.B16
+	WORD $0x6ea1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ea1e5b1 // fcmgt: v17, v13, v1
+	VBSL V13.B16, V1.B16, V17.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	WORD $0x6ea1e5ee // fcmgt: v14, v15, v1
+	VBSL V15.B16, V1.B16, V14.B16
+	VMOV V3.B16, V15.B16
+	WORD $0x4e24ce0f // fmla: v15, v16, v4
+	VMOV V3.B16, V18.B16
+	WORD $0x4e24ce32 // fmla: v18, v17, v4
+	VMOV V3.B16, V19.B16
+	WORD $0x4e24cdb3 // fmla: v19, v13, v4
+	VMOV V3.B16, V20.B16
+	WORD $0x4e24cdd4 // fmla: v20, v14, v4
+	WORD $0x4ea3d5ef // fsub: v15, v15, v3
+	WORD $0x4ea3d652 // fsub: v18, v18, v3
+	WORD $0x4ea3d673 // fsub: v19, v19, v3
+	WORD $0x4ea3d694 // fsub: v20, v20, v3
+	WORD $0x4ea5cdf0 // fmls: v16, v15, v5
+	WORD $0x4ea5ce51 // fmls: v17, v18, v5
+	WORD $0x4ea5ce6d // fmls: v13, v19, v5
+	WORD $0x4ea5ce8e // fmls: v14, v20, v5
+	WORD $0x4ea6cdf0 // fmls: v16, v15, v6
+	WORD $0x4ea6ce51 // fmls: v17, v18, v6
+	WORD $0x4ea6ce6d // fmls: v13, v19, v6
+	WORD $0x4ea6ce8e // fmls: v14, v20, v6
+	VMOV V8.B16, V21.B16
+	WORD $0x4e30ccf5 // fmla: v21, v7, v16
+	VMOV V8.B16, V22.B16
+	WORD $0x4e31ccf6 // fmla: v22, v7, v17
+	VMOV V8.B16, V23.B16
+	WORD $0x4e2dccf7 // fmla: v23, v7, v13
+	VMOV V8.B16, V24.B16
+	WORD $0x4e2eccf8 // fmla: v24, v7, v14
+	VMOV V9.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla: v25, v21, v16
+	VMOV V9.B16, V21.B16
+	WORD $0x4e31ced5 // fmla: v21, v22, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4e2dcef6 // fmla: v22, v23, v13
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2ecf17 // fmla: v23, v24, v14
+	VMOV V10.B16, V24.B16
+	WORD $0x4e30cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e31ceb9 // fmla: v25, v21, v17
+	VMOV V10.B16, V21.B16
+	WORD $0x4e2dced5 // fmla: v21, v22, v13
+	VMOV V10.B16, V22.B16
+	WORD $0x4e2ecef6 // fmla: v22, v23, v14
+	VMOV V11.B16, V23.B16
+	WORD $0x4e30cf17 // fmla: v23, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e31cf38 // fmla: v24, v25, v17
+	VMOV V11.B16, V25.B16
+	WORD $0x4e2dceb9 // fmla: v25, v21, v13
+	VMOV V11.B16, V21.B16
+	WORD $0x4e2eced5 // fmla: v21, v22, v14
+	VMOV V0.B16, V22.B16
+	WORD $0x4e30cef6 // fmla: v22, v23, v16
+	VMOV V0.B16, V23.B16
+	WORD $0x4e31cf17 // fmla: v23, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla: v24, v25, v13
+	VMOV V0.B16, V25.B16
+	WORD $0x4e2eceb9 // fmla: v25, v21, v14
+	VMOV V0.B16, V21.B16
+	WORD $0x4e30ced5 // fmla: v21, v22, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e31cef0 // fmla: v16, v23, v17
+	VMOV V0.B16, V17.B16
+	WORD $0x4e2dcf11 // fmla: v17, v24, v13
+	VMOV V0.B16, V13.B16
+	WORD $0x4e2ecf2d // fmla: v13, v25, v14
+	WORD $0x4e2cd5ef // fadd: v15, v15, v12
+	WORD $0x4e2cd652 // fadd: v18, v18, v12
+	WORD $0x4e2cd673 // fadd: v19, v19, v12
+	WORD $0x4e2cd694 // fadd: v20, v20, v12
+	VUSHR $1, V15.S4, V14.S4
+	VUSHR $1, V18.S4, V22.S4
+	VUSHR $1, V19.S4, V23.S4
+	VUSHR $1, V20.S4, V24.S4
+	VSHL $23, V14.S4, V25.S4
+	VSHL $23, V22.S4, V26.S4
+	VSHL $23, V23.S4, V27.S4
+	VSHL $23, V24.S4, V28.S4
+	WORD $0x6e39deb5 // fmul: v21, v21, v25
+	WORD $0x6e3ade10 // fmul: v16, v16, v26
+	WORD $0x6e3bde31 // fmul: v17, v17, v27
+	WORD $0x6e3cddad // fmul: v13, v13, v28
+	VSUB V14.S4, V15.S4, V14.S4
+	VSUB V22.S4, V18.S4, V22.S4
+	VSUB V23.S4, V19.S4, V23.S4
+	VSUB V24.S4, V20.S4, V24.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	VSHL $23, V24.S4, V24.S4
+	WORD $0x6e2edeb5 // fmul: v21, v21, v14
+	WORD $0x6e36de10 // fmul: v16, v16, v22
+	WORD $0x6e37de31 // fmul: v17, v17, v23
+	WORD $0x6e38ddad // fmul: v13, v13, v24
+	FMOVQ F21, 0(R6)
+	FMOVQ F16, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F13, 48(R6)
+	ADD $64, R6
+	SUB $16, R9
+	CMP $16, R9
+	BGE loop3
+
+skip2:
+	CMP $4, R9
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R8), F14
+	ADD R4, R8
+	WORD $0x6e2efdad // fdiv: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVQ F16, 0(R6)
+	ADD $16, R6
+	SUB $4, R9
+	CMP $4, R9
+	BGE loop5
+
+skip4:
+	CMP $0, R9
+	BEQ skip6
+	FMOVS 0(R7), F13
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R7, R9
+	VLD1 (R9), V13.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R7, R9
+	VLD1 (R9), V13.S[2]
+
+tail1:
+	ADD R3, R7
+	FMOVS 0(R8), F14
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R8, R7
+	VLD1 (R7), V14.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R8, R7
+	VLD1 (R7), V14.S[2]
+
+tail2:
+	ADD R4, R8
+	WORD $0x6e2efdad // fdiv: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVS F16, 0(R6)
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R6, R7
+	VST1 V16.S[1], (R7)
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R6, R6
+	VST1 V16.S[2], (R6)
+
+tail3:
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
+	BLT row1
+	RET
+
+TEXT ·mapExpOfSubtractFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 16(R25), F0
+	FMOVQ 80(R25), F1
+	FMOVQ 96(R25), F2
+	FMOVQ 112(R25), F3
+	FMOVQ 128(R25), F4
+	FMOVQ 144(R25), F5
+	FMOVQ 160(R25), F6
+	FMOVQ 176(R25), F7
+	FMOVQ 192(R25), F8
+	FMOVQ 208(R25), F9
+	FMOVQ 224(R25), F10
+	FMOVQ 240(R25), F11
+	FMOVQ 256(R25), F12
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R2), R6
+	MUL R5, R6
+	MOVD 0(R2), R7
+	ADD R7, R6
+	MOVD 32(R2), R7
+	MUL R5, R7
+	MOVD 24(R2), R8
+	ADD R8, R7
+	MOVD 56(R2), R8
+	MUL R5, R8
+	MOVD 48(R2), R9
+	ADD R9, R8
+	MOVD R0, R9
+	CMP $16, R9
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R7), F14
+	ADD R3, R7
+	FMOVQ 0(R7), F15
+	ADD R3, R7
+	FMOVQ 0(R7), F16
+	ADD R3, R7
+	FMOVQ 0(R8), F17
+	ADD R4, R8
+	FMOVQ 0(R8), F18
+	ADD R4, R8
+	FMOVQ 0(R8), F19
+	ADD R4, R8
+	FMOVQ 0(R8), F20
+	ADD R4, R8
+	WORD $0x4eb1d5ad // fsub: v13, v13, v17
+	WORD $0x4eb2d5ce // fsub: v14, v14, v18
+	WORD $0x4eb3d5ef // fsub: v15, v15, v19
+	WORD $0x4eb4d610 // fsub: v16, v16, v20
+	WORD $0x6eade451 // fcmgt: v17, v2, v13
+	VBSL V13.B16, V2.B16, V17.B16
+	WORD $0x6eaee44d // fcmgt: v13, v2, v14
+	VBSL V14.B16, V2.B16, V13.B16
+	WORD $0x6eafe44e // fcmgt: v14, v2, v15
+	VBSL V15.B16, V2.B16, V14.B16
+	WORD $0x6eb0e44f // fcmgt: v15, v2, v16
+	VBSL V16.B16, V2.B16, V15.B16
+	WORD $0x6ea1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ea1e5b1 // fcmgt: v17, v13, v1
+	VBSL V13.B16, V1.B16, V17.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	WORD $0x6ea1e5ee // fcmgt: v14, v15, v1
+	VBSL V15.B16, V1.B16, V14.B16
+	VMOV V3.B16, V15.B16
+	WORD $0x4e24ce0f // fmla: v15, v16, v4
+	VMOV V3.B16, V18.B16
+	WORD $0x4e24ce32 // fmla: v18, v17, v4
+	VMOV V3.B16, V19.B16
+	WORD $0x4e24cdb3 // fmla: v19, v13, v4
+	VMOV V3.B16, V20.B16
+	WORD $0x4e24cdd4 // fmla: v20, v14, v4
+	WORD $0x4ea3d5ef // fsub: v15, v15, v3
+	WORD $0x4ea3d652 // fsub: v18, v18, v3
+	WORD $0x4ea3d673 // fsub: v19, v19, v3
+	WORD $0x4ea3d694 // fsub: v20, v20, v3
+	WORD $0x4ea5cdf0 // fmls: v16, v15, v5
+	WORD $0x4ea5ce51 // fmls: v17, v18, v5
+	WORD $0x4ea5ce6d // fmls: v13, v19, v5
+	WORD $0x4ea5ce8e // fmls: v14, v20, v5
+	WORD $0x4ea6cdf0 // fmls: v16, v15, v6
+	WORD $0x4ea6ce51 // fmls: v17, v18, v6
+	WORD $0x4ea6ce6d // fmls: v13, v19, v6
+	WORD $0x4ea6ce8e // fmls: v14, v20, v6
+	VMOV V8.B16, V21.B16
+	WORD $0x4e30ccf5 // fmla: v21, v7, v16
+	VMOV V8.B16, V22.B16
+	WORD $0x4e31ccf6 // fmla: v22, v7, v17
+	VMOV V8.B16, V23.B16
+	WORD $0x4e2dccf7 // fmla: v23, v7, v13
+	VMOV V8.B16, V24.B16
+	WORD $0x4e2eccf8 // fmla: v24, v7, v14
+	VMOV V9.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla: v25, v21, v16
+	VMOV V9.B16, V21.B16
+	WORD $0x4e31ced5 // fmla: v21, v22, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4e2dcef6 // fmla: v22, v23, v13
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2ecf17 // fmla: v23, v24, v14
+	VMOV V10.B16, V24.B16
+	WORD $0x4e30cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e31ceb9 // fmla: v25, v21, v17
+	VMOV V10.B16, V21.B16
+	WORD $0x4e2dced5 // fmla: v21, v22, v13
+	VMOV V10.B16, V22.B16
+	WORD $0x4e2ecef6 // fmla: v22, v23, v14
+	VMOV V11.B16, V23.B16
+	WORD $0x4e30cf17 // fmla: v23, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e31cf38 // fmla: v24, v25, v17
+	VMOV V11.B16, V25.B16
+	WORD $0x4e2dceb9 // fmla: v25, v21, v13
+	VMOV V11.B16, V21.B16
+	WORD $0x4e2eced5 // fmla: v21, v22, v14
+	VMOV V0.B16, V22.B16
+	WORD $0x4e30cef6 // fmla: v22, v23, v16
+	VMOV V0.B16, V23.B16
+	WORD $0x4e31cf17 // fmla: v23, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla: v24, v25, v13
+	VMOV V0.B16, V25.B16
+	WORD $0x4e2eceb9 // fmla: v25, v21, v14
+	VMOV V0.B16, V21.B16
+	WORD $0x4e30ced5 // fmla: v21, v22, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e31cef0 // fmla: v16, v23, v17
+	VMOV V0.B16, V17.B16
+	WORD $0x4e2dcf11 // fmla: v17, v24, v13
+	VMOV V0.B16, V13.B16
+	WORD $0x4e2ecf2d // fmla: v13, v25, v14
+	WORD $0x4e2cd5ef // fadd: v15, v15, v12
+	WORD $0x4e2cd652 // fadd: v18, v18, v12
+	WORD $0x4e2cd673 // fadd: v19, v19, v12
+	WORD $0x4e2cd694 // fadd: v20, v20, v12
+	VUSHR $1, V15.S4, V14.S4
+	VUSHR $1, V18.S4, V22.S4
+	VUSHR $1, V19.S4, V23.S4
+	VUSHR $1, V20.S4, V24.S4
+	VSHL $23, V14.S4, V25.S4
+	VSHL $23, V22.S4, V26.S4
+	VSHL $23, V23.S4, V27.S4
+	VSHL $23, V24.S4, V28.S4
+	WORD $0x6e39deb5 // fmul: v21, v21, v25
+	WORD $0x6e3ade10 // fmul: v16, v16, v26
+	WORD $0x6e3bde31 // fmul: v17, v17, v27
+	WORD $0x6e3cddad // fmul: v13, v13, v28
+	VSUB V14.S4, V15.S4, V14.S4
+	VSUB V22.S4, V18.S4, V22.S4
+	VSUB V23.S4, V19.S4, V23.S4
+	VSUB V24.S4, V20.S4, V24.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	VSHL $23, V24.S4, V24.S4
+	WORD $0x6e2edeb5 // fmul: v21, v21, v14
+	WORD $0x6e36de10 // fmul: v16, v16, v22
+	WORD $0x6e37de31 // fmul: v17, v17, v23
+	WORD $0x6e38ddad // fmul: v13, v13, v24
+	FMOVQ F21, 0(R6)
+	FMOVQ F16, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F13, 48(R6)
+	ADD $64, R6
+	SUB $16, R9
+	CMP $16, R9
+	BGE loop3
+
+skip2:
+	CMP $4, R9
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F13
+	ADD R3, R7
+	FMOVQ 0(R8), F14
+	ADD R4, R8
+	WORD $0x4eaed5ad // fsub: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVQ F16, 0(R6)
+	ADD $16, R6
+	SUB $4, R9
+	CMP $4, R9
+	BGE loop5
+
+skip4:
+	CMP $0, R9
+	BEQ skip6
+	FMOVS 0(R7), F13
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R7, R9
+	VLD1 (R9), V13.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R7, R9
+	VLD1 (R9), V13.S[2]
+
+tail1:
+	ADD R3, R7
+	FMOVS 0(R8), F14
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R8, R7
+	VLD1 (R7), V14.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R8, R7
+	VLD1 (R7), V14.S[2]
+
+tail2:
+	ADD R4, R8
+	WORD $0x4eaed5ad // fsub: v13, v13, v14
+	WORD $0x6eade44e // fcmgt: v14, v2, v13
+	VBSL V13.B16, V2.B16, V14.B16
+	WORD $0x6ea1e5cd // fcmgt: v13, v14, v1
+	VBSL V14.B16, V1.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4e24cdae // fmla: v14, v13, v4
+	WORD $0x4ea3d5ce // fsub: v14, v14, v3
+	WORD $0x4ea5cdcd // fmls: v13, v14, v5
+	WORD $0x4ea6cdcd // fmls: v13, v14, v6
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2dccef // fmla: v15, v7, v13
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V11.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	VMOV V0.B16, V15.B16
+	WORD $0x4e2dce0f // fmla: v15, v16, v13
+	VMOV V0.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla: v16, v15, v13
+	WORD $0x4e2cd5ce // fadd: v14, v14, v12
+	VUSHR $1, V14.S4, V13.S4
+	VSHL $23, V13.S4, V15.S4
+	WORD $0x6e2fde10 // fmul: v16, v16, v15
+	VSUB V13.S4, V14.S4, V13.S4
+	VSHL $23, V13.S4, V13.S4
+	WORD $0x6e2dde10 // fmul: v16, v16, v13
+	FMOVS F16, 0(R6)
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R6, R7
+	VST1 V16.S[1], (R7)
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R6, R6
+	VST1 V16.S[2], (R6)
+
+tail3:
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
+	BLT row1
+	RET
+
+TEXT ·mapDivideOfSubtractFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD 88(R2), R5
+	MOVD $0, R6
+
+row1:
+	MOVD 8(R2), R7
+	MUL R6, R7
+	MOVD 0(R2), R8
+	ADD R8, R7
+	MOVD 32(R2), R8
+	MUL R6, R8
+	MOVD 24(R2), R9
+	ADD R9, R8
+	MOVD 56(R2), R9
+	MUL R6, R9
+	MOVD 48(R2), R10
+	ADD R10, R9
+	MOVD 80(R2), R10
+	MUL R6, R10
+	MOVD 72(R2), R11
+	ADD R11, R10
+	MOVD R0, R11
+	CMP $8, R11
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9
+	FMOVQ 0(R10), F4
+	ADD R5, R10
+	FMOVQ 0(R10), F5
+	ADD R5, R10
+	WORD $0x4ea2d400 // fsub: v0, v0, v2
+	WORD $0x4ea3d421 // fsub: v1, v1, v3
+	WORD $0x6e24fc00 // fdiv: v0, v0, v4
+	WORD $0x6e25fc21 // fdiv: v1, v1, v5
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	ADD $32, R7
+	SUB $8, R11
+	CMP $8, R11
+	BGE loop3
+
+skip2:
+	CMP $4, R11
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R9), F1
+	ADD R4, R9
+	FMOVQ 0(R10), F2
+	ADD R5, R10
+	WORD $0x4ea1d400 // fsub: v0, v0, v1
+	WORD $0x6e22fc00 // fdiv: v0, v0, v2
+	FMOVQ F0, 0(R7)
+	ADD $16, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE loop5
+
+skip4:
+	CMP $0, R11
+	BEQ skip6
+	FMOVS 0(R8), F0
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R8, R11
+	VLD1 (R11), V0.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R8, R11
+	VLD1 (R11), V0.S[2]
+
+tail1:
+	ADD R3, R8
+	FMOVS 0(R9), F1
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R9, R8
+	VLD1 (R8), V1.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R9, R8
+	VLD1 (R8), V1.S[2]
+
+tail2:
+	ADD R4, R9
+	FMOVS 0(R10), F2
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R10, R8
+	VLD1 (R8), V2.S[1]
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R10, R8
+	VLD1 (R8), V2.S[2]
+
+tail3:
+	ADD R5, R10
+	WORD $0x4ea1d400 // fsub: v0, v0, v1
+	WORD $0x6e22fc00 // fdiv: v0, v0, v2
+	FMOVS F0, 0(R7)
+	CMP $1, R1
+	BEQ tail4
+	ADD $4, R7, R8
+	VST1 V0.S[1], (R8)
+	CMP $2, R1
+	BEQ tail4
+	ADD $8, R7, R7
+	VST1 V0.S[2], (R7)
+
+tail4:
+
+skip6:
+	ADD $1, R6
+	MOVD rows+8(FP), R7
+	CMP R7, R6
+	BLT row1
+	RET
+
+TEXT ·mapAddOfMultiplyFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD 88(R2), R5
+	MOVD $0, R6
+
+row1:
+	MOVD 8(R2), R7
+	MUL R6, R7
+	MOVD 0(R2), R8
+	ADD R8, R7
+	MOVD 32(R2), R8
+	MUL R6, R8
+	MOVD 24(R2), R9
+	ADD R9, R8
+	MOVD 56(R2), R9
+	MUL R6, R9
+	MOVD 48(R2), R10
+	ADD R10, R9
+	MOVD 80(R2), R10
+	MUL R6, R10
+	MOVD 72(R2), R11
+	ADD R11, R10
+	MOVD R0, R11
+	CMP $8, R11
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9
+	FMOVQ 0(R10), F4
+	ADD R5, R10
+	FMOVQ 0(R10), F5
+	ADD R5, R10
+	WORD $0x6e22dc00 // fmul: v0, v0, v2
+	WORD $0x6e23dc21 // fmul: v1, v1, v3
+	WORD $0x4e24d400 // fadd: v0, v0, v4
+	WORD $0x4e25d421 // fadd: v1, v1, v5
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	ADD $32, R7
+	SUB $8, R11
+	CMP $8, R11
+	BGE loop3
+
+skip2:
+	CMP $4, R11
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R9), F1
+	ADD R4, R9
+	FMOVQ 0(R10), F2
+	ADD R5, R10
+	WORD $0x6e21dc00 // fmul: v0, v0, v1
+	WORD $0x4e22d400 // fadd: v0, v0, v2
+	FMOVQ F0, 0(R7)
+	ADD $16, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE loop5
+
+skip4:
+	CMP $0, R11
+	BEQ skip6
+	FMOVS 0(R8), F0
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R8, R11
+	VLD1 (R11), V0.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R8, R11
+	VLD1 (R11), V0.S[2]
+
+tail1:
+	ADD R3, R8
+	FMOVS 0(R9), F1
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R9, R8
+	VLD1 (R8), V1.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R9, R8
+	VLD1 (R8), V1.S[2]
+
+tail2:
+	ADD R4, R9
+	FMOVS 0(R10), F2
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R10, R8
+	VLD1 (R8), V2.S[1]
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R10, R8
+	VLD1 (R8), V2.S[2]
+
+tail3:
+	ADD R5, R10
+	WORD $0x6e21dc00 // fmul: v0, v0, v1
+	WORD $0x4e22d400 // fadd: v0, v0, v2
+	FMOVS F0, 0(R7)
+	CMP $1, R1
+	BEQ tail4
+	ADD $4, R7, R8
+	VST1 V0.S[1], (R8)
+	CMP $2, R1
+	BEQ tail4
+	ADD $8, R7, R7
+	VST1 V0.S[2], (R7)
+
+tail4:
+
+skip6:
+	ADD $1, R6
+	MOVD rows+8(FP), R7
+	CMP R7, R6
+	BLT row1
+	RET
+
+TEXT ·mapMaximumOfAddFloat32NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $3, R1
+	MOVD streams+0(FP), R2
+	MOVD 40(R2), R3
+	MOVD 64(R2), R4
+	MOVD 88(R2), R5
+	MOVD $0, R6
+
+row1:
+	MOVD 8(R2), R7
+	MUL R6, R7
+	MOVD 0(R2), R8
+	ADD R8, R7
+	MOVD 32(R2), R8
+	MUL R6, R8
+	MOVD 24(R2), R9
+	ADD R9, R8
+	MOVD 56(R2), R9
+	MUL R6, R9
+	MOVD 48(R2), R10
+	ADD R10, R9
+	MOVD 80(R2), R10
+	MUL R6, R10
+	MOVD 72(R2), R11
+	ADD R11, R10
+	MOVD R0, R11
+	CMP $16, R11
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R8), F2
+	ADD R3, R8
+	FMOVQ 0(R8), F3
+	ADD R3, R8
+	FMOVQ 0(R9), F4
+	ADD R4, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9
+	FMOVQ 0(R9), F6
+	ADD R4, R9
+	FMOVQ 0(R9), F7
+	ADD R4, R9
+	FMOVQ 0(R10), F8
+	ADD R5, R10
+	FMOVQ 0(R10), F9
+	ADD R5, R10
+	FMOVQ 0(R10), F10
+	ADD R5, R10
+	FMOVQ 0(R10), F11
+	ADD R5, R10
+	WORD $0x4e24d400 // fadd: v0, v0, v4
+	WORD $0x4e25d421 // fadd: v1, v1, v5
+	WORD $0x4e26d442 // fadd: v2, v2, v6
+	WORD $0x4e27d463 // fadd: v3, v3, v7
+	WORD $0x4e20e404 // fcmeq: v4, v0, v0
+	WORD $0x6e205884 // not: v4, v4
+	WORD $0x4e21e425 // fcmeq: v5, v1, v1
+	WORD $0x6e2058a5 // not: v5, v5
+	WORD $0x4e22e446 // fcmeq: v6, v2, v2
+	WORD $0x6e2058c6 // not: v6, v6
+	WORD $0x4e23e467 // fcmeq: v7, v3, v3
+	WORD $0x6e2058e7 // not: v7, v7
+	WORD $0x6ea8e40c // fcmgt: v12, v0, v8
+	VBSL V8.B16, V0.B16, V12.B16
+	WORD $0x6ea9e428 // fcmgt: v8, v1, v9
+	VBSL V9.B16, V1.B16, V8.B16
+	WORD $0x6eaae449 // fcmgt: v9, v2, v10
+	VBSL V10.B16, V2.B16, V9.B16
+	WORD $0x6eabe46a // fcmgt: v10, v3, v11
+	VBSL V11.B16, V3.B16, V10.B16
+	VBSL V12.B16, V0.B16, V4.B16
+	VBSL V8.B16, V1.B16, V5.B16
+	VBSL V9.B16, V2.B16, V6.B16
+	VBSL V10.B16, V3.B16, V7.B16
+	FMOVQ F4, 0(R7)
+	FMOVQ F5, 16(R7)
+	FMOVQ F6, 32(R7)
+	FMOVQ F7, 48(R7)
+	ADD $64, R7
+	SUB $16, R11
+	CMP $16, R11
+	BGE loop3
+
+skip2:
+	CMP $4, R11
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R8), F0
+	ADD R3, R8
+	FMOVQ 0(R9), F1
+	ADD R4, R9
+	FMOVQ 0(R10), F2
+	ADD R5, R10
+	WORD $0x4e21d400 // fadd: v0, v0, v1
+	WORD $0x4e20e401 // fcmeq: v1, v0, v0
+	WORD $0x6e205821 // not: v1, v1
+	WORD $0x6ea2e403 // fcmgt: v3, v0, v2
+	VBSL V2.B16, V0.B16, V3.B16
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 0(R7)
+	ADD $16, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE loop5
+
+skip4:
+	CMP $0, R11
+	BEQ skip6
+	FMOVS 0(R8), F0
+	CMP $1, R1
+	BEQ tail1
+	ADD $4, R8, R11
+	VLD1 (R11), V0.S[1]
+	CMP $2, R1
+	BEQ tail1
+	ADD $8, R8, R11
+	VLD1 (R11), V0.S[2]
+
+tail1:
+	ADD R3, R8
+	FMOVS 0(R9), F1
+	CMP $1, R1
+	BEQ tail2
+	ADD $4, R9, R8
+	VLD1 (R8), V1.S[1]
+	CMP $2, R1
+	BEQ tail2
+	ADD $8, R9, R8
+	VLD1 (R8), V1.S[2]
+
+tail2:
+	ADD R4, R9
+	FMOVS 0(R10), F2
+	CMP $1, R1
+	BEQ tail3
+	ADD $4, R10, R8
+	VLD1 (R8), V2.S[1]
+	CMP $2, R1
+	BEQ tail3
+	ADD $8, R10, R8
+	VLD1 (R8), V2.S[2]
+
+tail3:
+	ADD R5, R10
+	WORD $0x4e21d400 // fadd: v0, v0, v1
+	WORD $0x4e20e401 // fcmeq: v1, v0, v0
+	WORD $0x6e205821 // not: v1, v1
+	WORD $0x6ea2e403 // fcmgt: v3, v0, v2
+	VBSL V2.B16, V0.B16, V3.B16
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVS F1, 0(R7)
+	CMP $1, R1
+	BEQ tail4
+	ADD $4, R7, R8
+	VST1 V1.S[1], (R8)
+	CMP $2, R1
+	BEQ tail4
+	ADD $8, R7, R7
+	VST1 V1.S[2], (R7)
+
+tail4:
+
+skip6:
+	ADD $1, R6
+	MOVD rows+8(FP), R7
+	CMP R7, R6
+	BLT row1
+	RET
+
 TEXT ·mapAddFloat64NEON(SB), NOSPLIT, $0-24
 	MOVD cols+16(FP), R0
 	MOVD R0, R1
@@ -11120,6 +12467,1315 @@ skip6:
 	ADD $1, R3
 	MOVD rows+8(FP), R4
 	CMP R4, R3
+	BLT row1
+	RET
+
+TEXT ·mapExpOfMultiplyFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 896(R25), F0
+	FMOVQ 944(R25), F1
+	FMOVQ 960(R25), F2
+	FMOVQ 976(R25), F3
+	FMOVQ 992(R25), F4
+	FMOVQ 1008(R25), F5
+	FMOVQ 1024(R25), F6
+	FMOVQ 1040(R25), F7
+	FMOVQ 1056(R25), F8
+	FMOVQ 1072(R25), F9
+	FMOVQ 1088(R25), F10
+	FMOVQ 1104(R25), F11
+	FMOVQ 1120(R25), F12
+	FMOVQ 1136(R25), F13
+	FMOVQ 1152(R25), F14
+	FMOVQ 1168(R25), F15
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD $0, R4
+
+row1:
+	MOVD 8(R1), R5
+	MUL R4, R5
+	MOVD 0(R1), R6
+	ADD R6, R5
+	MOVD 32(R1), R6
+	MUL R4, R6
+	MOVD 24(R1), R7
+	ADD R7, R6
+	MOVD 56(R1), R7
+	MUL R4, R7
+	MOVD 48(R1), R8
+	ADD R8, R7
+	MOVD R0, R8
+	CMP $8, R8
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R6), F17
+	ADD R2, R6
+	FMOVQ 0(R6), F18
+	ADD R2, R6
+	FMOVQ 0(R6), F19
+	ADD R2, R6
+	FMOVQ 0(R7), F20
+	ADD R3, R7
+	FMOVQ 0(R7), F21
+	ADD R3, R7
+	FMOVQ 0(R7), F22
+	ADD R3, R7
+	FMOVQ 0(R7), F23
+	ADD R3, R7
+	WORD $0x6e74de10 // fmul: v16, v16, v20
+	WORD $0x6e75de31 // fmul: v17, v17, v21
+	WORD $0x6e76de52 // fmul: v18, v18, v22
+	WORD $0x6e77de73 // fmul: v19, v19, v23
+	WORD $0x6ef0e454 // fcmgt: v20, v2, v16
+	VBSL V16.B16, V2.B16, V20.B16
+	WORD $0x6ef1e450 // fcmgt: v16, v2, v17
+	VBSL V17.B16, V2.B16, V16.B16
+	WORD $0x6ef2e451 // fcmgt: v17, v2, v18
+	VBSL V18.B16, V2.B16, V17.B16
+	WORD $0x6ef3e452 // fcmgt: v18, v2, v19
+	VBSL V19.B16, V2.B16, V18.B16
+	WORD $0x6ee1e693 // fcmgt: v19, v20, v1
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6ee1e614 // fcmgt: v20, v16, v1
+	VBSL V16.B16, V1.B16, V20.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ee1e651 // fcmgt: v17, v18, v1
+	VBSL V18.B16, V1.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	WORD $0x4e64ce72 // fmla: v18, v19, v4
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla: v21, v20, v4
+	VMOV V3.B16, V22.B16
+	WORD $0x4e64ce16 // fmla: v22, v16, v4
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64ce37 // fmla: v23, v17, v4
+	WORD $0x4ee3d652 // fsub: v18, v18, v3
+	WORD $0x4ee3d6b5 // fsub: v21, v21, v3
+	WORD $0x4ee3d6d6 // fsub: v22, v22, v3
+	WORD $0x4ee3d6f7 // fsub: v23, v23, v3
+	WORD $0x4ee5ce53 // fmls: v19, v18, v5
+	WORD $0x4ee5ceb4 // fmls: v20, v21, v5
+	WORD $0x4ee5ced0 // fmls: v16, v22, v5
+	WORD $0x4ee5cef1 // fmls: v17, v23, v5
+	WORD $0x4ee6ce53 // fmls: v19, v18, v6
+	WORD $0x4ee6ceb4 // fmls: v20, v21, v6
+	WORD $0x4ee6ced0 // fmls: v16, v22, v6
+	WORD $0x4ee6cef1 // fmls: v17, v23, v6
+	VMOV V8.B16, V24.B16
+	WORD $0x4e73ccf8 // fmla: v24, v7, v19
+	VMOV V8.B16, V25.B16
+	WORD $0x4e74ccf9 // fmla: v25, v7, v20
+	VMOV V8.B16, V26.B16
+	WORD $0x4e70ccfa // fmla: v26, v7, v16
+	VMOV V8.B16, V27.B16
+	WORD $0x4e71ccfb // fmla: v27, v7, v17
+	VMOV V9.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V9.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V9.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V9.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V10.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V10.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V10.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	VMOV V11.B16, V26.B16
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	VMOV V11.B16, V27.B16
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	VMOV V11.B16, V28.B16
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V12.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V12.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V12.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V13.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V13.B16, V25.B16
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	VMOV V13.B16, V26.B16
+	WORD $0x4e70cf7a // fmla: v26, v27, v16
+	VMOV V13.B16, V27.B16
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	VMOV V14.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V14.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V14.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V14.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V15.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V15.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V15.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V15.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	FMOVQ 1184(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1184(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1184(R25), F28
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	FMOVQ 1184(R25), F24
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V0.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V0.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V0.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V0.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V0.B16, V19.B16
+	WORD $0x4e74cf53 // fmla: v19, v26, v20
+	VMOV V0.B16, V20.B16
+	WORD $0x4e70cf74 // fmla: v20, v27, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e71cf90 // fmla: v16, v28, v17
+	FMOVQ 1200(R25), F17
+	WORD $0x4e71d652 // fadd: v18, v18, v17
+	WORD $0x4e71d6b5 // fadd: v21, v21, v17
+	WORD $0x4e71d6d6 // fadd: v22, v22, v17
+	WORD $0x4e71d6f7 // fadd: v23, v23, v17
+	VUSHR $1, V18.D2, V17.D2
+	VUSHR $1, V21.D2, V25.D2
+	VUSHR $1, V22.D2, V26.D2
+	VUSHR $1, V23.D2, V27.D2
+	VSHL $52, V17.D2, V28.D2
+	VSHL $52, V25.D2, V29.D2
+	VSHL $52, V26.D2, V30.D2
+	VSHL $52, V27.D2, V31.D2
+	WORD $0x6e7cdf18 // fmul: v24, v24, v28
+	WORD $0x6e7dde73 // fmul: v19, v19, v29
+	WORD $0x6e7ede94 // fmul: v20, v20, v30
+	WORD $0x6e7fde10 // fmul: v16, v16, v31
+	VSUB V17.D2, V18.D2, V17.D2
+	VSUB V25.D2, V21.D2, V25.D2
+	VSUB V26.D2, V22.D2, V26.D2
+	VSUB V27.D2, V23.D2, V27.D2
+	VSHL $52, V17.D2, V17.D2
+	VSHL $52, V25.D2, V25.D2
+	VSHL $52, V26.D2, V26.D2
+	VSHL $52, V27.D2, V27.D2
+	WORD $0x6e71df18 // fmul: v24, v24, v17
+	WORD $0x6e79de73 // fmul: v19, v19, v25
+	WORD $0x6e7ade94 // fmul: v20, v20, v26
+	WORD $0x6e7bde10 // fmul: v16, v16, v27
+	FMOVQ F24, 0(R5)
+	FMOVQ F19, 16(R5)
+	FMOVQ F20, 32(R5)
+	FMOVQ F16, 48(R5)
+	ADD $64, R5
+	SUB $8, R8
+	CMP $8, R8
+	BGE loop3
+
+skip2:
+	CMP $2, R8
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R7), F17
+	ADD R3, R7
+	WORD $0x6e71de10 // fmul: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVQ F18, 0(R5)
+	ADD $16, R5
+	SUB $2, R8
+	CMP $2, R8
+	BGE loop5
+
+skip4:
+	CMP $0, R8
+	BEQ skip6
+	FMOVD 0(R6), F16
+	ADD R2, R6
+	FMOVD 0(R7), F17
+	ADD R3, R7
+	WORD $0x6e71de10 // fmul: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVD F18, 0(R5)
+
+skip6:
+	ADD $1, R4
+	MOVD rows+8(FP), R5
+	CMP R5, R4
+	BLT row1
+	RET
+
+TEXT ·mapExpOfDivideFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 896(R25), F0
+	FMOVQ 944(R25), F1
+	FMOVQ 960(R25), F2
+	FMOVQ 976(R25), F3
+	FMOVQ 992(R25), F4
+	FMOVQ 1008(R25), F5
+	FMOVQ 1024(R25), F6
+	FMOVQ 1040(R25), F7
+	FMOVQ 1056(R25), F8
+	FMOVQ 1072(R25), F9
+	FMOVQ 1088(R25), F10
+	FMOVQ 1104(R25), F11
+	FMOVQ 1120(R25), F12
+	FMOVQ 1136(R25), F13
+	FMOVQ 1152(R25), F14
+	FMOVQ 1168(R25), F15
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD $0, R4
+
+row1:
+	MOVD 8(R1), R5
+	MUL R4, R5
+	MOVD 0(R1), R6
+	ADD R6, R5
+	MOVD 32(R1), R6
+	MUL R4, R6
+	MOVD 24(R1), R7
+	ADD R7, R6
+	MOVD 56(R1), R7
+	MUL R4, R7
+	MOVD 48(R1), R8
+	ADD R8, R7
+	MOVD R0, R8
+	CMP $8, R8
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R6), F17
+	ADD R2, R6
+	FMOVQ 0(R6), F18
+	ADD R2, R6
+	FMOVQ 0(R6), F19
+	ADD R2, R6
+	FMOVQ 0(R7), F20
+	ADD R3, R7
+	FMOVQ 0(R7), F21
+	ADD R3, R7
+	FMOVQ 0(R7), F22
+	ADD R3, R7
+	FMOVQ 0(R7), F23
+	ADD R3, R7
+	WORD $0x6e74fe10 // fdiv: v16, v16, v20
+	WORD $0x6e75fe31 // fdiv: v17, v17, v21
+	WORD $0x6e76fe52 // fdiv: v18, v18, v22
+	WORD $0x6e77fe73 // fdiv: v19, v19, v23
+	WORD $0x6ef0e454 // fcmgt: v20, v2, v16
+	VBSL V16.B16, V2.B16, V20.B16
+	WORD $0x6ef1e450 // fcmgt: v16, v2, v17
+	VBSL V17.B16, V2.B16, V16.B16
+	WORD $0x6ef2e451 // fcmgt: v17, v2, v18
+	VBSL V18.B16, V2.B16, V17.B16
+	WORD $0x6ef3e452 // fcmgt: v18, v2, v19
+	VBSL V19.B16, V2.B16, V18.B16
+	WORD $0x6ee1e693 // fcmgt: v19, v20, v1
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6ee1e614 // fcmgt: v20, v16, v1
+	VBSL V16.B16, V1.B16, V20.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ee1e651 // fcmgt: v17, v18, v1
+	VBSL V18.B16, V1.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	WORD $0x4e64ce72 // fmla: v18, v19, v4
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla: v21, v20, v4
+	VMOV V3.B16, V22.B16
+	WORD $0x4e64ce16 // fmla: v22, v16, v4
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64ce37 // fmla: v23, v17, v4
+	WORD $0x4ee3d652 // fsub: v18, v18, v3
+	WORD $0x4ee3d6b5 // fsub: v21, v21, v3
+	WORD $0x4ee3d6d6 // fsub: v22, v22, v3
+	WORD $0x4ee3d6f7 // fsub: v23, v23, v3
+	WORD $0x4ee5ce53 // fmls: v19, v18, v5
+	WORD $0x4ee5ceb4 // fmls: v20, v21, v5
+	WORD $0x4ee5ced0 // fmls: v16, v22, v5
+	WORD $0x4ee5cef1 // fmls: v17, v23, v5
+	WORD $0x4ee6ce53 // fmls: v19, v18, v6
+	WORD $0x4ee6ceb4 // fmls: v20, v21, v6
+	WORD $0x4ee6ced0 // fmls: v16, v22, v6
+	WORD $0x4ee6cef1 // fmls: v17, v23, v6
+	VMOV V8.B16, V24.B16
+	WORD $0x4e73ccf8 // fmla: v24, v7, v19
+	VMOV V8.B16, V25.B16
+	WORD $0x4e74ccf9 // fmla: v25, v7, v20
+	VMOV V8.B16, V26.B16
+	WORD $0x4e70ccfa // fmla: v26, v7, v16
+	VMOV V8.B16, V27.B16
+	WORD $0x4e71ccfb // fmla: v27, v7, v17
+	VMOV V9.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V9.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V9.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V9.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V10.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V10.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V10.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	VMOV V11.B16, V26.B16
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	VMOV V11.B16, V27.B16
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	VMOV V11.B16, V28.B16
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V12.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V12.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V12.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V13.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V13.B16, V25.B16
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	VMOV V13.B16, V26.B16
+	WORD $0x4e70cf7a // fmla: v26, v27, v16
+	VMOV V13.B16, V27.B16
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	VMOV V14.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V14.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V14.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V14.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V15.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V15.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V15.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V15.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	FMOVQ 1184(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1184(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1184(R25), F28
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	FMOVQ 1184(R25), F24
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V0.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V0.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V0.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V0.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V0.B16, V19.B16
+	WORD $0x4e74cf53 // fmla: v19, v26, v20
+	VMOV V0.B16, V20.B16
+	WORD $0x4e70cf74 // fmla: v20, v27, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e71cf90 // fmla: v16, v28, v17
+	FMOVQ 1200(R25), F17
+	WORD $0x4e71d652 // fadd: v18, v18, v17
+	WORD $0x4e71d6b5 // fadd: v21, v21, v17
+	WORD $0x4e71d6d6 // fadd: v22, v22, v17
+	WORD $0x4e71d6f7 // fadd: v23, v23, v17
+	VUSHR $1, V18.D2, V17.D2
+	VUSHR $1, V21.D2, V25.D2
+	VUSHR $1, V22.D2, V26.D2
+	VUSHR $1, V23.D2, V27.D2
+	VSHL $52, V17.D2, V28.D2
+	VSHL $52, V25.D2, V29.D2
+	VSHL $52, V26.D2, V30.D2
+	VSHL $52, V27.D2, V31.D2
+	WORD $0x6e7cdf18 // fmul: v24, v24, v28
+	WORD $0x6e7dde73 // fmul: v19, v19, v29
+	WORD $0x6e7ede94 // fmul: v20, v20, v30
+	WORD $0x6e7fde10 // fmul: v16, v16, v31
+	VSUB V17.D2, V18.D2, V17.D2
+	VSUB V25.D2, V21.D2, V25.D2
+	VSUB V26.D2, V22.D2, V26.D2
+	VSUB V27.D2, V23.D2, V27.D2
+	VSHL $52, V17.D2, V17.D2
+	VSHL $52, V25.D2, V25.D2
+	VSHL $52, V26.D2, V26.D2
+	VSHL $52, V27.D2, V27.D2
+	WORD $0x6e71df18 // fmul: v24, v24, v17
+	WORD $0x6e79de73 // fmul: v19, v19, v25
+	WORD $0x6e7ade94 // fmul: v20, v20, v26
+	WORD $0x6e7bde10 // fmul: v16, v16, v27
+	FMOVQ F24, 0(R5)
+	FMOVQ F19, 16(R5)
+	FMOVQ F20, 32(R5)
+	FMOVQ F16, 48(R5)
+	ADD $64, R5
+	SUB $8, R8
+	CMP $8, R8
+	BGE loop3
+
+skip2:
+	CMP $2, R8
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R7), F17
+	ADD R3, R7
+	WORD $0x6e71fe10 // fdiv: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVQ F18, 0(R5)
+	ADD $16, R5
+	SUB $2, R8
+	CMP $2, R8
+	BGE loop5
+
+skip4:
+	CMP $0, R8
+	BEQ skip6
+	FMOVD 0(R6), F16
+	ADD R2, R6
+	FMOVD 0(R7), F17
+	ADD R3, R7
+	WORD $0x6e71fe10 // fdiv: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVD F18, 0(R5)
+
+skip6:
+	ADD $1, R4
+	MOVD rows+8(FP), R5
+	CMP R5, R4
+	BLT row1
+	RET
+
+TEXT ·mapExpOfSubtractFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	FMOVQ 896(R25), F0
+	FMOVQ 944(R25), F1
+	FMOVQ 960(R25), F2
+	FMOVQ 976(R25), F3
+	FMOVQ 992(R25), F4
+	FMOVQ 1008(R25), F5
+	FMOVQ 1024(R25), F6
+	FMOVQ 1040(R25), F7
+	FMOVQ 1056(R25), F8
+	FMOVQ 1072(R25), F9
+	FMOVQ 1088(R25), F10
+	FMOVQ 1104(R25), F11
+	FMOVQ 1120(R25), F12
+	FMOVQ 1136(R25), F13
+	FMOVQ 1152(R25), F14
+	FMOVQ 1168(R25), F15
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD $0, R4
+
+row1:
+	MOVD 8(R1), R5
+	MUL R4, R5
+	MOVD 0(R1), R6
+	ADD R6, R5
+	MOVD 32(R1), R6
+	MUL R4, R6
+	MOVD 24(R1), R7
+	ADD R7, R6
+	MOVD 56(R1), R7
+	MUL R4, R7
+	MOVD 48(R1), R8
+	ADD R8, R7
+	MOVD R0, R8
+	CMP $8, R8
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R6), F17
+	ADD R2, R6
+	FMOVQ 0(R6), F18
+	ADD R2, R6
+	FMOVQ 0(R6), F19
+	ADD R2, R6
+	FMOVQ 0(R7), F20
+	ADD R3, R7
+	FMOVQ 0(R7), F21
+	ADD R3, R7
+	FMOVQ 0(R7), F22
+	ADD R3, R7
+	FMOVQ 0(R7), F23
+	ADD R3, R7
+	WORD $0x4ef4d610 // fsub: v16, v16, v20
+	WORD $0x4ef5d631 // fsub: v17, v17, v21
+	WORD $0x4ef6d652 // fsub: v18, v18, v22
+	WORD $0x4ef7d673 // fsub: v19, v19, v23
+	WORD $0x6ef0e454 // fcmgt: v20, v2, v16
+	VBSL V16.B16, V2.B16, V20.B16
+	WORD $0x6ef1e450 // fcmgt: v16, v2, v17
+	VBSL V17.B16, V2.B16, V16.B16
+	WORD $0x6ef2e451 // fcmgt: v17, v2, v18
+	VBSL V18.B16, V2.B16, V17.B16
+	WORD $0x6ef3e452 // fcmgt: v18, v2, v19
+	VBSL V19.B16, V2.B16, V18.B16
+	WORD $0x6ee1e693 // fcmgt: v19, v20, v1
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6ee1e614 // fcmgt: v20, v16, v1
+	VBSL V16.B16, V1.B16, V20.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6ee1e651 // fcmgt: v17, v18, v1
+	VBSL V18.B16, V1.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	WORD $0x4e64ce72 // fmla: v18, v19, v4
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla: v21, v20, v4
+	VMOV V3.B16, V22.B16
+	WORD $0x4e64ce16 // fmla: v22, v16, v4
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64ce37 // fmla: v23, v17, v4
+	WORD $0x4ee3d652 // fsub: v18, v18, v3
+	WORD $0x4ee3d6b5 // fsub: v21, v21, v3
+	WORD $0x4ee3d6d6 // fsub: v22, v22, v3
+	WORD $0x4ee3d6f7 // fsub: v23, v23, v3
+	WORD $0x4ee5ce53 // fmls: v19, v18, v5
+	WORD $0x4ee5ceb4 // fmls: v20, v21, v5
+	WORD $0x4ee5ced0 // fmls: v16, v22, v5
+	WORD $0x4ee5cef1 // fmls: v17, v23, v5
+	WORD $0x4ee6ce53 // fmls: v19, v18, v6
+	WORD $0x4ee6ceb4 // fmls: v20, v21, v6
+	WORD $0x4ee6ced0 // fmls: v16, v22, v6
+	WORD $0x4ee6cef1 // fmls: v17, v23, v6
+	VMOV V8.B16, V24.B16
+	WORD $0x4e73ccf8 // fmla: v24, v7, v19
+	VMOV V8.B16, V25.B16
+	WORD $0x4e74ccf9 // fmla: v25, v7, v20
+	VMOV V8.B16, V26.B16
+	WORD $0x4e70ccfa // fmla: v26, v7, v16
+	VMOV V8.B16, V27.B16
+	WORD $0x4e71ccfb // fmla: v27, v7, v17
+	VMOV V9.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V9.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V9.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V9.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V10.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V10.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V10.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V10.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	VMOV V11.B16, V26.B16
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	VMOV V11.B16, V27.B16
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	VMOV V11.B16, V28.B16
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	VMOV V11.B16, V24.B16
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V12.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V12.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V12.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V13.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V13.B16, V25.B16
+	WORD $0x4e74cf59 // fmla: v25, v26, v20
+	VMOV V13.B16, V26.B16
+	WORD $0x4e70cf7a // fmla: v26, v27, v16
+	VMOV V13.B16, V27.B16
+	WORD $0x4e71cf9b // fmla: v27, v28, v17
+	VMOV V14.B16, V28.B16
+	WORD $0x4e73cf1c // fmla: v28, v24, v19
+	VMOV V14.B16, V24.B16
+	WORD $0x4e74cf38 // fmla: v24, v25, v20
+	VMOV V14.B16, V25.B16
+	WORD $0x4e70cf59 // fmla: v25, v26, v16
+	VMOV V14.B16, V26.B16
+	WORD $0x4e71cf7a // fmla: v26, v27, v17
+	VMOV V15.B16, V27.B16
+	WORD $0x4e73cf9b // fmla: v27, v28, v19
+	VMOV V15.B16, V28.B16
+	WORD $0x4e74cf1c // fmla: v28, v24, v20
+	VMOV V15.B16, V24.B16
+	WORD $0x4e70cf38 // fmla: v24, v25, v16
+	VMOV V15.B16, V25.B16
+	WORD $0x4e71cf59 // fmla: v25, v26, v17
+	FMOVQ 1184(R25), F26
+	WORD $0x4e73cf7a // fmla: v26, v27, v19
+	FMOVQ 1184(R25), F27
+	WORD $0x4e74cf9b // fmla: v27, v28, v20
+	FMOVQ 1184(R25), F28
+	WORD $0x4e70cf1c // fmla: v28, v24, v16
+	FMOVQ 1184(R25), F24
+	WORD $0x4e71cf38 // fmla: v24, v25, v17
+	VMOV V0.B16, V25.B16
+	WORD $0x4e73cf59 // fmla: v25, v26, v19
+	VMOV V0.B16, V26.B16
+	WORD $0x4e74cf7a // fmla: v26, v27, v20
+	VMOV V0.B16, V27.B16
+	WORD $0x4e70cf9b // fmla: v27, v28, v16
+	VMOV V0.B16, V28.B16
+	WORD $0x4e71cf1c // fmla: v28, v24, v17
+	VMOV V0.B16, V24.B16
+	WORD $0x4e73cf38 // fmla: v24, v25, v19
+	VMOV V0.B16, V19.B16
+	WORD $0x4e74cf53 // fmla: v19, v26, v20
+	VMOV V0.B16, V20.B16
+	WORD $0x4e70cf74 // fmla: v20, v27, v16
+	VMOV V0.B16, V16.B16
+	WORD $0x4e71cf90 // fmla: v16, v28, v17
+	FMOVQ 1200(R25), F17
+	WORD $0x4e71d652 // fadd: v18, v18, v17
+	WORD $0x4e71d6b5 // fadd: v21, v21, v17
+	WORD $0x4e71d6d6 // fadd: v22, v22, v17
+	WORD $0x4e71d6f7 // fadd: v23, v23, v17
+	VUSHR $1, V18.D2, V17.D2
+	VUSHR $1, V21.D2, V25.D2
+	VUSHR $1, V22.D2, V26.D2
+	VUSHR $1, V23.D2, V27.D2
+	VSHL $52, V17.D2, V28.D2
+	VSHL $52, V25.D2, V29.D2
+	VSHL $52, V26.D2, V30.D2
+	VSHL $52, V27.D2, V31.D2
+	WORD $0x6e7cdf18 // fmul: v24, v24, v28
+	WORD $0x6e7dde73 // fmul: v19, v19, v29
+	WORD $0x6e7ede94 // fmul: v20, v20, v30
+	WORD $0x6e7fde10 // fmul: v16, v16, v31
+	VSUB V17.D2, V18.D2, V17.D2
+	VSUB V25.D2, V21.D2, V25.D2
+	VSUB V26.D2, V22.D2, V26.D2
+	VSUB V27.D2, V23.D2, V27.D2
+	VSHL $52, V17.D2, V17.D2
+	VSHL $52, V25.D2, V25.D2
+	VSHL $52, V26.D2, V26.D2
+	VSHL $52, V27.D2, V27.D2
+	WORD $0x6e71df18 // fmul: v24, v24, v17
+	WORD $0x6e79de73 // fmul: v19, v19, v25
+	WORD $0x6e7ade94 // fmul: v20, v20, v26
+	WORD $0x6e7bde10 // fmul: v16, v16, v27
+	FMOVQ F24, 0(R5)
+	FMOVQ F19, 16(R5)
+	FMOVQ F20, 32(R5)
+	FMOVQ F16, 48(R5)
+	ADD $64, R5
+	SUB $8, R8
+	CMP $8, R8
+	BGE loop3
+
+skip2:
+	CMP $2, R8
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R6), F16
+	ADD R2, R6
+	FMOVQ 0(R7), F17
+	ADD R3, R7
+	WORD $0x4ef1d610 // fsub: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVQ F18, 0(R5)
+	ADD $16, R5
+	SUB $2, R8
+	CMP $2, R8
+	BGE loop5
+
+skip4:
+	CMP $0, R8
+	BEQ skip6
+	FMOVD 0(R6), F16
+	ADD R2, R6
+	FMOVD 0(R7), F17
+	ADD R3, R7
+	WORD $0x4ef1d610 // fsub: v16, v16, v17
+	WORD $0x6ef0e451 // fcmgt: v17, v2, v16
+	VBSL V16.B16, V2.B16, V17.B16
+	WORD $0x6ee1e630 // fcmgt: v16, v17, v1
+	VBSL V17.B16, V1.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64ce11 // fmla: v17, v16, v4
+	WORD $0x4ee3d631 // fsub: v17, v17, v3
+	WORD $0x4ee5ce30 // fmls: v16, v17, v5
+	WORD $0x4ee6ce30 // fmls: v16, v17, v6
+	VMOV V8.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla: v18, v7, v16
+	VMOV V9.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V10.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	FMOVQ 1184(R25), F18
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	VMOV V0.B16, V19.B16
+	WORD $0x4e70ce53 // fmla: v19, v18, v16
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ce72 // fmla: v18, v19, v16
+	FMOVQ 1200(R25), F16
+	WORD $0x4e70d631 // fadd: v17, v17, v16
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V19.D2
+	WORD $0x6e73de52 // fmul: v18, v18, v19
+	VSUB V16.D2, V17.D2, V16.D2
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70de52 // fmul: v18, v18, v16
+	FMOVD F18, 0(R5)
+
+skip6:
+	ADD $1, R4
+	MOVD rows+8(FP), R5
+	CMP R5, R4
+	BLT row1
+	RET
+
+TEXT ·mapDivideOfSubtractFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD 88(R1), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R1), R6
+	MUL R5, R6
+	MOVD 0(R1), R7
+	ADD R7, R6
+	MOVD 32(R1), R7
+	MUL R5, R7
+	MOVD 24(R1), R8
+	ADD R8, R7
+	MOVD 56(R1), R8
+	MUL R5, R8
+	MOVD 48(R1), R9
+	ADD R9, R8
+	MOVD 80(R1), R9
+	MUL R5, R9
+	MOVD 72(R1), R10
+	ADD R10, R9
+	MOVD R0, R10
+	CMP $4, R10
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R7), F1
+	ADD R2, R7
+	FMOVQ 0(R8), F2
+	ADD R3, R8
+	FMOVQ 0(R8), F3
+	ADD R3, R8
+	FMOVQ 0(R9), F4
+	ADD R4, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9
+	WORD $0x4ee2d400 // fsub: v0, v0, v2
+	WORD $0x4ee3d421 // fsub: v1, v1, v3
+	WORD $0x6e64fc00 // fdiv: v0, v0, v4
+	WORD $0x6e65fc21 // fdiv: v1, v1, v5
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	ADD $32, R6
+	SUB $4, R10
+	CMP $4, R10
+	BGE loop3
+
+skip2:
+	CMP $2, R10
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	WORD $0x4ee1d400 // fsub: v0, v0, v1
+	WORD $0x6e62fc00 // fdiv: v0, v0, v2
+	FMOVQ F0, 0(R6)
+	ADD $16, R6
+	SUB $2, R10
+	CMP $2, R10
+	BGE loop5
+
+skip4:
+	CMP $0, R10
+	BEQ skip6
+	FMOVD 0(R7), F0
+	ADD R2, R7
+	FMOVD 0(R8), F1
+	ADD R3, R8
+	FMOVD 0(R9), F2
+	ADD R4, R9
+	WORD $0x4ee1d400 // fsub: v0, v0, v1
+	WORD $0x6e62fc00 // fdiv: v0, v0, v2
+	FMOVD F0, 0(R6)
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
+	BLT row1
+	RET
+
+TEXT ·mapAddOfMultiplyFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD 88(R1), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R1), R6
+	MUL R5, R6
+	MOVD 0(R1), R7
+	ADD R7, R6
+	MOVD 32(R1), R7
+	MUL R5, R7
+	MOVD 24(R1), R8
+	ADD R8, R7
+	MOVD 56(R1), R8
+	MUL R5, R8
+	MOVD 48(R1), R9
+	ADD R9, R8
+	MOVD 80(R1), R9
+	MUL R5, R9
+	MOVD 72(R1), R10
+	ADD R10, R9
+	MOVD R0, R10
+	CMP $4, R10
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R7), F1
+	ADD R2, R7
+	FMOVQ 0(R8), F2
+	ADD R3, R8
+	FMOVQ 0(R8), F3
+	ADD R3, R8
+	FMOVQ 0(R9), F4
+	ADD R4, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9
+	WORD $0x6e62dc00 // fmul: v0, v0, v2
+	WORD $0x6e63dc21 // fmul: v1, v1, v3
+	WORD $0x4e64d400 // fadd: v0, v0, v4
+	WORD $0x4e65d421 // fadd: v1, v1, v5
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	ADD $32, R6
+	SUB $4, R10
+	CMP $4, R10
+	BGE loop3
+
+skip2:
+	CMP $2, R10
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	WORD $0x6e61dc00 // fmul: v0, v0, v1
+	WORD $0x4e62d400 // fadd: v0, v0, v2
+	FMOVQ F0, 0(R6)
+	ADD $16, R6
+	SUB $2, R10
+	CMP $2, R10
+	BGE loop5
+
+skip4:
+	CMP $0, R10
+	BEQ skip6
+	FMOVD 0(R7), F0
+	ADD R2, R7
+	FMOVD 0(R8), F1
+	ADD R3, R8
+	FMOVD 0(R9), F2
+	ADD R4, R9
+	WORD $0x6e61dc00 // fmul: v0, v0, v1
+	WORD $0x4e62d400 // fadd: v0, v0, v2
+	FMOVD F0, 0(R6)
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
+	BLT row1
+	RET
+
+TEXT ·mapMaximumOfAddFloat64NEON(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD R0, R1
+	AND $1, R1
+	MOVD streams+0(FP), R1
+	MOVD 40(R1), R2
+	MOVD 64(R1), R3
+	MOVD 88(R1), R4
+	MOVD $0, R5
+
+row1:
+	MOVD 8(R1), R6
+	MUL R5, R6
+	MOVD 0(R1), R7
+	ADD R7, R6
+	MOVD 32(R1), R7
+	MUL R5, R7
+	MOVD 24(R1), R8
+	ADD R8, R7
+	MOVD 56(R1), R8
+	MUL R5, R8
+	MOVD 48(R1), R9
+	ADD R9, R8
+	MOVD 80(R1), R9
+	MUL R5, R9
+	MOVD 72(R1), R10
+	ADD R10, R9
+	MOVD R0, R10
+	CMP $4, R10
+	BLT skip2
+
+loop3:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R7), F1
+	ADD R2, R7
+	FMOVQ 0(R8), F2
+	ADD R3, R8
+	FMOVQ 0(R8), F3
+	ADD R3, R8
+	FMOVQ 0(R9), F4
+	ADD R4, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9
+	WORD $0x4e62d400 // fadd: v0, v0, v2
+	WORD $0x4e63d421 // fadd: v1, v1, v3
+	WORD $0x4e60e402 // fcmeq: v2, v0, v0
+	WORD $0x6e205842 // not: v2, v2
+	WORD $0x4e61e423 // fcmeq: v3, v1, v1
+	WORD $0x6e205863 // not: v3, v3
+	WORD $0x6ee4e406 // fcmgt: v6, v0, v4
+	VBSL V4.B16, V0.B16, V6.B16
+	WORD $0x6ee5e424 // fcmgt: v4, v1, v5
+	VBSL V5.B16, V1.B16, V4.B16
+	VBSL V6.B16, V0.B16, V2.B16
+	VBSL V4.B16, V1.B16, V3.B16
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	ADD $32, R6
+	SUB $4, R10
+	CMP $4, R10
+	BGE loop3
+
+skip2:
+	CMP $2, R10
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R7), F0
+	ADD R2, R7
+	FMOVQ 0(R8), F1
+	ADD R3, R8
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	WORD $0x4e61d400 // fadd: v0, v0, v1
+	WORD $0x4e60e401 // fcmeq: v1, v0, v0
+	WORD $0x6e205821 // not: v1, v1
+	WORD $0x6ee2e403 // fcmgt: v3, v0, v2
+	VBSL V2.B16, V0.B16, V3.B16
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 0(R6)
+	ADD $16, R6
+	SUB $2, R10
+	CMP $2, R10
+	BGE loop5
+
+skip4:
+	CMP $0, R10
+	BEQ skip6
+	FMOVD 0(R7), F0
+	ADD R2, R7
+	FMOVD 0(R8), F1
+	ADD R3, R8
+	FMOVD 0(R9), F2
+	ADD R4, R9
+	WORD $0x4e61d400 // fadd: v0, v0, v1
+	WORD $0x4e60e401 // fcmeq: v1, v0, v0
+	WORD $0x6e205821 // not: v1, v1
+	WORD $0x6ee2e403 // fcmgt: v3, v0, v2
+	VBSL V2.B16, V0.B16, V3.B16
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVD F1, 0(R6)
+
+skip6:
+	ADD $1, R5
+	MOVD rows+8(FP), R6
+	CMP R6, R5
 	BLT row1
 	RET
 

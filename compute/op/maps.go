@@ -186,7 +186,7 @@ var (
 
 // Transcendental functions.
 var (
-	_ = define(&Maps, Map{
+	Exp = define(&Maps, Map{
 		Name: "exp", Operands: one, Type: Fractional, Cost: 2, Inexact: true,
 		Trends:  trends{Rises},
 		Inverse: func(r, _ float64, _ int) float64 { return math.Log(r) },

@@ -11,13 +11,17 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
-// maps have a kernel for each entry of op.Maps and each type. One kernel serves every way
+// maps have a kernel for each of op.Maps and op.Fusions in each type. One kernel serves every way
 // of broadcasting, because each operand says how far apart its vectors are: see element.stream.
 var maps = family{
 	name: "map", keys: "t matrix.DType, name string", params: "streams *streams, rows, cols int",
 	kernels: func(add adder, level simd.Level) {
+		all := slices.Clone(op.Maps)
+		for _, f := range op.Fusions {
+			all = append(all, f.Map)
+		}
 		for _, t := range floats {
-			for _, m := range op.Maps {
+			for _, m := range all {
 				if m.Lanes != nil {
 					add(title(m.Name)+title(t.String()), func(k *kernel) { k.apply(m, t.Size(), unrolling(m, t, level)) }, typeKey(t), strconv.Quote(m.Name))
 				}

@@ -19,6 +19,8 @@ func (c *compiler) place(result *register) {
 	if c.store.budget.Site.Space() == program.Device {
 		c.chooseSpaces(result)
 		result = c.insertCopies(result)
+	} else {
+		fuseMaps(p, result)
 	}
 	if result != nil {
 		p.External, result.Use = result, program.Borrowed
