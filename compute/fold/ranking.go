@@ -19,38 +19,54 @@ var worst = entry{math.NaN(), math.MaxInt64}
 func compare(a, b entry) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(b.row, a.row)) }
 
 func (e entry) below(other entry) bool {
-	return e.value < other.value || !(e.value > other.value) && compare(e, other) < 0
+	if e.value == other.value {
+		return e.row > other.row
+	}
+	return e.value < other.value || math.IsNaN(e.value) && (!math.IsNaN(other.value) || e.row > other.row)
 }
 
-// standing begins a column's state. Room for K entries follows.
+// standing begins a column's state. Room for its entries follows.
 type standing struct {
 	floor entry // only what ranks above it can be among the top K
 	count int64
 }
 
-// ranking is a column's best entries so far, a heap with the worst at its root.
+func (s *standing) raise(floor entry) {
+	if s.floor.below(floor) {
+		s.floor = floor
+	}
+}
+
+// ranking is a column's best entries so far. With room for just k, it is a heap with the worst at its root.
 type ranking struct {
 	*standing
-	heap []entry
+	k    int
+	room []entry
 }
 
 func (f Top) ranking(state []byte, c int) ranking {
 	size := f.ColumnBytes()
 	column := state[c*size:][:size]
-	return ranking{&records[standing](column)[0], records[entry](column[sizeOf[standing]():])}
+	return ranking{&records[standing](column)[0], f.K, records[entry](column[sizeOf[standing]():])}
 }
+
+func (r ranking) pooled() bool { return len(r.room) > r.k }
 
 // offer reports whether the entry ranks.
 func (r ranking) offer(e entry) bool {
 	if !r.floor.below(e) {
 		return false
 	}
-	heap, i := r.heap, int(r.count)
-	if i < len(heap) {
+	heap, i := r.room, int(r.count)
+	switch {
+	case r.pooled():
+		r.append(e)
+		return true
+	case i < len(heap):
 		for r.count++; i > 0 && e.below(heap[(i-1)/2]); i = (i - 1) / 2 {
 			heap[i] = heap[(i-1)/2]
 		}
-	} else {
+	default:
 		i = 0
 		for child := 1; child < len(heap); i, child = child, 2*child+1 {
 			if child+1 < len(heap) && heap[child+1].below(heap[child]) {
@@ -70,25 +86,39 @@ func (r ranking) offer(e entry) bool {
 }
 
 func (r ranking) drain(part ranking) {
-	for _, e := range part.heap[:part.count] {
+	for _, e := range part.room[:part.count] {
 		r.offer(e)
 	}
 	part.count, part.floor = 0, r.floor
 }
 
-func writeTop[T matrix.Number](f Top, dst matrix.View, state []byte, field func(entry) T) {
+// writeTop has each column's entries written, best first, and pads it with absent.
+func writeTop[T matrix.Number](f Top, dst matrix.View, state []byte, absent T, write func(out []T, down int, sorted []entry)) {
+	var s sorter
 	out := matrix.Elements[T](dst.Data)
 	down, across := dst.Steps()
-	for c := range dst.Cols {
+	for c := 0; c < dst.Cols && dst.Rows > 0; c++ {
 		r := f.ranking(state, c)
-		sorted := r.heap[:r.count]
-		sortEntries(sorted)
-		for i := range dst.Rows {
-			e := entry{math.NaN(), -1}
-			if i < len(sorted) {
-				e = sorted[len(sorted)-1-i]
-			}
-			out[i*down+c*across] = field(e)
+		r.trim(&s)
+		s.sort(r.room[:r.count])
+		write(out[c*across:], down, r.room[max(0, int(r.count)-dst.Rows):r.count])
+		for i := int(r.count); i < dst.Rows; i++ {
+			out[i*down+c*across] = absent
+		}
+	}
+}
+
+func writeValues[F matrix.Float](out []F, down int, sorted []entry) {
+	for i := range sorted {
+		out[i*down] = F(sorted[len(sorted)-1-i].value)
+	}
+}
+
+func writeRows(out []int64, down int, sorted []entry) {
+	for i := range sorted {
+		e := sorted[len(sorted)-1-i]
+		if out[i*down] = e.row; math.IsNaN(e.value) {
+			out[i*down] = -1
 		}
 	}
 }

@@ -2,89 +2,140 @@ package fold
 
 import (
 	"math"
+	"math/bits"
 	"slices"
-	"unsafe"
+
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
-// leastRadix is the fewest entries that repay a radix sort's counting.
-const leastRadix = 48
+// A batch is as many entries as are sorted at once. Each has a key, which is some of its bits and
+// then its place in the batch. A key is a positive float64, so vectors of floats can sort them.
+const (
+	placeBits = 10
+	batch     = 1 << placeBits
+	digitBits = 62 - placeBits
+	digits    = 3
+)
 
-// sortEntries puts entries in order, worst first. A sorted slice is also a heap.
-func sortEntries(entries []entry) {
-	sorted := 1
-	for sorted < len(entries) && (entries[sorted-1].value < entries[sorted].value || entries[sorted-1].below(entries[sorted])) {
-		sorted++
+// sorter is the room to sort in. It is small enough for the stack.
+type sorter struct {
+	keys  [digits][batch]uint64
+	spare [batch]entry
+}
+
+// order is an integer that grows with the value. NaN has the lowest, and both zeros have the same.
+func order(value float64) uint64 {
+	if math.IsNaN(value) {
+		return 0
 	}
-	if sorted >= len(entries) {
-		return
+	word := math.Float64bits(value + 0)
+	return word ^ (uint64(int64(word)>>63) | 1<<63)
+}
+
+// digit is part of what orders entries: most of the value, the rest of it, or the row.
+func (e entry) digit(d int) uint64 {
+	switch d {
+	case 0:
+		return order(e.value) >> (64 - digitBits)
+	case 1:
+		return order(e.value) % (1 << digitBits)
 	}
-	if len(entries) < leastRadix || slices.ContainsFunc(entries, entry.wide) {
-		slices.SortFunc(entries, compare)
-		return
-	}
-	// As keys they take half of their memory, which leaves the other half to sort with.
-	words := unsafe.Slice((*uint64)(unsafe.Pointer(&entries[0])), 2*len(entries))
-	keys := words[:len(entries)]
+	return ^uint64(e.row) % (1 << digitBits)
+}
+
+// placeOf counts down, since of equal values the first to come is usually the better.
+func placeOf(key uint64) uint64 { return ^key % batch }
+
+// best fills dst with the best entries of a batch, worst first.
+func (s *sorter) best(dst, entries []entry) {
+	keys := s.keys[0][:len(entries)]
 	for i, e := range entries {
-		keys[i] = e.key()
+		keys[i] = e.digit(0)<<placeBits | placeOf(uint64(i))
 	}
-	radixSort(keys, words[len(entries):])
-	for i, key := range slices.Backward(keys) {
-		entries[i] = entryOf(key)
+	unwanted := len(entries) - len(dst)
+	s.sortKeys(keys, entries, 0, unwanted)
+	for i, key := range keys[unwanted:] {
+		dst[i] = entries[placeOf(key)]
 	}
 }
 
-// wide reports whether the entry has more bits than a key.
-func (e entry) wide() bool {
-	return float64(float32(e.value)) != e.value && !math.IsNaN(e.value) || e.row > math.MaxInt32
-}
-
-const signBit = 1 << 31
-
-// key orders entries as compare does. It has the value, the row, and then the sign of a zero.
-func (e entry) key() uint64 {
-	bits := math.Float32bits(float32(e.value))
-	value := bits ^ (uint32(int32(bits)>>31) | signBit)
-	if e.value == 0 {
-		value = signBit
-	} else if math.IsNaN(e.value) {
-		value = 0
+// sortKeys sorts the keys of a digit, and then by the next one any ties that are out of order.
+// So many of the lowest keys may be left in any order.
+func (s *sorter) sortKeys(keys []uint64, entries []entry, digit, unwanted int) {
+	sortFloats(matrix.Float64, matrix.Elements[float64](matrix.Bytes(keys[:cap(keys)]))[:len(keys)])
+	if digit+1 == digits {
+		return
 	}
-	return uint64(value)<<32 | uint64(math.MaxInt32-e.row)<<1 | uint64(bits>>31)
-}
-
-func entryOf(key uint64) entry {
-	value := uint32(key >> 32)
-	bits := value ^ (uint32(^int32(value)>>31) | signBit) // 0 gives a NaN
-	return entry{float64(math.Float32frombits(bits&^signBit | uint32(key)<<31)), math.MaxInt32 - int64(uint32(key)>>1)}
-}
-
-// radixSort sorts by the high half of each key, a byte at a time, and then within each tie.
-func radixSort(keys, spare []uint64) {
-	var starts [4][256]uint32
-	for _, key := range keys {
-		starts[0][byte(key>>32)]++
-		starts[1][byte(key>>40)]++
-		starts[2][byte(key>>48)]++
-		starts[3][byte(key>>56)]++
-	}
-	for digit := range starts {
-		next, total, shift := &starts[digit], uint32(0), uint(32+8*digit)&63
-		for i, count := range next {
-			next[i], total = total, total+count
-		}
-		for _, key := range keys {
-			place := &next[byte(key>>shift)]
-			spare[*place], *place = key, *place+1
-		}
-		keys, spare = spare, keys
-	}
-	for first, end := 0, 1; end <= len(keys); end++ {
-		if end == len(keys) || keys[end]>>32 != keys[first]>>32 {
-			if end > first+1 {
-				slices.Sort(keys[first:end])
-			}
-			first = end
+	for end := len(keys); end > max(unwanted, 1); end-- {
+		if keys[end-2]^keys[end-1] < batch {
+			end = s.untie(keys[:end], entries, digit+1, unwanted) + 1
 		}
 	}
+}
+
+// untie sorts the keys that tie with the last, and returns where they begin.
+func (s *sorter) untie(keys []uint64, entries []entry, digit, unwanted int) int {
+	first, sorted := len(keys)-1, true
+	for ; first > 0 && keys[first-1]^keys[first] < batch; first-- {
+		sorted = sorted && entries[placeOf(keys[first-1])].below(entries[placeOf(keys[first])])
+	}
+	if !sorted {
+		ties := s.keys[digit][:len(keys)-first]
+		for i, key := range keys[first:] {
+			ties[i] = entries[placeOf(key)].digit(digit)<<placeBits | key%batch
+		}
+		s.sortKeys(ties, entries, digit, unwanted-first)
+		copy(keys[first:], ties)
+	}
+	return first
+}
+
+// sort puts entries in order, worst first. A sorted slice is also a heap.
+func (s *sorter) sort(entries []entry) {
+	for i := 1; i < len(entries); i++ {
+		if !(entries[i-1].value < entries[i].value) && !entries[i-1].below(entries[i]) {
+			s.arrange(entries, 0, len(entries), 2*bits.Len(uint(len(entries))))
+			return
+		}
+	}
+}
+
+// choose puts at that place the entry that sorting would, with only worse ones before it.
+func (s *sorter) choose(entries []entry, place int) {
+	s.arrange(entries, place, place+1, 2*bits.Len(uint(len(entries))))
+}
+
+// arrange is a quicksort that leaves unsorted the parts with no place from first to end.
+func (s *sorter) arrange(entries []entry, first, end, patience int) {
+	const sampled = 32
+	first, end = max(first, 0), min(end, len(entries))
+	switch n := len(entries); {
+	case first >= end:
+	case n <= 4*sampled || n <= batch && end-first > 1:
+		s.best(entries, s.spare[:copy(s.spare[:], entries)])
+	case patience == 0: // something defeats the samples
+		slices.SortFunc(entries, compare)
+	default:
+		picked, sample := s.spare[:sampled], s.spare[sampled:][:sampled]
+		for i := range picked {
+			picked[i] = entries[(2*i+1)*n/(2*sampled)]
+		}
+		s.best(sample, picked)
+		// Aim a little nearer the middle than the places, so that they are likely to end in the short part.
+		cut := partition(entries, sample[2+(first+end)*(sampled-4)/(2*n)])
+		s.arrange(entries[:cut], first, end, patience-1)
+		s.arrange(entries[cut:], first-cut, end-cut, patience-1)
+	}
+}
+
+// partition moves to the front the entries that are below a pivot, and counts them. It does not branch on them.
+func partition(entries []entry, pivot entry) (count int) {
+	bar := order(pivot.value)
+	for i, e := range entries {
+		_, later := bits.Sub64(uint64(pivot.row), uint64(e.row), 0)
+		_, below := bits.Sub64(order(e.value), bar, later)
+		entries[i], entries[count] = entries[count], e
+		count += int(below)
+	}
+	return count
 }

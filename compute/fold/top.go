@@ -11,14 +11,23 @@ import (
 // row, and NaN ranks after -Inf.
 type Top struct{ K int }
 
+// MostHeaped is the largest K for which a column's state is a heap, as a GPU's kernels know it.
+// Beyond that it is a pool.
+const MostHeaped = batch / 2
+
 // ColumnBytes implements Fold.
-func (f Top) ColumnBytes() int { return sizeOf[standing]() + f.K*sizeOf[entry]() }
+func (f Top) ColumnBytes() int {
+	room := f.K
+	if f.K > MostHeaped {
+		room += f.K / 2
+	}
+	return sizeOf[standing]() + room*sizeOf[entry]()
+}
 
 // Reset implements Fold.
 func (f Top) Reset(state []byte) {
-	clear(state)
 	for c := range len(state) / f.ColumnBytes() {
-		f.ranking(state, c).floor = worst
+		*f.ranking(state, c).standing = standing{floor: worst}
 	}
 }
 
@@ -43,25 +52,20 @@ func (f Top) Drain(whole, part []byte) {
 // Result writes K rows, in descending order. Past the end of a short column they are NaN.
 func (f Top) Result(dst matrix.View, state []byte) {
 	if dst.DType == matrix.Float32 {
-		writeTop(f, dst, state, func(e entry) float32 { return float32(e.value) })
+		writeTop(f, dst, state, float32(math.NaN()), writeValues[float32])
 	} else {
-		writeTop(f, dst, state, func(e entry) float64 { return e.value })
+		writeTop(f, dst, state, math.NaN(), writeValues[float64])
 	}
 }
 
 // Rows gives -1 where the value is NaN: a row without a score is nobody's neighbour.
 func (f Top) Rows(dst matrix.View, state []byte) {
-	writeTop(f, dst, state, func(e entry) int64 {
-		if math.IsNaN(e.value) {
-			return -1
-		}
-		return e.row
-	})
+	writeTop(f, dst, state, -1, writeRows)
 }
 
-// A column's floor is the worst of the K entries that it keeps. Nearly every element ranks below
+// At least K of a column's elements are as good as its floor. Nearly every element ranks below
 // that, so most of the work is to pass over elements, and it is done by comparing them with a
-// single number, the bar. Only those above the bar are offered to the column's heap.
+// single number, the bar. Only those above the bar are offered to the column's ranking.
 
 // barOf is the bar for elements from that row on. An element equal to floor wins the tie if its
 // row is lower, and then the bar is the next number down. It is NaN if every element must be offered.
@@ -79,24 +83,16 @@ func barOf[F matrix.Float](floor entry, row int) F {
 }
 
 func addTop[F matrix.Float](f Top, state []byte, tile matrix.View, firstRow int) {
+	var d desk
 	if tile.Order == matrix.ColMajor {
+		data := matrix.Elements[F](tile.Data)
 		for c := range tile.Cols {
-			offerColumn(f.ranking(state, c), tile.DType, matrix.Elements[F](tile.Line(c)), firstRow)
+			offerColumn(f.ranking(state, c), &d, tile.DType, data[c*tile.Stride:][:tile.Rows], firstRow)
 		}
 		return
 	}
-	var room [stripCols]F
-	for first := 0; first < tile.Cols; first += stripCols {
-		strip := tile.Sub(matrix.Rect{Col: first, Rows: tile.Rows, Cols: min(stripCols, tile.Cols-first)})
-		bars := room[:strip.Cols]
-		for c := range bars {
-			bars[c] = barOf[F](f.ranking(state, first+c).floor, firstRow)
-		}
-		Above(strip, bars, func(row, c int, x F) {
-			if r := f.ranking(state, first+c); r.offer(entry{float64(x), int64(firstRow + row)}) {
-				bars[c] = barOf[F](r.floor, firstRow+row+1)
-			}
-		})
+	for r := range tile.Blocks(tile.Rows, stripCols) {
+		offerStrip[F](f, state[r.Col*f.ColumnBytes():], &d, tile.Sub(r), firstRow)
 	}
 }
 

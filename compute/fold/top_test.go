@@ -45,6 +45,9 @@ func TestTopAgreesWithSorting(t *testing.T) {
 			func(int, int) float64 { return rng.NormFloat64() },
 			func(int, int) float64 { return -1 - rng.Float64() },
 			func(row, col int) float64 { return float64(row * (col%3 - 1)) },
+			func(int, int) float64 { return 1 + float64(rng.IntN(9000))*0x1p-52 }, // alike but for the last bits
+			func(row, _ int) float64 { return rng.Float64() + float64(min(row%16, 1)) },
+			among(7),
 			among(0, math.Copysign(0, -1), -1, nan),
 			among(nan, nan, nan, nan, nan, -inf),
 			among(nan, inf, -inf, 1, -math.MaxFloat32),
@@ -56,8 +59,8 @@ func TestTopAgreesWithSorting(t *testing.T) {
 				f.K, rows, cols = 1+rng.IntN(2)*2000, 3000, cols%4
 			case 1:
 				rows, cols = 19, stripCols+5
-			case 2, 3, 4, 5: // deep enough to be sampled and sorted by radix
-				f.K, rows, cols = leastRadix+rng.IntN(1500), 1+rng.IntN(4000), 1+cols%3
+			case 2, 3, 4, 5: // deep enough to be sampled, and kept in a pool
+				f.K, rows, cols = 48+rng.IntN(1500), 1+rng.IntN(4000), 1+cols%3
 			}
 			x := simdtest.Set(simdtest.View(rng, simdtest.Float(rng), rows, cols), scores[i%len(scores)])
 			checkTop(t, rng, f, reduce(rng, f, x), x)
@@ -102,5 +105,25 @@ func BenchmarkTop10(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows*l.Cols), "s/1e9")
 			})
 		}
+	}
+}
+
+// Each operation ranks fresh columns, of a million elements in all.
+func BenchmarkTopOfColumns(b *testing.B) {
+	for _, c := range [][2]int{{8, 3}, {256, 5}, {256, 64}, {256, 256}, {4096, 100}, {120_000, 20_000}, {1 << 22, 1 << 21}} {
+		f, rng := Top{K: c[1]}, rand.New(rand.NewPCG(1, 2))
+		x := simdtest.Set(matrix.New(matrix.Float32, c[0], max(1, 1<<20/c[0]), matrix.ColMajor), func(int, int) float64 { return rng.NormFloat64() })
+		panel := max(1, 1<<15/c[0])
+		state, dst := newState(f, panel), matrix.New(matrix.Float32, f.K, panel, matrix.ColMajor)
+		b.Run(fmt.Sprint(f.K, "of", x.Rows), func(b *testing.B) {
+			for b.Loop() {
+				for r := range x.Blocks(x.Rows, panel) {
+					f.Reset(state)
+					f.Add(state, x.Sub(r), 0)
+					f.Result(dst, state)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*x.Rows*x.Cols), "ns/element")
+		})
 	}
 }

@@ -309,6 +309,198 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 	return false
 }
 
+func markVector(t matrix.DType, line *byte, words int, bar *byte, marks *uint64) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			markFloat32AVX512(line, words, bar, marks)
+			return true
+		case matrix.Float64:
+			markFloat64AVX512(line, words, bar, marks)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			markFloat32AVX2(line, words, bar, marks)
+			return true
+		case matrix.Float64:
+			markFloat64AVX2(line, words, bar, marks)
+			return true
+		}
+	}
+	return false
+}
+
+func columnPeaksVector(t matrix.DType, peaks *byte, src simd.Lines, rows, cols int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			columnPeaksFloat32AVX512(peaks, src, rows, cols)
+			return true
+		case matrix.Float64:
+			columnPeaksFloat64AVX512(peaks, src, rows, cols)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			columnPeaksFloat32AVX2(peaks, src, rows, cols)
+			return true
+		case matrix.Float64:
+			columnPeaksFloat64AVX2(peaks, src, rows, cols)
+			return true
+		}
+	}
+	return false
+}
+
+func sortBlocksVector(t matrix.DType, vectors int, data *byte, n int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			switch vectors {
+			case 1:
+				sortBlocksFloat32By1AVX512(data, n)
+				return true
+			case 2:
+				sortBlocksFloat32By2AVX512(data, n)
+				return true
+			case 4:
+				sortBlocksFloat32By4AVX512(data, n)
+				return true
+			case 8:
+				sortBlocksFloat32By8AVX512(data, n)
+				return true
+			}
+		case matrix.Float64:
+			switch vectors {
+			case 1:
+				sortBlocksFloat64By1AVX512(data, n)
+				return true
+			case 2:
+				sortBlocksFloat64By2AVX512(data, n)
+				return true
+			case 4:
+				sortBlocksFloat64By4AVX512(data, n)
+				return true
+			case 8:
+				sortBlocksFloat64By8AVX512(data, n)
+				return true
+			}
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			switch vectors {
+			case 1:
+				sortBlocksFloat32By1AVX2(data, n)
+				return true
+			case 2:
+				sortBlocksFloat32By2AVX2(data, n)
+				return true
+			case 4:
+				sortBlocksFloat32By4AVX2(data, n)
+				return true
+			case 8:
+				sortBlocksFloat32By8AVX2(data, n)
+				return true
+			}
+		case matrix.Float64:
+			switch vectors {
+			case 1:
+				sortBlocksFloat64By1AVX2(data, n)
+				return true
+			case 2:
+				sortBlocksFloat64By2AVX2(data, n)
+				return true
+			case 4:
+				sortBlocksFloat64By4AVX2(data, n)
+				return true
+			case 8:
+				sortBlocksFloat64By8AVX2(data, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func mergeBlocksVector(t matrix.DType, data *byte, n int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			mergeBlocksFloat32AVX512(data, n)
+			return true
+		case matrix.Float64:
+			mergeBlocksFloat64AVX512(data, n)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			mergeBlocksFloat32AVX2(data, n)
+			return true
+		case matrix.Float64:
+			mergeBlocksFloat64AVX2(data, n)
+			return true
+		}
+	}
+	return false
+}
+
+func exchangeVector(t matrix.DType, mirrored bool, low, high *byte, n int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			switch mirrored {
+			case false:
+				exchangeFloat32AVX512(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat32AVX512(low, high, n)
+				return true
+			}
+		case matrix.Float64:
+			switch mirrored {
+			case false:
+				exchangeFloat64AVX512(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat64AVX512(low, high, n)
+				return true
+			}
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			switch mirrored {
+			case false:
+				exchangeFloat32AVX2(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat32AVX2(low, high, n)
+				return true
+			}
+		case matrix.Float64:
+			switch mirrored {
+			case false:
+				exchangeFloat64AVX2(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat64AVX2(low, high, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 //go:noescape
 func acrossPlainSumsFloat32AVX512(totals, src simd.Lines, rows, cols int)
 
@@ -476,3 +668,111 @@ func siftFloat32AVX2(src simd.Lines, step, bands, cols int, bars *byte, hits *ui
 
 //go:noescape
 func siftFloat64AVX2(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
+
+//go:noescape
+func markFloat32AVX512(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func markFloat64AVX512(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func markFloat32AVX2(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func markFloat64AVX2(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func columnPeaksFloat32AVX512(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func columnPeaksFloat64AVX512(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func columnPeaksFloat32AVX2(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func columnPeaksFloat64AVX2(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func sortBlocksFloat32By1AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By2AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By4AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By8AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By1AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By2AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By4AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By8AVX512(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By1AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By2AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By4AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By8AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By1AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By2AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By4AVX2(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By8AVX2(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat32AVX512(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat64AVX512(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat32AVX2(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat64AVX2(data *byte, n int)
+
+//go:noescape
+func exchangeFloat32AVX512(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat32AVX512(low, high *byte, n int)
+
+//go:noescape
+func exchangeFloat64AVX512(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat64AVX512(low, high *byte, n int)
+
+//go:noescape
+func exchangeFloat32AVX2(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat32AVX2(low, high *byte, n int)
+
+//go:noescape
+func exchangeFloat64AVX2(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat64AVX2(low, high *byte, n int)

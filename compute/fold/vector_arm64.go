@@ -174,6 +174,117 @@ func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byt
 	return false
 }
 
+func markVector(t matrix.DType, line *byte, words int, bar *byte, marks *uint64) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			markFloat32NEON(line, words, bar, marks)
+			return true
+		case matrix.Float64:
+			markFloat64NEON(line, words, bar, marks)
+			return true
+		}
+	}
+	return false
+}
+
+func columnPeaksVector(t matrix.DType, peaks *byte, src simd.Lines, rows, cols int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			columnPeaksFloat32NEON(peaks, src, rows, cols)
+			return true
+		case matrix.Float64:
+			columnPeaksFloat64NEON(peaks, src, rows, cols)
+			return true
+		}
+	}
+	return false
+}
+
+func sortBlocksVector(t matrix.DType, vectors int, data *byte, n int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			switch vectors {
+			case 1:
+				sortBlocksFloat32By1NEON(data, n)
+				return true
+			case 2:
+				sortBlocksFloat32By2NEON(data, n)
+				return true
+			case 4:
+				sortBlocksFloat32By4NEON(data, n)
+				return true
+			case 8:
+				sortBlocksFloat32By8NEON(data, n)
+				return true
+			}
+		case matrix.Float64:
+			switch vectors {
+			case 1:
+				sortBlocksFloat64By1NEON(data, n)
+				return true
+			case 2:
+				sortBlocksFloat64By2NEON(data, n)
+				return true
+			case 4:
+				sortBlocksFloat64By4NEON(data, n)
+				return true
+			case 8:
+				sortBlocksFloat64By8NEON(data, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func mergeBlocksVector(t matrix.DType, data *byte, n int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			mergeBlocksFloat32NEON(data, n)
+			return true
+		case matrix.Float64:
+			mergeBlocksFloat64NEON(data, n)
+			return true
+		}
+	}
+	return false
+}
+
+func exchangeVector(t matrix.DType, mirrored bool, low, high *byte, n int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			switch mirrored {
+			case false:
+				exchangeFloat32NEON(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat32NEON(low, high, n)
+				return true
+			}
+		case matrix.Float64:
+			switch mirrored {
+			case false:
+				exchangeFloat64NEON(low, high, n)
+				return true
+			case true:
+				exchangeMirroredFloat64NEON(low, high, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 //go:noescape
 func acrossPlainSumsFloat32NEON(totals, src simd.Lines, rows, cols int)
 
@@ -257,3 +368,57 @@ func siftFloat32NEON(src simd.Lines, step, bands, cols int, bars *byte, hits *ui
 
 //go:noescape
 func siftFloat64NEON(src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int)
+
+//go:noescape
+func markFloat32NEON(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func markFloat64NEON(line *byte, words int, bar *byte, marks *uint64)
+
+//go:noescape
+func columnPeaksFloat32NEON(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func columnPeaksFloat64NEON(peaks *byte, src simd.Lines, rows, cols int)
+
+//go:noescape
+func sortBlocksFloat32By1NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By2NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By4NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat32By8NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By1NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By2NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By4NEON(data *byte, n int)
+
+//go:noescape
+func sortBlocksFloat64By8NEON(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat32NEON(data *byte, n int)
+
+//go:noescape
+func mergeBlocksFloat64NEON(data *byte, n int)
+
+//go:noescape
+func exchangeFloat32NEON(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat32NEON(low, high *byte, n int)
+
+//go:noescape
+func exchangeFloat64NEON(low, high *byte, n int)
+
+//go:noescape
+func exchangeMirroredFloat64NEON(low, high *byte, n int)

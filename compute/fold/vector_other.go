@@ -28,3 +28,23 @@ func skipVector(t matrix.DType, line *byte, n int, bar *byte, skipped *int) bool
 func siftVector(t matrix.DType, src simd.Lines, step, bands, cols int, bars *byte, hits *uint32, found *[2]int) bool {
 	return false
 }
+
+func markVector(t matrix.DType, line *byte, words int, bar *byte, marks *uint64) bool {
+	return false
+}
+
+func columnPeaksVector(t matrix.DType, peaks *byte, src simd.Lines, rows, cols int) bool {
+	return false
+}
+
+func sortBlocksVector(t matrix.DType, vectors int, data *byte, n int) bool {
+	return false
+}
+
+func mergeBlocksVector(t matrix.DType, data *byte, n int) bool {
+	return false
+}
+
+func exchangeVector(t matrix.DType, mirrored bool, low, high *byte, n int) bool {
+	return false
+}

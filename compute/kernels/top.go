@@ -7,7 +7,7 @@ import (
 )
 
 // mostRanks is half of the entries that a group of threads has room to sort.
-const mostRanks = 512
+const mostRanks = fold.MostHeaped
 
 // ranking starts a launch that gives each column of the state a group of threads. If the columns
 // are few, several groups each find the top of a part, and mergeParts must follow.

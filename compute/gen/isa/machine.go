@@ -134,6 +134,8 @@ type Machine interface {
 
 	// Shuffle gives byte i of each 16 the value of byte order[i].
 	Shuffle(v lane.Value, order [16]byte) lane.Value
+	// Swap gives byte i the value of byte i^distance.
+	Swap(v lane.Value, distance int) lane.Value
 	// Zip interleaves blocks of up to 8 bytes of a and b, within each 16 bytes: those of
 	// their low halves if half is 0, and those of their high halves if it is 1.
 	Zip(a, b lane.Value, block, half int) lane.Value

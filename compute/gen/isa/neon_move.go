@@ -119,6 +119,8 @@ func (m *neon) Shuffle(v lane.Value, order [16]byte) lane.Value {
 	return result
 }
 
+func (m *neon) Swap(v lane.Value, distance int) lane.Value { return swapWithin16(m, v, distance) }
+
 func (m *neon) Zip(a, b lane.Value, block, half int) lane.Value {
 	return m.compute(fmt.Sprint("VZIP", half+1), block, a, b)
 }

@@ -116,6 +116,26 @@ func (m *x86) Shuffle(v lane.Value, order [16]byte) lane.Value {
 	return m.compute("VPSHUFB", m.Pattern(v.Size, order), v)
 }
 
+func (m *x86) Swap(v lane.Value, distance int) lane.Value {
+	if v = swapWithin16(m, v, distance); distance < 16 {
+		return v
+	}
+	const straight, eachField = 0b11_10_01_00, 0b01_01_01_01 // two bits name the source of each 16 bytes
+	return m.compute(byWidth(m, "VPERM2F128 $1,", fmt.Sprintf("VSHUFF64X2 $%#x,", straight^(distance/16*eachField))), v, v)
+}
+
+// swapWithin16 is the part of Swap that stays within each 16 bytes.
+func swapWithin16(m Machine, v lane.Value, distance int) lane.Value {
+	if distance%16 == 0 {
+		return v
+	}
+	var order [16]byte
+	for i := range order {
+		order[i] = byte(i ^ (distance % 16))
+	}
+	return m.Shuffle(v, order)
+}
+
 var zipLetters = map[int]string{1: "BW", 2: "WD", 4: "DQ", 8: "QDQ"}
 
 func (m *x86) Zip(a, b lane.Value, block, half int) lane.Value {

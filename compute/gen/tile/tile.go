@@ -17,7 +17,7 @@ import (
 var packages = map[string][]family{
 	"matrix":  {conversions, misfits, swaps, transposes, genotypes},
 	"element": {maps, spreads, rowSums, finites, censuses, philoxes, normals, fractions},
-	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts},
+	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts, markings, columnPeaks, blockSorts, blockMerges, exchanges},
 	"qr":      {dots, updates},
 	"screen":  {weighings, roundings, lineDots, lineDistances, boundings, hitLists},
 
