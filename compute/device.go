@@ -34,6 +34,8 @@ type Info struct {
 	// A stream takes at most ThreadBytes of host memory for each of its threads,
 	// and StreamBytes more if it has several.
 	StreamBytes, ThreadBytes int64
+	// LeanThreadBytes is ThreadBytes for a lean stream, or 0 unless the device is Thrifty.
+	LeanThreadBytes int64
 
 	// Rates has the operand types that the device multiplies, each with a rough
 	// number of operations per second (per thread when Shared).
@@ -78,6 +80,19 @@ type Reusable interface {
 	Device
 	// Clear is Close, except that the device stays open, with the kernels that it has built.
 	Clear() error
+}
+
+// Thrifty is a Device that also has lean streams, which take less memory and are a little slower.
+type Thrifty interface {
+	NewLeanStream(threads int) (Stream, error)
+}
+
+// NewLeanStream makes a lean stream if d has such, and otherwise a usual one.
+func NewLeanStream(d Device, threads int) (Stream, error) {
+	if thrifty, ok := d.(Thrifty); ok {
+		return thrifty.NewLeanStream(threads)
+	}
+	return d.NewStream(threads)
 }
 
 // Buffer is an allocation of the device that made it.

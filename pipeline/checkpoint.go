@@ -28,17 +28,22 @@ func (r *run) due() bool {
 	return r.env.CheckpointEvery > 0 && time.Since(r.last) >= r.env.CheckpointEvery
 }
 
+func (r *run) heading() ([]byte, error) {
+	line, err := json.Marshal(heading{r.at, r.census})
+	return append(line, '\n'), err
+}
+
 func (r *run) checkpoint(state [][]byte) error {
 	for v := range r.values {
 		if v.Place == program.OnDevice {
 			return nil // the plan keeps such stretches short
 		}
 	}
-	header, err := json.Marshal(heading{r.at, r.census})
+	header, err := r.heading()
 	if err != nil {
 		return err
 	}
-	err = r.save(append([][]byte{append(header, '\n')}, state...)...)
+	err = r.save(append([][]byte{header}, state...)...)
 	r.saved, r.last = true, time.Now()
 	return err
 }
@@ -67,10 +72,12 @@ func (r *run) commit(parts ...[]byte) error {
 	return r.env.Journal.Commit(parts...)
 }
 
-// completed notes that all units before that one are done.
+// reached notes that all units before that one are done.
+func (p *pass) reached(unit int) { p.run.at.Unit, p.torn = int64(unit), false }
+
+// completed is reached, with a checkpoint if one is due.
 func (p *pass) completed(unit int) error {
-	p.run.at.Unit, p.torn = int64(unit), false
-	if p.run.due() {
+	if p.reached(unit); p.run.due() {
 		return p.checkpoint()
 	}
 	return nil

@@ -161,17 +161,46 @@ func (w *worker) load(in *program.Instruction, piece matrix.Rect) error {
 
 func (w *worker) store(in *program.Instruction, src matrix.View, piece matrix.Rect) error {
 	defer w.tally.charge(writing)
+	if in.Access.Value.Place == program.InMemory && w.unsettled != nil {
+		return w.hold(in, src, piece)
+	}
 	if in.Dst == nil {
 		return w.pass.run.write(in.Access, src, piece, &w.tally)
 	}
 	rows := matrix.Rect{Row: w.window.Start, Rows: w.window.Len, Cols: piece.Cols}
 	window := w.claim(in.Dst, rows)
-	window.Stride += program.WindowPad
+	if window.Order == matrix.ColMajor {
+		window.Stride += program.WindowPad
+	}
 	matrix.Copy(window.Sub(piece.Shift(-rows.Row, 0)), src)
 	if piece.Row+piece.Rows < w.window.End() {
 		return nil
 	}
 	return w.pass.run.write(in.Access, window, rows, &w.tally)
+}
+
+// hold stores a panel in memory, and leaves it to be settled with the rest of the unit.
+// Many lanes would queue to settle each.
+func (w *worker) hold(in *program.Instruction, src matrix.View, piece matrix.Rect) error {
+	sink := w.pass.run.values[in.Access.Value].sink
+	src, to := in.Access.Facing(src, piece)
+	all := to
+	if earlier, some := w.unsettled[in]; some {
+		if both, ok := join(earlier, to); ok {
+			all = both
+		} else {
+			sink.Settle(earlier)
+		}
+	}
+	w.unsettled[in] = all
+	return sink.Write(src, to.Row, to.Col)
+}
+
+func (w *worker) settle() {
+	for in, rect := range w.unsettled {
+		w.pass.run.values[in.Access.Value].sink.Settle(rect)
+	}
+	clear(w.unsettled)
 }
 
 func (w *worker) read(a program.Access, dst matrix.View, piece matrix.Rect) error {

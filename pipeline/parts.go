@@ -18,6 +18,8 @@ import (
 type part struct {
 	host   []byte
 	device int
+	// dirty is set if the lane that takes it must empty it. One thread would be slow to empty all.
+	dirty bool
 }
 
 // whole is the host's state with that number, of which the first is the pass's.
@@ -26,15 +28,14 @@ func (s *sweeping) whole(number int) []byte {
 	return s.pass.run.arena[state.Start+number*state.Len:][:len(s.pass.totals)]
 }
 
-// makeParts gives each device's lanes their empty parts.
+// makeParts gives each device's lanes their parts.
 func (s *sweeping) makeParts() {
 	m := &s.plan.Memory
 	for device := range s.plan.Devices {
 		spare := make(chan part, m.Parts)
 		for i := range min(m.Parts, max(s.units.Len, 1)) {
 			host := s.pass.run.arena[m.Part.Start+(device*m.Parts+i)*m.Part.Len:][:m.Part.Len]
-			s.plan.Totals[program.Host].Reset(host)
-			spare <- part{host, m.DeviceState.Start + (1+i)*m.DeviceState.Len}
+			spare <- part{host, m.DeviceState.Start + (1+i)*m.DeviceState.Len, true}
 		}
 		s.spare = append(s.spare, spare)
 	}
@@ -90,10 +91,8 @@ func asSums(state compute.Tile) compute.Tile {
 	return state
 }
 
-// drain adds the part of one of a device's units to the whole, and frees it.
-func (s *sweeping) drain(device int, p part) (err error) {
-	s.pass.torn = true
-	s.plan.Totals[program.Host].Drain(s.pass.totals, p.host)
+// drainOnDevice adds what a part has on a GPU to the whole there.
+func (s *sweeping) drainOnDevice(device int, p part) (err error) {
 	w := s.pass.run.sites[device].clerk
 	for _, t := range s.plan.Totals[program.Device] {
 		q, whole := kernels.Queue{Stream: w.stream}, w.stateOnDevice(t, 0, t.Cols)
@@ -108,7 +107,6 @@ func (s *sweeping) drain(device int, p part) (err error) {
 			return err
 		}
 	}
-	s.spare[device] <- p
 	return nil
 }
 

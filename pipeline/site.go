@@ -11,6 +11,7 @@ type site struct {
 	// buffer is the memory that it works in: its own arena, or else the host's.
 	buffer compute.Buffer
 	team   compute.Stream
+	lean   bool
 	events []compute.Event
 	// clerk looks after the totals of a sweep.
 	clerk *worker
@@ -19,7 +20,7 @@ type site struct {
 // openSites takes the plan's memory on each device.
 func (r *run) openSites() (err error) {
 	for _, device := range append([]compute.Device{r.env.Device}, r.env.Peers...) {
-		s := &site{Device: device, buffer: compute.HostBuffer(r.arena)}
+		s := &site{Device: device, buffer: compute.HostBuffer(r.arena), lean: r.plan.Lean}
 		if r.sites = append(r.sites, s); r.plan.DeviceBytes > 0 {
 			if s.buffer, err = device.Alloc(r.plan.DeviceBytes); err != nil {
 				return err
@@ -27,6 +28,14 @@ func (r *run) openSites() (err error) {
 		}
 	}
 	return nil
+}
+
+// newStream makes one of the kind that the plan has room for.
+func (s *site) newStream(threads int) (compute.Stream, error) {
+	if s.lean {
+		return compute.NewLeanStream(s.Device, threads)
+	}
+	return s.NewStream(threads)
 }
 
 // tile is a room, that much further on.

@@ -10,8 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
 )
 
-// sweeping hands units to lanes as they come free, and adds up the units' totals
-// in order, so that the result does not depend on which lane is quicker.
+// sweeping hands units to lanes as they come free, and a combiner takes them back in order.
 type sweeping struct {
 	pass  *pass
 	plan  *sweep.Sweep
@@ -54,14 +53,19 @@ func (s *sweeping) compute(ctx context.Context, units program.Span) error {
 		return err
 	}
 	s.pass.fetch = s.fetchWholes
-	err = together(ctx, 1+len(lanes), func(ctx context.Context, i int) error {
-		if i == len(lanes) {
-			return s.combine(ctx)
+	all := newCombiner(s)
+	err = together(ctx, len(lanes)+2, func(ctx context.Context, i int) error {
+		switch i - len(lanes) {
+		case 0:
+			return all.combine(ctx)
+		case 1:
+			return all.saveSnapshots()
 		}
 		w := lanes[i]
 		w.prepare(s.plan.Program)
 		w.firstCol, w.work = 0, w.own[s.plan.Memory.Work.Start:s.plan.Memory.Work.End()]
-		w.screens = s.screens(w)
+		w.screens, w.unsettled = s.screens(w), map[*program.Instruction]matrix.Rect{}
+		defer func() { w.unsettled = nil }()
 		appenders := s.tables.join(w, s.plan.Program.Piece.Window)
 		return errors.Join(s.tables.explain(s.runLane(ctx, w, appenders, i%len(sites))), appenders.close())
 	})
@@ -89,7 +93,10 @@ func (s *sweeping) runLane(ctx context.Context, w *worker, appenders appenders, 
 			}
 			return nil
 		}
-		w.totals, w.deviceTotals = p.host, p.device
+		if w.totals, w.deviceTotals = p.host, p.device; p.dirty {
+			s.plan.Totals[program.Host].Reset(p.host)
+			p.dirty = false
+		}
 		if err := s.runUnit(ctx, w, appenders, unit); err != nil {
 			return err
 		}
@@ -125,34 +132,9 @@ func (s *sweeping) runUnit(ctx context.Context, w *worker, appenders appenders, 
 		}
 		w.tally.progress += float64(w.window.Len) / float64(w.program.Rows)
 	}
+	w.settle()
 	if err := w.emptySubtotals(); err != nil {
 		return err
 	}
 	return w.finishQueued()
-}
-
-func (s *sweeping) combine(ctx context.Context) error {
-	early := map[int]doneUnit{}
-	for next := s.units.Start; next < s.units.End(); {
-		unit, arrived := early[next]
-		if !arrived {
-			unit, _, err := receive(ctx, s.done)
-			if err != nil {
-				return err
-			}
-			early[unit.number] = unit
-			continue
-		}
-		delete(early, next)
-		if s.pass.run.census.add(unit.census); s.spare != nil {
-			if err := s.drain(next%s.plan.Devices, unit.part); err != nil {
-				return err
-			}
-		}
-		next++
-		if err := s.pass.completed(next); err != nil {
-			return err
-		}
-	}
-	return nil
 }

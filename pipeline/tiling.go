@@ -39,7 +39,7 @@ type subtotal struct {
 func (t *tiling) start(units program.Span) error {
 	events, err := t.feeding.start(units, t.plan.CSlots)
 	if err == nil && t.site.team == nil {
-		t.site.team, err = t.site.NewStream(t.plan.Threads)
+		t.site.team, err = t.site.newStream(t.plan.Threads)
 	}
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type worker struct {
 	pieces         []matrix.Rect
 	// window is the rows that are loaded ahead, or gathered.
 	window program.Span
+	// unsettled has, in a sweep, what each Store has put in memory during the unit.
+	unsettled map[*program.Instruction]matrix.Rect
 	// totals is the state that the worker adds to, from column firstCol, and summands
 	// counts what is in each product's subtotal.
 	totals   []byte
@@ -71,7 +73,7 @@ func (c crew) equip() (err error) {
 		if w.stream != nil {
 			continue
 		}
-		if w.stream, err = w.site.NewStream(1); err != nil {
+		if w.stream, err = w.site.newStream(1); err != nil {
 			return err
 		}
 		if w.reached, err = w.site.NewEvent(); err != nil {

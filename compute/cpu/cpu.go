@@ -35,8 +35,8 @@ func (b Backend) Devices() ([]compute.Info, error) {
 	return []compute.Info{d.Info()}, nil
 }
 
-// Open returns the processor, which is also a compute.Packer. It takes no memory
-// and starts no threads until asked.
+// Open returns the processor, which is also a compute.Packer and compute.Thrifty. It takes no
+// memory and starts no threads until asked.
 func (Backend) Open(index int) (compute.Device, error) {
 	if index != 0 {
 		return nil, fmt.Errorf("there is no cpu:%d; all the cores are one device, cpu", index)
@@ -71,7 +71,8 @@ func (d *device) Info() compute.Info {
 	}
 	info := compute.Info{
 		Backend: Backend{}.Name(), Model: runtime.GOARCH + " " + d.kernels.Name, Shared: true,
-		StreamBytes: gemm.TeamBytes, ThreadBytes: gemm.ThreadBytes, Rates: rates, BlockDepth: kernel.MaxDepth,
+		StreamBytes: gemm.TeamBytes, ThreadBytes: gemm.ThreadBytes, LeanThreadBytes: gemm.LeanThreadBytes,
+		Rates: rates, BlockDepth: kernel.MaxDepth,
 	}
 	if d.kernels.Families[matrix.Float32].Pairing != nil {
 		info.ExtraError, info.PackExtra = gemm.PairedError, gemm.PairedPackExtra
@@ -110,7 +111,15 @@ func (d *device) reserve(bytes int, huge bool) ([]byte, error) {
 }
 
 func (d *device) NewStream(threads int) (compute.Stream, error) {
-	engine, err := gemm.New(d.kernels, max(threads, 1), d.reserve)
+	return d.adopt(gemm.New(d.kernels, max(threads, 1), d.reserve))
+}
+
+func (d *device) NewLeanStream(threads int) (compute.Stream, error) {
+	return d.adopt(gemm.NewLean(d.kernels, max(threads, 1), d.reserve))
+}
+
+// adopt makes a stream of an engine that has been started.
+func (d *device) adopt(engine *gemm.Engine, err error) (compute.Stream, error) {
 	if err != nil {
 		return nil, err
 	}

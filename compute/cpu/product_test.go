@@ -138,6 +138,11 @@ func (r rig) streams() (streams []compute.Stream) {
 	for _, threads := range threadCounts {
 		streams = append(streams, r.stream(threads))
 	}
+	for _, threads := range []int{1, 64} {
+		lean, err := compute.NewLeanStream(r.device, threads)
+		r.must(err)
+		streams = append(streams, lean)
+	}
 	return streams
 }
 

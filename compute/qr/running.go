@@ -76,6 +76,17 @@ func (f Running) Drain(whole, part []byte) {
 	clear(part)
 }
 
+// Stripes is how many steps DrainStripe takes.
+func (f Running) Stripes() int { return round.DivUp(f.Rows, blockCols) }
+
+// DrainStripe is one step of Drain. It touches only some rows of whole, and other ones than the
+// other steps do, so several parts can follow each other through the steps.
+func (f Running) DrainStripe(whole, part []byte, stripe int) {
+	if f.absorbBlock(f.panel(whole), f.panel(part), stripe*blockCols, true); stripe+1 == f.Stripes() {
+		clear(part)
+	}
+}
+
 // absorption is a block of the reflections that clear a panel below R. The vector of each is a
 // column of the panel, with one more element, its head, in the row of R that has the same number.
 type absorption struct {
@@ -89,25 +100,30 @@ type absorption struct {
 
 // absorb destroys p, which has only zeros below its diagonal if it is triangular.
 func (f Running) absorb(r, p panel, triangular bool) {
-	var couplings [blockCols * blockCols]float64
 	for first := 0; first < f.Rows; first += blockCols {
-		a := absorption{rest: p, r: r.columns[first*(r.stride+1):], rStride: r.stride, count: min(blockCols, f.Rows-first)}
-		if a.rest.columns, a.rest.couplings = p.columns[first*p.stride:], couplings[:]; triangular {
-			a.rest.length = round.Up(first+a.count, rowGroup)
-		}
-		for k := 0; k < a.count; k += group {
-			if k > 0 {
-				a.reflect(k, k, group)
-			}
-			for j := k; j < min(k+group, a.count); j++ {
-				a.clearColumn(j)
-			}
-			if k > 0 {
-				a.rest.couple(0, k)
-			}
-		}
-		a.reflect(a.count, round.Up(a.count, group), f.Cols-first-round.Up(a.count, group))
+		f.absorbBlock(r, p, first, triangular)
 	}
+}
+
+// absorbBlock clears a block of p's columns, from that one on.
+func (f Running) absorbBlock(r, p panel, first int, triangular bool) {
+	var couplings [blockCols * blockCols]float64
+	a := absorption{rest: p, r: r.columns[first*(r.stride+1):], rStride: r.stride, count: min(blockCols, f.Rows-first)}
+	if a.rest.columns, a.rest.couplings = p.columns[first*p.stride:], couplings[:]; triangular {
+		a.rest.length = round.Up(first+a.count, rowGroup)
+	}
+	for k := 0; k < a.count; k += group {
+		if k > 0 {
+			a.reflect(k, k, group)
+		}
+		for j := k; j < min(k+group, a.count); j++ {
+			a.clearColumn(j)
+		}
+		if k > 0 {
+			a.rest.couple(0, k)
+		}
+	}
+	a.reflect(a.count, round.Up(a.count, group), f.Cols-first-round.Up(a.count, group))
 }
 
 // clearColumn makes reflection j, and applies it to the rest of its group.

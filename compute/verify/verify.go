@@ -27,6 +27,9 @@ func Limit(info compute.Info) compute.Info {
 	// There is one probe for each stream, but StreamBytes is not allowed for a stream of
 	// one thread. So it is counted for each thread.
 	info.ThreadBytes += probeBytes + roomBytes
+	if info.LeanThreadBytes > 0 {
+		info.LeanThreadBytes += probeBytes + roomBytes
+	}
 	if !info.Shared {
 		info.ThreadBytes += slabBytes
 	}
@@ -43,7 +46,16 @@ type packingDevice struct {
 func (d device) Info() compute.Info { return Limit(d.Device.Info()) }
 
 func (d device) NewStream(threads int) (compute.Stream, error) {
-	inner, err := d.Device.NewStream(threads)
+	return d.checked(compute.Device.NewStream, threads)
+}
+
+func (d device) NewLeanStream(threads int) (compute.Stream, error) {
+	return d.checked(compute.NewLeanStream, threads)
+}
+
+// checked wraps a stream that is made in that way.
+func (d device) checked(newStream func(compute.Device, int) (compute.Stream, error), threads int) (compute.Stream, error) {
+	inner, err := newStream(d.Device, threads)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ func (p *Plan) Describe(w io.Writer) error {
 	line("work", "%s in products, %s by element", operations(float64(p.Flops)), operations(float64(p.ElementOps)))
 	line("traffic", "%s read, %s written", size(p.BytesRead), size(p.BytesWritten))
 	line("memory", "%s", size(p.MemoryBytes))
+	if more := p.Roomier; more != nil {
+		line("threads", "%d in the longest pass; --memory %dMiB would keep %d busy", p.Busy, more.Memory>>20, more.Threads)
+	}
 	if p.DeviceBytes > 0 {
 		line("on device", "%s", size(p.DeviceBytes))
 		line("copies", "%s uploaded, %s downloaded", size(p.BytesUploaded), size(p.BytesDownloaded))
@@ -78,6 +81,9 @@ func (p *Plan) Digest() string {
 	fmt.Fprintln(h, 3, p.Stages, p.Continued, p.Origin)
 	if p.DeviceBytes > 0 { // what runs where decides the last bits
 		fmt.Fprintln(h, p.DeviceBytes, p.BytesUploaded, p.BytesDownloaded)
+	}
+	if p.Lean { // so do the sizes of blocks
+		fmt.Fprintln(h, "lean")
 	}
 	for _, pass := range p.Passes {
 		fmt.Fprintln(h, pass.Flops, pass.Rounds, pass.Method.Fingerprint())

@@ -55,6 +55,13 @@ type Plan struct {
 	// MemoryBytes that holds tiles and intermediates.
 	HeapBytes  int64 `json:"-"`
 	ArenaBytes int   `json:"-"`
+	// Threads is the most that compute at once, and Busy is how many the longest pass has.
+	Threads int `json:"-"`
+	Busy    int `json:"threads_used"`
+	// Roomier is set by whoever has asked for it.
+	Roomier *Roomier `json:"with_more_memory,omitempty"`
+	// Lean is set if the streams are.
+	Lean bool `json:"-"`
 	// Staging is pinned memory beside the arena, in equal parts for that many Stagers.
 	Staging, Stagers int               `json:"-"`
 	Regrouped        []term.Regrouping `json:"regrouped"`
@@ -96,6 +103,8 @@ type Pass struct {
 	State  int            `json:"-"`
 	// Streams is the number of workers that need a stream of their own.
 	Streams int `json:"-"`
+	// Writers is the number of threads that write the results of its totals.
+	Writers int `json:"-"`
 	// Scratch is the disk space that it takes only while it runs.
 	Scratch int64 `json:"-"`
 	// Makes has the values that it writes, and Frees those that no later pass reads.
@@ -118,6 +127,7 @@ func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits L
 	} else if err != nil {
 		return nil, err
 	}
+	p, j.crowd = j.crowded(p, limits)
 	if p, j.residence = j.withResidence(p, limits); len(p.Loops) > 0 {
 		p = j.keeping(limits, p)
 	}
@@ -134,6 +144,7 @@ type job struct {
 	inputs    []matio.Header
 	outputs   []matrix.Order
 	residence compile.Residence
+	crowd     budget.Crowd
 }
 
 // noRoom is the error for a term that no pass can compute within the limits or, if it
@@ -171,7 +182,9 @@ var attempts = [...]attempt{
 }
 
 // plan tries several divisions of memory between intermediates, tiles and readers.
-func (j job) plan(limits Limits) (p *Plan, err error) {
+func (j job) plan(limits Limits) (*Plan, error) { return j.planAmong(attempts[:], limits) }
+
+func (j job) planAmong(attempts []attempt, limits Limits) (p *Plan, err error) {
 	for i, a := range attempts {
 		if stuck, _ := errors.AsType[*noRoom](err); stuck != nil && stuck.bulky && a.longestLight == attempts[i-1].longestLight {
 			continue

@@ -48,6 +48,7 @@ func (o option) beats(other option) bool {
 }
 
 func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
+	a.division.Crowd = j.crowd
 	b := budget.New(limits, a.division, j.inputs, j.graph)
 	if !b.Rewrites() {
 		return nil, &noRoom{}
@@ -85,10 +86,12 @@ func (j job) planWith(limits Limits, a attempt) (*Plan, error) {
 		for code := range best.proposal.Method.Programs() {
 			instructions += len(code.Instructions)
 		}
+		writers := b.Writers(best.proposal.Totals, &best.proposal.Need)
 		if fits := b.Keep(best.proposal.Need, instructions); !fits || !b.Fits(budget.Need{}) {
 			return nil, &noRoom{bulky: !fits}
 		}
-		plan.Passes = append(plan.Passes, p.commit(best))
+		pass := p.commit(best)
+		pass.Writers, plan.Passes = writers, append(plan.Passes, pass)
 		rounds := float64(p.setting.Machine.Rounds)
 		for _, m := range best.code.Draft.Members {
 			plan.ComputeSeconds += rounds * p.machine.Seconds(p.multiplying(m.Ref.Term), p.machine.Full())

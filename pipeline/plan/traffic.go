@@ -42,7 +42,8 @@ func (p *Plan) addUp(j job, b *budget.Budget) {
 	}
 	p.Direct, p.HeapBytes, p.MemoryBytes = b.Direct, b.HeapBytes(), b.MemoryBytes()
 	p.ArenaBytes, p.DeviceBytes = int(b.Peak.Arenas[program.Host]), int(b.Peak.Arenas[program.Device])
-	p.Staging, p.Stagers = b.Staging, b.Lanes
+	p.Staging, p.Stagers, p.Threads, p.Lean = b.Staging, b.Lanes, b.Threads, b.Lean()
+	p.Busy = p.busy()
 	p.cutStages(b.Limits.Shares)
 }
 

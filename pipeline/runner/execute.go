@@ -57,7 +57,7 @@ func (p *Planned) start() (*Execution, error) {
 	}
 	if e.env.Spare = max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes); !t.runner.Guest {
 		slack := min(heapSlack, e.env.Spare)
-		threads, heap := runtime.GOMAXPROCS(p.Budget.Threads+spareThreads), debug.SetMemoryLimit(p.Plan.HeapBytes+slack)
+		threads, heap := runtime.GOMAXPROCS(p.Plan.Threads+spareThreads), debug.SetMemoryLimit(p.Plan.HeapBytes+slack)
 		t.onClose(func() {
 			runtime.GOMAXPROCS(threads)
 			debug.SetMemoryLimit(heap)

@@ -54,6 +54,7 @@ func (r *Runner) PlanAfter(ctx context.Context, job *jobs.Job, foresight Foresig
 	if err != nil {
 		return nil, made.rename(err)
 	}
+	p.Plan.Roomier = p.roomier()
 	return &Forecast{
 		Job: job.File, Vars: job.Vars, WouldRun: reason != "", Reason: cmp.Or(reason, "the outputs are up to date"),
 		WouldResume: reason != "" && p.resumes,

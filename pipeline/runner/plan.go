@@ -2,7 +2,9 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"math/bits"
 
 	"github.com/dustin/go-humanize"
@@ -28,6 +30,8 @@ type Planned struct {
 	rewrite *growth.Rewrite
 	// resumes is set if it is the plan of a checkpoint.
 	resumes bool
+	// roomier finds the memory that would keep more threads busy, which takes further plans.
+	roomier func() *plan.Roomier
 }
 
 // planner plans an opened job for that many processes, or for a local run if shares is 0.
@@ -55,8 +59,13 @@ func (o *Opened) Choose(shares int) (_ *Planned, err error) {
 		return o.Choose(shares)
 	}
 	p.resumes, t.planned = resumes, p
-	t.log.Info("planned", "device", p.DeviceName(), "threads", p.Budget.Threads, "memory_limit", p.Budget.Memory,
+	t.log.Info("planned", "device", p.DeviceName(), "threads", p.Budget.Threads, "threads_used", p.Plan.Busy, "memory_limit", p.Budget.Memory,
 		"memory", p.Plan.MemoryBytes, "scratch", p.Plan.ScratchBytes, "passes", len(p.Plan.Passes), "flops", p.Plan.Flops)
+	if t.log.Enabled(context.Background(), slog.LevelInfo) {
+		if more := p.roomier(); more != nil {
+			t.log.Info("more memory would keep more threads busy", "memory_limit", more.Memory, "threads_used", more.Threads)
+		}
+	}
 	return p, nil
 }
 
@@ -169,6 +178,10 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	defer p.task.limitHeap((&openingRoom{limit: budget.Memory, taken: limits.Held}).left())()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
 	planned := &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}
+	planned.roomier = func() *plan.Roomier {
+		defer p.task.limitHeap((&openingRoom{limit: budget.Memory, taken: limits.Held}).left())()
+		return planned.Plan.FindRoomier(p.opened.graph, p.opened.headers, orders, limits)
+	}
 	if err == nil && p.opened.local {
 		planned.withPartials(orders, limits)
 	}

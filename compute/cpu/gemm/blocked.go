@@ -116,7 +116,7 @@ func (j *blocked) work(w *worker, seat int) {
 			j.multiplyBand(w, seat, &w.claim, index)
 		}
 	}
-	for other, index := j.slowest(); other != nil; other, index = j.slowest() {
+	for other, index := j.slowest(seat); other != nil; other, index = j.slowest(seat) {
 		j.multiplyBand(w, seat, &other.claim, index)
 	}
 	w.claim.Store(0)
@@ -171,9 +171,12 @@ func decodeClaim(bits uint64) claim {
 
 // slowest finds the band with the most left to do, if helping it is worth
 // packing its block of a again.
-func (j *blocked) slowest() (slowest *worker, index int) {
+func (j *blocked) slowest(seat int) (slowest *worker, index int) {
+	// If a hundred threads looked at all, they would slow those at work, and then all help the same one.
+	const neighbours = 8
 	most := j.chunk
-	for _, w := range j.team.workers[:j.threads] {
+	for i := range min(j.threads, neighbours) {
+		w := j.team.workers[(seat+i)%j.threads]
 		if c := decodeClaim(w.claim.Load()); c.index >= 0 {
 			if _, end := j.columns(c.index); end-c.col > most {
 				slowest, index, most = w, c.index, end-c.col

@@ -55,6 +55,9 @@ func newBlocking(p *product, threads, room int) blocking {
 	b.chooseSources(p)
 	steps := b.chooseDepth(p)
 	rowBytes := steps * p.Word
+	if b.aFrom == fromB && packedPanels(p.Family, b.tileRows, steps).bytes(n) > room {
+		b.aFrom = fromWorkspace
+	}
 
 	// While all of both factors stay in the cache, a large block of a gains nothing.
 	aRoom := p.Cache
@@ -64,6 +67,8 @@ func newBlocking(p *product, threads, room int) blocking {
 	b.rows = evenly(m, aRoom/rowBytes, b.tileRows)
 	if b.aFrom == fromWorkspace {
 		b.aLayout = packedPanels(p.Family, b.tileRows, steps)
+		// Shallow panels are mostly padding, which must leave room for b.
+		b.rows = evenly(m, min(b.rows, room/threads*2/3/b.aLayout.panelStep*b.tileRows), b.tileRows)
 		b.aBytes = b.aLayout.bytes(b.rows)
 	}
 

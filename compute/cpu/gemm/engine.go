@@ -63,8 +63,16 @@ type Engine struct {
 	apart    slices  // for those that they cut up and do alone
 }
 
-// New starts an Engine. It gets page-aligned memory from reserve, and never frees it.
-func New(kernels kernel.Set, threads int, reserve func(bytes int, hugePages bool) ([]byte, error)) (*Engine, error) {
+// Reserve gives page-aligned memory, which an Engine never frees.
+type Reserve func(bytes int, hugePages bool) ([]byte, error)
+
+// New starts an Engine.
+func New(kernels kernel.Set, threads int, reserve Reserve) (*Engine, error) {
+	return newEngine(kernels, threads, reserve, smallBytes, largeBytes)
+}
+
+// newEngine gives each thread a workspace of those sizes.
+func newEngine(kernels kernel.Set, threads int, reserve Reserve, smallBytes, largeBytes int) (*Engine, error) {
 	small, large := threads*(smallBytes+mirrorBytes), threads*largeBytes
 	if threads > 1 {
 		small, large = small+partialBytes, large+sharedBytes

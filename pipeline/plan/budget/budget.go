@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
@@ -28,9 +29,10 @@ const (
 	untouchedBytes = 3 << 20
 	// workerBytes is the heap that a worker needs for plain files.
 	workerBytes = 1 << 20
-	// mostInCrew bounds the workers that load or store the tiles of one product,
-	// and those that feed a GPU.
-	mostInCrew = 16
+	// threadBytes is what the runtime keeps for each thread beyond its usual few: stacks, and caches of the heap.
+	threadBytes, usualThreads = 128 << 10, 4
+	// usualCrew is the most workers in a crew, unless memory is ample. It is enough to feed a GPU.
+	usualCrew = 16
 	// mostStaged is a lane's part of the staging memory.
 	mostStaged = 4 << 20
 )
@@ -69,6 +71,15 @@ type Division struct {
 	Arena, Values float64
 	// Reserved sets the arena and the streams aside from the start, so that the readers of early passes cannot take their room.
 	Reserved bool
+	Crowd    Crowd
+}
+
+// Crowd is a way to have more threads than fit with ease, which leaves less memory for the rest.
+// The zero value has those that do fit.
+type Crowd struct {
+	Threads int
+	// Lean is set if their streams are.
+	Lean bool
 }
 
 // Budget is what each pass may take, and what those so far have taken.
@@ -125,16 +136,22 @@ func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph)
 		b.lasting += c.SourceBytes
 	}
 	free := limits.Memory - ProgramBytes - RuntimeBytes - b.lasting
-	// Threads get at most half of the memory, or they would starve the tiles.
-	b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
+	if b.Threads = division.Crowd.Threads; b.Threads == 0 {
+		// Threads get at most half of the memory, or they would starve the tiles.
+		b.Threads = int(max(1, min(int64(limits.Threads), free/2/(2*limits.Device.ThreadBytes+2*workerBytes))))
+	}
+	running := int64(max(0, b.Threads-usualThreads) * threadBytes)
+	b.lasting, free = b.lasting+running, free-running
 	largest := 0.0
 	for _, out := range g.Outputs {
 		largest = max(largest, out.Bytes())
 	}
 	if largest >= direct.LeastFile {
-		b.Direct = direct.SizeFor(b.Threads, int64(min(float64(free)/16, largest/32)))
+		// Many workers write in long pieces, and so need no buffers of their own.
+		memory := int64(min(float64(free)/16, largest/32))
+		b.Direct = direct.SizeFor(min(b.Threads, max(usualCrew, int(memory/workerBytes))), memory)
 	}
-	b.Lanes, b.Crew = b.Site.Workers(b.Threads, min(b.Threads, mostInCrew))
+	b.Lanes, b.Crew = b.Site.Workers(b.Threads, min(b.Threads, max(usualCrew, int(free/8/workerBytes))), usualCrew)
 	if b.Kernels() {
 		b.Staging = b.Lanes * min(mostStaged, round.Up(int(max(1, free/64))/b.Lanes+1, program.Align))
 	}
@@ -143,12 +160,40 @@ func New(limits Limits, division Division, inputs []matio.Header, g graph.Graph)
 	return b
 }
 
+// Crowds lists the ways to have more threads than this budget has, from the most down.
+func (b *Budget) Crowds() (crowds []Crowd) {
+	device, room := b.Limits.Device, int64(b.room)
+	// What a thread takes besides its stream, at the least.
+	const restBytes = threadBytes + workerBytes/2
+	most := int(min(int64(b.Limits.Threads), room/(cmp.Or(device.LeanThreadBytes, device.ThreadBytes)+restBytes)))
+	for threads := most; threads > b.Threads && device.Shared; threads = threads * 2 / 3 {
+		streams := int64(threads) * device.ThreadBytes
+		if streams < room/2 {
+			crowds = append(crowds, Crowd{threads, false})
+		}
+		if streams > room/8 && device.LeanThreadBytes > 0 {
+			crowds = append(crowds, Crowd{threads, true})
+		}
+	}
+	return crowds
+}
+
+// Lean reports whether the streams are.
+func (b *Budget) Lean() bool { return b.division.Crowd.Lean }
+
+// Throngs reports whether a sweep may have so many lanes that they would queue to make short writes.
+func (b *Budget) Throngs() bool { return b.Lanes >= usualCrew/2 && b.Limits.Device.Shared }
+
 // streams is the most one-thread streams that a run makes.
 func (b *Budget) streams() int { return max(b.Lanes, b.Site.Copiers(2*b.Crew)) }
 
 // divide sizes the arena so that those streams fit beside it.
 func (b *Budget) divide(streams Need) {
-	arena := int(b.division.Arena * float64(b.room-int(b.streamBytes(streams))-b.Lanes*workerBytes))
+	heap := b.Lanes * workerBytes
+	if b.division.Crowd.Threads > 0 && !b.division.Reserved { // a pass that needs more has fewer workers
+		streams.Streams, streams.Team, heap = b.Threads/2, false, heap/8
+	}
+	arena := int(b.division.Arena * float64(b.room-int(b.streamBytes(streams))-heap))
 	if b.Limits.Arena > 0 {
 		arena = min(arena, b.Limits.Arena)
 	}
@@ -203,6 +248,9 @@ func (b *Budget) FitTo(terms []*term.Term) {
 
 func (b *Budget) streamBytes(n Need) int64 {
 	device := b.Limits.Device
+	if b.Lean() {
+		device.ThreadBytes = device.LeanThreadBytes
+	}
 	bytes := int64(n.Streams) * device.ThreadBytes
 	if n.Team {
 		bytes += int64(b.Devices) * (device.StreamBytes + int64(b.Threads)*device.ThreadBytes)
@@ -270,7 +318,24 @@ func (b *Budget) Heap(p *program.Program) (bytes int) {
 	return bytes + sinks
 }
 
-// ResultsHeap is what writing the results of the totals takes.
+// ResultElements is how many of a total's results are written at a time.
+const ResultElements = 32 << 10
+
+// Writers is how many threads write the results of a pass, which has room for one. It adds the others to the need.
+func (b *Budget) Writers(totals program.Totals, n *Need) int {
+	elements, each := 0.0, max(1, ResultsHeap(totals))
+	for _, t := range totals {
+		for _, result := range t.Results {
+			elements = max(elements, result.Term.Ref().Elements())
+		}
+	}
+	room := min(b.Spare(n.Union(b.Peak)), b.room/16)
+	writers := max(1, min(b.Threads/2, int(min(elements/ResultElements, float64(1+room/each)))))
+	n.Heap += (writers - 1) * each
+	return writers
+}
+
+// ResultsHeap is what a thread takes to write the results of the totals.
 func ResultsHeap(totals program.Totals) (bytes int) {
 	for _, t := range totals {
 		bytes = max(bytes, workerBytes+8*t.Ranks())

@@ -80,14 +80,21 @@ func (a *assembler) assemble(members []draft.Member) Assembly {
 	return a.Assembly
 }
 
+// shortRowBytes is the size of a row up to which a panel makes a short write.
+const shortRowBytes = 512
+
 func (a *assembler) store(r term.Ref, g *register) {
 	in := instruction{Opcode: program.Store, Access: a.pass.keepPieces(r, a.keptOrder)}
 	// Short writes go through the page cache, where a file takes one at a time.
 	switch order, v := in.Access.Order(), in.Access.Value; {
-	case !a.lengthens || !v.Place.InFile() || g.Rows == 1 || g.Cols == 1 || g.Block > 0:
-	case order == matrix.ColMajor:
+	case !a.lengthens || !v.Place.InFile() || g.Rows == 1 || g.Block > 0:
+	case order == matrix.ColMajor && g.Cols > 1:
 		in.Dst = a.code.register(g.DType, g.Rows, g.Cols, order)
 		in.Dst.Use = program.Gathers
+	case a.code.store.budget.Throngs() && g.Cols*v.DType.Size() <= shortRowBytes:
+		in.Dst = a.code.register(g.DType, g.Rows, g.Cols, matrix.RowMajor)
+		in.Dst.Use = program.Gathers
+	case g.Cols == 1:
 	case g.Cols*v.DType.Size() > dense.TurnedLineBytes:
 		g = a.code.convert(g, g.DType, order)
 	}

@@ -16,20 +16,21 @@ import (
 // Resource is something that takes time. It is counted in bytes unless it says otherwise.
 type Resource uint8
 
-// The resources. More threads do not shorten those before Copy.
+// The resources. More threads do not shorten those before Chunk, and those before Decode only in part.
 const (
 	Read    Resource = iota // from a disk
 	Write                   // to a disk
 	Scatter                 // written as parts of lines, through the page cache
 	Queue                   // requests of that kind, which a file takes one at a time
-	Chunk                   // of a table, which whoever reads it pays for too
 	Wake                    // workers started
-	Touch                   // memory used for the first time
 
-	Copy // from the page cache
+	Chunk  // of a table, which whoever reads it pays for too
+	Touch  // memory used for the first time
+	Copy   // from the page cache
+	Memory // moved beyond a core's cache
+
 	Decode
 	Cache  // moved within a core's cache
-	Memory // moved beyond it
 	Random // generated
 	Factor // operations of a QR
 	Look   // elements found and ranked
@@ -63,6 +64,8 @@ const (
 	LongestStep = 0.5
 	// usualLinks is how many times faster a GPU's memory is than its link, as a rule.
 	usualLinks = 20
+	// leanSlowing is how much longer a product takes on a lean stream.
+	leanSlowing = 1.05
 )
 
 // Work is an amount of each resource.
@@ -105,17 +108,34 @@ func (m Machine) Full() Pace {
 	return Pace{float64(m.budget.Threads), float64(m.budget.Threads), 1, float64(m.budget.Devices)}
 }
 
+// Streaming is how many of those threads the memory can serve at full speed. Its bandwidth grows far
+// more slowly than the cores do: this takes 90 GB/s for 16 of them, and 256 GB/s for 128.
+func (m Machine) Streaming(threads float64) float64 {
+	const served = 8
+	return min(threads, math.Sqrt(served*float64(max(served, m.budget.Limits.Threads))))
+}
+
 // Seconds is the time that the work takes.
 func (m Machine) Seconds(w Work, pace Pace) float64 {
 	var serial, threaded float64
-	for r := range Copy {
+	for r := range Chunk {
 		serial += w[r] * profile[r]
 	}
-	for r := Copy; r < Link; r++ {
+	// Part of what these two cost is a charge for taking them, which must not outweigh the work of many threads.
+	pairs := max(1, pace.Threads/2)
+	if !m.budget.Limits.Device.Shared { // the driver pins memory on one thread
+		pairs = 1
+	}
+	serial += w[Chunk]*profile[Chunk]/math.Sqrt(pairs) + w[Touch]*profile[Touch]/pairs
+	serial += (w[Copy]*profile[Copy] + w[Memory]*profile[Memory]) / m.Streaming(pace.Threads)
+	for r := Decode; r < Link; r++ {
 		threaded += w[r] * profile[r]
 	}
 	site, info := m.budget.Site, &m.budget.Limits.Device
 	link, device := 0.0, w[Multiply]/site.Multipliers(pace.Multiplying)
+	if m.budget.Lean() {
+		device *= leanSlowing
+	}
 	if !info.Shared {
 		gpus := max(1, pace.GPUs)
 		serial += w[Trip] * profile[Launch] // the driver takes one call at a time
@@ -141,7 +161,7 @@ func (m Machine) Start(workers int, n budget.Need) float64 {
 	return m.Seconds(Work{
 		Wake: float64(workers), Touch: float64(m.Shares) / float64(m.Rounds) * (max(0, arena-before) + arena/16),
 		Kernel: 2 * float64(n.Arenas[program.Device]) / float64(m.Rounds),
-	}, Alone)
+	}, Pace{float64(m.budget.Threads), 1, 1, 1})
 }
 
 // Spill is the time to write that many bytes of an intermediate, or to read them.
@@ -162,7 +182,11 @@ func (m Machine) Product(rows, cols, inner int, t matrix.DType, triangle bool) f
 	if spilled == 3 {
 		traffic += flops / math.Sqrt(room)
 	}
-	return m.Seconds(Work{Multiply: m.Multiplying(flops, t), Write: traffic * size}, m.Full())
+	// A pass may well fuse that traffic away, so many threads must not make arithmetic look free beside it.
+	const mostThreads = 8
+	pace := m.Full()
+	pace.Multiplying = min(pace.Multiplying, mostThreads)
+	return m.Seconds(Work{Multiply: m.Multiplying(flops, t), Write: traffic * size}, pace)
 }
 
 // Factoring is the amount of Factor in the QR of a matrix's panels.

@@ -15,8 +15,9 @@ type Site interface {
 	// Space is the memory that products work in.
 	Space() program.Space
 	Grain() Grain
-	// Workers gives the most lanes of a sweep and the size of each device's crews, from the usual one.
-	Workers(threads, usual int) (lanes, crew int)
+	// Workers gives the most lanes of a sweep and the size of each device's crews, if there is memory for crews
+	// of that size, and enough workers keep a GPU busy.
+	Workers(threads, afforded, enough int) (lanes, crew int)
 	// Copiers is how many workers need a stream for copying, if each device has that many.
 	Copiers(workers int) int
 	// Multipliers is how many products run at once when that many threads ask for them.
@@ -38,7 +39,7 @@ type Grain struct {
 	// Block is how much of a sum the kernels take before they read and write C again.
 	Block int
 	// A product of m×k by k×n is slowed by a factor of 1 + Edge/m + Edge/n + Thin/k, where
-	// Edge counts for each multiplier and k up to Deepest.
+	// Edge counts for each multiplier along a side, and k up to Deepest.
 	Edge, Thin, Deepest float64
 }
 
@@ -64,7 +65,7 @@ func (p Processor) Grain() Grain {
 }
 
 // Workers implements Site.
-func (Processor) Workers(threads, usual int) (lanes, crew int) { return threads, usual }
+func (Processor) Workers(threads, afforded, _ int) (lanes, crew int) { return threads, afforded }
 
 // Copiers implements Site.
 func (Processor) Copiers(int) int { return 0 }
@@ -96,8 +97,9 @@ func (Accelerator) Grain() Grain {
 }
 
 // Workers gives several, because copies hide behind products only if workers take turns.
-func (a Accelerator) Workers(_, usual int) (lanes, crew int) {
-	return max(3, usual/a.devices) * a.devices, max(2, usual/2/a.devices)
+func (a Accelerator) Workers(_, afforded, enough int) (lanes, crew int) {
+	each := min(afforded/a.devices, enough)
+	return max(3, each) * a.devices, max(2, each/2)
 }
 
 // Copiers implements Site.

@@ -33,10 +33,10 @@ func (s *search) merging() cost.Work {
 	return s.absorbing(func(f qr.Running) int { return f.Rows / 2 })
 }
 
-// leastUnit is the rows from which a unit outweighs the merging of its factors, which lanes cannot share.
+// leastUnit is the rows from which a unit outweighs the merging of its factors.
 func (s *search) leastUnit(lanes int) (rows int) {
 	for _, f := range s.running {
-		rows = max(rows, min(4*lanes*f.Rows, s.length/lanes+1))
+		rows = max(rows, min(4*min(lanes, 4)*f.Rows, s.length/lanes+1))
 	}
 	return rows
 }

@@ -3,6 +3,7 @@ package sweep
 import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
+	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/io/direct"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -10,13 +11,13 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/term"
 )
 
+// sparingSlowing is how much longer lanes take for having few parts, and so waiting for the slowest.
+const sparingSlowing = 1.1
+
 // seconds estimates the sweep, and one panel of it.
 func (s *search) seconds(c candidate) (whole, panel float64) {
 	panels, shares := round.DivUp(s.length, c.piece.Rows), s.machine.Shares
-	turns := panels
-	if s.compressed == nil || len(s.code.Tables) > 0 {
-		turns = round.DivUp(s.length, c.piece.Window)
-	}
+	turns := s.turns(c)
 	// The last round may leave lanes idle.
 	active := float64(turns) / float64(round.DivUp(turns, c.lanes*shares)*shares)
 	if s.takesTurns(c) {
@@ -52,6 +53,9 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		pace.Turns = min(float64(panels)/pace.GPUs, each*each)
 	}
 	whole = s.machine.Seconds(w, pace)
+	if c.sparing {
+		whole *= sparingSlowing
+	}
 	around := float64(2*c.lanes+2)*s.drainSeconds(c) + s.machine.Seconds(s.setUp, cost.Alone) + s.machine.Start(c.lanes, c.need)
 	if state := float64(c.memory.DeviceState.Len); state > 0 {
 		fetching := cost.Fetching(s.code.Totals)
@@ -60,6 +64,18 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 	}
 	around += s.machine.Seconds(s.spooling.Work, cost.Pace{Threads: float64(min(c.lanes, s.budget.Threads)), Multiplying: 1, Turns: 1})
 	return whole + around, whole / float64(panels) * active
+}
+
+// turns is the most pieces of work that lanes can have.
+func (s *search) turns(c candidate) int {
+	if s.compressed != nil && len(s.code.Tables) == 0 && !s.budget.Throngs() {
+		return round.DivUp(s.length, c.piece.Rows)
+	}
+	windows := round.DivUp(s.length, c.piece.Window)
+	if len(s.code.Tables) == 0 && s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shares { // a lane takes whole chunks
+		return len(s.chunks)
+	}
+	return windows
 }
 
 // addProducts adds their arithmetic, and what the lanes' memory costs where it exceeds the cache.
@@ -126,25 +142,43 @@ func (s *search) addDeviceProduct(w *cost.Work, in *program.Instruction, rows, p
 	w[cost.Kernel] += moved
 }
 
-// addGathering adds the writes of gathered columns, which bypass the page cache if
-// they are long enough.
+// addGathering adds the writes of gathered columns, and those of many lanes. They bypass the page
+// cache if they are long enough.
 func (s *search) addGathering(w *cost.Work, c candidate) {
-	windows := round.DivUp(s.length, c.piece.Window)
 	for _, in := range s.code.Program.Instructions {
-		if in.Opcode != program.Store || in.Dst == nil || windows == 1 {
+		if in.Opcode != program.Store || !in.Access.Value.Place.InFile() || in.Dst == nil && !s.budget.Throngs() {
 			continue
 		}
-		v, requests := in.Access.Value, float64(windows*in.Dst.Cols)
-		if v.Place == program.InOutput && v.Span() >= direct.LeastFile && c.piece.Window*v.DType.Size() > direct.LongExtent {
+		v, rows, lines, width := in.Access.Value, c.piece.Window, 1, in.A().Cols
+		if in.Dst == nil {
+			rows = c.piece.Rows
+		} else if in.Dst.Order == matrix.ColMajor {
+			lines, width = width, 1
+		}
+		requests := float64(round.DivUp(s.length, rows) * lines)
+		switch long := rows*width*v.DType.Size() > direct.LongExtent; {
+		case rows >= s.length || in.A().Rows == 1:
+		case v.Place == program.InOutput && v.Span() >= direct.LeastFile && long:
 			w[cost.DirectRequest] += requests
-		} else {
+		case lines == 1 && long:
+			w[cost.Queue] += requests
+		default:
 			w.Add(1, &cost.Work{cost.Queue: requests, cost.Scatter: float64(v.Span())})
 		}
 	}
 }
 
-// drainSeconds is the time to add a unit's totals to the pass's.
+// drainSeconds is the time to add a unit's totals to the pass's, when several are added at once.
 func (s *search) drainSeconds(c candidate) float64 {
+	drainers := 1
+	if len(s.totals[program.Device]) == 0 {
+		drainers = s.totals[program.Host].Drainers(c.lanes)
+	}
+	return s.draining(c, float64(drainers))
+}
+
+// draining is that time for that many threads.
+func (s *search) draining(c candidate, threads float64) float64 {
 	w := s.merging()
 	w[cost.Memory] += 2 * float64(c.memory.Part.Len)
 	if s.onDevice { // the lane also waits for the GPU to run dry
@@ -155,5 +189,5 @@ func (s *search) drainSeconds(c candidate) float64 {
 			}
 		}
 	}
-	return s.machine.Seconds(w, cost.Alone)
+	return s.machine.Seconds(w, cost.Pace{Threads: threads, Multiplying: 1, Turns: 1, GPUs: 1})
 }

@@ -45,14 +45,18 @@ type search struct {
 	// A lane takes this much for loading residents, for factoring, and on the heap.
 	loading         program.Shelves
 	workBytes, heap int
+	// windows and heights are those that are worth trying.
+	windows, heights []int
 }
 
 // candidate is one way to run the sweep.
 type candidate struct {
 	lanes, devices int
-	piece          program.Piece
-	memory         Memory
-	need           budget.Need
+	// sparing is set if there are few more parts than lanes.
+	sparing bool
+	piece   program.Piece
+	memory  Memory
+	need    budget.Need
 }
 
 // Propose chooses the lanes and the panel of a sweep. It is nil if none fits.
@@ -101,29 +105,56 @@ func Propose(pass *compile.Pass, setting method.Setting) *method.Proposal {
 	return proposal
 }
 
-func (s *search) best() (best candidate, least float64) {
-	least = math.Inf(1)
-	windows, heights := s.windows(), s.heights()
+// finding is the quickest candidate so far.
+type finding struct {
+	candidate
+	seconds float64
+}
+
+func (s *search) best() (candidate, float64) {
+	best := finding{seconds: math.Inf(1)}
+	s.windows, s.heights = s.listWindows(), s.listHeights()
 	for lanes := s.budget.Lanes; lanes > 0; lanes = s.fewer(lanes) {
-		for _, window := range windows {
-			for _, rows := range heights {
-				c := s.widest(s.layOut(lanes, rows, max(rows, window)))
-				if !s.budget.Fits(c.need) {
-					break
-				}
-				seconds, panelSeconds := s.seconds(c)
-				if panelSeconds > cost.LongestStep && best.lanes > 0 {
-					break
-				}
-				// A window of a table cannot be cut short for a checkpoint.
-				slow := len(s.code.Tables) > 0 && panelSeconds*float64(window/rows) > longestUnit
-				if seconds < least && (!slow || best.lanes == 0) {
-					best, least = c, seconds
-				}
+		s.try(lanes, &best)
+	}
+	// Halving may have passed over the most that fit.
+	for step := best.lanes / 2; step > best.lanes/16 && s.budget.Devices == 1; step /= 2 {
+		if best.lanes+step < s.budget.Lanes {
+			s.try(best.lanes+step, &best)
+		}
+	}
+	if best.lanes > 0 && s.budget.Throngs() && s.turns(best.candidate) < best.lanes {
+		s.try(s.turns(best.candidate), &best)
+	}
+	return best.candidate, best.seconds
+}
+
+// try weighs each panel and window for that many lanes.
+func (s *search) try(lanes int, best *finding) {
+	for _, window := range s.windows {
+		if window > 0 && s.budget.Throngs() && s.block == 0 && len(s.chunks) == 0 { // each lane gets as many
+			window = round.DivUp(s.length, round.Up(round.DivUp(s.length, window), lanes))
+		}
+		for _, rows := range s.heights {
+			c := candidate{lanes: lanes}
+			if c = s.layOut(c, rows, max(rows, window)); !s.budget.Fits(c.need) && len(s.code.Totals) > 0 {
+				c.sparing = true
+				c = s.layOut(c, rows, max(rows, window))
+			}
+			if c = s.widest(c); !s.budget.Fits(c.need) {
+				break
+			}
+			seconds, panelSeconds := s.seconds(c)
+			if panelSeconds > cost.LongestStep && best.lanes > 0 {
+				break
+			}
+			// A window of a table cannot be cut short for a checkpoint.
+			slow := len(s.code.Tables) > 0 && panelSeconds*float64(window/rows) > longestUnit
+			if seconds < best.seconds && (!slow || best.lanes == 0) {
+				*best = finding{c, seconds}
 			}
 		}
 	}
-	return best, least
 }
 
 // fewer is the next number of lanes to try. Each device has as many, or else one has the only one.
@@ -193,8 +224,8 @@ func (s *search) crosses() bool {
 	return slices.ContainsFunc(s.code.Totals, func(t *program.Total) bool { return t.Subtotal != nil })
 }
 
-// heights lists the panel heights worth trying. Multiples of 48 suit every kernel.
-func (s *search) heights() (heights []int) {
+// listHeights lists the panel heights worth trying. Multiples of 48 suit every kernel.
+func (s *search) listHeights() (heights []int) {
 	if s.block > 0 {
 		return []int{s.block}
 	}
@@ -216,13 +247,17 @@ func (s *search) heights() (heights []int) {
 	return append(heights, most)
 }
 
-// windows lists the least rows to gather that are worth trying.
-func (s *search) windows() []int {
+// listWindows lists the least rows to gather that are worth trying.
+func (s *search) listWindows() []int {
 	windows := []int{0}
 	if len(s.code.Tables) > 0 && !s.readsAhead() {
 		return append(windows, s.tableWindows()...)
 	}
-	for rows := 4 << 10; rows < s.length && rows <= 1<<20 && s.windowRowBytes > 0 && !s.readsAhead(); rows *= 2 {
+	first := 4 << 10
+	if s.budget.Throngs() {
+		first /= 8 // whole rows make long writes sooner than columns do
+	}
+	for rows := first; rows < s.length && rows <= 1<<20 && s.windowRowBytes > 0 && !s.readsAhead(); rows *= 2 {
 		windows = append(windows, round.Up(rows, max(s.block, 1)))
 	}
 	return windows
@@ -235,15 +270,20 @@ func (s *search) widest(c candidate) candidate {
 	}
 	spare := s.budget.Spare(c.need) - c.lanes*program.Align*len(s.code.Program.Registers)
 	most, chunk := c.piece.Rows+max(0, spare)/c.lanes/s.windowRowBytes, s.tallestChunk()
-	for len(s.code.Tables) > 0 && most > c.piece.Rows && !s.budget.Fits(s.layOut(c.lanes, c.piece.Rows, min(most, chunk)).need) {
+	if each := c.lanes / max(1, len(s.chunks)); each > 1 && s.budget.Throngs() { // several lanes share each chunk
+		most = min(most, max(c.piece.Rows, round.DivUp(chunk, each)))
+	}
+	for len(s.code.Tables) > 0 && most > c.piece.Rows && !s.budget.Fits(s.layOut(c, c.piece.Rows, min(most, chunk)).need) {
 		most = max(c.piece.Rows, min(most, chunk)*7/8) // their chunks take heap as well
 	}
 	window := max(c.piece.Rows, round.DivUp(chunk, round.DivUp(chunk, most)))
-	return s.layOut(c.lanes, c.piece.Rows, round.Down(window, max(s.block, 1)))
+	return s.layOut(c, c.piece.Rows, round.Down(window, max(s.block, 1)))
 }
 
-func (s *search) layOut(lanes, rows, window int) candidate {
-	c := candidate{lanes: lanes, devices: min(lanes, s.budget.Devices), piece: program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}}
+// layOut gives a candidate's lanes that panel and that window.
+func (s *search) layOut(c candidate, rows, window int) candidate {
+	lanes := c.lanes
+	c.devices, c.piece = min(lanes, s.budget.Devices), program.Piece{Rows: rows, Cols: math.MaxInt, Window: window}
 	lane, all, m := s.code.Program.Measure(c.piece), s.below, &c.memory
 	m.Work = lane[program.Host].Take(s.workBytes)
 	lane = lane.Union(s.loading)
@@ -251,8 +291,10 @@ func (s *search) layOut(lanes, rows, window int) candidate {
 		m.Lane[space] = all[space].TakeEach(count, int(lane[space]))
 	}
 	state, wholes := s.code.Totals.Measure(math.MaxInt), 1
-	if len(s.code.Totals) > 0 {
-		m.Parts = 2*lanes/c.devices - 1
+	if each := lanes / c.devices; c.sparing {
+		m.Parts = each + each/4
+	} else if len(s.code.Totals) > 0 {
+		m.Parts = 2*each - 1
 	}
 	if state[program.Device] > 0 { // merging the state of a share takes a second one
 		wholes = max(c.devices, min(2, s.machine.Shares))

@@ -1,6 +1,10 @@
 package sweep
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gemmbatch/gemmbatch/compute/round"
+)
 
 const (
 	// A unit is long enough to hide the adding up of its totals, and short enough
@@ -17,11 +21,20 @@ func (s *search) cutUnits(c candidate, seconds float64) (starts []int) {
 	rowsIn := func(laneSeconds float64) int {
 		return int(min(float64(length), laneSeconds/(seconds*float64(c.lanes))*float64(length)))
 	}
-	largest := max(rowsIn(min(longestUnit, max(usualUnit, 200*s.drainSeconds(c)))), length/mostUnits, s.leastUnit(c.lanes))
+	// A unit also has to outlast the adding up of all the other lanes' units.
+	draining := s.draining(c, 1) * float64(c.lanes) / s.machine.Streaming(float64(c.lanes))
+	shortest := max(10*draining, 2*float64(c.lanes)*s.drainSeconds(c))
+	largest := max(rowsIn(min(longestUnit, max(usualUnit, 20*shortest))), length/mostUnits, s.leastUnit(c.lanes))
+	largest = min(largest, max(1, round.DivUp(length, c.lanes)))
 	if s.machine.Shares > 1 {
 		largest = min(largest, length/(16*c.lanes*s.machine.Shares))
 	}
-	smallest := min(largest, rowsIn(10*s.drainSeconds(c)))
+	smallest := max(1, min(largest, rowsIn(shortest)))
+	const fewUnits = 8
+	if each := length / c.lanes; smallest > each/fewUnits && s.budget.Throngs() && s.machine.Shares == 1 { // only equal ones end together
+		smallest = round.Up(round.DivUp(length, c.lanes*max(1, each/smallest)), step)
+		largest = smallest
+	}
 	// A lane that starts inside a chunk decodes it from its start, so chunks stay
 	// whole unless there are too few or they take too long.
 	wholeChunks := s.block == 0 && len(s.chunks) >= c.lanes*s.machine.Shares && s.tallestChunk() <= rowsIn(2*longestUnit)

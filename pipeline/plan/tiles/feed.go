@@ -116,7 +116,28 @@ func (f *feeder) withTables(feed *Feed, bytes int) int {
 }
 
 func (f *feeder) strips(feed *Feed, side int) program.Piece {
-	return program.Strips(feed.Rooms[side].Layout, f.strip[side])
+	room := feed.Rooms[side].Layout
+	return program.Strips(room, f.shared(f.strip[side], room.Rows*room.Cols, leastLoaded))
+}
+
+// A strip is not made shorter than these, in elements, for the sake of more workers.
+const leastLoaded, leastStored = 16 << 10, 48 << 10
+
+// shared shortens a strip so that each of a large crew gets some of that many elements.
+func (f *feeder) shared(strip, elements, least int) int {
+	if !f.budget.Throngs() {
+		return strip
+	}
+	return min(strip, max(least, round.DivUp(elements, f.budget.Crew)))
+}
+
+// working is how many threads have a strip when a crew goes over that many elements.
+func (f *feeder) working(elements, least int) float64 {
+	crew := min(f.budget.Threads, f.budget.Crew+f.budget.Site.Copiers(f.budget.Crew))
+	if f.budget.Throngs() {
+		crew = min(crew, round.DivUp(elements, least))
+	}
+	return float64(crew)
 }
 
 // placeWorkers gives each what the factors' programs need, and at least that much.
@@ -163,7 +184,7 @@ func (f *feeder) seconds(g *Grid, w cost.Work) float64 {
 	w.Add(1, &f.spooling.Work)
 	w[cost.Chunk] += float64(across * len(f.blank.Matches))
 	pace := f.machine.Full()
-	pace.Threads, pace.Turns = min(pace.Threads, float64(f.budget.Crew+f.budget.Site.Copiers(f.budget.Crew))), 1/(1.0/16+1/g.steps())
+	pace.Threads, pace.Turns = f.working((g.Rows+g.Cols)*g.Depth, leastLoaded), 1/(1.0/16+1/g.steps())
 	// The last round may leave shares or devices idle.
 	parts := g.parts()
 	each := round.DivUp(parts, f.machine.Shares)

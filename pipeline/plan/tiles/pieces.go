@@ -25,7 +25,11 @@ func (g *Grid) piece(threads, cols int, rows func(cols int) int) (piece program.
 // and in a triangle while they wait for their turns.
 func (g *Grid) idling(threads int, piece program.Piece) float64 {
 	across := round.DivUp(g.Cols, piece.Cols)
-	idling := (float64(round.DivUp(across, threads)) + 0.5) * float64(threads) / float64(across)
+	rounds := float64(round.DivUp(across, threads)) + 0.5
+	if across <= threads && threads > 2 { // all start together, and end nearly so
+		rounds = 1.15
+	}
+	idling := rounds * float64(threads) / float64(across)
 	if g.Triangle {
 		return max(idling, float64(threads)/float64(round.DivUp(g.Rows, piece.Rows)))
 	}

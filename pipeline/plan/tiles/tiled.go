@@ -173,10 +173,11 @@ func (t *tiler) propose(g Grid) *method.Proposal {
 
 // strips has whole columns if there are totals, so that no two workers add to the same one.
 func (t *tiler) strips(c *Tiled) program.Piece {
+	strip := t.feeder.shared(t.strip, c.Rows*c.Cols, leastStored)
 	if c.Banded {
-		return program.Strips(c.C.Layout, max(t.strip, c.Rows))
+		strip = max(strip, c.Rows)
 	}
-	return program.Strips(c.C.Layout, t.strip)
+	return program.Strips(c.C.Layout, strip)
 }
 
 // bands is how often the other factors of a weighting are made: in each band, by each finisher that gets a strip.
@@ -219,9 +220,12 @@ func (t *tiler) estimate(c *tiling) float64 {
 	m, site, g := t.feeder.machine, t.feeder.budget.Site, &c.Grid
 	// Each step packs its factors and goes over its tile.
 	grain := site.Grain()
-	edge := grain.Edge * site.Multipliers(float64(c.Threads))
+	// Threads divide a tile both ways, and all wait for each other twice in each block of summands.
+	threads := site.Multipliers(float64(c.Threads))
+	edge := grain.Edge * min(threads, math.Sqrt(2*threads))
 	slowing := 1 + edge/float64(g.Rows) + edge/float64(g.Cols) + grain.Thin/min(float64(g.Depth), grain.Deepest)
 	w := cost.Work{cost.Multiply: slowing * m.Multiplying(g.Flops(), t.dtype), cost.Wake: 2 * g.steps()}
+	w[cost.Wake] += g.steps() * float64(round.DivUp(g.Depth, grain.Block)) * math.Log2(max(1, threads/2)) / 4
 	if t.screens {
 		w = t.searching(g, slowing)
 	}
