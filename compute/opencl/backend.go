@@ -107,7 +107,7 @@ func (h hardware) info(index int) compute.Info {
 		Rates: rates, LinkRate: 10e9, // PCIe 3 ×16
 	}
 	const leastLocalMemory = 32 << 10 // which OpenCL promises, except on embedded devices
-	if h.Float32 && h.Float64 && h.ExactDivision && h.MaxGroupSize >= compute.GroupThreads && h.LocalMemory >= leastLocalMemory {
+	if h.Float32 && h.Float64 && h.ExactDivision && h.takesGroups(compute.GroupThreads, 1) && h.LocalMemory >= leastLocalMemory {
 		info.KernelRate = single / 20 // a usual ratio of bandwidth to arithmetic
 	}
 	return info

@@ -107,14 +107,18 @@ func TestProductsAreCleanUnderOclgrind(t *testing.T) {
 func TestShapesSuitEveryDevice(t *testing.T) {
 	for _, gpu := range []bool{false, true} {
 		for _, width := range []uint32{0, 1, 4, 8, 16, 32} {
-			for _, limits := range [][2]uint64{{1, 1 << 10}, {64, 16 << 10}, {256, 32 << 10}, {4096, 2 << 20}} {
+			for _, limits := range [][3]uint64{{1, 1 << 10, 1}, {64, 16 << 10, 64}, {256, 32 << 10, 256}, {1024, 32 << 10, 1}, {4096, 2 << 20, 4096}} {
 				h := hardware{Properties: cl.Properties{GPU: gpu, VectorWidth: width, MaxGroupSize: limits[0], LocalMemory: limits[1]}}
+				h.MaxGroupEdges = [2]uint64{limits[0], limits[2]}
 				for _, dtype := range []matrix.DType{matrix.Float16, matrix.Float64} {
 					shapes := h.shapes(dtype)
 					if len(shapes) == 0 {
 						t.Errorf("no %s shape for %+v", dtype, h)
 					}
 					for _, s := range shapes {
+						if uint64(s.groupN) > limits[2] {
+							t.Errorf("%+v is too wide for %+v", s, h)
+						}
 						moved := s.items() * s.width
 						if s.tileM()*s.depth%moved != 0 || s.tileN()*s.depth%moved != 0 || s.tileN()%s.width != 0 || s.depth%s.width != 0 {
 							t.Errorf("the work items of %+v cannot share its tiles evenly", s)
@@ -128,6 +132,7 @@ func TestShapesSuitEveryDevice(t *testing.T) {
 
 func TestOnlyExactTypesAreOffered(t *testing.T) {
 	h := hardware{Properties: cl.Properties{Name: "Chip", Version: "OpenCL 3.0", Available: true, Compiler: true, LittleEndian: true}}
+	h.MaxGroupEdges = [2]uint64{1024, 1024}
 	expect.Error(t, h.usable(), "Chip would flush subnormal")
 	for float64Only, want := range map[bool][]matrix.DType{
 		true:  {matrix.Float64},
@@ -147,6 +152,9 @@ func TestOnlyExactTypesAreOffered(t *testing.T) {
 		if offered := h.info(0).KernelRate > 0; offered != h.ExactDivision {
 			t.Errorf("kernels are offered: %v, by %+v", offered, h)
 		}
+	}
+	if h.MaxGroupEdges[0] = compute.GroupThreads / 2; h.info(0).KernelRate != 0 {
+		t.Errorf("kernels are offered by %+v", h)
 	}
 	h.Version = "OpenCL 1.1 Mesa"
 	expect.Error(t, h.usable(), "1.2 or later")

@@ -31,6 +31,11 @@ func (s shape) options(dtype matrix.DType) string {
 		strings.ToUpper(dtype.String()), s.width, s.vectors, s.columns, s.groupM, s.groupN, s.depth)
 }
 
+// takesGroups reports whether a work group may have that size.
+func (h hardware) takesGroups(m, n int) bool {
+	return uint64(m*n) <= h.MaxGroupSize && uint64(m) <= h.MaxGroupEdges[0] && uint64(n) <= h.MaxGroupEdges[1]
+}
+
 // shapes lists the shapes within the device's limits, best first.
 func (h hardware) shapes(dtype matrix.DType) []shape {
 	size := dtype.Float().Size()
@@ -60,6 +65,6 @@ func (h hardware) shapes(dtype matrix.DType) []shape {
 		shape{width: width, vectors: 1, columns: width, groupM: 1, groupN: 1, depth: 8},
 	)
 	return slices.DeleteFunc(shapes, func(s shape) bool {
-		return uint64(s.items()) > h.MaxGroupSize || uint64(s.localBytes(dtype)) > h.LocalMemory
+		return !h.takesGroups(s.groupM, s.groupN) || uint64(s.localBytes(dtype)) > h.LocalMemory
 	})
 }

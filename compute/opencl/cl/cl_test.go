@@ -29,6 +29,7 @@ func TestConstantsMatchKhronosHeaders(t *testing.T) {
 		"CL_DEVICE_VENDOR_ID":                 deviceVendorID,
 		"CL_DEVICE_MAX_COMPUTE_UNITS":         deviceMaxComputeUnits,
 		"CL_DEVICE_MAX_WORK_GROUP_SIZE":       deviceMaxWorkGroupSize,
+		"CL_DEVICE_MAX_WORK_ITEM_SIZES":       deviceMaxWorkItemSizes,
 		"CL_DEVICE_MAX_CLOCK_FREQUENCY":       deviceMaxClockFrequency,
 		"CL_DEVICE_MAX_MEM_ALLOC_SIZE":        deviceMaxMemAllocSize,
 		"CL_DEVICE_SINGLE_FP_CONFIG":          deviceSingleFPConfig,

@@ -1,6 +1,9 @@
 package cl
 
-import "errors"
+import (
+	"encoding/binary"
+	"errors"
+)
 
 // Device is a device of any platform.
 type Device uintptr
@@ -19,8 +22,9 @@ type Properties struct {
 	ExactDivision bool
 
 	ComputeUnits, Megahertz uint32
-	VectorWidth             uint32 // float32 lanes
-	MaxGroupSize            uint64 // work items in a group
+	VectorWidth             uint32    // float32 lanes
+	MaxGroupSize            uint64    // work items in a group
+	MaxGroupEdges           [2]uint64 // and along each of its first two dimensions
 
 	Memory, MaxAlloc, LocalMemory uint64
 }
@@ -33,6 +37,7 @@ const (
 	deviceVendorID               = 0x1001
 	deviceMaxComputeUnits        = 0x1002
 	deviceMaxWorkGroupSize       = 0x1004
+	deviceMaxWorkItemSizes       = 0x1005
 	deviceMaxClockFrequency      = 0x100c
 	deviceMaxMemAllocSize        = 0x1010
 	deviceSingleFPConfig         = 0x101b
@@ -125,5 +130,9 @@ func (d Device) Properties() (Properties, error) {
 		MaxAlloc:      number(deviceMaxMemAllocSize),
 		LocalMemory:   number(deviceLocalMemSize),
 	}
-	return properties, err
+	edges, failure := list[byte](&api.getDeviceInfo, uintptr(d), deviceMaxWorkItemSizes)
+	if failure == nil {
+		_, failure = binary.Decode(edges, binary.LittleEndian, &properties.MaxGroupEdges)
+	}
+	return properties, errors.Join(err, failure)
 }
