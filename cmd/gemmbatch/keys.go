@@ -25,8 +25,13 @@ func withKeyAdvice(err error, advice func([]setting) string) error {
 	names := slices.Concat([]string{"key", "columns", "exclude", "dtype"}, keys.Names())
 	var settings []setting
 	for _, line := range regexp.MustCompile("(`|\n  )("+strings.Join(names, "|")+"): ([^`\n]+)").FindAllStringSubmatch(err.Error(), -1) {
-		if len(settings) == 0 || line[1] != "`" {
+		// Lines to add belong together. What is quoted within a sentence is one choice among others.
+		quoted := line[1] == "`"
+		if len(settings) == 0 || !quoted {
 			settings = append(settings, setting{line[2], line[3]})
+		}
+		if quoted && len(settings) == 1 {
+			break
 		}
 	}
 	if settings == nil {

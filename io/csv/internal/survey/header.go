@@ -187,7 +187,7 @@ func (h *head) isHeader(i int) (bool, error) {
 			return true, fmt.Errorf("lines %d and %d both have words above the numbers. If the second is units or a note, delete it. "+
 				"If it is the names, add this to the input:\n  skip: %d", o.place.Number, next.place.Number, next.place.Number-1)
 		}
-		return true, nil
+		return true, h.checkLoneName(i)
 	case words > 0 && s.rising && (s.consecutive && (s.first == 0 || numbers > 1) || s.yearsOnly || numbers > 3):
 		return true, nil
 	case words > 0:
@@ -198,6 +198,17 @@ func (h *head) isHeader(i int) (bool, error) {
 		return false, nil
 	}
 	return h.areNames(o, next)
+}
+
+// checkLoneName refuses a second word above a single column of numbers.
+func (h *head) checkLoneName(i int) error {
+	below := slices.IndexFunc(h.lines[i+1:], func(o outline) bool { return o.filled > 0 })
+	if h.width > 1 || below < 0 || h.misfits(h.lines[i+1+below]) == 0 {
+		return nil
+	}
+	second := h.lines[i+1+below].place.Number
+	return fmt.Errorf("lines %d and %d both have a word above the numbers. If the second stands for a missing number, give it as `na`, and if it is a unit, delete it. "+
+		"If it is the name, add this to the input:\n  skip: %d", h.lines[i].place.Number, second, second-1)
 }
 
 // areNames decides about a line with numbers and no misfit.
