@@ -99,7 +99,7 @@ func TestResumedJobsGiveTheSameBitsOnGPUs(t *testing.T) {
 		eachRandomJob(t, 6, func(t *testing.T, g *generator, limits plan.Limits) {
 			crashes += mustResumeOn(t, g, backend, onGPU(g, limits, peers))
 		})
-		if crashes < 6 {
+		if crashes < int(seeds(6)) {
 			t.Errorf("only %d crashes", crashes)
 		}
 	})
@@ -167,7 +167,7 @@ func TestGPUsFindMatches(t *testing.T) {
 	t.Parallel()
 	onEachGPU(t, func(t *testing.T, backend compute.Backend, peers int) {
 		kinds := map[string]bool{}
-		for seed := range uint64(3 * *scale) {
+		for seed := range seeds(3) {
 			g := pairs(seed, [...]float64{110, 30, 1e6, 110, -40}[seed%5])
 			limits := plan.Limits{Threads: 2, Peers: peers, Arena: 2 << 20, DeviceMemory: [...]int64{160 << 10, 8 << 20, 160 << 10}[seed%3]}
 			a := g.mustPrepare(t, backend, limits)

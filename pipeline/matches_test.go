@@ -60,7 +60,7 @@ func pairs(seed uint64, threshold float64) *generator {
 
 func TestMatchesKeepTheirOrderThroughSpillsCrashesAndShares(t *testing.T) {
 	seen := map[[2]bool]bool{}
-	for seed := range uint64(7 * *scale) {
+	for seed := range seeds(7) {
 		g := pairs(seed, [...]float64{110, 30, 1e6, 110, -40}[seed%5])
 		limits, backend := plan.Limits{Threads: 1 + g.IntN(4), Arena: 224 << 10}, compute.Backend(slowBytes{})
 		if seed%2 == 0 {
@@ -82,7 +82,7 @@ func TestMatchesKeepTheirOrderThroughSpillsCrashesAndShares(t *testing.T) {
 		shared := g.mustPrepare(t, backend, limits)
 		g.mustAgree(t, shared, shared.runInShares(t.Context(), t.TempDir()))
 	}
-	if len(seen) < 4 && hasBytes() {
+	if len(seen) < 4 && hasBytes() && !testing.Short() {
 		t.Errorf("tiles should be screened and not, and spill and not, but were only %v", seen)
 	}
 }

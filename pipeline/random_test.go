@@ -17,9 +17,17 @@ import (
 
 var scale = flag.Int("scale", 1, "multiplies the number of random jobs")
 
+// seeds is how many random jobs to run in place of that count. The race detector, which is slow, gets -short.
+func seeds(count int) uint64 {
+	if testing.Short() {
+		count = (count + 3) / 4
+	}
+	return uint64(count * *scale)
+}
+
 // eachRandomJob calls do with random jobs and limits, down to arenas of a few rows.
 func eachRandomJob(t *testing.T, count int, do func(t *testing.T, g *generator, limits plan.Limits)) {
-	for seed := range uint64(count * *scale) {
+	for seed := range seeds(count) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := randomJob(seed)
 			limits := plan.Limits{Threads: 1 + g.IntN(4), Reorder: g.IntN(4) > 0, Arena: pick(g, 0, 24<<10, 24<<10, 48<<10, 128<<10, 512<<10)}
@@ -83,7 +91,7 @@ func TestResumedJobsGiveTheSameBits(t *testing.T) {
 	eachRandomJob(t, 100, func(t *testing.T, g *generator, limits plan.Limits) {
 		crashes += mustResumeExactly(t, g, limits)
 	})
-	if crashes < 100 {
+	if crashes < int(seeds(100)) {
 		t.Errorf("only %d crashes", crashes)
 	}
 }
@@ -119,7 +127,7 @@ func TestRandomJobsInShares(t *testing.T) {
 		g.mustAgree(t, a, a.runInShares(t.Context(), t.TempDir()))
 		stages += len(a.plan.Stages)
 	})
-	if stages < 20 {
+	if stages < int(seeds(20)) {
 		t.Errorf("only %d stages were cut", stages)
 	}
 }

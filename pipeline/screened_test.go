@@ -83,7 +83,7 @@ func TestScreenedProducts(t *testing.T) {
 }
 
 func TestAMatrixIsSearchedAgainstItselfInOneTriangle(t *testing.T) {
-	for seed := range uint64(4 * *scale) {
+	for seed := range seeds(4) {
 		g := newGenerator(seed)
 		rows := 900 + g.IntN(300)
 		x := g.data(matrix.Float32, rows, 70, g.order())
@@ -101,7 +101,7 @@ func TestAMatrixIsSearchedAgainstItselfInOneTriangle(t *testing.T) {
 }
 
 func TestSymmetricScoresAreReducedInOneTriangle(t *testing.T) {
-	for seed := range uint64(2 * *scale) {
+	for seed := range seeds(2) {
 		g := newGenerator(seed)
 		x := g.data(pick(g, matrix.Float32, matrix.Float64), 1300+g.IntN(300), 20, g.order())
 		product := pick(g, times, distances)(x, transpose(x))

@@ -225,7 +225,7 @@ func (v naive) checkChunk(t *graph.Table, fields []table.Cells, rows [][2]int) e
 }
 
 func TestLongTablesKeepTheirOrderThroughCrashesAndShares(t *testing.T) {
-	for seed := range uint64(12 * *scale) {
+	for seed := range seeds(12) {
 		g := newGenerator(seed)
 		g.dims = []int{1, 3, 5}
 		g.table(1500)

@@ -4,36 +4,17 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-// runGo runs the go command in the compute folder.
-func runGo(t *testing.T, env []string, args ...string) string {
-	t.Helper()
-	need.Sources(t)
-	command := exec.CommandContext(t.Context(), "go", args...)
-	command.Dir, command.Env = "..", append(os.Environ(), env...)
-	output, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("go %s: %v\n%s", strings.Join(args, " "), err, output)
-	}
-	return string(output)
-}
-
 // TestNEON runs the tests of the tile routines in an emulator, but for the slow ones that reach no other kernel.
 func TestNEON(t *testing.T) {
-	if runtime.GOARCH == "arm64" {
-		t.Skip("the other tests run NEON here")
-	}
 	emulate := func(args ...string) string {
-		return runGo(t, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64"}, append([]string{"test", "-v", "-vet=off",
-			"-exec", need.Program(t, "qemu", "qemu-aarch64"), "-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions"}, args...)...)
+		return need.NEON(t, "..", append([]string{"-run", "/neon", "-skip", "IsStandardNormal|WhereTheyPay|Condition|TheirDescriptions"}, args...)...)
 	}
 	emulate("./screen", "-trials=4")
 	output := emulate("./element", "./fold", "./matrix", "./op", "./qr", "./solve/vector")
@@ -48,7 +29,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(folder, "kernels", "source"), os.DirFS("../kernels/source")); err != nil {
 		t.Fatal(err)
 	}
-	runGo(t, nil, "run", "-C", "gen", "-tags", "purego", ".", folder)
+	need.Go(t, "..", nil, "run", "-C", "gen", "-tags", "purego", ".", folder)
 	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -19,6 +19,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
@@ -139,7 +140,7 @@ func encodedAs(t table.Type, entries *table.Cells, indices []float64, want *tabl
 }
 
 // randomCarried saves the column "c", between two others, in batches of up to that many rows.
-func randomCarried(t testing.TB, rng *rand.Rand, longest int) (*input, *table.Cells) {
+func randomCarried(t testing.TB, rng *rand.Rand, longest int) (*formattest.File, *table.Cells) {
 	f := format{stream: rng.IntN(2) == 0, codec: pick(rng, codecs...)}
 	stored, how, nulls := pick(rng, cellTypes...), pick(rng, "plain", "plain", "views", "dictionary"), pick(rng, 0, 0.01, 0.5)
 	if how == "dictionary" && stored.ID() == arrow.NULL {
@@ -214,7 +215,7 @@ func TestALargeBatchIsCarriedInTheMemoryDeclared(t *testing.T) {
 		for _, codec := range codecs {
 			f := format{codec: codec}.save(t, []named{{"id", data}})
 			got := &table.Cells{Data: make([]byte, 0, 2<<20), Ends: make([]uint32, 0, rows)}
-			before := liveBytes()
+			before := expect.LiveBytes()
 			column, err := IPC{}.OpenColumn(f, "id", matio.Selection{})
 			expect.NoError(t, err)
 			h, r := column.Header(), column.NewReader()
@@ -225,11 +226,11 @@ func TestALargeBatchIsCarriedInTheMemoryDeclared(t *testing.T) {
 					t.Fatalf("%s, %v: the ids from row %d are wrong", name, codec, row)
 				}
 			}
-			held, declared := liveBytes()-before, h.SourceBytes+h.ReaderBytes
+			held, declared := expect.LiveBytes()-before, h.SourceBytes+h.ReaderBytes
 			if runtime.KeepAlive(r); held > declared || codec == body.Plain && declared > int64(len(ids.Data)) {
 				t.Errorf("%s, %v: %d bytes are held and %d declared", name, codec, held, declared)
 			}
-			if read := f.read.Load(); name != "views" && read > f.Size()*5/4+1<<20 {
+			if read := f.BytesRead.Load(); name != "views" && read > f.Size()*5/4+1<<20 {
 				t.Errorf("%s, %v: %d bytes were read of %d", name, codec, read, f.Size())
 			}
 			if h.Bytes < 36*rows || h.Bytes > 50*rows {
@@ -256,15 +257,15 @@ func TestColumnsThatCannotBeCarried(t *testing.T) {
 	f := format{}.save(t, []named{{"name", one}, {"twice", one}, {"twice", one}, {"list", fixedLists(one, 1)}})
 	for name, words := range map[string]string{"Name": `did you mean "name"?`, "twice": "2 columns", "list": "list of int32", "n*": `no column "n*"`} {
 		_, _, err := carry(f, name)
-		if expect.Error(t, err, f.name, words); errors.Is(err, matio.ErrNotCarried) != (name == "list") {
+		if expect.Error(t, err, f.Path, words); errors.Is(err, matio.ErrNotCarried) != (name == "list") {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
-	_, _, err := carry(load(t, samples+"/tensor.arrow"), "a")
+	_, _, err := carry(formattest.Load(t, samples+"/tensor.arrow"), "a")
 	expect.Error(t, err, "tensor.arrow", "no named columns")
 
 	long := new(table.Cells)
 	long.Append([]byte(strings.Repeat("x", maxValueBytes+1)), 0)
 	_, _, err = carry(format{codec: body.LZ4}.save(t, []named{{"c", arrayOf(arrow.BinaryTypes.String, long)}}), "c")
-	expect.Error(t, err, f.name, `"c"`, "64 MiB")
+	expect.Error(t, err, f.Path, `"c"`, "64 MiB")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
@@ -43,7 +44,7 @@ func encodeTable(t *testing.T, s table.Schema, all []*table.Cells, lengths ...in
 }
 
 // copyTable carries each column, and a list of its first value twice in each row, to a new file.
-func copyTable(t *testing.T, f *input) []byte {
+func copyTable(t *testing.T, f *formattest.File) []byte {
 	var s table.Schema
 	var all []*table.Cells
 	var rows int
@@ -107,9 +108,9 @@ func TestAChunkRefersToItsCells(t *testing.T) {
 	}
 	w, err := IPC{}.Table(".arrow", s)
 	expect.NoError(t, err)
-	before := liveBytes()
+	before := expect.LiveBytes()
 	parts, err := w.NewChunker().Chunk(rows, cells)
-	if held, declared := liveBytes()-before, w.ChunkBytes(rows, data); err != nil || held > int64(declared)+16<<10 || declared > data/5 {
+	if held, declared := expect.LiveBytes()-before, w.ChunkBytes(rows, data); err != nil || held > int64(declared)+16<<10 || declared > data/5 {
 		t.Errorf("%d bytes are held and %d declared for %d of data: %v", held, declared, data, err)
 	}
 	if size, estimate := int64(len(slices.Concat(parts...))), w.FileBytes(rows, int64(data)); estimate < size || estimate > size*21/20 {

@@ -12,6 +12,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 )
 
 // noise is values that compress a little, with some NaN among them.
@@ -25,32 +26,24 @@ func noise(rng *rand.Rand, n int) []float64 {
 	return elements
 }
 
-func liveBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // empties the pools
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 // onePass reads f in tiles, a column of them at a time, and checks that this
 // fetches the file about once, in no more memory than the header says.
-func onePass(t *testing.T, f *input, sel matio.Selection, tile matrix.View) matio.Header {
+func onePass(t *testing.T, f *formattest.File, sel matio.Selection, tile matrix.View) matio.Header {
 	t.Helper()
-	before := liveBytes()
+	before := expect.LiveBytes()
 	source := mustOpen(t, f, sel)
-	h, opened := source.Header(), liveBytes()
+	h, opened := source.Header(), expect.LiveBytes()
 	r := source.NewReader()
-	f.read.Store(0)
+	f.BytesRead.Store(0)
 	for col := 0; col < h.Cols; col += tile.Cols {
 		for row := 0; row < h.Rows; row += tile.Rows {
 			expect.NoError(t, r.Read(rowsOf(tile, 0, min(tile.Rows, h.Rows-row)), row, col))
 		}
 	}
-	if held := liveBytes() - opened; opened-before > h.SourceBytes || held > h.ReaderBytes {
+	if held := expect.LiveBytes() - opened; opened-before > h.SourceBytes || held > h.ReaderBytes {
 		t.Errorf("the source holds %d bytes and a reader %d; the header says %d and %d", opened-before, held, h.SourceBytes, h.ReaderBytes)
 	}
-	if read := f.read.Load(); read > f.Size()*3/2 {
+	if read := f.BytesRead.Load(); read > f.Size()*3/2 {
 		t.Errorf("%d bytes were read from a file of %d", read, f.Size())
 	}
 	expect.NoError(t, r.Close())
@@ -126,7 +119,7 @@ func TestOnlyChosenColumnsAreRead(t *testing.T) {
 		f := format{codec: codec}.save(t, []named{{"a", column}, {"b", column}, {"c", column}, {"d", column}})
 		_, err := readAll(f, matio.Selection{Columns: []string{"c"}})
 		expect.NoError(t, err)
-		if read := f.read.Load(); read > f.Size()/3 {
+		if read := f.BytesRead.Load(); read > f.Size()/3 {
 			t.Errorf("%v: %d of %d bytes were read for one column of four", codec, read, f.Size())
 		}
 	}

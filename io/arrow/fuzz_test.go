@@ -3,35 +3,30 @@ package arrow
 import (
 	"math/rand/v2"
 	"path/filepath"
-	"runtime/metrics"
 	"strings"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
-
-func allocatedBytes() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
-}
 
 // FuzzOpen checks that no file causes a panic, an error without its name, or an
 // allocation that its size and its header do not account for.
 func FuzzOpen(f *testing.F) {
 	for _, c := range loadCases(f, samples) {
-		f.Add(load(f, filepath.Join(samples, c.Input.Path)).data, strings.Join(c.Input.Columns, ","))
+		f.Add(formattest.Load(f, filepath.Join(samples, c.Input.Path)).Data, strings.Join(c.Input.Columns, ","))
 	}
 	for seed := range uint64(60) {
 		if file, sel, _ := randomTable(f, rand.New(rand.NewPCG(seed, 7))); file.Size() < 4<<10 {
-			f.Add(file.data, strings.Join(sel.Columns, ","))
+			f.Add(file.Data, strings.Join(sel.Columns, ","))
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte, columns string) {
 		const allowance = 32 << 20 // the longest usual frames, in each of a column's buffers
-		before, promised := allocatedBytes(), int64(0)
+		before, promised := expect.AllocatedBytes(), int64(0)
 		source, err := IPC{}.Open(inputOf(data), matio.Selection{Columns: strings.FieldsFunc(columns, func(r rune) bool { return r == ',' })})
 		if err == nil {
 			if h := source.Header(); h.SourceBytes+h.ReaderBytes < 256<<20 {
@@ -42,7 +37,7 @@ func FuzzOpen(f *testing.F) {
 		if err != nil && !strings.HasPrefix(err.Error(), "test.arrow: ") {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		if spent := allocatedBytes() - before; spent > promised+allowance+100*int64(len(data)) {
+		if spent := expect.AllocatedBytes() - before; spent > promised+allowance+100*int64(len(data)) {
 			t.Errorf("%d bytes were allocated for a file of %d", spent, len(data))
 		}
 	})
@@ -52,11 +47,11 @@ func FuzzOpen(f *testing.F) {
 func FuzzOpenColumn(f *testing.F) {
 	for seed := range uint64(80) {
 		if file, _ := randomCarried(f, rand.New(rand.NewPCG(seed, 8)), 12); file.Size() < 4<<10 {
-			f.Add(file.data)
+			f.Add(file.Data)
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		before, promised := allocatedBytes(), int64(0)
+		before, promised := expect.AllocatedBytes(), int64(0)
 		column, err := IPC{}.OpenColumn(inputOf(data), "c", matio.Selection{})
 		if err == nil {
 			h := column.Header()
@@ -70,7 +65,7 @@ func FuzzOpenColumn(f *testing.F) {
 		if err != nil && !strings.HasPrefix(err.Error(), "test.arrow: ") {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		if spent := allocatedBytes() - before; spent > promised+3*maxValueBytes+100*int64(len(data)) {
+		if spent := expect.AllocatedBytes() - before; spent > promised+3*maxValueBytes+100*int64(len(data)) {
 			t.Errorf("%d bytes were allocated for a file of %d", spent, len(data))
 		}
 	})

@@ -6,8 +6,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"os"
-	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -19,34 +17,13 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 var codecs = []body.Codec{body.Plain, body.LZ4, body.ZSTD}
 
-// input is a file in memory that counts what is read from it.
-type input struct {
-	name string
-	data []byte
-	read atomic.Int64
-}
-
-func (f *input) Name() string { return f.name }
-func (f *input) Size() int64  { return int64(len(f.data)) }
-
-func (f *input) ReadAt(p []byte, offset int64) (int, error) {
-	f.read.Add(int64(len(p)))
-	return bytes.NewReader(f.data).ReadAt(p, offset)
-}
-
-func inputOf(data []byte) *input { return &input{name: "test.arrow", data: data} }
-
-func load(t testing.TB, path string) *input {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	expect.NoError(t, err)
-	return &input{name: path, data: data}
-}
+func inputOf(data []byte) *formattest.File { return formattest.Input("test.arrow", data) }
 
 func mustOpen(t testing.TB, f matio.Input, sel matio.Selection) matio.Source {
 	t.Helper()
@@ -161,7 +138,7 @@ type seekableBuffer struct{ bytes.Buffer }
 
 func (b *seekableBuffer) Seek(int64, int) (int64, error) { return int64(b.Len()), nil }
 
-func (f format) save(t testing.TB, batches ...[]named) *input {
+func (f format) save(t testing.TB, batches ...[]named) *formattest.File {
 	t.Helper()
 	var fields []arrow.Field
 	for _, c := range batches[0] {

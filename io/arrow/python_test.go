@@ -14,6 +14,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 )
 
 func runPython(t *testing.T, python, script, dir string) string {
@@ -40,7 +41,7 @@ func TestWithPython(t *testing.T) {
 		runPython(t, python, "make_carried.py", dir)
 		paths, _ := filepath.Glob(filepath.Join(dir, "*.in"))
 		for _, path := range paths {
-			expect.NoError(t, os.WriteFile(strings.TrimSuffix(path, ".in")+".out", copyTable(t, load(t, path)), 0o600))
+			expect.NoError(t, os.WriteFile(strings.TrimSuffix(path, ".in")+".out", copyTable(t, formattest.Load(t, path)), 0o600))
 		}
 		if checked := runPython(t, python, "check_carried.py", dir); checked != strconv.Itoa(len(paths)) || len(paths) == 0 {
 			t.Errorf("%s files were checked, want %d", checked, len(paths))

@@ -21,6 +21,7 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/body"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/message"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
@@ -108,7 +109,7 @@ func encoded(indices, entries arrow.ArrayData) arrow.ArrayData {
 }
 
 // randomTable saves a random matrix among other columns.
-func randomTable(t testing.TB, rng *rand.Rand) (*input, matio.Selection, matrix.View) {
+func randomTable(t testing.TB, rng *rand.Rand) (*formattest.File, matio.Selection, matrix.View) {
 	f := format{stream: rng.IntN(2) == 0, codec: pick(rng, body.Plain, body.Plain, body.Plain, body.LZ4, body.ZSTD)}
 	columns := make([]randomColumn, 1+rng.IntN(3))
 	sizes := make([]int, 1+rng.IntN(3))

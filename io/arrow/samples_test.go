@@ -16,6 +16,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/arrow/internal/flat"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
@@ -34,7 +35,7 @@ type sampleCase struct {
 
 func loadCases(t testing.TB, dir string) []sampleCase {
 	var cases []sampleCase
-	expect.NoError(t, json.Unmarshal(load(t, filepath.Join(dir, "cases.json")).data, &cases))
+	expect.NoError(t, json.Unmarshal(formattest.Load(t, filepath.Join(dir, "cases.json")).Data, &cases))
 	return slices.DeleteFunc(cases, func(c sampleCase) bool { return strings.Contains(c.Input.Path, ".np") })
 }
 
@@ -49,8 +50,8 @@ func checkCases(t *testing.T, dir string) {
 	}
 	for _, c := range cases {
 		t.Run(c.Input.Path, func(t *testing.T) {
-			f := load(t, filepath.Join(dir, c.Input.Path))
-			if !(IPC{}).Recognises("", f.data[:64]) {
+			f := formattest.Load(t, filepath.Join(dir, c.Input.Path))
+			if !(IPC{}).Recognises("", f.Data[:64]) {
 				t.Error("it is not recognised")
 			}
 			got, err := readAll(f, c.selection())
@@ -86,7 +87,7 @@ func TestOtherFormatsAreNotRecognised(t *testing.T) {
 
 func TestCutAnywhere(t *testing.T) {
 	for _, name := range []string{"stream.arrow", "zstd.arrow", "tensor.arrow", "polars-array.arrow"} {
-		whole := load(t, filepath.Join(samples, name)).data
+		whole := formattest.Load(t, filepath.Join(samples, name)).Data
 		for n := range whole {
 			if _, err := (IPC{}).Open(inputOf(whole[:n]), matio.Selection{}); err == nil || !strings.Contains(err.Error(), "cut short") {
 				t.Fatalf("%s cut to %d bytes gave %v", name, n, err)
@@ -97,7 +98,7 @@ func TestCutAnywhere(t *testing.T) {
 
 func TestJoinedFilesAreRefused(t *testing.T) {
 	for _, name := range []string{"stream.arrow", "tensor.arrow", "pandas.feather", "polars-array.arrow"} {
-		whole := load(t, filepath.Join(samples, name)).data
+		whole := formattest.Load(t, filepath.Join(samples, name)).Data
 		_, err := IPC{}.Open(inputOf(slices.Concat(whole, whole)), matio.Selection{})
 		expect.Error(t, err, "follow the end")
 	}
@@ -187,13 +188,13 @@ func TestPublicFiles(t *testing.T) {
 		expect.NoError(t, packed.Close())
 		for _, extension := range []string{".arrow_file", ".stream"} {
 			path := strings.TrimSuffix(twin, ".json.gz") + extension
-			t.Run(filepath.Base(path), func(t *testing.T) { checkPublicFile(t, load(t, path), expected) })
+			t.Run(filepath.Base(path), func(t *testing.T) { checkPublicFile(t, formattest.Load(t, path), expected) })
 		}
 	}
 }
 
 // checkPublicCells carries a column, and compares its nulls, and its values if they are integers or text.
-func checkPublicCells(t *testing.T, f *input, name string, expected publicFile, field int) {
+func checkPublicCells(t *testing.T, f *formattest.File, name string, expected publicFile, field int) {
 	stored, cells, err := carry(f, name)
 	if errors.Is(err, matio.ErrNotCarried) && len(expected.Batches[0].Columns[field].Children) > 0 {
 		return
@@ -218,8 +219,8 @@ func checkPublicCells(t *testing.T, f *input, name string, expected publicFile, 
 	}
 }
 
-func checkPublicFile(t *testing.T, f *input, expected publicFile) {
-	if !(IPC{}).Recognises("", f.data[:64]) {
+func checkPublicFile(t *testing.T, f *formattest.File, expected publicFile) {
+	if !(IPC{}).Recognises("", f.Data[:64]) {
 		t.Error("it is not recognised")
 	}
 	for i, field := range expected.Schema.Fields {

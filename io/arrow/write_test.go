@@ -17,6 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 )
 
 var (
@@ -100,13 +101,13 @@ func TestOutputsReadBack(t *testing.T) {
 			t.Run(fmt.Sprint(shape, kind, to.DType), func(t *testing.T) {
 				want := smallIntegers(rng, to.Rows, to.Cols)
 				writeTiles(t, rng, path, to, want, 1000)
-				f := load(t, path)
+				f := formattest.Load(t, path)
 				writeTiles(t, rng, path, to, want, 1000)
-				if !bytes.Equal(f.data, load(t, path).data) {
+				if !bytes.Equal(f.Data, formattest.Load(t, path).Data) {
 					t.Error("the bytes depend on the order of the tiles")
 				}
 
-				elements, rows, _ := readWithArrow(t, f.data, to.DType)
+				elements, rows, _ := readWithArrow(t, f.Data, to.DType)
 				if !slices.Equal(elements, values(want)) || rows != []int{1, to.Cols, to.Rows}[to.Rank] {
 					t.Errorf("Arrow's reader finds other values, in %d rows", rows)
 				}
@@ -138,7 +139,7 @@ func TestColumnNames(t *testing.T) {
 		to.ColumnNames = c[0]
 		_, err := IPC{}.Create(newOutputFile(t, path), to)
 		expect.NoError(t, err)
-		if got := mustOpen(t, load(t, path), matio.Selection{}).Header().ColumnNames; !slices.Equal(got, c[1]) {
+		if got := mustOpen(t, formattest.Load(t, path), matio.Selection{}).Header().ColumnNames; !slices.Equal(got, c[1]) {
 			t.Errorf("got %q, want %q", got, c[1])
 		}
 	}

@@ -7,34 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dialect"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 const fileName = "x.csv"
 
-// input is a file in memory, which counts the bytes that are read.
-type input struct {
-	*bytes.Reader
-	read atomic.Int64
-}
-
-func inputOf(text string) *input { return &input{Reader: bytes.NewReader([]byte(text))} }
-
-func (*input) Name() string { return fileName }
-
-func (f *input) ReadAt(b []byte, offset int64) (int, error) {
-	n, err := f.Reader.ReadAt(b, offset)
-	f.read.Add(int64(n))
-	return n, err
-}
+func inputOf(text string) *formattest.File { return formattest.Input(fileName, []byte(text)) }
 
 func save(t testing.TB, dir, name, text string) string {
 	t.Helper()

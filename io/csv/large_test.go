@@ -12,13 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/shards"
 )
 
@@ -98,14 +98,11 @@ func TestHeaderDoesNotDependOnThreads(t *testing.T) {
 
 // onDisk counts what is read of a real file.
 type onDisk struct {
-	*os.File
-	*input
+	*formattest.File
+	opened *os.File
 }
 
-func (f onDisk) Fstat(stat *unix.Stat_t) error { return unix.Fstat(int(f.Fd()), stat) }
-
-func (f onDisk) Name() string                               { return f.File.Name() }
-func (f onDisk) ReadAt(b []byte, offset int64) (int, error) { return f.input.ReadAt(b, offset) }
+func (f onDisk) Fstat(stat *unix.Stat_t) error { return unix.Fstat(int(f.opened.Fd()), stat) }
 
 func TestAFileIsScannedOnceAndParsedOnce(t *testing.T) {
 	dir := t.TempDir()
@@ -115,21 +112,21 @@ func TestAFileIsScannedOnceAndParsedOnce(t *testing.T) {
 		f, err := os.Open(dir + "/x.csv")
 		expect.NoError(t, err)
 		t.Cleanup(func() { f.Close() })
-		return onDisk{f, inputOf(text)}
+		return onDisk{formattest.Input(f.Name(), []byte(text)), f}
 	}
 	text := "id,a\n" + lines(200_000, func(i int) string { return fmt.Sprintf("k%d,%d.5", i, i) })
 	f := openSaved(text)
 	source, err := Format{}.Open(f, matio.Selection{})
 	expect.NoError(t, err)
-	opening := f.read.Swap(0)
+	opening := f.BytesRead.Swap(0)
 	_, err = Format{}.OpenColumn(f, "id", matio.Selection{})
 	expect.NoError(t, err)
-	again, r, panel := f.read.Swap(0), source.NewReader(), matrix.New(matrix.Float64, 100, 1, matrix.RowMajor)
+	again, r, panel := f.BytesRead.Swap(0), source.NewReader(), matrix.New(matrix.Float64, 100, 1, matrix.RowMajor)
 	for row := 0; row < 200_000; row += panel.Rows {
 		expect.NoError(t, r.Read(panel, row, 0))
 	}
-	if size := f.Size(); opening > 2*size || again > size/50 || f.read.Load() > size {
-		t.Errorf("of %d bytes, opening read %d, opening again %d, and a pass %d", size, opening, again, f.read.Load())
+	if size := f.Size(); opening > 2*size || again > size/50 || f.BytesRead.Load() > size {
+		t.Errorf("of %d bytes, opening read %d, opening again %d, and a pass %d", size, opening, again, f.BytesRead.Load())
 	}
 	source, err = Format{}.Open(openSaved(strings.Replace(text, "k0,0.5", "\n\n\n\n\n\n", 1)), matio.Selection{})
 	if err != nil || source.Header().Rows != 199_999 {
@@ -151,13 +148,6 @@ func TestALongCellIsHeldOnce(t *testing.T) {
 	}
 }
 
-func liveBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestMemoryIsDeclaredAndKeptTo(t *testing.T) {
 	const width = 100_000
 	row := func(prefix string) string {
@@ -169,7 +159,7 @@ func TestMemoryIsDeclaredAndKeptTo(t *testing.T) {
 		"long cell": "a,b\n1,x\n2," + strings.Repeat("y", 5<<20) + "\n3,z\n",
 	} {
 		f, sel := inputOf(text), matio.Selection{Memory: 1 << 20}
-		before := liveBytes()
+		before := expect.LiveBytes()
 		source, err := Format{}.Open(f, sel)
 		expect.Error(t, err, "too little memory")
 		for tries := 0; err != nil; tries++ {
@@ -180,10 +170,10 @@ func TestMemoryIsDeclaredAndKeptTo(t *testing.T) {
 			sel.Memory = tooLarge.Allowance * 5 / 4
 			source, err = Format{}.Open(f, sel)
 		}
-		h, opened := source.Header(), liveBytes()
+		h, opened := source.Header(), expect.LiveBytes()
 		r, last := source.NewReader(), matrix.New(matrix.Float32, 1, 1, matrix.RowMajor)
 		expect.NoError(t, r.Read(last, h.Rows-1, h.Cols-1))
-		if held := liveBytes() - opened; opened-before > h.SourceBytes+32<<10 || held > h.ReaderBytes {
+		if held := expect.LiveBytes() - opened; opened-before > h.SourceBytes+32<<10 || held > h.ReaderBytes {
 			t.Errorf("%s: the source holds %d bytes and a reader %d; the header says %d and %d", name, opened-before, held, h.SourceBytes, h.ReaderBytes)
 		}
 		expect.NoError(t, r.Close())
@@ -207,8 +197,8 @@ func TestDamagedGzip(t *testing.T) {
 func TestALongLineInGzipIsNotDecodedOverAndOver(t *testing.T) {
 	f := inputOf(gzipped("1.5," + strings.Repeat("x", 4<<20)))
 	source, err := Format{}.Open(f, matio.Selection{})
-	if err != nil || source.Header().Rows != 1 || f.read.Load() > 8*f.Size() {
-		t.Errorf("%d bytes were read of %d: %v", f.read.Load(), f.Size(), err)
+	if err != nil || source.Header().Rows != 1 || f.BytesRead.Load() > 8*f.Size() {
+		t.Errorf("%d bytes were read of %d: %v", f.BytesRead.Load(), f.Size(), err)
 	}
 }
 

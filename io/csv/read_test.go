@@ -107,6 +107,8 @@ var doubts = []struct{ text, words, keys, want string }{
 	{"x,,,\ny,1,2,3\nz,4,5,6\n", "line 1/title/`skip: 1`", "header=false", "NaN NaN NaN / 1 2 3 / 4 5 6"},
 	{"2 3\nx 1 2 3\ny 4 5 6\n", "line 1 has 2 cells/skip: 1", "skip=1", "1 2 3 / 4 5 6"},
 	{"Left,Right\na,b\n1,2\n", "lines 1 and 2/skip: 1", "skip=1", "a b: 1 2"},
+	{"Report\n\"\"\ny\n1\n2\n3\n", "lines 1 and 3/skip: 2", "skip=2", "y: 1 / 2 / 3"},
+	{"y\n?\n1\n2\n", "lines 1 and 2/`na`", "na=?", "y: NaN / 1 / 2"},
 	{"a,b\n1,5,2,5\n3,5,4,5\n", "line 1 has 2 cells/commas inside numbers", "", ""},
 	{"name,x\nAnna,1,5\nBo,2,5\n", "line 1 has 2 cells/commas inside numbers", "", ""},
 	{"x\n1,5\n2,25\n", `line 1 has 1 cell/delimiter: ";"`, "delimiter=;", "x: 1.5 / 2.25"},

@@ -4,8 +4,9 @@ package formattest
 import (
 	"bytes"
 	"math/rand/v2"
-	"runtime/metrics"
+	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
@@ -14,15 +15,36 @@ import (
 	matio "github.com/gemmbatch/gemmbatch/io"
 )
 
-type input struct {
-	*bytes.Reader
-	name string
+// File is a matio.Input in memory.
+type File struct {
+	Path      string
+	Data      []byte
+	BytesRead atomic.Int64
 }
 
-func (f input) Name() string { return f.name }
+// Input is a file with that name and those bytes.
+func Input(name string, data []byte) *File { return &File{Path: name, Data: data} }
 
-// Input is a file in memory.
-func Input(name string, data []byte) matio.Input { return input{bytes.NewReader(data), name} }
+// Load copies a file to memory.
+func Load(t testing.TB, path string) *File {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	expect.NoError(t, err)
+	return Input(path, data)
+}
+
+// Name is the Path.
+func (f *File) Name() string { return f.Path }
+
+// Size is that of the Data.
+func (f *File) Size() int64 { return int64(len(f.Data)) }
+
+// ReadAt adds to BytesRead.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := bytes.NewReader(f.Data).ReadAt(p, offset)
+	f.BytesRead.Add(int64(n))
+	return n, err
+}
 
 // Random is a row-major matrix of whole numbers that every type holds, Bool aside.
 func Random(rng *rand.Rand, t matrix.DType, rows, cols int) matrix.View {
@@ -75,7 +97,7 @@ func elements(v matrix.View) []float64 {
 // without the file's name, or allocate more than its size accounts for. It returns the error.
 func Survives(t *testing.T, format matio.Format, f matio.Input, sel matio.Selection) error {
 	t.Helper()
-	before := allocatedBytes()
+	before := expect.AllocatedBytes()
 	source, err := format.Open(f, sel)
 	if err == nil {
 		h, reader := source.Header(), source.NewReader()
@@ -88,14 +110,8 @@ func Survives(t *testing.T, format matio.Format, f matio.Input, sel matio.Select
 	if err != nil && !strings.HasPrefix(err.Error(), f.Name()) {
 		t.Errorf("the error does not name the file: %v", err)
 	}
-	if spent := allocatedBytes() - before; spent > 8<<20+100*f.Size() {
+	if spent := expect.AllocatedBytes() - before; spent > 8<<20+100*f.Size() {
 		t.Errorf("%d bytes were allocated for a file of %d", spent, f.Size())
 	}
 	return err
-}
-
-func allocatedBytes() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
 }

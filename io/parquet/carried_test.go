@@ -14,6 +14,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
@@ -23,7 +24,7 @@ func checkCarrying(t *testing.T, python, dir string) {
 	expect.NoError(t, err)
 	rng := rand.New(rand.NewPCG(3, 4))
 	for _, path := range paths {
-		f := load(t, path)
+		f := formattest.Load(t, path)
 		o, err := startOpening(f, matio.Selection{})
 		expect.NoError(t, err)
 		var s table.Schema
@@ -53,9 +54,9 @@ func TestOnlyAPlainColumnThatIsThereIsCarried(t *testing.T) {
 	s := table.Schema{Fields: []table.Field{{Name: "vector", Type: arrow.PrimitiveTypes.Float32, List: true, Width: 2}}}
 	f := inputOf(write(t, Parquet{}, s, nil, 0, 1))
 	_, err := Parquet{}.OpenColumn(f, "vector", matio.Selection{})
-	if expect.Error(t, err, f.name, `"vector"`, "list of float32"); !errors.Is(err, matio.ErrNotCarried) {
+	if expect.Error(t, err, f.Path, `"vector"`, "list of float32"); !errors.Is(err, matio.ErrNotCarried) {
 		t.Errorf("%v is not ErrNotCarried", err)
 	}
 	_, err = Parquet{}.OpenColumn(f, "vectors", matio.Selection{})
-	expect.Error(t, err, f.name, `no column "vectors"`)
+	expect.Error(t, err, f.Path, `no column "vectors"`)
 }

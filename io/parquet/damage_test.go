@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"path/filepath"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
@@ -21,21 +21,15 @@ func seeds(t testing.TB) (files [][]byte) {
 		t.Fatalf("no seeds: %v", err)
 	}
 	for _, path := range paths {
-		files = append(files, load(t, path).data)
+		files = append(files, formattest.Load(t, path).Data)
 	}
 	return files
-}
-
-func allocatedBytes() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
 }
 
 // tooCostly is a header that the planner would refuse.
 const tooCostly = 256 << 20
 
-func readCorners(f *input, sel matio.Selection) (promised int64, err error) {
+func readCorners(f *formattest.File, sel matio.Selection) (promised int64, err error) {
 	s, err := Parquet{}.Open(f, sel)
 	if err != nil || s.Header().SourceBytes+s.Header().ReaderBytes > tooCostly {
 		return 0, err
@@ -48,7 +42,7 @@ func readCorners(f *input, sel matio.Selection) (promised int64, err error) {
 	return h.SourceBytes + h.ReaderBytes, err
 }
 
-func readEnds(f *input, name string) (promised int64, err error) {
+func readEnds(f *formattest.File, name string) (promised int64, err error) {
 	c, err := Parquet{}.OpenColumn(f, name, matio.Selection{})
 	if err != nil || c.Header().SourceBytes+c.Header().ReaderBytes > tooCostly || c.Header().Rows == 0 {
 		return 0, err
@@ -76,12 +70,12 @@ func checkSurvives(t *testing.T, data []byte) (sound bool) {
 		},
 		func() (int64, error) { return readEnds(f, "s") },
 	} {
-		before := allocatedBytes()
+		before := expect.AllocatedBytes()
 		promised, err := read()
-		if sound = sound && err == nil; err != nil && !strings.HasPrefix(err.Error(), f.name+": ") {
+		if sound = sound && err == nil; err != nil && !strings.HasPrefix(err.Error(), f.Path+": ") {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		if spent := allocatedBytes() - before; spent > promised+allowance+200*int64(len(data)) {
+		if spent := expect.AllocatedBytes() - before; spent > promised+allowance+200*int64(len(data)) {
 			t.Errorf("%d bytes were allocated for a file of %d", spent, len(data))
 		}
 	}
@@ -132,10 +126,10 @@ func TestFilesThatAreNotWhatTheyEndAs(t *testing.T) {
 		{withFooter(append([]byte{0x1c}, bytes.Repeat([]byte{0x19}, 20<<20)...)), "damaged"}, // lists in lists
 		{withFooter([]byte("\x29\xfc\xff\xff\xff\xff\x07")), "damaged"},                      // 2^31 columns
 	} {
-		before := allocatedBytes()
+		before := expect.AllocatedBytes()
 		_, err := Parquet{}.Open(inputOf(c.data), matio.Selection{})
-		if expect.Error(t, err, "test.parquet", c.mention); allocatedBytes()-before > 4<<20 {
-			t.Errorf("%d bytes were allocated before %v", allocatedBytes()-before, err)
+		if expect.Error(t, err, "test.parquet", c.mention); expect.AllocatedBytes()-before > 4<<20 {
+			t.Errorf("%d bytes were allocated before %v", expect.AllocatedBytes()-before, err)
 		}
 	}
 }

@@ -6,47 +6,23 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/number"
 	"github.com/gemmbatch/gemmbatch/io/table"
 )
 
 var rounding = number.Rules{Round: true}
 
-// input is a file in memory, which counts the bytes that are read of it.
-type input struct {
-	name string
-	data []byte
-	read atomic.Int64
-}
-
-func (f *input) Name() string { return f.name }
-func (f *input) Size() int64  { return int64(len(f.data)) }
-
-func (f *input) ReadAt(p []byte, offset int64) (int, error) {
-	f.read.Add(int64(len(p)))
-	return bytes.NewReader(f.data).ReadAt(p, offset)
-}
-
-func inputOf(data []byte) *input { return &input{name: "test.parquet", data: data} }
-
-func load(t testing.TB, path string) *input {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	expect.NoError(t, err)
-	return &input{name: filepath.Base(path), data: data}
-}
+func inputOf(data []byte) *formattest.File { return formattest.Input("test.parquet", data) }
 
 func runPython(t *testing.T, python, script string, args ...string) string {
 	t.Helper()
@@ -58,14 +34,6 @@ func runPython(t *testing.T, python, script string, args ...string) string {
 		t.Fatalf("%s: %v\n%s", script, err, &messages)
 	}
 	return strings.TrimSpace(string(printed))
-}
-
-// liveBytes is the heap that is still in use.
-func liveBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }
 
 func readAll(s matio.Source) (matrix.View, error) {
@@ -140,7 +108,7 @@ func sameCells(a, b *table.Cells, size int) bool {
 }
 
 // carry reads a whole column, and checks that reading any part of it gives the same.
-func carry(t testing.TB, rng *rand.Rand, f *input, name string) (table.Type, table.Cells) {
+func carry(t testing.TB, rng *rand.Rand, f *formattest.File, name string) (table.Type, table.Cells) {
 	t.Helper()
 	c, err := Parquet{}.OpenColumn(f, name, matio.Selection{})
 	expect.NoError(t, err)
@@ -161,14 +129,14 @@ func carry(t testing.TB, rng *rand.Rand, f *input, name string) (table.Type, tab
 			expect.NoError(t, err)
 			got, want := slice(&part, size, before, n), slice(&all, size, row, n)
 			if !sameCells(&got, &want, size) || part.Len(size) != before+n {
-				t.Fatalf("%s: column %q: %d values from row %d differ", f.name, name, n, row)
+				t.Fatalf("%s: column %q: %d values from row %d differ", f.Path, name, n, row)
 			}
 			last := n - 1
 			for last > 0 && got.IsNull(last) {
 				last--
 			}
 			if n < 1 || n < count && len(part.Data) < most || last > 0 && len(part.Data)-len(got.Value(last, size))-(n-1-last)*size >= max(most, 1) && before == 0 {
-				t.Fatalf("%s: column %q: %d of %d values make %d bytes, with %d allowed", f.name, name, n, count, len(part.Data), most)
+				t.Fatalf("%s: column %q: %d of %d values make %d bytes, with %d allowed", f.Path, name, n, count, len(part.Data), most)
 			}
 			if row, most = row+n, 2*most; row == h.Rows {
 				break

@@ -16,6 +16,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/expect"
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 	matio "github.com/gemmbatch/gemmbatch/io"
+	"github.com/gemmbatch/gemmbatch/io/formattest"
 	"github.com/gemmbatch/gemmbatch/io/number"
 )
 
@@ -33,23 +34,23 @@ type readCase struct {
 
 func checkCases(t *testing.T, dir string) {
 	var cases []readCase
-	expect.NoError(t, json.Unmarshal(load(t, filepath.Join(dir, "cases.json")).data, &cases))
+	expect.NoError(t, json.Unmarshal(formattest.Load(t, filepath.Join(dir, "cases.json")).Data, &cases))
 	if len(cases) == 0 {
 		t.Fatal("no cases")
 	}
-	f, rng := new(input), rand.New(rand.NewPCG(1, 2))
+	f, rng := new(formattest.File), rand.New(rand.NewPCG(1, 2))
 	for _, c := range cases {
-		if f.name != filepath.Base(c.Path) {
-			f = load(t, c.Path)
+		if f.Path != c.Path {
+			f = formattest.Load(t, c.Path)
 		}
 		if err := c.check(t, rng, f, dir); err != nil {
-			t.Errorf("%s %q: %v", f.name, c.Columns, err)
+			t.Errorf("%s %q: %v", f.Path, c.Columns, err)
 		}
 	}
 }
 
-func (c readCase) check(t *testing.T, rng *rand.Rand, f *input, dir string) (err error) {
-	if !(Parquet{}).Recognises(f.name, f.data[:64]) {
+func (c readCase) check(t *testing.T, rng *rand.Rand, f *formattest.File, dir string) (err error) {
+	if !(Parquet{}).Recognises(f.Path, f.Data[:64]) {
 		return errors.New("it is not recognised")
 	}
 	sel := matio.Selection{Columns: c.Columns, Exclude: c.Exclude, Rules: number.Rules{Round: c.Round}}
@@ -63,7 +64,7 @@ func (c readCase) check(t *testing.T, rng *rand.Rand, f *input, dir string) (err
 		got, err = readAll(s)
 	}
 	if c.Mentions != nil {
-		expect.Error(t, err, append(c.Mentions, f.name)...)
+		expect.Error(t, err, append(c.Mentions, f.Path)...)
 		return nil
 	}
 	if err != nil {
@@ -73,7 +74,7 @@ func (c readCase) check(t *testing.T, rng *rand.Rand, f *input, dir string) (err
 	if c.DType != "" && c.DType != h.DType.String() || c.Compressed != nil && *c.Compressed != h.Compressed || c.Nullable != nil && *c.Nullable != h.Nullable {
 		return fmt.Errorf("the header is %+v", h)
 	}
-	want := matrix.View{Layout: matrix.Dense(matrix.Float64, c.Rows, c.Cols, matrix.RowMajor), Data: load(t, filepath.Join(dir, c.Answer)).data}
+	want := matrix.View{Layout: matrix.Dense(matrix.Float64, c.Rows, c.Cols, matrix.RowMajor), Data: formattest.Load(t, filepath.Join(dir, c.Answer)).Data}
 	if err := differ(got, want); err != nil {
 		return err
 	}
@@ -84,8 +85,8 @@ func (c readCase) check(t *testing.T, rng *rand.Rand, f *input, dir string) (err
 }
 
 // checkLarge has several readers find their ways through a file together, in the memory that they declare.
-func checkLarge(f *input, sel matio.Selection, want matrix.View) error {
-	before := liveBytes()
+func checkLarge(f *formattest.File, sel matio.Selection, want matrix.View) error {
+	before := expect.LiveBytes()
 	s, err := Parquet{}.Open(f, sel)
 	if err != nil {
 		return err
@@ -96,7 +97,7 @@ func checkLarge(f *input, sel matio.Selection, want matrix.View) error {
 		group.Go(func() error { return checkRectangles(rand.New(rand.NewPCG(uint64(i), 3)), s, r, want, 5) })
 	}
 	err = group.Wait()
-	if held, h := liveBytes()-before, s.Header(); err == nil && held > h.SourceBytes+2*h.ReaderBytes {
+	if held, h := expect.LiveBytes()-before, s.Header(); err == nil && held > h.SourceBytes+2*h.ReaderBytes {
 		err = fmt.Errorf("the source and two readers hold %d bytes, and declare %d and %d", held, h.SourceBytes, h.ReaderBytes)
 	}
 	runtime.KeepAlive(readers)
@@ -111,33 +112,33 @@ func TestEveryWriter(t *testing.T) {
 
 	t.Run("the last rows cost little, with no page index", func(t *testing.T) {
 		for _, name := range []string{"usual", "large-noise", "large-none"} {
-			f := load(t, filepath.Join(dir, name+".parquet"))
+			f := formattest.Load(t, filepath.Join(dir, name+".parquet"))
 			s, err := Parquet{}.Open(f, matio.Selection{})
 			expect.NoError(t, err)
 			h := s.Header()
-			f.read.Store(0)
+			f.BytesRead.Store(0)
 			expect.NoError(t, s.NewReader().Read(matrix.New(h.DType, 10, h.Cols, h.Order), h.Rows-10, 0))
-			if read := f.read.Load(); read > f.Size()/6 {
+			if read := f.BytesRead.Load(); read > f.Size()/6 {
 				t.Errorf("%s: %d of %d bytes were read", name, read, f.Size())
 			}
 		}
 	})
 	t.Run("only the chosen column is read", func(t *testing.T) {
-		f := load(t, filepath.Join(dir, "columns-zstd.parquet"))
+		f := formattest.Load(t, filepath.Join(dir, "columns-zstd.parquet"))
 		s, err := Parquet{}.Open(f, matio.Selection{Columns: []string{"7"}})
 		expect.NoError(t, err)
 		_, err = readAll(s)
-		if expect.NoError(t, err); f.read.Load() > f.Size()/30 {
-			t.Errorf("%d of %d bytes were read", f.read.Load(), f.Size())
+		if expect.NoError(t, err); f.BytesRead.Load() > f.Size()/30 {
+			t.Errorf("%d of %d bytes were read", f.BytesRead.Load(), f.Size())
 		}
 	})
 	t.Run("a changed byte fails its page's checksum", func(t *testing.T) {
-		f := load(t, filepath.Join(dir, "large-snappy.parquet"))
-		f.data[len(f.data)/4]++
+		f := formattest.Load(t, filepath.Join(dir, "large-snappy.parquet"))
+		f.Data[len(f.Data)/4]++
 		s, err := Parquet{}.Open(f, matio.Selection{})
 		expect.NoError(t, err)
 		_, err = readAll(s)
-		expect.Error(t, err, f.name, `column "v"`, "checksum")
+		expect.Error(t, err, f.Path, `column "v"`, "checksum")
 	})
 }
 
@@ -169,14 +170,14 @@ func TestTooLittleMemoryIsRefusedWithWhatWouldDo(t *testing.T) {
 	f := inputOf(wideFile(t, 3000, 4))
 	sel := matio.Selection{Memory: 100 << 10}
 	for range 8 {
-		before := liveBytes()
+		before := expect.LiveBytes()
 		s, err := Parquet{}.Open(f, sel)
 		if tooLarge, ok := errors.AsType[*matio.MemoryError](err); ok && tooLarge.Allowance > sel.Memory {
 			sel.Memory = tooLarge.Allowance
 			continue
 		}
 		expect.NoError(t, err)
-		if held, h := liveBytes()-before, s.Header(); held > h.SourceBytes || h.SourceBytes > sel.Memory {
+		if held, h := expect.LiveBytes()-before, s.Header(); held > h.SourceBytes || h.SourceBytes > sel.Memory {
 			t.Errorf("it holds %d bytes, declares %d and was allowed %d", held, h.SourceBytes, sel.Memory)
 		}
 		return

@@ -176,9 +176,9 @@ func TestChunksKeepToTheirMemoryAndEstimate(t *testing.T) {
 		data, size := len(cells[0].Data), len(write(t, Parquet{}, s, cells, rows, rows))
 		w, err := Parquet{}.Table("", s)
 		expect.NoError(t, err)
-		before, chunker := liveBytes(), w.NewChunker()
+		before, chunker := expect.LiveBytes(), w.NewChunker()
 		_, err = chunker.Chunk(rows, cells)
-		held, allowed := int(liveBytes()-before), w.ChunkBytes(rows, data)
+		held, allowed := int(expect.LiveBytes()-before), w.ChunkBytes(rows, data)
 		runtime.KeepAlive(chunker)
 		runtime.KeepAlive(cells)
 		if expect.NoError(t, err); held > allowed || field.Width == 64 && allowed > data/20 {

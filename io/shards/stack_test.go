@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -220,12 +219,12 @@ func TestThousandsOfShardsAndHundredsOfReadersShareFewDescriptors(t *testing.T) 
 	}
 	limitDescriptors(t, 128)
 
-	before := heapBytes()
+	before := expect.LiveBytes()
 	paths, err := shards.Expand(filepath.Join(dir, "*.npy"))
 	expect.NoError(t, err)
 	source, err := shards.Open(paths, matio.Selection{}, formats)
 	expect.NoError(t, err)
-	if held := heapBytes() - before; held > source.Header().SourceBytes {
+	if held := expect.LiveBytes() - before; held > source.Header().SourceBytes {
 		t.Errorf("the source holds %d bytes and declares %d", held, source.Header().SourceBytes)
 	}
 	got := matrix.New(matrix.Float32, 2*count, 3, matrix.RowMajor)
@@ -254,14 +253,6 @@ func limitDescriptors(t *testing.T, most uint64) {
 	expect.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
 	expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: limit.Max}))
 	t.Cleanup(func() { expect.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) })
-}
-
-func heapBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // empties the pools
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }
 
 func TestTooManyShardsAreRefusedUnopened(t *testing.T) {
