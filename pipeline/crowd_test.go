@@ -37,10 +37,10 @@ func TestRandomJobsOnManyThreads(t *testing.T) {
 func manyTotals(t *testing.T, g *generator, threads int) *attempt {
 	t.Helper()
 	if len(g.job.inputs) == 0 {
-		x, y := g.data(matrix.Float32, 12000, 100, matrix.RowMajor), g.data(matrix.Float32, 12000, 1, matrix.RowMajor)
+		x, y := g.data(matrix.Float32, 6000, 140, matrix.RowMajor), g.data(matrix.Float32, 6000, 1, matrix.RowMajor)
 		g.job.output(times(transpose(x), x), matrix.RowMajor)
 		g.job.output(solved(solve.Lstsq, 0, x, y)[0], matrix.RowMajor)
-		g.job.output(ranked("argtopk", 200, times(x, g.data(matrix.Float32, 100, 60, matrix.RowMajor))), matrix.RowMajor)
+		g.job.output(ranked("argtopk", 200, x), matrix.RowMajor)
 	}
 	a := g.mustPrepare(t, slowProcessor{}, plan.Limits{Threads: threads, Memory: 1 << 30})
 	for _, pass := range a.plan.Passes {

@@ -134,7 +134,7 @@ func (c *cluster) testAllocation(t *testing.T) {
 	await(t, "all but the last step", func() bool { return strings.Count(c.queue(t), "\n") == 1 })
 	first, err := os.ReadFile(inWorkspace(t, dir, "logs/step0-0.log")[0])
 	check(t, err)
-	if want := "device=cpu threads=2 memory_limit=157286400"; !strings.Contains(string(first), want) {
+	if want := "device=cpu threads=2 threads_used=2 memory_limit=157286400"; !strings.Contains(string(first), want) {
 		t.Errorf("the first step's log lacks %q:\n%s", want, first)
 	}
 	if logs := inWorkspace(t, dir, "logs/step1-*"); len(logs) != 7 {

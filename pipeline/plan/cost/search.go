@@ -22,7 +22,7 @@ func (m Machine) Estimating(s *program.Search, elements float64, summands int) W
 // matter. It takes the scores to be spread as those of random rows are.
 func Looking(s *program.Search, rows, cols, summands int) Work {
 	const looksPerRank = 1.5 // elements computed for each that enters a column's top
-	looks := 2.0           // for a mask, and for the best alone, which is tried first
+	looks := 2.0             // for a mask, and for the best alone, which is tried first
 	if top, _ := s.Ranker.(fold.Top); top.K > 1 {
 		// Of m values in random order, about k·(1 + ln(m/k)) are among the best so far when they come.
 		m, k := float64(rows), float64(top.K)
