@@ -45,7 +45,6 @@ func (t Track) limit(ctx context.Context, w suite.Workload) (*report.Limit, erro
 		}
 		limit.BytesPerSecond = max(limit.BytesPerSecond, float64(limit.Bytes)/time.Since(start).Seconds())
 	}
-	limit.Bytes *= int64(max(1, w.Passes))
 	return limit, nil
 }
 

@@ -60,7 +60,7 @@ func tallRows(s sizer) []Workload {
 		Job:   job("X.T @ X", thinBudget, x),
 		Peers: slices.Concat(threaded("gram(X, 2048)"), inBlocks("gram(X, 32768)"), whole("X.T @ X")),
 	}, {
-		Name: "covariance", Target: 2, Passes: 2, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
+		Name: "covariance", Target: 2, Ops: symmetricOps(x.Cols, x.Rows), OpsType: matrix.Float32,
 		Job:   job(covariance, thinBudget, x),
 		Peers: slices.Concat(threaded("covariance(X, 1024)"), inBlocks("covariance(X, 4096)"), whole("covariance(X)")),
 	}, {

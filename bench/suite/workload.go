@@ -26,8 +26,6 @@ type Workload struct {
 	OpsType matrix.DType
 	// Unpaired is set if the arithmetic does not suit paired kernels.
 	Unpaired bool
-	// Passes is how often the inputs must be read, if more than once.
-	Passes int
 	// Headline puts the row in the geometric mean.
 	Headline bool
 	// Brief asks for more runs, because each takes only milliseconds.

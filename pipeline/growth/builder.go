@@ -46,6 +46,9 @@ func (b *builder) view(v view) *graph.Node {
 }
 
 func (b *builder) slice(a *graph.Node, r matrix.Rect) *graph.Node {
+	if r == whole(a).rect {
+		return a
+	}
 	n := b.node(graph.Slice, r.Rows, r.Cols, a)
 	n.DType, n.Rect = a.DType, r
 	return n

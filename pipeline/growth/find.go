@@ -12,9 +12,8 @@ import (
 // mostReductions bounds the work of finding them.
 const mostReductions = 64
 
-// findReductions lists those that the outputs need whole, and whose old rows would not change if
-// the inputs grew.
-func findReductions(g graph.Graph, inputs []Input) (all []*reduction) {
+// findReductions lists those that the outputs need whole, and that suit the caller.
+func findReductions(g graph.Graph, inputs []Input, suits func(*reduction) bool) (all []*reduction) {
 	var roots []piece
 	for _, out := range g.Outputs {
 		for _, n := range out.Nodes() {
@@ -36,7 +35,7 @@ func findReductions(g graph.Graph, inputs []Input) (all []*reduction) {
 	now := newDigests(inputs, false)
 	for _, n := range wanted[:min(len(wanted), 4*mostReductions)] {
 		r := describe(n, needed, now)
-		if r == nil || !r.streams(inputs) {
+		if r == nil || !suits(r) {
 			continue
 		}
 		r.key = r.digest(now, r.length)

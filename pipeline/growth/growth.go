@@ -8,6 +8,8 @@
 // Nothing here assumes that the old rows mean what they did: rows(X) may be in a constant, or
 // X[-100:] in an operand. A partial is filed under a digest of exactly what it was computed from,
 // and is used only if the same rows of today's graph have that digest.
+//
+// The partial of a centred product can be moved to other centres. Guess uses that within one run.
 package growth
 
 import (
@@ -67,7 +69,7 @@ const dataPerPartial, fewBytes = 8, 64 << 10
 
 // Find is nil if the graph has no such reductions.
 func Find(g graph.Graph, inputs []Input) *Job {
-	j, all := &Job{graph: g, inputs: inputs}, findReductions(g, inputs)
+	j, all := &Job{graph: g, inputs: inputs}, findReductions(g, inputs, func(r *reduction) bool { return r.streams(inputs) })
 	slices.SortStableFunc(all, func(a, b *reduction) int { return cmp.Compare(a.bytes(), b.bytes()) })
 	taken := 0.0
 	for _, r := range all {
@@ -81,7 +83,7 @@ func Find(g graph.Graph, inputs []Input) *Job {
 	return j
 }
 
-// Rewrite is a way to run the job that saves its partials.
+// Rewrite is another way to run the job, which may save its partials.
 type Rewrite struct {
 	// Graph has the job's inputs and outputs, and then one for each of Reads and Writes. It
 	// shares the job's nodes, and means what it should only within Apply.
@@ -116,14 +118,17 @@ func (j *Job) Rewrite(saved []Partial) *Rewrite {
 		}
 		for _, n := range r.nodes {
 			if continued || r.form.supplants() {
-				w.replacements[n] = graph.Node{
-					Kind: graph.Cast, Args: []*graph.Node{r.form.result(b, n, partial)}, Rows: n.Rows, Cols: n.Cols, DType: n.DType, Name: n.Name, Step: n.Step,
-				}
+				w.replace(n, r.form.result(b, n, partial), "")
 			}
 		}
 		w.save(r, partial)
 	}
 	return w
+}
+
+// replace gives n that value within Apply, and that name unless it has one.
+func (w *Rewrite) replace(n, value *graph.Node, name string) {
+	w.replacements[n] = graph.Node{Kind: graph.Cast, Args: []*graph.Node{value}, Rows: n.Rows, Cols: n.Cols, DType: n.DType, Name: cmp.Or(n.Name, name), Step: n.Step}
 }
 
 // carryOn is the partial of all the rows, which has the shapes of whole, without computing the old ones.

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -120,7 +121,23 @@ type Pass struct {
 // Make plans a graph whose inputs have these headers and whose outputs are
 // stored in these orders. It fails if the job cannot be done within the limits.
 func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits Limits) (*Plan, error) {
-	j := job{graph: g, inputs: inputs, outputs: outputs}
+	p, err := job{graph: g, inputs: inputs, outputs: outputs}.best(limits)
+	if err != nil || !limits.Reorder || !p.LeavesRoomToPlan(g, limits) {
+		return p, err
+	}
+	compressed := slices.ContainsFunc(inputs, func(h matio.Header) bool { return h.Compressed })
+	if w := growth.Guess(g, !compressed); w != nil {
+		w.Apply(func(g graph.Graph) {
+			if other, err := (job{graph: g, inputs: inputs, outputs: outputs}).best(limits); err == nil && other.Seconds < p.Seconds {
+				p = other
+			}
+		})
+	}
+	return p, nil
+}
+
+// best weighs how many threads to have, and what to keep on a GPU or for a loop.
+func (j job) best(limits Limits) (*Plan, error) {
 	p, err := j.plan(limits)
 	if stuck, ok := errors.AsType[*noRoom](err); ok {
 		return nil, j.shortfall(stuck, limits)

@@ -233,7 +233,7 @@ func TestRefusalsSayWhatWouldDo(t *testing.T) {
 
 func TestRereadableInputIsDecodedAgainRatherThanSpilt(t *testing.T) {
 	for _, rereadable := range []bool{false, true} {
-		b := bind(t, shapes{"X": {1e7, 90}}, "X - mean(X, axis=0)", "s0.T @ s0")
+		b := bind(t, shapes{"X": {1e7, 90}}, "X - max(X, axis=0)", "s0.T @ s0")
 		h := &b.headers[0]
 		h.Compressed, h.Rereadable = true, rereadable
 		for row := 0; row < h.Rows; row += 1e5 {

@@ -455,3 +455,19 @@ func TestPartialsThatWouldBeLargeAreNotSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestACovarianceThatWasReadOnceContinues(t *testing.T) {
+	h := newHistory(t, 1)
+	h.steps = []string{"Z.T @ Z"}
+	h.shard("x-1.npy", 60_000, 40)
+	h.writeSteps()
+	if first := h.forecast(); first.SavedBytes == 0 || first.Inputs[0].Passes > 1.04 {
+		t.Errorf("the first run saves %d bytes, and reads %v", first.SavedBytes, first.Inputs)
+	}
+	h.want(runner.Done)
+	h.shard("x-2.npy", 1000, 40)
+	if got := h.forecast().Continued; len(got) == 0 || got[0].NewRows != 1000 {
+		t.Errorf("the next continues as %v", got)
+	}
+	h.check()
+}

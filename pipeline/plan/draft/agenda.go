@@ -66,8 +66,16 @@ func NewAgenda(terms []*term.Term, longest int) *Agenda {
 	return a
 }
 
+// bySize tells terms of one size apart by their first operands, so that a short pass comes before a long one.
 func bySize(s, t *term.Term) int {
-	return cmp.Or(cmp.Compare(t.Ref().Elements(), s.Ref().Elements()), t.ID-s.ID)
+	return cmp.Or(cmp.Compare(t.Ref().Elements(), s.Ref().Elements()), cmp.Compare(firstOperandElements(t), firstOperandElements(s)), t.ID-s.ID)
+}
+
+func firstOperandElements(t *term.Term) float64 {
+	if len(t.Operands) == 0 {
+		return 0
+	}
+	return t.A().Elements()
 }
 
 func byID(s, t *term.Term) int { return s.ID - t.ID }
