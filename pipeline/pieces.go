@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gemmbatch/gemmbatch/compute/helpers"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/tiles"
@@ -53,21 +54,18 @@ type piece struct {
 func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do func(w *worker, seat int, p piece) error) error {
 	rows, cols := step.Tile.Rows, step.Tile.Cols
 	down, across := f.order(round.DivUp(rows, size.Rows)), f.order(round.DivUp(cols, size.Cols))
-	turns := make([]chan struct{}, len(across)+1)
-	for i := 1; i < len(turns) && f.twinned(step); i++ {
-		turns[i] = make(chan struct{}, len(down))
-	}
+	turns := helpers.NewProgress(len(across))
 	return f.finishers.divideUntil(ctx, len(across), func(ctx context.Context, w *worker, seat, n int) (err error) {
 		defer w.tally.charge(computing)
 		for i := 0; i < len(down) && err == nil; i++ {
-			if turns[n] != nil {
-				_, _, err = receive(ctx, turns[n])
+			if n > 0 && f.twinned(step) {
+				err = turns[n-1].Await(ctx, i+1)
 			}
 			if row, col := down[i]*size.Rows, across[n]*size.Cols; err == nil {
 				err = do(w, seat, piece{matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-col)}, i == 0, n == 0})
 			}
-			if err == nil && turns[n+1] != nil {
-				turns[n+1] <- struct{}{}
+			if err == nil {
+				turns[n].Advance()
 			}
 		}
 		return err
