@@ -163,6 +163,17 @@ func multiplyBoth(paired, plain rig, f form, left, right func(i int, row []float
 	return a, b, c
 }
 
+// compareBoth returns the errors of those two products, and whether their bits differ.
+func compareBoth(paired, plain rig, f form, left, right func(i int, row []float64)) (errors [2]float64, differ bool) {
+	a, b, c := multiplyBoth(paired, plain, f, left, right)
+	paired.eachSum(f, a, b, func(i, j int, want, _ float64) {
+		for kind := range errors {
+			errors[kind] = math.Hypot(errors[kind], c[kind].At(i, j)-want)
+		}
+	})
+	return errors, !bytes.Equal(c[0].Data, c[1].Data)
+}
+
 func TestPairedErrorIsLikePlain(t *testing.T) {
 	eachPairing(t, floats, func(r, plain rig, dtype matrix.DType) {
 		for _, means := range [][2]float64{{0, 0}, {3, 0}, {0, -100}, {100, 100}, {100, -3}} {
@@ -174,14 +185,7 @@ func TestPairedErrorIsLikePlain(t *testing.T) {
 						r.normal(row, mean*scale, scale)
 					}
 				}
-				a, b, c := multiplyBoth(r, plain, f, row(means[0]), row(means[1]))
-				var errors [2]float64
-				r.eachSum(f, a, b, func(i, j int, want, _ float64) {
-					for kind := range errors {
-						errors[kind] = math.Hypot(errors[kind], c[kind].At(i, j)-want)
-					}
-				})
-				if bytes.Equal(c[0].Data, c[1].Data) || errors[0] > 2*errors[1] {
+				if errors, differ := compareBoth(r, plain, f, row(means[0]), row(means[1])); !differ || errors[0] > 2*errors[1] {
 					r.Errorf("%v with means %v: the errors are %v; want the first different, but not much larger", f, means, errors)
 				}
 			}

@@ -31,6 +31,7 @@ type blocked struct {
 	phase        phase
 	chunk        int // columns in a claim
 	tickets      tickets
+	refused      []atomic.Bool // in an attempt, marks the blocks of a that did not suit the current block of b
 }
 
 // packing is how one kind of kernel wants its factors. Threads call packA, packB and
@@ -42,9 +43,8 @@ type packing interface {
 	prepacked(f *factor, row int) panels
 	packA(seat int, dst panels, src grid)
 	packB(seat int, dst panels, src grid)
-	// accepts reports whether to multiply the thread's block of a, which starts at that
-	// row, by the current block of b.
-	accepts(seat, row int) bool
+	// accepts reports whether to multiply the thread's block of a by the current block of b.
+	accepts(seat int) bool
 }
 
 // phase is what the threads do to a block of b.
@@ -194,7 +194,10 @@ func (j *blocked) multiplyBand(w *worker, seat int, progress *atomic.Uint64, ind
 	b.c, b.diagonal = b.c.sub(row, 0, j.rows, b.c.cols), b.diagonal-row
 	b.a = j.prepareA(w, seat, row)
 	_, end := j.columns(index)
-	refused := !j.packing.accepts(seat, row)
+	refused := !j.packing.accepts(seat)
+	if refused {
+		j.refused[row/j.rows].Store(true)
+	}
 	for {
 		bits := progress.Load()
 		c := decodeClaim(bits)

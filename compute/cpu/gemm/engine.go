@@ -58,9 +58,9 @@ func (s workspace) take(bytes int) []byte {
 type Engine struct {
 	kernels  kernel.Set
 	team     *team
-	together blocked // for products that the threads share block by block
-	inPairs  *paired // drives together
-	apart    slices  // for those that they cut up and do alone
+	together blocked  // for products that the threads share block by block
+	attempt  *attempt // drives together
+	apart    slices   // for those that they cut up and do alone
 }
 
 // Reserve gives page-aligned memory, which an Engine never frees.
@@ -93,11 +93,11 @@ func newEngine(kernels kernel.Set, threads int, reserve Reserve, smallBytes, lar
 		w := &worker{mirror: rest[i*mirrorBytes:][:mirrorBytes]}
 		w.alone.space = workspace{all.small[i*smallBytes:][:smallBytes], all.large[i*largeBytes:][:largeBytes]}
 		w.alone.team = newTeam([]*worker{w})
-		w.inPairs, workers[i] = newPaired(&w.alone), w
+		w.attempt, workers[i] = newAttempt(&w.alone), w
 	}
 	e := &Engine{kernels: kernels, team: newTeam(workers)}
 	e.together.team, e.together.space = e.team, all
-	e.inPairs = newPaired(&e.together)
+	e.attempt = newAttempt(&e.together)
 	e.apart.partials = workspace{rest[threads*mirrorBytes:], all.large[threads*largeBytes:]}
 	return e, nil
 }
@@ -117,12 +117,10 @@ func (e *Engine) Multiply(g compute.Gemm) error {
 		e.team.workers[0].multiply(&p)
 	case e.apart.cut(&p, threads):
 		e.apart.multiply(e.team, threads)
-	case p.suitsPairs():
-		for _, rest := range e.inPairs.attempt(&p, threads) {
+	default:
+		for _, rest := range e.attempt.multiply(&p, threads) {
 			e.together.multiply(&rest, threads)
 		}
-	default:
-		e.together.multiply(&p, threads)
 	}
 	return nil
 }

@@ -16,11 +16,7 @@ func (w *worker) multiply(p *product) {
 		w.plainly(&rest)
 		p = &top
 	}
-	if !p.suitsPairs() {
-		w.plainly(p)
-		return
-	}
-	for _, rest := range w.inPairs.attempt(p, 1) {
+	for _, rest := range w.attempt.multiply(p, 1) {
 		w.plainly(&rest)
 	}
 }

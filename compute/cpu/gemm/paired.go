@@ -4,13 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gemmbatch/gemmbatch/compute"
-	"github.com/gemmbatch/gemmbatch/compute/round"
 )
-
-// Paired kernels (see kernel.Pairing) are faster than plain ones, but as accurate only
-// on some data, and packing a block is what shows whether it is such data. So a paired
-// product is an attempt: it goes block by block for as long as the data allows, and
-// returns what it has not done for the plain kernels to finish.
 
 const (
 	// leastPairedSteps is the shortest block in which normal data nearly always
@@ -21,14 +15,12 @@ const (
 	leastPairedUses = 72
 )
 
-// paired drives a blocked with paired kernels, and is its packing meanwhile.
+// paired is the packing for kernel.Pairing, which is as accurate as plain sums only on some data.
 type paired struct {
 	*blocked
 	seats []pairedSeat
 
-	bDigits atomic.Int32  // of the current block of b
-	refused []atomic.Bool // marks the blocks of a that did not pair with it
-	undone  []product
+	bDigits atomic.Int32 // of the current block of b
 }
 
 // pairedSeat is one thread's own state.
@@ -46,7 +38,12 @@ func newPaired(b *blocked) *paired {
 	return j
 }
 
-// suitsPairs reports whether an attempt is worth making.
+func (j *paired) tries() bool { return j.p.suitsPairs() }
+
+func (j *paired) chooseBlocking(threads, room int) blocking {
+	return newPairedBlocking(&j.p, threads, room)
+}
+
 func (p *product) suitsPairs() bool {
 	if p.Pairing == nil || p.uniform || p.steps() < leastPairedSteps {
 		return false
@@ -62,38 +59,12 @@ func (p *product) suitsPairs() bool {
 	return min(p.c.rows, p.c.cols) >= 2*p.Lanes && p.c.rows*p.c.cols >= leastPairedUses*toBalance
 }
 
-// attempt multiplies until it meets a block that does not suit pairs. It returns the
-// products that complete p, to be done in order.
-func (j *paired) attempt(p *product, threads int) []product {
-	j.begin(p, threads, newPairedBlocking(p, threads, len(j.space.large)), j)
-	blocks := round.DivUp(p.c.rows, j.rows)
-	j.refused, j.undone = append(j.refused[:0], make([]atomic.Bool, blocks)...), j.undone[:0]
-	if j.summand = 0; j.aFrom == fromWorkspace && !j.firstOfAPairs() {
-		return j.giveUpFrom(0)
-	}
-	for ; j.summand < p.summands(); j.summand += j.depth {
-		for j.col = 0; j.col < p.c.cols; j.col += j.cols {
-			if !j.prepareAndJudgeB() {
-				return j.giveUpFrom(j.col)
-			}
-			// The threads skip each block of a that turns out not to pair.
-			if j.run(multiplying); j.leaveRefused() {
-				return j.giveUpFrom(j.col + j.cols)
-			}
-		}
-	}
-	return nil
-}
-
-// firstOfAPairs tries one panel of a, before a whole block of b is packed in vain.
-func (j *paired) firstOfAPairs() bool {
+func (j *paired) firstOfASuits() bool {
 	p, panel := &j.p, j.aLayout
 	panel.data = start(j.room)
 	return j.seats[0].packBalanced(p.Family, panel, p.a.grid.sub(0, 0, p.Lanes, j.depth)).pairWith(precision(p.Family), p.Family)
 }
 
-// prepareAndJudgeB readies the current block of b, and reports whether any block of a
-// could pair with it.
 func (j *paired) prepareAndJudgeB() bool {
 	j.beginB()
 	if j.bFrom == fromPack {
@@ -133,49 +104,6 @@ func (j *paired) packB(seat int, dst panels, src grid) {
 	}
 }
 
-func (j *paired) accepts(seat, row int) bool {
-	ok := j.aFrom != fromWorkspace || j.seats[seat].aDigits.pairWith(digits(j.bDigits.Load()), j.p.Family)
-	if !ok {
-		j.refused[row/j.rows].Store(true)
-	}
-	return ok
-}
-
-// leaveRefused leaves undone each stretch of refused blocks, and reports whether there was one.
-func (j *paired) leaveRefused() (some bool) {
-	for first := 0; first < len(j.refused); first++ {
-		end := first
-		for end < len(j.refused) && j.refused[end].Load() {
-			end++
-		}
-		if end > first {
-			j.leave(first*j.rows, j.col, (end-first)*j.rows, j.cols)
-			first, some = end, true
-		}
-	}
-	return some
-}
-
-// leave notes that a rectangle of c still lacks the current summands.
-func (j *paired) leave(row, col, rows, cols int) {
-	summands := j.p.over(j.summand, j.depth)
-	part := summands.sub(row, col, rows, cols)
-	part.triangle, part.accumulate = compute.Full, j.current.accumulate
-	j.undone = append(j.undone, part)
-}
-
-// giveUpFrom leaves undone the current summands from that column on, and all later summands.
-func (j *paired) giveUpFrom(col int) []product {
-	p, summand := &j.p, j.summand
-	if col > 0 {
-		if summand += j.depth; col < p.c.cols {
-			j.leave(0, col, p.c.rows, p.c.cols)
-		}
-	}
-	if summand < p.summands() {
-		rest := p.over(summand, p.summands())
-		rest.accumulate = p.accumulate || summand > 0
-		j.undone = append(j.undone, rest)
-	}
-	return j.undone
+func (j *paired) accepts(seat int) bool {
+	return j.aFrom != fromWorkspace || j.seats[seat].aDigits.pairWith(digits(j.bDigits.Load()), j.p.Family)
 }

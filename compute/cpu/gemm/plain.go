@@ -35,4 +35,4 @@ func (j plain) packA(seat int, dst panels, src grid) {
 
 func (j plain) packB(seat int, dst panels, src grid) { j.team.workers[seat].pack(j.p.Family, dst, src) }
 
-func (plain) accepts(_, _ int) bool { return true }
+func (plain) accepts(int) bool { return true }

@@ -13,7 +13,8 @@ type worker struct {
 	args kernel.Args
 	packer
 	alone   blocked
-	inPairs *paired // drives alone
+	halving kernel.Move
+	attempt *attempt // drives alone
 	mirror  []byte
 	lastA   blockOfA // what its part of the workspace holds
 

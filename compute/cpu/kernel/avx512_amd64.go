@@ -134,6 +134,18 @@ func avx512Uint8Pairing(depth, cache int) *Pairing {
 	}
 }
 
+func avx512Halving() *Halving {
+	return &Halving{
+		Tiles: [][]func(*Args){
+			{avx512HalvedTile1x1, avx512HalvedTile1x2, avx512HalvedTile1x3, avx512HalvedTile1x4, avx512HalvedTile1x5, avx512HalvedTile1x6, avx512HalvedTile1x7, avx512HalvedTile1x8},
+			{avx512HalvedTile2x1, avx512HalvedTile2x2, avx512HalvedTile2x3, avx512HalvedTile2x4, avx512HalvedTile2x5, avx512HalvedTile2x6, avx512HalvedTile2x7, avx512HalvedTile2x8},
+			{avx512HalvedTile3x1, avx512HalvedTile3x2, avx512HalvedTile3x3, avx512HalvedTile3x4, avx512HalvedTile3x5, avx512HalvedTile3x6, avx512HalvedTile3x7, avx512HalvedTile3x8},
+		},
+		Deal:   avx512HalvedDeal,
+		Narrow: avx512HalvedNarrow,
+	}
+}
+
 //go:noescape
 func avx512Float32Tile1x1(args *Args)
 
@@ -979,3 +991,81 @@ func avx512Uint8PairedPanels2x8(args *Args)
 
 //go:noescape
 func avx512Uint8MeasurePanels(args *Balance)
+
+//go:noescape
+func avx512HalvedTile1x1(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x2(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x3(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x4(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x5(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x6(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x7(args *Args)
+
+//go:noescape
+func avx512HalvedTile1x8(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x1(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x2(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x3(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x4(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x5(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x6(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x7(args *Args)
+
+//go:noescape
+func avx512HalvedTile2x8(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x1(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x2(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x3(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x4(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x5(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x6(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x7(args *Args)
+
+//go:noescape
+func avx512HalvedTile3x8(args *Args)
+
+//go:noescape
+func avx512HalvedDeal(args *Move)
+
+//go:noescape
+func avx512HalvedNarrow(args *Move)

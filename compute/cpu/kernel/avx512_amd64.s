@@ -45021,3 +45021,3250 @@ turn:
 	VMOVUPS  Z26, Balance_Bits+0(AX)
 	VZEROUPPER
 	RET
+
+// func avx512HalvedTile1x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z1
+	VBROADCASTSS (SI), Z2
+	LONG         $0x4876f262
+	WORD         $0xc252
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPS       Z1, Z0, Z0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, K1, (CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS (DI), Z3
+	LONG         $0x486ef262
+	WORD         $0xc352
+	VBROADCASTSS (DI)(SI*1), Z3
+	LONG         $0x486ef262
+	WORD         $0xcb52
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z3
+	VBROADCASTSS (DI), Z4
+	LONG         $0x4866f262
+	WORD         $0xc452
+	VBROADCASTSS (DI)(SI*1), Z4
+	LONG         $0x4866f262
+	WORD         $0xcc52
+	VBROADCASTSS (DI)(SI*2), Z4
+	LONG         $0x4866f262
+	WORD         $0xd452
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z3
+	VADDPS       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z4
+	VBROADCASTSS (R8), Z5
+	LONG         $0x485ef262
+	WORD         $0xc552
+	VBROADCASTSS (R8)(SI*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xcd52
+	VBROADCASTSS (R8)(SI*2), Z5
+	LONG         $0x485ef262
+	WORD         $0xd552
+	VBROADCASTSS (R8)(DI*1), Z5
+	LONG         $0x485ef262
+	WORD         $0xdd52
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z5
+	VBROADCASTSS (R8), Z6
+	LONG         $0x4856f262
+	WORD         $0xc652
+	VBROADCASTSS (R8)(SI*1), Z6
+	LONG         $0x4856f262
+	WORD         $0xce52
+	VBROADCASTSS (R8)(SI*2), Z6
+	LONG         $0x4856f262
+	WORD         $0xd652
+	VBROADCASTSS (R8)(DI*1), Z6
+	LONG         $0x4856f262
+	WORD         $0xde52
+	VBROADCASTSS (R8)(SI*4), Z6
+	LONG         $0x4856f262
+	WORD         $0xe652
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z5
+	VADDPS       Z5, Z4, Z4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSS (R9), Z7
+	LONG         $0x484ef262
+	WORD         $0xc752
+	VBROADCASTSS (R9)(SI*1), Z7
+	LONG         $0x484ef262
+	WORD         $0xcf52
+	VBROADCASTSS (R9)(SI*2), Z7
+	LONG         $0x484ef262
+	WORD         $0xd752
+	VBROADCASTSS (R9)(DI*1), Z7
+	LONG         $0x484ef262
+	WORD         $0xdf52
+	VBROADCASTSS (R9)(SI*4), Z7
+	LONG         $0x484ef262
+	WORD         $0xe752
+	VBROADCASTSS (R9)(R8*1), Z7
+	LONG         $0x484ef262
+	WORD         $0xef52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z7
+	VBROADCASTSS (R9), Z8
+	LONG         $0x4846d262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(SI*1), Z8
+	LONG         $0x4846d262
+	WORD         $0xc852
+	VBROADCASTSS (R9)(SI*2), Z8
+	LONG         $0x4846d262
+	WORD         $0xd052
+	VBROADCASTSS (R9)(DI*1), Z8
+	LONG         $0x4846d262
+	WORD         $0xd852
+	VBROADCASTSS (R9)(SI*4), Z8
+	LONG         $0x4846d262
+	WORD         $0xe052
+	VBROADCASTSS (R9)(R8*1), Z8
+	LONG         $0x4846d262
+	WORD         $0xe852
+	VBROADCASTSS (R10), Z8
+	LONG         $0x4846d262
+	WORD         $0xf052
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z7
+	VADDPS       Z7, Z6, Z6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile1x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512HalvedTile1x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z8
+	VBROADCASTSS (R9), Z9
+	LONG         $0x483ed262
+	WORD         $0xc152
+	VBROADCASTSS (R9)(SI*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(SI*2), Z9
+	LONG         $0x483ed262
+	WORD         $0xd152
+	VBROADCASTSS (R9)(DI*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xd952
+	VBROADCASTSS (R9)(SI*4), Z9
+	LONG         $0x483ed262
+	WORD         $0xe152
+	VBROADCASTSS (R9)(R8*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xe952
+	VBROADCASTSS (R10), Z9
+	LONG         $0x483ed262
+	WORD         $0xf152
+	VBROADCASTSS (R10)(SI*1), Z9
+	LONG         $0x483ed262
+	WORD         $0xf952
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z0, Z0
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z2, Z2
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z4, Z4
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z6, Z6
+	ADDQ         CX, DX
+	VMOVUPS.Z    (DX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Z7, K1, (DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z3
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (SI), Z4
+	LONG         $0x486ef262
+	WORD         $0xc452
+	LONG         $0x4866f262
+	WORD         $0xcc52
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z5
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Z6
+	LONG         $0x485ef262
+	WORD         $0xc652
+	LONG         $0x4856f262
+	WORD         $0xce52
+	VBROADCASTSS (DI)(SI*1), Z6
+	LONG         $0x485ef262
+	WORD         $0xd652
+	LONG         $0x4856f262
+	WORD         $0xde52
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (DI), Z8
+	LONG         $0x484ed262
+	WORD         $0xc052
+	LONG         $0x4846d262
+	WORD         $0xc852
+	VBROADCASTSS (DI)(SI*1), Z8
+	LONG         $0x484ed262
+	WORD         $0xd052
+	LONG         $0x4846d262
+	WORD         $0xd852
+	VBROADCASTSS (DI)(SI*2), Z8
+	LONG         $0x484ed262
+	WORD         $0xe052
+	LONG         $0x4846d262
+	WORD         $0xe852
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z9
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Z10
+	LONG         $0x483ed262
+	WORD         $0xc252
+	LONG         $0x4836d262
+	WORD         $0xca52
+	VBROADCASTSS (R8)(SI*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xd252
+	LONG         $0x4836d262
+	WORD         $0xda52
+	VBROADCASTSS (R8)(SI*2), Z10
+	LONG         $0x483ed262
+	WORD         $0xe252
+	LONG         $0x4836d262
+	WORD         $0xea52
+	VBROADCASTSS (R8)(DI*1), Z10
+	LONG         $0x483ed262
+	WORD         $0xf252
+	LONG         $0x4836d262
+	WORD         $0xfa52
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z10
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z11
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R8), Z12
+	LONG         $0x482ed262
+	WORD         $0xc452
+	LONG         $0x4826d262
+	WORD         $0xcc52
+	VBROADCASTSS (R8)(SI*1), Z12
+	LONG         $0x482ed262
+	WORD         $0xd452
+	LONG         $0x4826d262
+	WORD         $0xdc52
+	VBROADCASTSS (R8)(SI*2), Z12
+	LONG         $0x482ed262
+	WORD         $0xe452
+	LONG         $0x4826d262
+	WORD         $0xec52
+	VBROADCASTSS (R8)(DI*1), Z12
+	LONG         $0x482ed262
+	WORD         $0xf452
+	LONG         $0x4826d262
+	WORD         $0xfc52
+	VBROADCASTSS (R8)(SI*4), Z12
+	LONG         $0x482e5262
+	WORD         $0xc452
+	LONG         $0x48265262
+	WORD         $0xcc52
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z10
+	VADDPS       Z10, Z9, Z9
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z14
+	LONG         $0x481ed262
+	WORD         $0xc652
+	LONG         $0x4816d262
+	WORD         $0xce52
+	VBROADCASTSS (R9)(SI*1), Z14
+	LONG         $0x481ed262
+	WORD         $0xd652
+	LONG         $0x4816d262
+	WORD         $0xde52
+	VBROADCASTSS (R9)(SI*2), Z14
+	LONG         $0x481ed262
+	WORD         $0xe652
+	LONG         $0x4816d262
+	WORD         $0xee52
+	VBROADCASTSS (R9)(DI*1), Z14
+	LONG         $0x481ed262
+	WORD         $0xf652
+	LONG         $0x4816d262
+	WORD         $0xfe52
+	VBROADCASTSS (R9)(SI*4), Z14
+	LONG         $0x481e5262
+	WORD         $0xc652
+	LONG         $0x48165262
+	WORD         $0xce52
+	VBROADCASTSS (R9)(R8*1), Z14
+	LONG         $0x481e5262
+	WORD         $0xd652
+	LONG         $0x48165262
+	WORD         $0xde52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z14
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z15
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z16
+	LONG         $0x480eb262
+	WORD         $0xc052
+	LONG         $0x4806b262
+	WORD         $0xc852
+	VBROADCASTSS (R9)(SI*1), Z16
+	LONG         $0x480eb262
+	WORD         $0xd052
+	LONG         $0x4806b262
+	WORD         $0xd852
+	VBROADCASTSS (R9)(SI*2), Z16
+	LONG         $0x480eb262
+	WORD         $0xe052
+	LONG         $0x4806b262
+	WORD         $0xe852
+	VBROADCASTSS (R9)(DI*1), Z16
+	LONG         $0x480eb262
+	WORD         $0xf052
+	LONG         $0x4806b262
+	WORD         $0xf852
+	VBROADCASTSS (R9)(SI*4), Z16
+	LONG         $0x480e3262
+	WORD         $0xc052
+	LONG         $0x48063262
+	WORD         $0xc852
+	VBROADCASTSS (R9)(R8*1), Z16
+	LONG         $0x480e3262
+	WORD         $0xd052
+	LONG         $0x48063262
+	WORD         $0xd852
+	VBROADCASTSS (R10), Z16
+	LONG         $0x480e3262
+	WORD         $0xe052
+	LONG         $0x48063262
+	WORD         $0xe852
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z14
+	VADDPS       Z14, Z13, Z13
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile2x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile2x8(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z16
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z17
+	PREFETCHT0   64(CX)(DX*8)
+	VBROADCASTSS (R9), Z18
+	LONG         $0x407eb262
+	WORD         $0xc252
+	LONG         $0x4076b262
+	WORD         $0xca52
+	VBROADCASTSS (R9)(SI*1), Z18
+	LONG         $0x407eb262
+	WORD         $0xd252
+	LONG         $0x4076b262
+	WORD         $0xda52
+	VBROADCASTSS (R9)(SI*2), Z18
+	LONG         $0x407eb262
+	WORD         $0xe252
+	LONG         $0x4076b262
+	WORD         $0xea52
+	VBROADCASTSS (R9)(DI*1), Z18
+	LONG         $0x407eb262
+	WORD         $0xf252
+	LONG         $0x4076b262
+	WORD         $0xfa52
+	VBROADCASTSS (R9)(SI*4), Z18
+	LONG         $0x407e3262
+	WORD         $0xc252
+	LONG         $0x40763262
+	WORD         $0xca52
+	VBROADCASTSS (R9)(R8*1), Z18
+	LONG         $0x407e3262
+	WORD         $0xd252
+	LONG         $0x40763262
+	WORD         $0xda52
+	VBROADCASTSS (R10), Z18
+	LONG         $0x407e3262
+	WORD         $0xe252
+	LONG         $0x40763262
+	WORD         $0xea52
+	VBROADCASTSS (R10)(SI*1), Z18
+	LONG         $0x407e3262
+	WORD         $0xf252
+	LONG         $0x40763262
+	WORD         $0xfa52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z1, Z1
+	ADDQ         CX, DX
+	VADDPS       (DX), Z2, Z2
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         CX, DX
+	VADDPS       (DX), Z4, Z4
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         CX, DX
+	VADDPS       (DX), Z8, Z8
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z9, Z9
+	ADDQ         CX, DX
+	VADDPS       (DX), Z10, Z10
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z13, Z13
+	ADDQ         CX, DX
+	VADDPS       (DX), Z14, Z14
+	VMOVUPS.Z    64(DX), K1, Z16
+	VADDPS       Z16, Z15, Z15
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x1(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x1(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Z3
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z4
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z5
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (SI), Z6
+	LONG         $0x4866f262
+	WORD         $0xc652
+	LONG         $0x485ef262
+	WORD         $0xce52
+	LONG         $0x4856f262
+	WORD         $0xd652
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VADDPS       Z3, Z2, Z2
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x2(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x2(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z7
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z8
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (DI), Z9
+	LONG         $0x484ed262
+	WORD         $0xc152
+	LONG         $0x4846d262
+	WORD         $0xc952
+	LONG         $0x483ed262
+	WORD         $0xd152
+	VBROADCASTSS (DI)(SI*1), Z9
+	LONG         $0x484ed262
+	WORD         $0xd952
+	LONG         $0x4846d262
+	WORD         $0xe152
+	LONG         $0x483ed262
+	WORD         $0xe952
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x3(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x3(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Z9
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z10
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z11
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (DI), Z12
+	LONG         $0x4836d262
+	WORD         $0xc452
+	LONG         $0x482ed262
+	WORD         $0xcc52
+	LONG         $0x4826d262
+	WORD         $0xd452
+	VBROADCASTSS (DI)(SI*1), Z12
+	LONG         $0x4836d262
+	WORD         $0xdc52
+	LONG         $0x482ed262
+	WORD         $0xe452
+	LONG         $0x4826d262
+	WORD         $0xec52
+	VBROADCASTSS (DI)(SI*2), Z12
+	LONG         $0x4836d262
+	WORD         $0xf452
+	LONG         $0x482ed262
+	WORD         $0xfc52
+	LONG         $0x48265262
+	WORD         $0xc452
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z9
+	VADDPS       Z9, Z8, Z8
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x4(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x4(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z12
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z13
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z14
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R8), Z15
+	LONG         $0x481ed262
+	WORD         $0xc752
+	LONG         $0x4816d262
+	WORD         $0xcf52
+	LONG         $0x480ed262
+	WORD         $0xd752
+	VBROADCASTSS (R8)(SI*1), Z15
+	LONG         $0x481ed262
+	WORD         $0xdf52
+	LONG         $0x4816d262
+	WORD         $0xe752
+	LONG         $0x480ed262
+	WORD         $0xef52
+	VBROADCASTSS (R8)(SI*2), Z15
+	LONG         $0x481ed262
+	WORD         $0xf752
+	LONG         $0x4816d262
+	WORD         $0xff52
+	LONG         $0x480e5262
+	WORD         $0xc752
+	VBROADCASTSS (R8)(DI*1), Z15
+	LONG         $0x481e5262
+	WORD         $0xcf52
+	LONG         $0x48165262
+	WORD         $0xd752
+	LONG         $0x480e5262
+	WORD         $0xdf52
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x5(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x5(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Z15
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z16
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z17
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R8), Z18
+	LONG         $0x4806b262
+	WORD         $0xc252
+	LONG         $0x407eb262
+	WORD         $0xca52
+	LONG         $0x4076b262
+	WORD         $0xd252
+	VBROADCASTSS (R8)(SI*1), Z18
+	LONG         $0x4806b262
+	WORD         $0xda52
+	LONG         $0x407eb262
+	WORD         $0xe252
+	LONG         $0x4076b262
+	WORD         $0xea52
+	VBROADCASTSS (R8)(SI*2), Z18
+	LONG         $0x4806b262
+	WORD         $0xf252
+	LONG         $0x407eb262
+	WORD         $0xfa52
+	LONG         $0x40763262
+	WORD         $0xc252
+	VBROADCASTSS (R8)(DI*1), Z18
+	LONG         $0x48063262
+	WORD         $0xca52
+	LONG         $0x407e3262
+	WORD         $0xd252
+	LONG         $0x40763262
+	WORD         $0xda52
+	VBROADCASTSS (R8)(SI*4), Z18
+	LONG         $0x48063262
+	WORD         $0xe252
+	LONG         $0x407e3262
+	WORD         $0xea52
+	LONG         $0x40763262
+	WORD         $0xf252
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z15
+	VADDPS       Z15, Z14, Z14
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x6(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x6(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Z18
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z19
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z20
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z21
+	LONG         $0x406eb262
+	WORD         $0xc552
+	LONG         $0x4066b262
+	WORD         $0xcd52
+	LONG         $0x405eb262
+	WORD         $0xd552
+	VBROADCASTSS (R9)(SI*1), Z21
+	LONG         $0x406eb262
+	WORD         $0xdd52
+	LONG         $0x4066b262
+	WORD         $0xe552
+	LONG         $0x405eb262
+	WORD         $0xed52
+	VBROADCASTSS (R9)(SI*2), Z21
+	LONG         $0x406eb262
+	WORD         $0xf552
+	LONG         $0x4066b262
+	WORD         $0xfd52
+	LONG         $0x405e3262
+	WORD         $0xc552
+	VBROADCASTSS (R9)(DI*1), Z21
+	LONG         $0x406e3262
+	WORD         $0xcd52
+	LONG         $0x40663262
+	WORD         $0xd552
+	LONG         $0x405e3262
+	WORD         $0xdd52
+	VBROADCASTSS (R9)(SI*4), Z21
+	LONG         $0x406e3262
+	WORD         $0xe552
+	LONG         $0x40663262
+	WORD         $0xed52
+	LONG         $0x405e3262
+	WORD         $0xf552
+	VBROADCASTSS (R9)(R8*1), Z21
+	LONG         $0x406e3262
+	WORD         $0xfd52
+	LONG         $0x4066a262
+	WORD         $0xc552
+	LONG         $0x405ea262
+	WORD         $0xcd52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z14, Z14
+	ADDQ         CX, DX
+	VADDPS       (DX), Z15, Z15
+	VADDPS       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z18
+	VADDPS       Z18, Z17, Z17
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x7(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x7(SB), NOSPLIT, $32-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 24(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Z21
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z22
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z23
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z24
+	LONG         $0x40569262
+	WORD         $0xc052
+	LONG         $0x404e9262
+	WORD         $0xc852
+	LONG         $0x40469262
+	WORD         $0xd052
+	VBROADCASTSS (R9)(SI*1), Z24
+	LONG         $0x40569262
+	WORD         $0xd852
+	LONG         $0x404e9262
+	WORD         $0xe052
+	LONG         $0x40469262
+	WORD         $0xe852
+	VBROADCASTSS (R9)(SI*2), Z24
+	LONG         $0x40569262
+	WORD         $0xf052
+	LONG         $0x404e9262
+	WORD         $0xf852
+	LONG         $0x40461262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(DI*1), Z24
+	LONG         $0x40561262
+	WORD         $0xc852
+	LONG         $0x404e1262
+	WORD         $0xd052
+	LONG         $0x40461262
+	WORD         $0xd852
+	VBROADCASTSS (R9)(SI*4), Z24
+	LONG         $0x40561262
+	WORD         $0xe052
+	LONG         $0x404e1262
+	WORD         $0xe852
+	LONG         $0x40461262
+	WORD         $0xf052
+	VBROADCASTSS (R9)(R8*1), Z24
+	LONG         $0x40561262
+	WORD         $0xf852
+	LONG         $0x404e8262
+	WORD         $0xc052
+	LONG         $0x40468262
+	WORD         $0xc852
+	VBROADCASTSS (R10), Z24
+	LONG         $0x40568262
+	WORD         $0xd052
+	LONG         $0x404e8262
+	WORD         $0xd852
+	LONG         $0x40468262
+	WORD         $0xe052
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VADDPS       (DX), Z0, Z0
+	VADDPS       64(DX), Z1, Z1
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z2, Z2
+	ADDQ         CX, DX
+	VADDPS       (DX), Z3, Z3
+	VADDPS       64(DX), Z4, Z4
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z5, Z5
+	ADDQ         CX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       64(DX), Z7, Z7
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z8, Z8
+	ADDQ         CX, DX
+	VADDPS       (DX), Z9, Z9
+	VADDPS       64(DX), Z10, Z10
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z11, Z11
+	ADDQ         CX, DX
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z14, Z14
+	ADDQ         CX, DX
+	VADDPS       (DX), Z15, Z15
+	VADDPS       64(DX), Z16, Z16
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z17, Z17
+	ADDQ         CX, DX
+	VADDPS       (DX), Z18, Z18
+	VADDPS       64(DX), Z19, Z19
+	VMOVUPS.Z    128(DX), K1, Z21
+	VADDPS       Z21, Z20, Z20
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, (SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	DECQ    24(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedTile3x8(args *struct{})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedTile3x8(SB), NOSPLIT, $72-8
+	MOVQ  args+0(FP), AX
+	MOVQ  Args_Last+0(AX), CX
+	SHRQ  $0x02, CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	MOVQ  Args_Ahead+0(AX), CX
+	MOVQ  CX, (SP)
+	MOVQ  Args_B+0(AX), CX
+	ADDQ  CX, (SP)
+	MOVQ  Args_A+0(AX), CX
+	MOVQ  CX, 8(SP)
+	MOVQ  Args_B+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  Args_C+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  Args_Count+0(AX), CX
+	MOVQ  CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	VXORPS X16, X16, X16
+	VXORPS X17, X17, X17
+	VXORPS X18, X18, X18
+	VXORPS X19, X19, X19
+	VXORPS X20, X20, X20
+	VXORPS X21, X21, X21
+	VXORPS X22, X22, X22
+	VXORPS X23, X23, X23
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 64(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 56(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 40(SP)
+	MOVQ   $0x00000008, 48(SP)
+
+run:
+	MOVQ       40(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 128(R13)
+	PREFETCHT0 191(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 40(SP)
+	MOVQ       56(SP), R13
+	DECQ       48(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 56(SP)
+
+turn:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(SI*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xdb52
+	LONG         $0x40369262
+	WORD         $0xe352
+	LONG         $0x402e9262
+	WORD         $0xeb52
+	VBROADCASTSS (R9)(SI*2), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R9)(DI*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xcb52
+	LONG         $0x40361262
+	WORD         $0xd352
+	LONG         $0x402e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(SI*4), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R9)(R8*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xfb52
+	LONG         $0x40368262
+	WORD         $0xc352
+	LONG         $0x402e8262
+	WORD         $0xcb52
+	VBROADCASTSS (R10), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R10)(SI*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xeb52
+	LONG         $0x40368262
+	WORD         $0xf352
+	LONG         $0x402e8262
+	WORD         $0xfb52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(SI*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xdb52
+	LONG         $0x40369262
+	WORD         $0xe352
+	LONG         $0x402e9262
+	WORD         $0xeb52
+	VBROADCASTSS (R9)(SI*2), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R9)(DI*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xcb52
+	LONG         $0x40361262
+	WORD         $0xd352
+	LONG         $0x402e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(SI*4), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R9)(R8*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xfb52
+	LONG         $0x40368262
+	WORD         $0xc352
+	LONG         $0x402e8262
+	WORD         $0xcb52
+	VBROADCASTSS (R10), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R10)(SI*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xeb52
+	LONG         $0x40368262
+	WORD         $0xf352
+	LONG         $0x402e8262
+	WORD         $0xfb52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(SI*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xdb52
+	LONG         $0x40369262
+	WORD         $0xe352
+	LONG         $0x402e9262
+	WORD         $0xeb52
+	VBROADCASTSS (R9)(SI*2), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R9)(DI*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xcb52
+	LONG         $0x40361262
+	WORD         $0xd352
+	LONG         $0x402e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(SI*4), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R9)(R8*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xfb52
+	LONG         $0x40368262
+	WORD         $0xc352
+	LONG         $0x402e8262
+	WORD         $0xcb52
+	VBROADCASTSS (R10), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R10)(SI*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xeb52
+	LONG         $0x40368262
+	WORD         $0xf352
+	LONG         $0x402e8262
+	WORD         $0xfb52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(SI*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xdb52
+	LONG         $0x40369262
+	WORD         $0xe352
+	LONG         $0x402e9262
+	WORD         $0xeb52
+	VBROADCASTSS (R9)(SI*2), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R9)(DI*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xcb52
+	LONG         $0x40361262
+	WORD         $0xd352
+	LONG         $0x402e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(SI*4), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R9)(R8*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xfb52
+	LONG         $0x40368262
+	WORD         $0xc352
+	LONG         $0x402e8262
+	WORD         $0xcb52
+	VBROADCASTSS (R10), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R10)(SI*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xeb52
+	LONG         $0x40368262
+	WORD         $0xf352
+	LONG         $0x402e8262
+	WORD         $0xfb52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         56(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 64(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   64(CX)(DX*8)
+	VMOVUPS      128(CX), Z26
+	PREFETCHT0   128(CX)(DX*8)
+	VBROADCASTSS (R9), Z27
+	LONG         $0x403e9262
+	WORD         $0xc352
+	LONG         $0x40369262
+	WORD         $0xcb52
+	LONG         $0x402e9262
+	WORD         $0xd352
+	VBROADCASTSS (R9)(SI*1), Z27
+	LONG         $0x403e9262
+	WORD         $0xdb52
+	LONG         $0x40369262
+	WORD         $0xe352
+	LONG         $0x402e9262
+	WORD         $0xeb52
+	VBROADCASTSS (R9)(SI*2), Z27
+	LONG         $0x403e9262
+	WORD         $0xf352
+	LONG         $0x40369262
+	WORD         $0xfb52
+	LONG         $0x402e1262
+	WORD         $0xc352
+	VBROADCASTSS (R9)(DI*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xcb52
+	LONG         $0x40361262
+	WORD         $0xd352
+	LONG         $0x402e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(SI*4), Z27
+	LONG         $0x403e1262
+	WORD         $0xe352
+	LONG         $0x40361262
+	WORD         $0xeb52
+	LONG         $0x402e1262
+	WORD         $0xf352
+	VBROADCASTSS (R9)(R8*1), Z27
+	LONG         $0x403e1262
+	WORD         $0xfb52
+	LONG         $0x40368262
+	WORD         $0xc352
+	LONG         $0x402e8262
+	WORD         $0xcb52
+	VBROADCASTSS (R10), Z27
+	LONG         $0x403e8262
+	WORD         $0xd352
+	LONG         $0x40368262
+	WORD         $0xdb52
+	LONG         $0x402e8262
+	WORD         $0xe352
+	VBROADCASTSS (R10)(SI*1), Z27
+	LONG         $0x403e8262
+	WORD         $0xeb52
+	LONG         $0x40368262
+	WORD         $0xf352
+	LONG         $0x402e8262
+	WORD         $0xfb52
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ      Args_CCol+0(AX), CX
+	CMPB      Args_Accumulate+0(AX), $0x00
+	JEQ       store
+	MOVQ      24(SP), DX
+	VADDPS    (DX), Z0, Z0
+	VADDPS    64(DX), Z1, Z1
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z2, Z2
+	ADDQ      CX, DX
+	VADDPS    (DX), Z3, Z3
+	VADDPS    64(DX), Z4, Z4
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      CX, DX
+	VADDPS    (DX), Z6, Z6
+	VADDPS    64(DX), Z7, Z7
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z8, Z8
+	ADDQ      CX, DX
+	VADDPS    (DX), Z9, Z9
+	VADDPS    64(DX), Z10, Z10
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      CX, DX
+	VADDPS    (DX), Z12, Z12
+	VADDPS    64(DX), Z13, Z13
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z14, Z14
+	ADDQ      CX, DX
+	VADDPS    (DX), Z15, Z15
+	VADDPS    64(DX), Z16, Z16
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      CX, DX
+	VADDPS    (DX), Z18, Z18
+	VADDPS    64(DX), Z19, Z19
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z20, Z20
+	ADDQ      CX, DX
+	VADDPS    (DX), Z21, Z21
+	VADDPS    64(DX), Z22, Z22
+	VMOVUPS.Z 128(DX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	ADDQ    CX, DX
+	VMOVUPS Z21, (DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, K1, 128(DX)
+	MOVQ    Args_ANext+0(AX), CX
+	ADDQ    CX, 8(SP)
+	MOVQ    Args_BNext+0(AX), CX
+	ADDQ    CX, 16(SP)
+	MOVQ    Args_CNext+0(AX), CX
+	ADDQ    CX, 24(SP)
+	DECQ    32(SP)
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func avx512HalvedDeal(args *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512HalvedDeal(SB), NOSPLIT, $8-8
+	MOVQ       args+0(FP), AX
+	VXORPS     X8, X8, X8
+	VPTERNLOGD $0xff, Z10, Z10, Z10
+	VMOVUPS    Z10, Z9
+	MOVQ       Move_Len+0(AX), CX
+	ANDQ       $0x3f, CX
+	SHRQ       $0x02, CX
+	MOVQ       $-1, DX
+	BZHIQ      CX, DX, DX
+	KMOVW      DX, K1
+	MOVQ       Move_Dst+0(AX), CX
+	MOVQ       Move_Src+0(AX), DX
+	MOVQ       Move_Ahead+0(AX), BX
+	MOVQ       Move_SrcStep+0(AX), SI
+	MOVQ       Move_Lines+0(AX), DI
+	MOVQ       DI, (SP)
+
+line:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ Move_Len+0(AX), R9
+	MOVQ $0x00000000, R10
+
+vector:
+	SUBQ       $0x40, R9
+	JLT        tail
+	LEAQ       (R8)(BX*1), R11
+	PREFETCHT0 (R11)
+	VMOVUPS    (R8), Z0
+	PREFETCHT0 (R11)(SI*1)
+	VMOVUPS    (R8)(SI*1), Z1
+	VPTERNLOGD $0xfe, Z0, Z1, Z8
+	VPSRLD     $0x10, Z0, Z0
+	VORPS      Z1, Z0, Z0
+	VPADDW     Z0, Z0, Z11
+	VPADDW     Z10, Z11, Z11
+	VPMINUW    Z11, Z9, Z9
+	VMOVUPS    Z0, (DI)(R10*1)
+	ADDQ       $0x40, R8
+	ADDQ       $0x40, R10
+	CMPQ       R10, Move_DstStep+0(AX)
+	JLT        vector
+	XORQ       R10, R10
+	ADDQ       Move_PanelStep+0(AX), DI
+	JMP        vector
+
+tail:
+	ADDQ       $0x40, R9
+	CMPQ       R9, $0x00
+	JEQ        dealt
+	LEAQ       (R8)(BX*1), R9
+	PREFETCHT0 (R9)
+	VMOVUPS.Z  (R8), K1, Z0
+	PREFETCHT0 (R9)(SI*1)
+	VMOVUPS.Z  (R8)(SI*1), K1, Z1
+	VPTERNLOGD $0xfe, Z0, Z1, Z8
+	VPSRLD     $0x10, Z0, Z0
+	VORPS      Z1, Z0, Z0
+	VPADDW     Z0, Z0, Z11
+	VPADDW     Z10, Z11, Z11
+	VPMINUW    Z11, Z9, Z9
+	VMOVUPS    Z0, (DI)(R10*1)
+
+dealt:
+	ADDQ         Move_DstStep+0(AX), CX
+	ADDQ         Move_SrcStep+0(AX), DX
+	ADDQ         Move_SrcStep+0(AX), DX
+	DECQ         (SP)
+	JNZ          line
+	MOVL         $0x00004cff, CX
+	VPBROADCASTW CX, Z11
+	VPCMPUW      $0x01, Z11, Z9, K1
+	VPSLLD       $0x10, Z8, Z8
+	VPTESTMD     Z8, Z8, K2
+	KORD         K1, K2, K1
+	KMOVD        K1, CX
+	ORL          CX, Move_Misfits+0(AX)
+	VZEROUPPER
+	RET
+
+DATA upperHalves<>+0(SB)/2, $0x0001
+DATA upperHalves<>+2(SB)/2, $0x0003
+DATA upperHalves<>+4(SB)/2, $0x0005
+DATA upperHalves<>+6(SB)/2, $0x0007
+DATA upperHalves<>+8(SB)/2, $0x0009
+DATA upperHalves<>+10(SB)/2, $0x000b
+DATA upperHalves<>+12(SB)/2, $0x000d
+DATA upperHalves<>+14(SB)/2, $0x000f
+DATA upperHalves<>+16(SB)/2, $0x0011
+DATA upperHalves<>+18(SB)/2, $0x0013
+DATA upperHalves<>+20(SB)/2, $0x0015
+DATA upperHalves<>+22(SB)/2, $0x0017
+DATA upperHalves<>+24(SB)/2, $0x0019
+DATA upperHalves<>+26(SB)/2, $0x001b
+DATA upperHalves<>+28(SB)/2, $0x001d
+DATA upperHalves<>+30(SB)/2, $0x001f
+DATA upperHalves<>+32(SB)/2, $0x0021
+DATA upperHalves<>+34(SB)/2, $0x0023
+DATA upperHalves<>+36(SB)/2, $0x0025
+DATA upperHalves<>+38(SB)/2, $0x0027
+DATA upperHalves<>+40(SB)/2, $0x0029
+DATA upperHalves<>+42(SB)/2, $0x002b
+DATA upperHalves<>+44(SB)/2, $0x002d
+DATA upperHalves<>+46(SB)/2, $0x002f
+DATA upperHalves<>+48(SB)/2, $0x0031
+DATA upperHalves<>+50(SB)/2, $0x0033
+DATA upperHalves<>+52(SB)/2, $0x0035
+DATA upperHalves<>+54(SB)/2, $0x0037
+DATA upperHalves<>+56(SB)/2, $0x0039
+DATA upperHalves<>+58(SB)/2, $0x003b
+DATA upperHalves<>+60(SB)/2, $0x003d
+DATA upperHalves<>+62(SB)/2, $0x003f
+GLOBL upperHalves<>(SB), RODATA|NOPTR, $64
+
+// func avx512HalvedNarrow(args *struct{})
+// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512HalvedNarrow(SB), NOSPLIT, $8-8
+	MOVQ       args+0(FP), AX
+	VXORPS     X8, X8, X8
+	VPTERNLOGD $0xff, Z10, Z10, Z10
+	VMOVUPS    Z10, Z9
+	VMOVUPS    upperHalves<>+0(SB), Z12
+	MOVQ       Move_Dst+0(AX), CX
+	MOVQ       Move_Src+0(AX), DX
+	MOVQ       Move_Ahead+0(AX), BX
+	MOVQ       Move_Lines+0(AX), SI
+	MOVQ       SI, (SP)
+
+line:
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ Move_Len+0(AX), R8
+
+vector:
+	MOVQ         $0x00000040, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	SHRQ         $0x01, R10
+	MOVQ         $-1, R9
+	BZHIQ        R10, R9, R9
+	KMOVD        R9, K1
+	KSHIFTRD     $0x10, K1, K2
+	PREFETCHT0   (DI)(BX*1)
+	VMOVUPS.Z    (DI), K1, Z0
+	PREFETCHT0   64(DI)(BX*1)
+	VMOVUPS.Z    64(DI), K2, Z1
+	VPTERNLOGD   $0xfe, Z0, Z1, Z8
+	VPERMT2W     Z1, Z12, Z0
+	VPADDW       Z0, Z0, Z11
+	VPADDW       Z10, Z11, Z11
+	VPMINUW      Z11, Z9, Z9
+	VMOVUPS      Z0, (SI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x40, SI
+	SUBQ         $0x40, R8
+	JGT          vector
+	ADDQ         Move_DstStep+0(AX), CX
+	ADDQ         Move_SrcStep+0(AX), DX
+	DECQ         (SP)
+	JNZ          line
+	MOVL         $0x00004cff, CX
+	VPBROADCASTW CX, Z11
+	VPCMPUW      $0x01, Z11, Z9, K1
+	VPSLLD       $0x10, Z8, Z8
+	VPTESTMD     Z8, Z8, K2
+	KORD         K1, K2, K1
+	KMOVD        K1, CX
+	ORL          CX, Move_Misfits+0(AX)
+	VZEROUPPER
+	RET

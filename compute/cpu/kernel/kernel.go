@@ -53,9 +53,10 @@ type Move struct {
 	Dst, Src         unsafe.Pointer
 	DstStep, SrcStep int // from one line to the next
 	Lines            int
-	Len              int // of a line of Dst in Deal, of Src in Transpose
-	PanelStep        int // Deal only
-	Ahead            int // of Src, where prefetching pays
+	Len              int    // of a line of Dst in Deal, of Src in Transpose
+	PanelStep        int    // Deal only
+	Ahead            int    // of Src, where prefetching pays
+	Misfits          uint32 // Halving only
 }
 
 // Family is the kernels and block sizes for one operand type.
@@ -85,6 +86,8 @@ type Family struct {
 
 	// Pairing is nil unless the set multiplies in pairs.
 	Pairing *Pairing
+	// Halving is nil unless the family is of float32, and can take two short numbers at once.
+	Halving *Halving
 
 	Blocks
 }

@@ -36,7 +36,7 @@ func native() []Set {
 	return sets
 }
 
-// paired gives each AVX-512 family its Pairing.
+// paired gives each AVX-512 family its Pairing, and float32 its Halving.
 func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
 	const depth, cache = MaxDepth, 544 << 10
 	pairings := map[matrix.DType]func(depth, cache int) *Pairing{
@@ -54,6 +54,9 @@ func paired(plain map[matrix.DType]*Family) map[matrix.DType]*Family {
 			}
 		}
 		families[dtype].Pairing = p
+	}
+	if cpu.X86.HasAVX512BF16 {
+		families[matrix.Float32].Halving = avx512Halving()
 	}
 	return families
 }

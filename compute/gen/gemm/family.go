@@ -2,6 +2,7 @@ package gemm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -24,9 +25,10 @@ var (
 	float64s = element{"Float64", 8, 1}
 	int8s    = element{"Int8", 4, 4}
 	uint8s   = element{"Uint8", 4, 4}
+	halves   = element{"Halved", 4, 2} // as in kernel.Halving
 )
 
-func (e element) isByte() bool { return e.summands > 1 }
+func (e element) isByte() bool { return e.summands == 4 }
 
 // target is an instruction set.
 type target struct {
@@ -64,7 +66,7 @@ type assembler interface {
 	text() ([]byte, error)
 }
 
-// pairer writes the functions that kernel.Pairing describes.
+// pairer writes the functions that kernel.Pairing and kernel.Halving describe.
 type pairer interface {
 	pairedTile(name string, e element, vectors, cols int, inRows bool)
 	pairedSpin(name string, e element)
@@ -73,12 +75,17 @@ type pairer interface {
 	measureBytes(name string, e element)
 	measureRows(name string, e element)
 	scaleRows(name string, e element)
+	narrow(name string, e element)
 }
 
 // emitFamilies assembles all of a target's functions and returns their Go source.
 func emitFamilies(a assembler, t target) string {
 	var tables, stubs strings.Builder
-	for _, e := range t.elements {
+	elements := t.elements
+	if t.paired != nil {
+		elements = append(slices.Clip(elements), halves)
+	}
+	for _, e := range elements {
 		family := t.name + e.name
 		declare := func(suffix, parameter string) string {
 			fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s%s(%s)\n", family, suffix, parameter)
@@ -99,6 +106,18 @@ func emitFamilies(a assembler, t target) string {
 			fmt.Fprintf(&tables, "%s: %s,\n", kind, name)
 		}
 
+		if e == halves {
+			const tallest, cols = 3, 8
+			fmt.Fprintf(&tables, "\nfunc %sHalving() *Halving {\nreturn &Halving{\nTiles: [][]func(*Args){\n", t.name)
+			for v := 1; v <= tallest; v++ {
+				row("Tile", func(name string, e element, vectors, cols int) { a.tile(name, e, vectors, cols, false) }, v, cols)
+			}
+			tables.WriteString("},\n")
+			field("Deal", a.deal, "args *Move")
+			field("Narrow", a.(pairer).narrow, "args *Move")
+			tables.WriteString("}\n}\n")
+			continue
+		}
 		fmt.Fprintf(&tables, "\nfunc %s(blocks Blocks) *Family {\nreturn &Family{\n", family)
 		fmt.Fprintf(&tables, "Word: %d, Summands: %d, Lanes: %d, Blocks: blocks,\n", e.word, e.summands, t.vector/e.word)
 		tiles := func(kind string, distance bool) {

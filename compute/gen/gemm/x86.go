@@ -176,6 +176,8 @@ func (x *x86) multiplyAdd(e element, a, b, sum op.Op) {
 		x.VFMADD231PS(a, b, sum)
 	case float64s:
 		x.VFMADD231PD(a, b, sum)
+	case halves:
+		x.dotHalves(a, b, sum)
 	case int8s:
 		x.VPDPBUSD(b, a, sum)
 	case uint8s:
@@ -185,7 +187,7 @@ func (x *x86) multiplyAdd(e element, a, b, sum op.Op) {
 
 // choose is the instruction for a floating-point type.
 func choose[T any](e element, single, double T) T {
-	if e == float32s {
+	if e.word == 4 {
 		return single
 	}
 	return double

@@ -7,6 +7,11 @@ import (
 
 func (x *x86) deal(name string, e element) {
 	x.begin(name)
+	srcBytes := x.vector / e.summands // for each vector of Dst
+	if e == halves {
+		srcBytes = x.vector
+		x.beginFitting()
+	}
 	tail := x.get("Move_Len")
 	x.ANDQ(op.Imm(uint64(x.vector-1)), tail)
 	x.setMask(tail)
@@ -23,13 +28,19 @@ func (x *x86) deal(name string, e element) {
 				x.PREFETCHT0(srcLines.line(next, summand))
 				x.loadTerm(e, summand, srcLines.line(src, summand), masked)
 			}
+			if e == halves {
+				x.halve(func() {
+					x.VPSRLD(op.Imm(16), x.vec(0), x.vec(0))
+					x.VORPS(x.vec(1), x.vec(0), x.vec(0))
+				})
+			}
 			x.VMOVUPS(x.vec(0), op.Mem{Base: panel, Index: filled, Scale: 1})
 		}
 		x.Label("vector")
 		x.SUBQ(vector, left)
 		x.JLT(op.LabelRef("tail"))
 		move(false)
-		x.ADDQ(op.Imm(uint64(x.vector/e.summands)), src)
+		x.ADDQ(op.Imm(uint64(srcBytes)), src)
 		x.ADDQ(vector, filled)
 		x.CMPQ(filled, x.field("Move_DstStep"))
 		x.JLT(op.LabelRef("vector"))
@@ -45,10 +56,13 @@ func (x *x86) deal(name string, e element) {
 			x.ADDQ(x.field("Move_SrcStep"), srcLine)
 		}
 	})
+	if e == halves {
+		x.endFitting()
+	}
 	x.end()
 }
 
-// loadTerm puts one summand into each word of register 0.
+// loadTerm loads one summand into its own register. Bytes then join the words of register 0.
 func (x *x86) loadTerm(e element, summand int, m op.Mem, masked bool) {
 	v := x.vec(summand)
 	switch {
@@ -61,7 +75,7 @@ func (x *x86) loadTerm(e element, summand int, m op.Mem, masked bool) {
 	default:
 		x.VMOVUPS(m, v)
 	}
-	if summand > 0 {
+	if summand > 0 && e.isByte() {
 		x.VPSLLD(op.Imm(uint64(8*summand)), v, v)
 		x.VORPS(v, x.vec(0), x.vec(0))
 	}
