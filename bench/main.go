@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 	if err := errors.Join(err, show(results, out)); err != nil || o.chart == "" {
 		return err
 	}
-	svg, err := report.Chart(*results.Table("table"), results.Method)
+	svg, err := report.Chart(results)
 	if err != nil {
 		return err
 	}

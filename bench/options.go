@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gemmbatch/gemmbatch/bench/suite"
+	"github.com/gemmbatch/gemmbatch/compute/cpu"
 )
 
 type options struct {
@@ -44,7 +45,7 @@ func parse(args []string, log io.Writer) (options, error) {
 	flags.StringVar(&o.dir, "dir", filepath.Join(cache, "gemmbatch-bench"), "`folder` for outputs, and for inputs, which are kept")
 	flags.StringVar(&o.json, "json", "", "save the results in this `file`")
 	flags.StringVar(&o.from, "from", "", "start from the results saved in this `file`; rows measured now replace theirs")
-	flags.StringVar(&o.chart, "chart", "", "draw the suite table in this SVG `file`")
+	flags.StringVar(&o.chart, "chart", "", "draw the first suite in this SVG `file`")
 	flags.Usage = func() {
 		fmt.Fprint(log, "Usage: go run ./bench [flags] SUITE...\n\nSuites:\n")
 		for _, s := range suite.All {
@@ -105,6 +106,7 @@ func (o options) workloads(s suite.Suite) []suite.Workload {
 		return o.only != nil && !slices.Contains(o.only, w.Name)
 	})
 	for i, w := range chosen {
+		chosen[i].Job.AVX2 = w.Job.AVX2 || os.Getenv(cpu.KernelVariable) == "avx2"
 		chosen[i].Peers = slices.DeleteFunc(w.Peers, func(p suite.Peer) bool {
 			return o.noPeers || o.peers != nil && !slices.Contains(o.peers, p.Name)
 		})

@@ -48,7 +48,8 @@ func (p Python) Command(peer suite.Peer, job suite.Job, data, output string) (ar
 	// An inherited setting could hold OpenBLAS to an old kernel.
 	env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
 	if job.AVX2 {
-		env = append(env, "OPENBLAS_CORETYPE=Haswell", "NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR")
+		env = append(env, "OPENBLAS_CORETYPE=Haswell", "NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR",
+			"FAISS_OPT_LEVEL=avx2", "ATEN_CPU_CAPABILITY=avx2", "ONEDNN_MAX_CPU_ISA=AVX2")
 	}
 	return append(args, job.Bindings(data)...), env
 }
