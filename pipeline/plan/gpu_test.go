@@ -28,7 +28,7 @@ func TestOnlyInputsAndResultsCrossTheLink(t *testing.T) {
 		"two layers":   {matrix.Float32, shapes{"X": {1e7, 512}, "W": {512, 2048}, "V": {2048, 16}}, []string{"sqrt(X @ W) @ V"}, 1e7 * 16 * 4},
 		"large layers": {matrix.Float32, shapes{"X": {3e4, 3e4}, "W": {3e4, 3e4}, "V": {3e4, 3e4}}, []string{"sqrt(X @ W) @ V"}, 3e4 * 3e4 * 4},
 		"genotypes":    {matrix.Int8, shapes{"G": {2e4, 5e5}}, []string{"(G - mean(G, axis=0)) / std(G, axis=0)", "s0 @ s0.T"}, 2e4*2e4*8 + 5e5*64},
-		"covariance":   {matrix.Float32, shapes{"X": {4e6, 1024}}, []string{"X - mean(X, axis=0)", "s0.T @ s0"}, 1024 * 1028 * 8},
+		"covariance":   {matrix.Float32, shapes{"X": {4e6, 1024}}, []string{"X - mean(X, axis=0)", "s0.T @ s0"}, 1024 * 1030 * 8},
 		"wide sums":    {matrix.Float32, shapes{"X": {1e6, 8192}, "S": {8192, 8192}}, []string{"X.T @ sqrt(X @ S)"}, 8192 * 8192 * 8},
 		"kernel sums":  {matrix.Float32, shapes{"X": {1e6, 3}, "Y": {1e6, 3}, "w": {1e6, 1}}, []string{"exp(-cdist(X, Y)) @ w"}, 1e6 * 8},
 	} {
@@ -38,7 +38,11 @@ func TestOnlyInputsAndResultsCrossTheLink(t *testing.T) {
 				stored += int64(shape[0] * shape[1] * c.dtype.Size())
 			}
 			p, text := bindAs(t, c.dtype, c.inputs, c.steps...).plan(t, onH100())
-			if p.BytesUploaded > stored+stored/50 || p.BytesDownloaded > c.down || p.BytesRead != stored || p.ScratchBytes > 0 {
+			read := stored
+			if name == "covariance" { // a sample comes first
+				read += stored / 31
+			}
+			if p.BytesUploaded > read+stored/50 || p.BytesDownloaded > c.down || p.BytesRead < stored || p.BytesRead > read || p.ScratchBytes > 0 {
 				t.Errorf("the inputs are %d bytes, and the result %d\n%s", stored, c.down, text)
 			}
 			for _, pass := range p.Passes {

@@ -121,34 +121,43 @@ type Pass struct {
 // Make plans a graph whose inputs have these headers and whose outputs are
 // stored in these orders. It fails if the job cannot be done within the limits.
 func Make(g graph.Graph, inputs []matio.Header, outputs []matrix.Order, limits Limits) (*Plan, error) {
-	p, err := job{graph: g, inputs: inputs, outputs: outputs}.best(limits)
-	if err != nil || !limits.Reorder || !p.LeavesRoomToPlan(g, limits) {
-		return p, err
-	}
-	compressed := slices.ContainsFunc(inputs, func(h matio.Header) bool { return h.Compressed })
-	if w := growth.Guess(g, !compressed); w != nil {
-		w.Apply(func(g graph.Graph) {
-			if other, err := (job{graph: g, inputs: inputs, outputs: outputs}).best(limits); err == nil && other.Seconds < p.Seconds {
-				p = other
-			}
-		})
-	}
-	return p, nil
-}
-
-// best weighs how many threads to have, and what to keep on a GPU or for a loop.
-func (j job) best(limits Limits) (*Plan, error) {
+	j := job{graph: g, inputs: inputs, outputs: outputs}
 	p, err := j.plan(limits)
 	if stuck, ok := errors.AsType[*noRoom](err); ok {
 		return nil, j.shortfall(stuck, limits)
 	} else if err != nil {
 		return nil, err
 	}
+	if guessing := j.guessing(p, limits); guessing != nil {
+		return guessing, nil
+	}
+	return j.refine(p, limits), nil
+}
+
+// guessing is a plan whose centred products do not wait for their means, or nil unless that beats plain.
+func (j job) guessing(plain *Plan, limits Limits) (better *Plan) {
+	if !limits.Reorder || !plain.LeavesRoomToPlan(j.graph, limits) {
+		return nil
+	}
+	compressed := slices.ContainsFunc(j.inputs, func(h matio.Header) bool { return h.Compressed })
+	if w := growth.Guess(j.graph, !compressed); w != nil {
+		w.Apply(func(g graph.Graph) {
+			j.graph = g
+			if p, err := j.plan(limits); err == nil && p.Seconds < plain.Seconds {
+				better = j.refine(p, limits)
+			}
+		})
+	}
+	return better
+}
+
+// refine weighs having more threads, and keeping values on a GPU or for a loop.
+func (j job) refine(p *Plan, limits Limits) *Plan {
 	p, j.crowd = j.crowded(p, limits)
 	if p, j.residence = j.withResidence(p, limits); len(p.Loops) > 0 {
 		p = j.keeping(limits, p)
 	}
-	return p, nil
+	return p
 }
 
 // LeavesRoomToPlan reports whether another plan of the graph can be made, within the limits, while this one is held.

@@ -79,9 +79,12 @@ func wantedHalf(members []draft.Member) compute.Triangle {
 
 func bestOfAll(pass *compile.Pass, whole *tiler, setting method.Setting, g Grid) finding {
 	side := setting.Budget.Site.Grain().Side
-	best := search(whole, g, side, side)
-	if math.IsInf(best.seconds, 1) {
-		best = search(whole, g, side, 1)
+	best, least := finding{judge: whole, seconds: math.Inf(1)}, g
+	// If a crew's readers leave no room for the least of tiles, the search would go through them all in vain.
+	if least.Rows, least.Cols, least.Depth = 1, 1, 1; whole.fits(whole.layOut(least, 1).need) {
+		if best = search(whole, g, side, side); math.IsInf(best.seconds, 1) {
+			best = search(whole, g, side, 1)
+		}
 	}
 	if screening := whole.screening(pass.Draft); screening != nil {
 		if screened := search(screening, g, side, side); screened.seconds < best.seconds {
