@@ -50,6 +50,8 @@ type Search[F matrix.Float] struct {
 	stream     compute.Stream
 	floatsOnly bool
 	found      func(row, col int, results []float64)
+	// columnBytes is the Ranker's, if there is one.
+	columnBytes int
 
 	// work is the offset of the estimates in the factors' buffer, and the rest lies after them.
 	work            int
@@ -105,6 +107,9 @@ func NewSearch[F matrix.Float](score *Score, setting Setting) *Search[F] {
 	s.seeds, s.seedState = matrix.Elements[int64](take(8*score.seedCount(setting.Rows, cols))), room
 	s.values = make([]float64, max(len(score.Nodes), len(score.Diagonal.Nodes)))
 	s.queue, s.results = make([]candidate[F], 0, queueLength), make([]float64, len(score.Results)-1)
+	if s.Ranker != nil {
+		s.columnBytes = s.Ranker.ColumnBytes()
+	}
 	s.direct.search, s.twin.search, s.twin.turned = s, s, true
 	return s
 }
@@ -143,7 +148,7 @@ func (s *Search[F]) Add(left Factor[F], row int, operands []matrix.View, twin *T
 		if twin == nil {
 			pieces = pieces[:1]
 		} else {
-			s.twin.right, s.twin.col, s.twin.state = rows, row+first, twin.State[first*s.Ranker.ColumnBytes():]
+			s.twin.right, s.twin.col, s.twin.state = rows, row+first, twin.State[first*s.columnBytes:]
 			if s.twin.begin(twin.Operands, at); twin.First {
 				s.twin.setBars()
 			}

@@ -3,6 +3,7 @@ package screen
 import (
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
@@ -57,11 +58,24 @@ func (p *piece[F]) sift(bounds matrix.View, b *strip[F], hits []hit) {
 
 func (p *piece[F]) enqueue(row, col int, bound F, inOrder bool) {
 	s := p.search
+	p.prefetch(row, col)
 	s.queue = s.queue[:len(s.queue)+1]
 	c := &s.queue[len(s.queue)-1]
 	if c.row, c.col, c.bound, c.inOrder = row, col, bound, inOrder; len(s.queue) == queueLength {
 		p.settle()
 	}
+}
+
+// prefetch asks for the start of what a candidate needs. The processor follows on by itself.
+func (p *piece[F]) prefetch(row, col int) {
+	const mostElements, rankingBytes = 512, 256
+	left := p.left.line(row)
+	var ranking []byte
+	if size := p.search.columnBytes; size > 0 {
+		ranking = p.state[col*size:]
+	}
+	prefetchVector(typeOf[F](), address(&left[0]), address(&p.right.line(col)[0]), min(len(left), mostElements),
+		unsafe.SliceData(ranking), min(len(ranking), rankingBytes))
 }
 
 // settle empties the queue.

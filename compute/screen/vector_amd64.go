@@ -105,6 +105,30 @@ func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	return false
 }
 
+func prefetchVector(t matrix.DType, a, b *byte, n int, ranking *byte, bytes int) bool {
+	switch simd.Best {
+	case simd.AVX512:
+		switch t {
+		case matrix.Float32:
+			prefetchFloat32AVX512(a, b, n, ranking, bytes)
+			return true
+		case matrix.Float64:
+			prefetchFloat64AVX512(a, b, n, ranking, bytes)
+			return true
+		}
+	case simd.AVX2:
+		switch t {
+		case matrix.Float32:
+			prefetchFloat32AVX2(a, b, n, ranking, bytes)
+			return true
+		case matrix.Float64:
+			prefetchFloat64AVX2(a, b, n, ranking, bytes)
+			return true
+		}
+	}
+	return false
+}
+
 func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
 	switch simd.Best {
 	case simd.AVX512:
@@ -224,6 +248,18 @@ func distanceFloat32AVX2(a, b *byte, n int, sum *byte)
 
 //go:noescape
 func distanceFloat64AVX2(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func prefetchFloat32AVX512(a, b *byte, n int, ranking *byte, bytes int)
+
+//go:noescape
+func prefetchFloat64AVX512(a, b *byte, n int, ranking *byte, bytes int)
+
+//go:noescape
+func prefetchFloat32AVX2(a, b *byte, n int, ranking *byte, bytes int)
+
+//go:noescape
+func prefetchFloat64AVX2(a, b *byte, n int, ranking *byte, bytes int)
 
 //go:noescape
 func boundFloat32AVX512(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)

@@ -2204,6 +2204,138 @@ skip3:
 	VZEROUPPER
 	RET
 
+TEXT ·prefetchFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ n+16(FP), AX
+	MOVQ a+0(FP), BX
+	MOVQ b+8(FP), CX
+	CMPQ AX, $16
+	JLT skip1
+
+loop2:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	PREFETCHT1 (CX)
+	ADDQ $64, CX
+	SUBQ $16, AX
+	CMPQ AX, $16
+	JGE loop2
+
+skip1:
+	MOVQ bytes+32(FP), AX
+	MOVQ ranking+24(FP), BX
+	CMPQ AX, $64
+	JLT skip3
+
+loop4:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	SUBQ $64, AX
+	CMPQ AX, $64
+	JGE loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+TEXT ·prefetchFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ n+16(FP), AX
+	MOVQ a+0(FP), BX
+	MOVQ b+8(FP), CX
+	CMPQ AX, $8
+	JLT skip1
+
+loop2:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	PREFETCHT1 (CX)
+	ADDQ $64, CX
+	SUBQ $8, AX
+	CMPQ AX, $8
+	JGE loop2
+
+skip1:
+	MOVQ bytes+32(FP), AX
+	MOVQ ranking+24(FP), BX
+	CMPQ AX, $64
+	JLT skip3
+
+loop4:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	SUBQ $64, AX
+	CMPQ AX, $64
+	JGE loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+TEXT ·prefetchFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ n+16(FP), AX
+	MOVQ a+0(FP), BX
+	MOVQ b+8(FP), CX
+	CMPQ AX, $16
+	JLT skip1
+
+loop2:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	PREFETCHT1 (CX)
+	ADDQ $64, CX
+	SUBQ $16, AX
+	CMPQ AX, $16
+	JGE loop2
+
+skip1:
+	MOVQ bytes+32(FP), AX
+	MOVQ ranking+24(FP), BX
+	CMPQ AX, $64
+	JLT skip3
+
+loop4:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	SUBQ $64, AX
+	CMPQ AX, $64
+	JGE loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+TEXT ·prefetchFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ n+16(FP), AX
+	MOVQ a+0(FP), BX
+	MOVQ b+8(FP), CX
+	CMPQ AX, $8
+	JLT skip1
+
+loop2:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	PREFETCHT1 (CX)
+	ADDQ $64, CX
+	SUBQ $8, AX
+	CMPQ AX, $8
+	JGE loop2
+
+skip1:
+	MOVQ bytes+32(FP), AX
+	MOVQ ranking+24(FP), BX
+	CMPQ AX, $64
+	JLT skip3
+
+loop4:
+	PREFETCHT1 (BX)
+	ADDQ $64, BX
+	SUBQ $64, AX
+	CMPQ AX, $64
+	JGE loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 TEXT ·boundFloat32AVX512(SB), NOSPLIT, $0-88
 	MOVQ cols+56(FP), AX
 	MOVQ $0, BX

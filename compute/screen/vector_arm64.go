@@ -69,6 +69,21 @@ func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	return false
 }
 
+func prefetchVector(t matrix.DType, a, b *byte, n int, ranking *byte, bytes int) bool {
+	switch simd.Best {
+	case simd.NEON:
+		switch t {
+		case matrix.Float32:
+			prefetchFloat32NEON(a, b, n, ranking, bytes)
+			return true
+		case matrix.Float64:
+			prefetchFloat64NEON(a, b, n, ranking, bytes)
+			return true
+		}
+	}
+	return false
+}
+
 func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
 	switch simd.Best {
 	case simd.NEON:
@@ -134,6 +149,12 @@ func distanceFloat32NEON(a, b *byte, n int, sum *byte)
 
 //go:noescape
 func distanceFloat64NEON(a, b *byte, n int, sum *byte)
+
+//go:noescape
+func prefetchFloat32NEON(a, b *byte, n int, ranking *byte, bytes int)
+
+//go:noescape
+func prefetchFloat64NEON(a, b *byte, n int, ranking *byte, bytes int)
 
 //go:noescape
 func boundFloat32NEON(dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte)

@@ -1111,6 +1111,70 @@ skip3:
 	FMOVD F0, 0(R0)
 	RET
 
+TEXT ·prefetchFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD n+16(FP), R0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	CMP $16, R0
+	BLT skip1
+
+loop2:
+	PRFM (R1), PLDL2KEEP
+	ADD $64, R1
+	PRFM (R2), PLDL2KEEP
+	ADD $64, R2
+	SUB $16, R0
+	CMP $16, R0
+	BGE loop2
+
+skip1:
+	MOVD bytes+32(FP), R0
+	MOVD ranking+24(FP), R1
+	CMP $64, R0
+	BLT skip3
+
+loop4:
+	PRFM (R1), PLDL2KEEP
+	ADD $64, R1
+	SUB $64, R0
+	CMP $64, R0
+	BGE loop4
+
+skip3:
+	RET
+
+TEXT ·prefetchFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD n+16(FP), R0
+	MOVD a+0(FP), R1
+	MOVD b+8(FP), R2
+	CMP $8, R0
+	BLT skip1
+
+loop2:
+	PRFM (R1), PLDL2KEEP
+	ADD $64, R1
+	PRFM (R2), PLDL2KEEP
+	ADD $64, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE loop2
+
+skip1:
+	MOVD bytes+32(FP), R0
+	MOVD ranking+24(FP), R1
+	CMP $64, R0
+	BLT skip3
+
+loop4:
+	PRFM (R1), PLDL2KEEP
+	ADD $64, R1
+	SUB $64, R0
+	CMP $64, R0
+	BGE loop4
+
+skip3:
+	RET
+
 TEXT ·boundFloat32NEON(SB), NOSPLIT, $0-88
 	MOVD cols+56(FP), R0
 	MOVD $0, R1

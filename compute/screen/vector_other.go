@@ -25,6 +25,10 @@ func distanceVector(t matrix.DType, a, b *byte, n int, sum *byte) bool {
 	return false
 }
 
+func prefetchVector(t matrix.DType, a, b *byte, n int, ranking *byte, bytes int) bool {
+	return false
+}
+
 func boundVector(t matrix.DType, dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte) bool {
 	return false
 }

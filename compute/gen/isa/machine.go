@@ -100,6 +100,8 @@ type Machine interface {
 	LoadInt(at Address) Int
 	// StoreInt writes the low 4 or 8 bytes.
 	StoreInt(r Int, at Address, bytes int)
+	// Prefetch starts bringing an address to the second-level cache.
+	Prefetch(base Int)
 	Label(name string)
 	Goto(label string)
 	JumpIf(a Int, c Condition, b Source, label string)

@@ -68,6 +68,8 @@ func (m *neon) memory(at Address) asm.Operand {
 	return asm.Format("%d(%s)", at.Offset, at.Base)
 }
 
+func (m *neon) Prefetch(base Int) { m.Emit("PRFM (%s), PLDL2KEEP", base) }
+
 func (m *neon) Argument(name string, offset int) Int {
 	r := m.NewInt()
 	m.Emit("MOVD %s+%d(FP), %s", name, offset, r)

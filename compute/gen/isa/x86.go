@@ -82,6 +82,8 @@ func (m *x86) Finish() string {
 	return m.Text()
 }
 
+func (m *x86) Prefetch(base Int) { m.Emit("PREFETCHT1 (%s)", base) }
+
 func (m *x86) Argument(name string, offset int) Int {
 	r := m.NewInt()
 	m.Emit("MOVQ %s+%d(FP), %s", name, offset, r)

@@ -81,6 +81,21 @@ var (
 	lineDistances = lineSums("distance", func(a, b lane.Value) (x, y lane.Value) { x = a.Sub(b); return x, x })
 )
 
+// prefetchings ask for the whole cache lines of two lines that will soon be summed, and of a ranking.
+var prefetchings = screening("prefetch", "a, b *byte, n int, ranking *byte, bytes int", func(k *kernel, size int) {
+	const cacheLine = 64
+	ask := func(count isa.Int, size int, lines ...isa.Int) {
+		k.consume(count, cacheLine/size, func() {
+			for _, line := range lines {
+				k.Prefetch(line)
+				k.Change(line, isa.Add, isa.N(cacheLine))
+			}
+		})
+	}
+	ask(k.param("n"), size, k.param("a"), k.param("b"))
+	ask(k.param("bytes"), 1, k.param("ranking"))
+})
+
 // boundings are screen.bound. Lines have whole vectors, and each row has a record of
 // recordFloats numbers: its step, reach and loss first, and its shift that many bytes in.
 var boundings = screening("bound", "dst, src, weights simd.Lines, rows, cols int, records *byte, shift int, sign *byte", func(k *kernel, size int) {

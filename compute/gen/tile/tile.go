@@ -19,7 +19,7 @@ var packages = map[string][]family{
 	"element": {maps, spreads, rowSums, finites, censuses, philoxes, normals, fractions},
 	"fold":    {momentsAcross, momentsAlong, extremes, skips, sifts, markings, columnPeaks, blockSorts, blockMerges, exchanges},
 	"qr":      {dots, updates},
-	"screen":  {weighings, roundings, lineDots, lineDistances, boundings, hitLists},
+	"screen":  {weighings, roundings, lineDots, lineDistances, prefetchings, boundings, hitLists},
 
 	"solve/vector": {columnDots, combinations, crossings, symmetrics, entrywise, peaks, poleSums, poleRows, poleProducts},
 }
