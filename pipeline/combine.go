@@ -124,7 +124,7 @@ func (c *combiner) drain(ctx context.Context, units []doneUnit, frees bool) erro
 		drainers = 1
 	}
 	var taken atomic.Int64
-	progress := helpers.NewProgress(len(units))
+	progress := make([]helpers.Progress, len(units))
 	// Stopping half way would leave nothing to save.
 	return together(context.WithoutCancel(ctx), min(drainers, len(units)), func(ctx context.Context, _ int) error {
 		for i := int(taken.Add(1)) - 1; i < len(units); i = int(taken.Add(1)) - 1 {

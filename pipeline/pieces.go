@@ -41,32 +41,39 @@ func (f *feeding) eachStep(ctx context.Context, do func(context.Context, tiles.S
 // twinned reports whether a step's elements also stand for those across the diagonal.
 func (f *feeding) twinned(step tiles.Step) bool { return f.feed.Triangle && !step.Diagonal }
 
-// piece is a rectangle of a tile. The first that a finisher has of some columns opens those, and
-// the first that any has of some rows opens those.
+// piece is a rectangle of a tile.
 type piece struct {
 	matrix.Rect
-	opensCols, opensRows bool
+	// opensStint is set for the first piece of a stint, and the others if no stint has yet had its columns, or its rows.
+	opensStint, newCols, newRows bool
 }
 
-// inPieces gives each finisher some columns of a tile, and calls do for each piece of those.
-// Twinned pieces add to the totals of the tile's rows as well. So each then gets its turn from
-// the piece before it in those rows, and timing decides nothing.
+// inPieces calls do for each piece of a tile. A finisher takes a stint at a time: some columns, down
+// all their rows or, if they are twinned, some of them. Twinned pieces add to the totals of their
+// rows as well as of their columns. So stints take turns at both, and timing decides nothing.
 func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do func(w *worker, seat int, p piece) error) error {
 	rows, cols := step.Tile.Rows, step.Tile.Cols
 	down, across := f.order(round.DivUp(rows, size.Rows)), f.order(round.DivUp(cols, size.Cols))
-	turns := helpers.NewProgress(len(across))
-	return f.finishers.divideUntil(ctx, len(across), func(ctx context.Context, w *worker, seat, n int) (err error) {
+	layers := 1
+	if f.twinned(step) { // with twice as many as finishers, a quick one can overtake a slow one
+		layers = min(len(down), 2*len(f.finishers))
+	}
+	stints, progress := rota(len(across), layers), make([]helpers.Progress, len(across))
+	return f.finishers.divideUntil(ctx, len(stints), func(ctx context.Context, w *worker, seat, n int) error {
 		defer w.tally.charge(computing)
-		for i := 0; i < len(down) && err == nil; i++ {
-			if n > 0 && f.twinned(step) {
-				err = turns[n-1].Await(ctx, i+1)
-			}
-			if row, col := down[i]*size.Rows, across[n]*size.Cols; err == nil {
-				err = do(w, seat, piece{matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-col)}, i == 0, n == 0})
-			}
-			if err == nil {
-				turns[n].Advance()
-			}
+		s := stints[n]
+		err := progress[s.column].Await(ctx, s.number)
+		if err == nil && f.twinned(step) {
+			err = progress[s.follows.column].Await(ctx, s.follows.stints)
+		}
+		first, end := s.layer*len(down)/layers, (s.layer+1)*len(down)/layers
+		for i := first; i < end && err == nil; i++ {
+			row, col := down[i]*size.Rows, across[s.column]*size.Cols
+			at := matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-col)}
+			err = do(w, seat, piece{at, i == first, s.number == 0, s.follows.stints == 0})
+		}
+		if err == nil {
+			progress[s.column].Advance()
 		}
 		return err
 	})

@@ -53,16 +53,20 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 	}
 	return s.inPieces(ctx, step, s.plan.Program.Piece, func(_ *worker, seat int, piece piece) error {
 		search, at := s.searchers[seat], piece.Shift(step.Tile.Row, step.Tile.Col)
-		if piece.opensCols {
+		if piece.opensStint {
 			first := piece.Col
 			if s.plan.Triangle {
 				first = at.Col
 			}
-			search.Begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
+			begin := search.Resume
+			if piece.newCols {
+				begin = search.Begin
+			}
+			begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
 		}
 		var twin *screen.Twin
 		if s.twinned(step) {
-			twin = &screen.Twin{State: s.state(at.Row), First: piece.opensRows}
+			twin = &screen.Twin{State: s.state(at.Row), First: piece.newRows}
 		}
 		return search.add(factors[screen.Left].Sub(piece.Row, piece.Rows), at, twin)
 	})

@@ -54,7 +54,7 @@ func TestRunReturnsOnlyWhenAllWorkIsDone(t *testing.T) {
 
 func TestFollowersKeepTheirOrder(t *testing.T) {
 	const threads, steps = 16, 50
-	progress, orders := helpers.NewProgress(threads), make([][]int, steps)
+	progress, orders := make([]helpers.Progress, threads), make([][]int, steps)
 	var all sync.WaitGroup
 	for seat := threads - 1; seat >= 0; seat-- {
 		all.Go(func() {
