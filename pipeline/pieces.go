@@ -38,24 +38,49 @@ func (f *feeding) eachStep(ctx context.Context, do func(context.Context, tiles.S
 	}
 }
 
-// twinned reports whether a step's elements also stand for those across the diagonal.
-func (f *feeding) twinned(step tiles.Step) bool { return f.feed.Triangle && !step.Diagonal }
-
 // piece is a rectangle of a tile.
 type piece struct {
 	matrix.Rect
+	// twinned is set if its elements also stand for those across the diagonal.
+	twinned bool
 	// opensStint is set for the first piece of a stint, and the others if no stint has yet had its columns, or its rows.
 	opensStint, newCols, newRows bool
 }
 
-// inPieces calls do for each piece of a tile. A finisher takes a stint at a time: some columns, down
+// piecework deals with a piece, on the finisher in that seat.
+type piecework func(w *worker, seat int, p piece) error
+
+// inPieces does the work on each piece of a step's tile.
+func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do piecework) error {
+	if f.feed.Triangle && step.Diagonal {
+		return f.alongDiagonal(ctx, 0, step.Tile.Rows, size, do)
+	}
+	return f.inStints(ctx, matrix.Rect{Rows: step.Tile.Rows, Cols: step.Tile.Cols}, f.feed.Triangle, size, do)
+}
+
+// alongDiagonal does a square from that row and column on. If it can be cut into quarters that
+// keep the finishers busy, one of those stands for another.
+func (f *feeding) alongDiagonal(ctx context.Context, first, side int, size program.Piece, do piecework) error {
+	half := tiles.Halve(side, size, len(f.finishers))
+	if half == 0 {
+		return f.inStints(ctx, matrix.Rect{Row: first, Col: first, Rows: side, Cols: side}, false, size, do)
+	}
+	if err := f.alongDiagonal(ctx, first, half, size, do); err != nil {
+		return err
+	}
+	if err := f.alongDiagonal(ctx, first+half, side-half, size, do); err != nil {
+		return err
+	}
+	return f.inStints(ctx, matrix.Rect{Row: first + half, Col: first, Rows: side - half, Cols: half}, true, size, do)
+}
+
+// inStints does a rectangle of a tile. A finisher takes a stint at a time: some columns, down
 // all their rows or, if they are twinned, some of them. Twinned pieces add to the totals of their
 // rows as well as of their columns. So stints take turns at both, and timing decides nothing.
-func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Piece, do func(w *worker, seat int, p piece) error) error {
-	rows, cols := step.Tile.Rows, step.Tile.Cols
-	down, across := f.order(round.DivUp(rows, size.Rows)), f.order(round.DivUp(cols, size.Cols))
+func (f *feeding) inStints(ctx context.Context, all matrix.Rect, twinned bool, size program.Piece, do piecework) error {
+	down, across := f.order(round.DivUp(all.Rows, size.Rows)), f.order(round.DivUp(all.Cols, size.Cols))
 	layers := 1
-	if f.twinned(step) { // with twice as many as finishers, a quick one can overtake a slow one
+	if twinned { // with twice as many as finishers, a quick one can overtake a slow one
 		layers = min(len(down), 2*len(f.finishers))
 	}
 	stints, progress := rota(len(across), layers), make([]helpers.Progress, len(across))
@@ -63,14 +88,14 @@ func (f *feeding) inPieces(ctx context.Context, step tiles.Step, size program.Pi
 		defer w.tally.charge(computing)
 		s := stints[n]
 		err := progress[s.column].Await(ctx, s.number)
-		if err == nil && f.twinned(step) {
+		if err == nil && twinned {
 			err = progress[s.follows.column].Await(ctx, s.follows.stints)
 		}
 		first, end := s.layer*len(down)/layers, (s.layer+1)*len(down)/layers
 		for i := first; i < end && err == nil; i++ {
 			row, col := down[i]*size.Rows, across[s.column]*size.Cols
-			at := matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, rows-row), Cols: min(size.Cols, cols-col)}
-			err = do(w, seat, piece{at, i == first, s.number == 0, s.follows.stints == 0})
+			at := matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, all.Rows-row), Cols: min(size.Cols, all.Cols-col)}
+			err = do(w, seat, piece{at.Shift(all.Row, all.Col), twinned, i == first, s.number == 0, s.follows.stints == 0})
 		}
 		if err == nil {
 			progress[s.column].Advance()

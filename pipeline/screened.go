@@ -65,7 +65,7 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 			begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
 		}
 		var twin *screen.Twin
-		if s.twinned(step) {
+		if piece.twinned {
 			twin = &screen.Twin{State: s.state(at.Row), First: piece.newRows}
 		}
 		return search.add(factors[screen.Left].Sub(piece.Row, piece.Rows), at, twin)

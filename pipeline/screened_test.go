@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -113,6 +114,26 @@ func TestSymmetricScoresAreReducedInOneTriangle(t *testing.T) {
 		crashes, err := a.runThroughCrashes(t.Context(), 1)
 		if g.mustAgree(t, a, err); len(a.plan.Passes) != 1 || !a.plan.Passes[0].Triangle || crashes < 3 {
 			t.Errorf("seed %d, after %d crashes:\n%s", seed, crashes, a.describe())
+		}
+	}
+}
+
+// These are large enough for tiles on the diagonal to be quartered. Whole numbers make every order exact.
+func TestLargeTrianglesEqualWholeProducts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too slow under the race detector")
+	}
+	for seed := range seeds(4) {
+		g := newGenerator(seed)
+		x := g.data(matrix.Float32, 12000+g.IntN(3000), 40, matrix.RowMajor)
+		for _, other := range []*graph.Node{x, g.job.input(g.job.inputs[0])} {
+			scores := distances(x, transpose(other))
+			g.job.output([]*graph.Node{reduced("sum", 0, scores), ranked("argtopk", 3, scores)}[seed%2], matrix.RowMajor)
+		}
+		a := g.job.onCPU(t, plan.Limits{Threads: 1 + int(seed/2%3)})
+		triangle := slices.ContainsFunc(a.plan.Passes, func(p *plan.Pass) bool { return p.Triangle })
+		if err := a.run(t.Context()); err != nil || !triangle || !bytes.Equal(a.written(0), a.written(1)) {
+			t.Errorf("seed %d: the outputs differ, or %v\n%s", seed, err, a.describe())
 		}
 	}
 }

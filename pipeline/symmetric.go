@@ -39,7 +39,7 @@ func (r *reducing) reduce(ctx context.Context, step tiles.Step) error {
 		}
 		at := piece.Shift(step.Tile.Row, step.Tile.Col)
 		w.lend(c)
-		w.totals, w.firstCol, w.pieces[made.ID], w.twinned = r.totals, 0, at, r.twinned(step)
+		w.totals, w.firstCol, w.pieces[made.ID], w.twinned = r.totals, 0, at, piece.twinned
 		defer func() { w.twinned = false }()
 		return w.execute(at)
 	})

@@ -41,3 +41,11 @@ func (g *Grid) computed() float64 {
 	down, across, _ := g.counts()
 	return float64(g.tiles()) / float64(down) / float64(across)
 }
+
+// Halve is where to cut a square on the diagonal, or 0 if that would leave too few pieces for that many threads.
+func Halve(side int, piece program.Piece, threads int) int {
+	if half := round.Down(side/2+piece.Cols/2, piece.Cols); half >= 2*threads*max(piece.Rows, piece.Cols) {
+		return half
+	}
+	return 0
+}
