@@ -43,8 +43,8 @@ type piece struct {
 	matrix.Rect
 	// twinned is set if its elements also stand for those across the diagonal.
 	twinned bool
-	// opensStint is set for the first piece of a stint, and the others if no stint has yet had its columns, or its rows.
-	opensStint, newCols, newRows bool
+	// opensStint is set for the first piece of a stint, and newRows if no stint has yet had its rows.
+	opensStint, newRows bool
 }
 
 // piecework deals with a piece, on the finisher in that seat.
@@ -95,7 +95,7 @@ func (f *feeding) inStints(ctx context.Context, all matrix.Rect, twinned bool, s
 		for i := first; i < end && err == nil; i++ {
 			row, col := down[i]*size.Rows, across[s.column]*size.Cols
 			at := matrix.Rect{Row: row, Col: col, Rows: min(size.Rows, all.Rows-row), Cols: min(size.Cols, all.Cols-col)}
-			err = do(w, seat, piece{at.Shift(all.Row, all.Col), twinned, i == first, s.number == 0, s.follows.stints == 0})
+			err = do(w, seat, piece{at.Shift(all.Row, all.Col), twinned, i == first, s.follows.stints == 0})
 		}
 		if err == nil {
 			progress[s.column].Advance()

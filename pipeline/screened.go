@@ -58,11 +58,7 @@ func (s *screening[F]) searchTile(ctx context.Context, step tiles.Step) error {
 			if s.plan.Triangle {
 				first = at.Col
 			}
-			begin := search.Resume
-			if piece.newCols {
-				begin = search.Begin
-			}
-			begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
+			search.Begin(factors[screen.Right].Sub(piece.Col, piece.Cols), at.Col, s.state(first))
 		}
 		var twin *screen.Twin
 		if piece.twinned {

@@ -121,12 +121,6 @@ func (s *Search[F]) Begin(right Factor[F], col int, state []byte) {
 	s.weights[0].end, s.weights[1].end, s.started, s.trusted, s.direct.tied, s.resting, s.rest = end{}, end{}, false, false, false, 0, 4
 }
 
-// Resume is Begin for columns that a Search has already begun with the same right, and so has set their bars.
-func (s *Search[F]) Resume(right Factor[F], col int, state []byte) {
-	s.Begin(right, col, state)
-	s.started = true
-}
-
 // Twin asks that the elements of a symmetric product also stand for those across the diagonal.
 // Searches must then take turns at each row.
 type Twin struct {
