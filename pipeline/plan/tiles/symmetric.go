@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/round"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/budget"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/cost"
@@ -45,8 +46,11 @@ type reducer struct {
 
 // newReducer is nil unless the processor can do in one triangle what whole does with the product.
 func newReducer(d *draft.Draft, whole *tiler) *reducer {
+	// A long ranking loses more by taking its elements a piece at a time than a triangle saves.
+	const mostRanks = 64
 	other := func(m draft.Member) bool {
-		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != m.Panels[0].T())
+		top, _ := m.Ref.Term.Fold.(fold.Top)
+		return m.Role != draft.Delivering && (m.Role != draft.FoldingDown || m.Panels[0] != m.Panels[0].T() || top.K > mostRanks)
 	}
 	if !whole.feeder.budget.Limits.Device.Shared || whole.summed || len(d.Members) == 1 || slices.ContainsFunc(d.Members[1:], other) || d.LaterUsers(d.Seed(), 1) > 0 {
 		return nil
