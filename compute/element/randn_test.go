@@ -45,8 +45,11 @@ func TestBoxMullerIsAccurate(t *testing.T) {
 
 func TestRandomDependsOnlyOnPosition(t *testing.T) {
 	simdtest.EachLevel(t, func(t *testing.T, rng *rand.Rand) {
-		for range 100 {
+		for i := range 100 {
 			dst, seed := simdtest.View(rng, simdtest.Float(rng), simdtest.Size(rng), simdtest.Size(rng)), rng.Uint64()
+			if i%10 == 0 { // few rows are made along them
+				dst = simdtest.View(rng, dst.DType, 1+rng.IntN(2), 64+rng.IntN(3000))
+			}
 			row, col := rng.IntN(2)*(1<<32-20)+rng.IntN(20), rng.IntN(2)*(1<<34-20)+rng.IntN(20)
 			keys := roundKeys(seed)
 			check(t, "Randn", dst, func(i, j int) float64 {

@@ -35,21 +35,35 @@ func fillRandom(dst matrix.View, row, col int, seed uint64, d distribution) {
 	var room [4096]float32
 	keys, lanes := roundKeys(seed), max(simd.Best.Bytes()/4, 1)
 	inVectors := func(rows int) int { return (rows + lanes - 1) &^ (lanes - 1) }
+	if 2*dst.Rows <= lanes && dst.Cols >= 4*lanes { // most of a vector of rows would be wasted
+		const half = len(room) / 2
+		for r := range dst.Blocks(1, half-4) {
+			first, skip := (col+r.Col)/4, (col+r.Col)%4
+			groups := inVectors((skip + r.Cols + 3) / 4)
+			made := matrix.View{Layout: matrix.Dense(matrix.Float32, groups, 4, matrix.ColMajor), Data: matrix.Bytes(room[:half])}
+			line := matrix.View{Layout: matrix.Dense(matrix.Float32, groups, 4, matrix.RowMajor), Data: matrix.Bytes(room[half:])}
+			d.fillGroups(made, true, uint64(row+r.Row), uint64(first)+uint64(d), &keys)
+			matrix.Copy(line, made)
+			matrix.Copy(dst.Sub(r), line.Flat().Sub(matrix.Rect{Col: skip, Rows: 1, Cols: r.Cols}))
+		}
+		return
+	}
 	height := min(inVectors(dst.Rows), 128)
 	for r := range dst.Blocks(height, (len(room)/height)&^3-4) {
 		first, skip := (col+r.Col)/4, (col+r.Col)%4
 		made := matrix.View{Layout: matrix.Dense(matrix.Float32, inVectors(r.Rows), (skip+r.Cols+3)&^3, matrix.ColMajor), Data: matrix.Bytes(room[:])}
 		for group := range made.Cols / 4 {
-			d.fillGroup(made.Sub(matrix.Rect{Col: 4 * group, Rows: made.Rows, Cols: 4}), uint64(row+r.Row), uint64(first+group)+uint64(d), &keys)
+			d.fillGroups(made.Sub(matrix.Rect{Col: 4 * group, Rows: made.Rows, Cols: 4}), false, uint64(row+r.Row), uint64(first+group)+uint64(d), &keys)
 		}
 		matrix.Copy(dst.Sub(r), made.Sub(matrix.Rect{Col: skip, Rows: r.Rows, Cols: r.Cols}))
 	}
 }
 
-// fillGroup fills four dense columns, whose length is a multiple of the vector's.
-func (d distribution) fillGroup(dst matrix.View, row, group uint64, keys *[10][2]uint32) {
+// fillGroups fills four dense columns, whose length is a multiple of the vector's. Their rows are a
+// group in successive rows or, if across is set, which takes a kernel, successive groups in one row.
+func (d distribution) fillGroups(dst matrix.View, across bool, row, group uint64, keys *[10][2]uint32) {
 	lines, n := dst.Operand(), dst.Rows
-	if philoxVector(lines, n, &row, &group, keys) {
+	if philoxVector(across, lines, n, &row, &group, keys) {
 		if d == normal {
 			boxMullerVector(lines, n, &series)
 		} else {

@@ -86,17 +86,52 @@ func (a *application) withColumns(whole streams) bool {
 	return true
 }
 
-// mended computes a Partial map. The kernel's results wait in a block until Scalar has
-// replaced the NaN among them, since dst may be an operand.
+// mended computes a Partial map. The kernel's results wait in a block until the NaN
+// among them are replaced, since dst may be an operand.
 func (a *application) mended() {
 	var room block
 	for r := range a.dst.Blocks(a.dst.Strip(room.capacity(a.dst.DType))) {
 		part := a.part(r)
 		part.dst = denseIn(room[:], a.dst.DType, r.Rows, r.Cols)
-		if ran := part.vector(); !ran || !allFinite(part.dst.Flat()) {
-			part.scalar(ran)
+		if !part.vector() {
+			part.scalar(false)
+		} else if !allFinite(part.dst.Flat()) {
+			part.mend()
 		}
 		matrix.Copy(a.dst.Sub(r), part.dst)
+	}
+}
+
+// mend replaces the NaN that a kernel has left, unless the operand has them too.
+func (a *application) mend() {
+	if a.dst.DType == matrix.Float32 && a.spoilt() {
+		a.mendInFloat64()
+	}
+	if a.spoilt() {
+		a.scalar(true)
+	}
+}
+
+func (a *application) spoilt() bool {
+	x := a.views[0]
+	left, _ := CountNonFinite(a.dst)
+	given, _ := CountNonFinite(x)
+	return left*int64(x.Rows*x.Cols) > given*int64(a.dst.Rows*a.dst.Cols)
+}
+
+// mendInFloat64 uses the kernel of that type, which reaches much further.
+func (a *application) mendInFloat64() {
+	var rooms [3]block
+	for r := range a.dst.Blocks(a.dst.Strip(rooms[0].capacity(matrix.Float64))) {
+		part := a.part(r)
+		x := part.views[0]
+		wide := denseIn(rooms[0][:], matrix.Float64, x.Rows, x.Cols)
+		narrow, gaps := denseIn(rooms[1][:], matrix.Float32, x.Rows, x.Cols), denseIn(rooms[2][:], matrix.Float32, r.Rows, r.Cols)
+		matrix.Copy(wide, x)
+		(&application{a.Map, wide, [...]matrix.View{wide, {}, {}}}).vector()
+		matrix.Copy(narrow, wide)
+		(&application{op.NotEqual, gaps, [...]matrix.View{part.dst, part.dst, {}}}).vector()
+		(&application{op.Where, part.dst, [...]matrix.View{gaps, narrow, part.dst}}).vector()
 	}
 }
 

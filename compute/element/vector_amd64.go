@@ -600,14 +600,26 @@ func countVector(t matrix.DType, src simd.Lines, rows, cols int, counts *[2]floa
 	return false
 }
 
-func philoxVector(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
+func philoxVector(across bool, dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
 	switch simd.Best {
 	case simd.AVX512:
-		philoxAVX512(dst, length, row, group, keys)
-		return true
+		switch across {
+		case false:
+			philoxDownAVX512(dst, length, row, group, keys)
+			return true
+		case true:
+			philoxAcrossAVX512(dst, length, row, group, keys)
+			return true
+		}
 	case simd.AVX2:
-		philoxAVX2(dst, length, row, group, keys)
-		return true
+		switch across {
+		case false:
+			philoxDownAVX2(dst, length, row, group, keys)
+			return true
+		case true:
+			philoxAcrossAVX2(dst, length, row, group, keys)
+			return true
+		}
 	}
 	return false
 }
@@ -1165,10 +1177,16 @@ func countFloat32AVX2(src simd.Lines, rows, cols int, counts *[2]float64)
 func countFloat64AVX2(src simd.Lines, rows, cols int, counts *[2]float64)
 
 //go:noescape
-func philoxAVX512(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+func philoxDownAVX512(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
 
 //go:noescape
-func philoxAVX2(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+func philoxAcrossAVX512(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+
+//go:noescape
+func philoxDownAVX2(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+
+//go:noescape
+func philoxAcrossAVX2(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
 
 //go:noescape
 func boxMullerAVX512(dst simd.Lines, length int, series *[3][7]float32)

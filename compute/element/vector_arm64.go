@@ -327,11 +327,17 @@ func countVector(t matrix.DType, src simd.Lines, rows, cols int, counts *[2]floa
 	return false
 }
 
-func philoxVector(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
+func philoxVector(across bool, dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
 	switch simd.Best {
 	case simd.NEON:
-		philoxNEON(dst, length, row, group, keys)
-		return true
+		switch across {
+		case false:
+			philoxDownNEON(dst, length, row, group, keys)
+			return true
+		case true:
+			philoxAcrossNEON(dst, length, row, group, keys)
+			return true
+		}
 	}
 	return false
 }
@@ -625,7 +631,10 @@ func countFloat32NEON(src simd.Lines, rows, cols int, counts *[2]float64)
 func countFloat64NEON(src simd.Lines, rows, cols int, counts *[2]float64)
 
 //go:noescape
-func philoxNEON(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+func philoxDownNEON(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
+
+//go:noescape
+func philoxAcrossNEON(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32)
 
 //go:noescape
 func boxMullerNEON(dst simd.Lines, length int, series *[3][7]float32)

@@ -29,7 +29,7 @@ func countVector(t matrix.DType, src simd.Lines, rows, cols int, counts *[2]floa
 	return false
 }
 
-func philoxVector(dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
+func philoxVector(across bool, dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32) bool {
 	return false
 }
 

@@ -56,7 +56,8 @@ type Map struct {
 	// Lanes is the same in primitives, from which go generate writes the vector code.
 	// Until it has, or if Lanes is nil, every element goes through Scalar.
 	Lanes func(lane.Operands) lane.Value
-	// Partial is set if Lanes gives NaN for rare elements, which it leaves to Scalar.
+	// Partial is set if Lanes gives NaN for rare elements, which it leaves to Scalar. Such a map has
+	// one operand, and gives NaN for NaN.
 	Partial bool
 	// Inexact is set if results are within 4 ulp of the truth, not equal to NumPy's.
 	Inexact bool

@@ -6,35 +6,49 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/gen/isa"
 	"github.com/gemmbatch/gemmbatch/compute/lane"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/simd"
 )
 
 // These kernels follow the functions of the same names in package element, step for step.
 // They work on four lines of length words, a multiple of the vector.
 
-// philoxes fill the lines with the four words of one group of columns, from that row on.
+// philoxes fill the lines with the four words of each group of columns: from that row down or, if
+// across is set, from that group along the row.
 var philoxes = family{
-	name: "philox", params: "dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32",
-	kernels: only(func(k *kernel) {
-		half := func(name string, i int) lane.Value { return k.Broadcast(4, isa.At(k.param(name)).Plus(4*i)) }
-		dst, keys, i := k.lines("dst"), k.param("keys"), k.integer(isa.N(0))
-		first, high, group := half("row", 0), half("row", 1), [2]lane.Value{half("group", 0), half("group", 1)}
-		low := k.Variable(first.IntAdd(isa.Counting(k, 4)))
-		k.while(i, k.param("length"), k.lanes(4), func(string) {
-			carry := low.Xor(first).And(first).ShiftRight(31) // the top bit was set and no longer is
-			w := [4]lane.Value{low, high.IntAdd(carry), group[0], group[1]}
-			for round := range 10 {
-				key := func(j int) lane.Value { return k.Broadcast(4, isa.At(keys).Plus(8*round+4*j)) }
-				highA, lowA := k.MulWide(w[0], 0xd2511f53)
-				highC, lowC := k.MulWide(w[2], 0xcd9e8d57)
-				w = [4]lane.Value{w[1].Xor(key(0)).Xor(highC), lowC, w[3].Xor(key(1)).Xor(highA), lowA}
-			}
-			next := k.walker(piece{index: i}.in(dst.data, 4), dst.stride)
-			for _, word := range w {
-				k.Store(word, next(), k.Bytes())
-			}
-			k.Set(low, low.IntAdd(low.Bits(uint64(k.lanes(4)))))
-		})
-	}),
+	name: "philox", keys: "across bool", params: "dst simd.Lines, length int, row, group *uint64, keys *[10][2]uint32",
+	kernels: func(add adder, _ simd.Level) {
+		add("Down", func(k *kernel) { k.philox(false) }, "false")
+		add("Across", func(k *kernel) { k.philox(true) }, "true")
+	},
+}
+
+func (k *kernel) philox(across bool) {
+	counted, fixed := "row", "group"
+	if across {
+		counted, fixed = fixed, counted
+	}
+	half := func(name string, i int) lane.Value { return k.Broadcast(4, isa.At(k.param(name)).Plus(4*i)) }
+	dst, keys, i := k.lines("dst"), k.param("keys"), k.integer(isa.N(0))
+	first, high, other := half(counted, 0), half(counted, 1), [2]lane.Value{half(fixed, 0), half(fixed, 1)}
+	low := k.Variable(first.IntAdd(isa.Counting(k, 4)))
+	k.while(i, k.param("length"), k.lanes(4), func(string) {
+		carry := low.Xor(first).And(first).ShiftRight(31) // the top bit was set and no longer is
+		w := [4]lane.Value{low, high.IntAdd(carry), other[0], other[1]}
+		if across {
+			w = [4]lane.Value{w[2], w[3], w[0], w[1]}
+		}
+		for round := range 10 {
+			key := func(j int) lane.Value { return k.Broadcast(4, isa.At(keys).Plus(8*round+4*j)) }
+			highA, lowA := k.MulWide(w[0], 0xd2511f53)
+			highC, lowC := k.MulWide(w[2], 0xcd9e8d57)
+			w = [4]lane.Value{w[1].Xor(key(0)).Xor(highC), lowC, w[3].Xor(key(1)).Xor(highA), lowA}
+		}
+		next := k.walker(piece{index: i}.in(dst.data, 4), dst.stride)
+		for _, word := range w {
+			k.Store(word, next(), k.Bytes())
+		}
+		k.Set(low, low.IntAdd(low.Bits(uint64(k.lanes(4)))))
+	})
 }
 
 // eachPair calls body on the vectors of the first two lines, and on those of the other two.
