@@ -48,6 +48,8 @@ type Header struct {
 	ChunkStarts []int
 	// Rereadable lets each pass decode a Compressed source again, if that beats keeping it unpacked.
 	Rereadable bool
+	// Inflates is set if each read decompresses, even though it may start anywhere.
+	Inflates bool
 
 	// SourceBytes bounds the memory that the open source holds, and ReaderBytes
 	// what each of its readers adds.

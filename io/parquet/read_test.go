@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -73,6 +74,9 @@ func (c readCase) check(t *testing.T, rng *rand.Rand, f *formattest.File, dir st
 	h := s.Header()
 	if c.DType != "" && c.DType != h.DType.String() || c.Compressed != nil && *c.Compressed != h.Compressed || c.Nullable != nil && *c.Nullable != h.Nullable {
 		return fmt.Errorf("the header is %+v", h)
+	}
+	if strings.Contains(h.Chunking, "ZSTD") && c.Cols > 0 && !h.Inflates {
+		return errors.New("the header does not say that reads decompress")
 	}
 	want := matrix.View{Layout: matrix.Dense(matrix.Float64, c.Rows, c.Cols, matrix.RowMajor), Data: formattest.Load(t, filepath.Join(dir, c.Answer)).Data}
 	if err := differ(got, want); err != nil {

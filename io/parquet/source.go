@@ -190,6 +190,7 @@ func (s *source) weigh(o *opening, grains []grain) {
 	if h.Compressed = most.Sequential || !s.separate && most.Decodes; h.Compressed {
 		h.ChunkStarts, h.Rereadable = chunkStarts(some.Chunks, grains, o.file.Size()), true
 	}
+	h.Inflates = most.Inflates
 	o.taken += most.Index + 8*int64(cap(h.ChunkStarts)+cap(h.ListWidths))
 	// A shard is opened again by whoever reads it.
 	h.SourceBytes, h.ReaderBytes = o.taken, max(readerBytes+most.Workspace+cursors, o.opened+o.passing)

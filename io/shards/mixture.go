@@ -16,7 +16,8 @@ type mixture struct {
 	stored                  []number.Type
 	formats                 []string
 	nullable, anyCompressed bool
-	anyReadOnce             bool       // is compressed and not Rereadable
+	anyReadOnce             bool // is compressed and not Rereadable
+	anyInflates             bool
 	plain, compressed       [2]float64 // elements in each order
 }
 
@@ -25,6 +26,7 @@ func (m *mixture) add(h matio.Header) {
 		m.types, m.stored = withNew(m.types, h.DType), withNew(m.stored, storedTypes(h)...)
 	}
 	m.nullable, m.anyCompressed = m.nullable || h.Nullable || h.Untyped, m.anyCompressed || h.Compressed
+	m.anyInflates = m.anyInflates || h.Inflates
 	elements := &m.plain
 	if h.Compressed {
 		elements, m.anyReadOnce = &m.compressed, m.anyReadOnce || !h.Rereadable
@@ -45,7 +47,7 @@ func withNew[T comparable](list []T, items ...T) []T {
 // describe gives the whole input's header its format, type and order. Without shards it keeps its own.
 func (m *mixture) describe(h *matio.Header, rules number.Rules) {
 	h.Format, h.Nullable, h.Compressed = cmp.Or(strings.Join(m.formats, "; "), h.Format), m.nullable, m.anyCompressed
-	if len(m.types) > 0 {
+	if h.Inflates = m.anyInflates; len(m.types) > 0 {
 		h.DType = matio.CommonType(m.types)
 	}
 	if rules.InSource(m.stored, h.DType, h.Nullable) {

@@ -140,6 +140,9 @@ func (k *keeper) seconds(t *term.Term) float64 {
 		if h := k.setting.Inputs[t.Index]; len(h.ColumnsUsed) > 1 || h.Nullable || len(h.Converted) > 1 { // its elements must be gathered or converted
 			w[cost.Memory] = bytes
 		}
+		if k.setting.Inputs[t.Index].Inflates {
+			w[cost.Decode] = bytes
+		}
 	}
 	seconds = k.machine.Seconds(w, k.machine.Full())
 	for _, used := range t.Uses {

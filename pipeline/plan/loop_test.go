@@ -70,6 +70,16 @@ func TestAnInputIsKeptIfItFitsAndThatPays(t *testing.T) {
 	}
 }
 
+func TestAnInputThatEachReadDecompressesIsKept(t *testing.T) {
+	for inflates, passes := range map[bool]float64{false: 5, true: 1} {
+		b := kMeans(t, 400_000, 5)
+		b.headers[0].Inflates = inflates
+		if p, text := b.plan(t, onCPU(1<<30)); p.Inputs[0].Passes != passes {
+			t.Errorf("want %v passes\n%s", passes, text)
+		}
+	}
+}
+
 func TestManyThreadsDecodeAgainWhatWouldBeSpilt(t *testing.T) {
 	b, limits := kMeans(t, 40_000_000, 20), onCPU(1<<30)
 	h := &b.headers[0]

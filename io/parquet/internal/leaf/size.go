@@ -19,8 +19,8 @@ const (
 	cursorBytes = int64(unsafe.Sizeof(Cursor{})) + 1<<10
 	// workspaceBytes allows for a mask of nulls, and for reading headers.
 	workspaceBytes = values.ScratchBytes + values.Batch + 4<<10
-	// glanceBytes is the size of chunk up to which the footer says enough about its pages.
-	glanceBytes = 128 << 10
+	// The footer says enough about the pages of a chunk of up to glanceBytes and glanceSlots.
+	glanceBytes, glanceSlots = 128 << 10, 64 << 10
 )
 
 // Cost is what reading a column takes.
@@ -32,6 +32,8 @@ type Cost struct {
 	Sequential bool
 	// Decodes is set if a cursor that comes to a page has to decompress some of it, or load a dictionary.
 	Decodes bool
+	// Inflates is set if decompressing some chunk takes much longer than copying it.
+	Inflates bool
 }
 
 // Cursor bounds the memory of one.
@@ -41,7 +43,7 @@ func (a Cost) Cursor() int64 { return cursorBytes + a.Pages + a.Dictionary }
 func (a Cost) Or(b Cost) Cost {
 	return Cost{
 		a.Index + b.Index, max(a.Workspace, b.Workspace), max(a.Pages, b.Pages), max(a.Dictionary, b.Dictionary),
-		a.Sequential || b.Sequential, a.Decodes || b.Decodes,
+		a.Sequential || b.Sequential, a.Decodes || b.Decodes, a.Inflates || b.Inflates,
 	}
 }
 
@@ -55,7 +57,7 @@ func (c *Column) SizeUp(space *Workspace, seen func(chunk, slots, entries int)) 
 			return err
 		}
 		k.sparse, p.chunk = k.Codec == format.Snappy && k.Stored >= k.Size-k.Size/16, k
-		if k.Size <= glanceBytes {
+		if k.Size <= glanceBytes && k.Slots <= glanceSlots {
 			c.dictionaryBytes = max(c.dictionaryBytes, c.mostDictionaryBytes(k))
 			continue
 		}
@@ -142,6 +144,7 @@ func (c *Column) Cost() (cost Cost) {
 		d := &demands[k.Codec]
 		d.Codec, d.Size, d.Window, d.Tracks = k.Codec, max(d.Size, int(k.Size)), c.window, max(d.Tracks, tracks)
 		d.Whole, d.Sparingly = d.Whole || !k.sparse, c.uneven
+		cost.Inflates = cost.Inflates || k.Codec != format.Uncompressed && !k.sparse
 		cost.Index, cost.Decodes = cost.Index+k.indexBytes(), cost.Decodes || k.HasDictionary() || k.Codec != format.Uncompressed
 	}
 	cost.Sequential, cost.Dictionary = c.sequential, int64(c.dictionaryBytes+c.dictionaryBytes/(dictionarySpare/2))
