@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gemmbatch/gemmbatch/compute/element"
+	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	"github.com/gemmbatch/gemmbatch/compute/qr"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -91,14 +92,8 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		}
 	case program.Resolve:
 		err = resolve(in.Term, dst, a)
-	case program.Take:
-		var buffer matrix.View
-		if len(in.Sources) > 1 {
-			buffer = w.claim(in.Sources[1], in.Sources[1].Piece(at))
-		}
-		return w.arrange(in, dst, a, buffer)
-	case program.Diagonal:
-		return w.arrange(in, dst, a, a)
+	case program.Take, program.Diagonal:
+		return w.arrange(in, dst, a, w.takeRoom(in, at))
 	case program.AddRows:
 		sums := in.Total.Sums(w.totals).T()
 		element.AddRows(sums, sources[1], a)
@@ -121,6 +116,12 @@ func (w *worker) step(in *program.Instruction, at matrix.Rect, dst matrix.View, 
 		in.Term.Fold.Add(state, a.T(), 0)
 	case program.FoldResult:
 		foldResult(in.Term, dst.T(), a.Data)
+	case program.Best:
+		var room matrix.View
+		if len(in.Sources) > 1 {
+			room = w.claim(in.Sources[1], in.Sources[1].Piece(at))
+		}
+		fold.Best(dst, a, room.Data)
 	case program.PanelR:
 		qr.R(dst, a, w.work)
 	case program.PanelQ:

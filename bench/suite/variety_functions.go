@@ -64,9 +64,9 @@ func (b breadth) arrangements() []Workload {
 	labels := fmt.Sprintf("onehot(floor(i / %d), %d)", b.x.Rows/classes+1, classes)
 	onehot := plain("onehot", labels, shuffled(b.x.Rows))
 	onehot.Job.Output.DType = "float32"
-	drawn := func(name, expr, script string) Workload {
-		row := spelt(name, fmt.Sprintf("std(%s(%d, %d), axis=0)", expr, b.x.Rows, b.x.Cols),
-			fmt.Sprintf("std(np.random.default_rng().%s((%d, %d), 'f4'), axis=0)", script, b.x.Rows, b.x.Cols))
+	drawn := func(name, expr, script string, rows, cols, axis int) Workload {
+		row := spelt(name, fmt.Sprintf("std(%s(%d, %d), axis=%d)", expr, rows, cols, axis),
+			fmt.Sprintf("std(np.random.default_rng().%s((%d, %d), 'f4'), axis=%d)", script, rows, cols, axis))
 		row.Tolerance = 0.2 // the numbers are not NumPy's
 		return row
 	}
@@ -84,10 +84,13 @@ func (b breadth) arrangements() []Workload {
 		spelt("gather-narrow", "X[i]", "X.take(i, 0)", b.narrow, shuffled(b.narrow.Rows)),
 		spelt("gather-columns", "X[:, i]", "X.take(i, 1)", x, shuffled(x.Cols)),
 		spelt("gather-elements", "v[i]", "v.take(i)", v, shuffled(v.Cols)),
+		spelt("gather-elements-long", "v[i]", "v.take(i)", b.v, shuffled(b.v.Cols)),
+		plain("one-column", "X[:, 1]", b.narrow),
 		onehot,
 		plain("onehot-sums", labels+".T @ X", b.x, shuffled(b.x.Rows)),
-		drawn("rand", "rand", "random"),
-		drawn("randn", "randn", "standard_normal"),
+		drawn("rand", "rand", "random", b.x.Rows, b.x.Cols, 0),
+		drawn("rand-row", "rand", "random", 1, b.v.Cols, 1),
+		drawn("randn", "randn", "standard_normal", b.x.Rows, b.x.Cols, 0),
 	}
 }
 

@@ -20,6 +20,8 @@ func (b breadth) rankings() []Workload {
 		top("topk-quarter", "topk", x, x.Cols/4),
 		top("topk-all", "topk", x, x.Cols),
 		top("topk-all-float64", "topk", f64("X", b.long(1<<16), x.Cols), x.Cols),
+		plain("topk-all-square", fmt.Sprintf("topk(A, %d)", b.square.Cols), b.square),
+		plain("median-down", fmt.Sprintf("topk(X.T, %d)[:, -1]", x.Rows/2), x),
 		top("topk-sorted", "topk", x.with(Sorted), 20),
 		top("topk-constant", "topk", x.with(Constant), 20),
 		top("topk-long", "topk", long, long.Cols/6),

@@ -38,7 +38,7 @@ func boundByPeaks[F matrix.Float](peaks []F, t matrix.DType, column []F, k int) 
 			}
 		}
 	}
-	sortFloats(t, peaks)
+	sortFloats(peaks)
 	return peaks[len(peaks)-k]
 }
 
@@ -50,7 +50,7 @@ func boundBySample[F matrix.Float](sample []F, t matrix.DType, column []F, k int
 			sample[i] = F(math.Inf(-1))
 		}
 	}
-	sortFloats(t, sample)
+	sortFloats(sample)
 	guess := sample[len(sample)-2-int(expected+2*math.Sqrt(expected))]
 	var room [64]uint64
 	bar := barOf[F](entry{float64(guess), math.MaxInt64}, 0)

@@ -9,21 +9,58 @@ import (
 )
 
 // A pool is a ranking with room for more than K entries, in no order. Entries are appended until it
-// is full, and then all but the best K go at once, which costs little for each however large K is.
+// is full, and then the worst go at once, which costs little for each however large K is.
 
 func (r ranking) append(e entry) {
 	r.room[r.count] = e
 	if r.count++; int(r.count) == len(r.room) {
-		r.trimAlone()
+		r.thinAlone()
 	}
 }
 
-// trimAlone has the sorter on its own stack, which spares other callers of append from clearing one.
+// thinAlone has the sorter on its own stack, which spares other callers of append from clearing one.
 //
 //go:noinline
-func (r ranking) trimAlone() {
+func (r ranking) thinAlone() {
 	var s sorter
-	r.trim(&s)
+	r.thin(&s)
+}
+
+// thin makes room in a pool. It drops the entries below a value from a sample, which is far quicker
+// than finding the best K, unless that leaves too few or too many.
+func (r ranking) thin(s *sorter) {
+	const sampled, margin = 256, 14 // about two standard deviations
+	entries, sample := r.room[:r.count], records[float64](matrix.Bytes(s.keys[0][:]))[:sampled]
+	extra := len(entries) - r.k
+	if place := extra*sampled/len(entries) - margin; place > 0 {
+		for i := range sample {
+			sample[i] = keyOf[float64](entries[i*len(entries)/sampled].value, 0)
+		}
+		sortFloats(sample)
+		bound, kept := sample[place], 0
+		for i := range entries {
+			kept += oneIf(entries[i].value >= bound)
+		}
+		if kept >= r.k && kept <= r.k+extra/2 {
+			kept = 0
+			for _, e := range entries {
+				entries[kept] = e
+				kept += oneIf(e.value >= bound)
+			}
+			r.count = int64(kept)
+			r.raise(entry{bound, math.MaxInt64})
+			return
+		}
+	}
+	r.trim(s)
+}
+
+// oneIf compiles without a branch.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // trim leaves a pool its best K entries.
@@ -49,7 +86,7 @@ func pour[F matrix.Float](r ranking, s *sorter, t matrix.DType, column []F, firs
 		stretch := column[done:][:min(len(column)-done, marked+done, len(room)*marked)]
 		for w, word := range mark(room[:], t, stretch, barOf[F](r.floor, firstRow+done)) {
 			if int(r.count)+marked >= len(r.room) {
-				r.trim(s)
+				r.thin(s)
 			}
 			next, row := r.room[r.count:][:bits.OnesCount64(word)], firstRow+done
 			for n := range next {
@@ -79,11 +116,7 @@ func mark[F matrix.Float](room []uint64, t matrix.DType, line []F, bar F) []uint
 	for w := done; w < len(words); w++ {
 		var word uint64
 		for i := min(len(line), (w+1)*marked) - 1; i >= w*marked; i-- {
-			var bit uint64 // written so as not to branch on the data
-			if line[i] > bar {
-				bit = 1
-			}
-			word = word<<1 | bit
+			word = word<<1 | uint64(oneIf(line[i] > bar))
 		}
 		words[w] = word
 	}

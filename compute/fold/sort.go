@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-
-	"github.com/gemmbatch/gemmbatch/compute/matrix"
 )
 
 // A batch is as many entries as are sorted at once. Each has a key, which is some of its bits and
@@ -62,7 +60,7 @@ func (s *sorter) best(dst, entries []entry) {
 // sortKeys sorts the keys of a digit, and then by the next one any ties that are out of order.
 // So many of the lowest keys may be left in any order.
 func (s *sorter) sortKeys(keys []uint64, entries []entry, digit, unwanted int) {
-	sortFloats(matrix.Float64, matrix.Elements[float64](matrix.Bytes(keys[:cap(keys)]))[:len(keys)])
+	sortFloats(keys)
 	if digit+1 == digits {
 		return
 	}

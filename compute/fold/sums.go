@@ -38,8 +38,9 @@ func (f Sum) Add(state []byte, tile matrix.View, _ int) {
 	var m moments
 	for first, block := range blocks(tile) {
 		m.measure(plainSums.skipping(f.SkipNaN), block)
-		for c, sum := range m[sums][:block.Cols] {
-			records[total](state)[first+c] += total(sum)
+		totals := records[total](state)[first:][:block.Cols]
+		for c, sum := range m[sums][:len(totals)] {
+			totals[c] += total(sum)
 		}
 	}
 }

@@ -17,17 +17,38 @@ func checkTop(t *testing.T, rng *rand.Rand, f Top, state []byte, x matrix.View) 
 	values, rows := simdtest.View(rng, x.DType, f.K, x.Cols), simdtest.View(rng, matrix.Int64, f.K, x.Cols)
 	f.Result(values, state)
 	f.Rows(rows, state)
+	checkRanked(t, x, values, rows)
+	if _, suits := SuitsBest(x.DType, x.Rows, f.K, false); !suits {
+		return
+	}
+	lines := matrix.New(x.DType, x.Cols, x.Rows, matrix.RowMajor)
+	matrix.Copy(lines, x.T())
+	for _, dst := range []matrix.View{values, rows} {
+		if bytes, suits := SuitsBest(x.DType, x.Rows, f.K, dst.DType == matrix.Int64); suits {
+			best := matrix.New(dst.DType, x.Cols, f.K, matrix.RowMajor)
+			Best(best, lines, matrix.New(matrix.Uint8, 1, bytes, matrix.RowMajor).Data)
+			matrix.Copy(dst, best.T())
+		}
+	}
+	checkRanked(t, x, values, rows)
+}
+
+func checkRanked(t *testing.T, x, values, rows matrix.View) {
+	t.Helper()
 	for c := range x.Cols {
-		all, order := column(x, c), rng.Perm(x.Rows)
+		all, order := column(x, c), make([]int, x.Rows)
+		for i := range order {
+			order[i] = i
+		}
 		slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(all[j], all[i]), i-j) })
-		for k := range f.K {
+		for k := range rows.Rows {
 			row, value := -1, nan
 			if k < len(order) && !math.IsNaN(all[order[k]]) {
 				row, value = order[k], all[order[k]]
 			}
 			if rows.At(k, c) != float64(row) || !simdtest.Same(values.At(k, c), value) {
 				t.Fatalf("top %d of %+v, column %d, place %d: got %v in row %v, want %v in row %d",
-					f.K, x.Layout, c, k, values.At(k, c), rows.At(k, c), value, row)
+					rows.Rows, x.Layout, c, k, values.At(k, c), rows.At(k, c), value, row)
 			}
 		}
 	}
@@ -59,6 +80,8 @@ func TestTopAgreesWithSorting(t *testing.T) {
 				f.K, rows, cols = 1+rng.IntN(2)*2000, 3000, cols%4
 			case 1:
 				rows, cols = 19, stripCols+5
+			case 6: // too long to be sorted in the first cache
+				f.K, rows, cols = 1200+rng.IntN(3000), 4200+rng.IntN(9000), 1
 			case 2, 3, 4, 5: // deep enough to be sampled, and kept in a pool
 				f.K, rows, cols = 48+rng.IntN(1500), 1+rng.IntN(4000), 1+cols%3
 			}

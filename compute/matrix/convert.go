@@ -27,6 +27,10 @@ func convert(dst, src View) {
 	}
 	to, from, cols := dst.DType, src.DType, dst.Cols
 	moves := to == from && to != Bool
+	if moves && cols == 1 && dst.Rows > 1 { // a kernel would spend most of its time starting lines
+		copyColumn(dst, src)
+		return
+	}
 	if moves {
 		to, from, cols = Uint8, Uint8, cols*to.Size()
 	} else if from == Bool && to.Size() == 1 {
@@ -37,6 +41,26 @@ func convert(dst, src View) {
 	}
 	for i := range dst.Rows {
 		convertLine(dst.DType, dst.Line(i), src.DType, src.Line(i))
+	}
+}
+
+func copyColumn(dst, src View) {
+	switch dst.DType.Size() {
+	case 1:
+		copyColumnAs[uint8](dst, src)
+	case 2:
+		copyColumnAs[uint16](dst, src)
+	case 4:
+		copyColumnAs[uint32](dst, src)
+	default:
+		copyColumnAs[uint64](dst, src)
+	}
+}
+
+func copyColumnAs[T Number](dst, src View) {
+	to, from, toStride, fromStride := Elements[T](dst.Data), Elements[T](src.Data), dst.Stride, src.Stride
+	for i := range dst.Rows {
+		to[i*toStride] = from[i*fromStride]
 	}
 }
 

@@ -1,13 +1,16 @@
 package matrix
 
+// longRow is the bytes from which a copy beats a loop.
+const longRow = 16
+
 // Gather sets row i of dst to row rows[i]-first of src, which has its type and width.
 func Gather(dst, src View, rows []int64, first int) {
-	const longRow = 64 // bytes from which a copy beats a loop
 	size := dst.DType.Size()
 	switch {
 	case dst.Order == RowMajor && src.Order == RowMajor && dst.Cols*size >= longRow:
+		width, toStride, fromStride := dst.Cols*size, dst.Stride*size, src.Stride*size
 		for i, row := range rows {
-			copy(dst.Line(i), src.Line(int(row)-first))
+			copy(dst.Data[i*toStride:][:width], src.Data[(int(row)-first)*fromStride:][:width])
 		}
 	case size == 1:
 		gatherAs[uint8](dst, src, rows, first)
@@ -36,6 +39,39 @@ func gatherAs[T Number](dst, src View, rows []int64, first int) {
 		to, from := to[col*toAcross:], from[col*across:]
 		for i, row := range rows {
 			to[i*toDown] = from[(int(row)-first)*down]
+		}
+	}
+}
+
+// Move is a row's number in one matrix and in another.
+type Move struct{ From, To int32 }
+
+// MoveRows copies those rows of src to dst, which has its type and width.
+func MoveRows(dst, src View, moves []Move) {
+	switch size := dst.DType.Size(); {
+	case dst.Order == RowMajor && src.Order == RowMajor && dst.Cols*size >= longRow:
+		width, toStride, fromStride := dst.Cols*size, dst.Stride*size, src.Stride*size
+		for _, m := range moves {
+			copy(dst.Data[int(m.To)*toStride:][:width], src.Data[int(m.From)*fromStride:][:width])
+		}
+	case size == 1:
+		moveAs[uint8](dst, src, moves)
+	case size == 2:
+		moveAs[uint16](dst, src, moves)
+	case size == 4:
+		moveAs[uint32](dst, src, moves)
+	default:
+		moveAs[uint64](dst, src, moves)
+	}
+}
+
+func moveAs[T Number](dst, src View, moves []Move) {
+	toDown, toAcross := dst.Steps()
+	down, across := src.Steps()
+	for col := range dst.Cols {
+		to, from := Elements[T](dst.Data)[col*toAcross:], Elements[T](src.Data)[col*across:]
+		for _, m := range moves {
+			to[int(m.To)*toDown] = from[int(m.From)*down]
 		}
 	}
 }

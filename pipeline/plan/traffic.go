@@ -59,7 +59,7 @@ func (p *Pass) count(read []float64) {
 			switch v := in.Access.Value; {
 			case in.Opcode == program.Map:
 				elementOps += times * in.Dst.Elements()
-			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross:
+			case in.Opcode == program.FoldDown || in.Opcode == program.FoldAcross || in.Opcode == program.Best:
 				elementOps += times * in.A().Elements()
 			case v != nil && v.Place.InFile() && in.Space == program.Host && in.Opcode != program.Store && in.Opcode != program.Append:
 				if bytesRead += times * in.Dst.Elements() * float64(v.DType.Size()); v.Place == program.InInput {

@@ -23,7 +23,7 @@ const (
 	AddUp                        // Dst, which is float64, gains A, or becomes A if Span starts at 0
 	Insert                       // the part of Dst that starts at Access's row and column is A
 	Resolve                      // Dst is the rows that the index A means to the Take Term
-	Take                         // Dst is the rows A of the table at Access, or else of Term's generator. B is a buffer
+	Take                         // Dst is the rows A of the table at Access, or else of Term's generator. B is a buffer, and any next source is room to sort A
 	Diagonal                     // Dst is the diagonal of such a table
 	Upload                       // Dst, on the device, is A
 	Download                     // Dst, on the host, is A
@@ -34,11 +34,15 @@ const (
 	FoldAcross                   // Dst is the state of Term's fold of each row of A
 	Screen                       // Dst is the same for a product of the panel A and Resident, by Search. B and the next source are room for that
 	FoldResult                   // Dst is Term, from the states in A
+	Best                         // Dst is Term, a ranking, of each row of A. Any B is room for that
 	Rank                         // Total takes in what Chain makes of the product that A has room for, and of the other sources
 	PanelR                       // Dst is the R of A
 	PanelQ                       // Dst is the Q of A, times B if there is one
 	Absorb                       // Total, whose Form is a qr.Running, takes in the sources side by side
 )
+
+// RequestBytes are copied from the page cache in the time of one request.
+const RequestBytes = 16 << 10
 
 // Span is a range of rows, columns, bytes or units.
 type Span struct{ Start, Len int }

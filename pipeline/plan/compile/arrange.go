@@ -51,15 +51,20 @@ func (c *compiler) arrange(r term.Ref) *register {
 	order = order.Turned(r.Flip)
 	var sources []*register
 	if t.Kind == term.Take {
-		index := c.as(r.Operands()[1], matrix.Float64)
+		index := c.value(r.Operands()[1])
+		if index.DType != matrix.Int64 {
+			index = c.as(r.Operands()[1], matrix.Float64)
+		}
 		rows := c.emit(instruction{Opcode: program.Resolve, Term: t, Dst: c.register(matrix.Int64, index.Rows, index.Cols, index.Order)}, index)
 		if in.Opcode, sources = program.Take, []*register{rows}; t.Operands[1].Cols() > 1 {
 			order = index.Order
 		}
 		if v := in.Access.Value; v == nil || v.Place.InFile() {
-			buffer := c.register(t.DType, 1, int(min(float64(c.store.budget.Strip()), t.A().Elements())), matrix.RowMajor)
-			buffer.Use, buffer.AllCols = program.Lasting, true
-			sources = append(sources, buffer)
+			buffer := c.buffer(t.DType, int(min(float64(c.store.budget.Strip()), t.A().Elements())))
+			if sources = append(sources, buffer); v != nil && t.Operands[1].Term.Kind != term.Generate && t.A().Rows() > term.LongTable {
+				moves := c.register(matrix.Int64, index.Rows, index.Cols, index.Order)
+				moves.Use, sources = program.Lasting, append(sources, moves)
+			}
 		}
 	}
 	in.Dst = c.register(t.DType, r.Rows(), r.Cols(), order)

@@ -7,6 +7,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/fold"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
+	"github.com/gemmbatch/gemmbatch/compute/op"
 	"github.com/gemmbatch/gemmbatch/io/dense"
 	"github.com/gemmbatch/gemmbatch/pipeline/plan/draft"
 	"github.com/gemmbatch/gemmbatch/pipeline/program"
@@ -208,6 +209,9 @@ func (a *assembler) fold(m draft.Member) {
 	c, t, operand := a.code, m.Ref.Term, m.Panels[0]
 	key, source := foldOf{t.Fold, operand}, func() *register { return c.as(operand, operand.Term.DType.Float()) }
 	if m.Role == draft.FoldingAcross {
+		if a.screened[key] == nil && a.ranksWhole(m) {
+			return
+		}
 		if a.sideways[key] == nil {
 			states := c.register(matrix.Uint8, operand.Rows(), t.Fold.ColumnBytes(), matrix.RowMajor)
 			if search := a.screened[key]; search != nil {
@@ -226,6 +230,26 @@ func (a *assembler) fold(m draft.Member) {
 		c.emit(instruction{Opcode: program.FoldDown, Term: t, Total: total}, source())
 	}
 	a.deliver(a.downward[key], m, false)
+}
+
+// ranksWhole compiles a ranking of rows that needs no state, if it is one.
+func (a *assembler) ranksWhole(m draft.Member) bool {
+	c, t, operand := a.code, m.Ref.Term, m.Panels[0]
+	float, places := operand.Term.DType.Float(), t.Reduction.Type == op.Locating
+	bytes, suits := fold.SuitsBest(float, operand.Cols(), m.Ref.Cols(), places)
+	if !t.Reduction.Ranks || !suits || c.store.budget.Kernels() {
+		return false
+	}
+	sources := []*register{c.convert(c.as(operand, float), float, matrix.RowMajor)}
+	if bytes > 0 {
+		sources = append(sources, c.room(bytes))
+	}
+	dst := c.register(float, m.Ref.Rows(), m.Ref.Cols(), matrix.RowMajor)
+	if places {
+		dst.DType = matrix.Int64
+	}
+	c.define(m.Ref, c.emit(instruction{Opcode: program.Best, Term: t, Dst: dst}, sources...))
+	return true
 }
 
 // deliver sends a total to the outputs that it is, and keeps it if more is done with it.

@@ -41,6 +41,13 @@ func (c *compiler) register(t matrix.DType, rows, cols int, order matrix.Order) 
 	return g
 }
 
+// buffer is a register of that many elements, whatever the piece, for an instruction to work in.
+func (c *compiler) buffer(t matrix.DType, elements int) *register {
+	g := c.register(t, 1, elements, matrix.RowMajor)
+	g.Use, g.AllCols = program.Lasting, true
+	return g
+}
+
 // emit adds an instruction.
 func (c *compiler) emit(in instruction, sources ...*register) *register {
 	in.Sources = sources

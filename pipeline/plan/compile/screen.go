@@ -55,11 +55,7 @@ func (a *assembler) screens(product draft.Member) bool {
 }
 
 // room is a register of that many bytes, which an instruction uses as it likes.
-func (c *compiler) room(bytes int) *register {
-	g := c.register(matrix.Uint8, 1, round.Up(bytes, 8), matrix.RowMajor)
-	g.Use, g.AllCols = program.Lasting, true
-	return g
-}
+func (c *compiler) room(bytes int) *register { return c.buffer(matrix.Uint8, round.Up(bytes, 8)) }
 
 // Screening is a search of a tiled product, with the program that makes its operands for each piece.
 type Screening struct {

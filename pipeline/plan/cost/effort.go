@@ -11,6 +11,9 @@ import (
 // cachedFile is the size up to which a file is taken to stay in the page cache.
 const cachedFile = 1 << 30
 
+// In the time of a Look, a fold ranks keptPerLook of the elements that it gives, and fold.Best sortedPerLook.
+const keptPerLook, sortedPerLook = 4, 20
+
 // Effort is what a program takes over its whole frame, products aside.
 type Effort struct {
 	// Moved is the bytes that pass through registers on the host, and Stored those that go to files.
@@ -20,6 +23,8 @@ type Effort struct {
 	// Lines of a file that are cut take a request for each piece, and are scattered if
 	// they are cut at all. These go by the order of the lines.
 	eachCut, anyCut [2]Work
+	// takes has those that may sort their indices.
+	takes []*program.Instruction
 }
 
 // Effort measures a program.
@@ -48,6 +53,9 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			if in.Access.Value != nil {
 				e.transfer(in, g, m.Shares)
 			}
+			if len(in.Sources) > 2 {
+				e.takes = append(e.takes, in)
+			}
 		case program.Generate:
 			switch in.Term.Generator.(type) {
 			case element.Normal, element.Uniform:
@@ -57,9 +65,14 @@ func (m Machine) Effort(p *program.Program) *Effort {
 			e.whole[Cache] += g.Bytes() * (max(1, in.Term.Map.Cost) - 1)
 		case program.FoldDown, program.FoldAcross:
 			g = in.A()
-			if _, skims := in.Term.Fold.(fold.Top); !skims {
+			if _, skims := in.Term.Fold.(fold.Top); skims {
+				e.whole[Look] += in.Term.Ref().Elements() / keptPerLook
+			} else {
 				e.whole[Cache] += g.Bytes()
 			}
+		case program.Best:
+			e.whole[Look] += g.Elements() / sortedPerLook
+			g = in.A()
 		case program.PanelR, program.PanelQ:
 			g = in.A()
 			e.whole[Factor] += Factoring(g.Elements(), g.Cols)
@@ -106,6 +119,9 @@ func (e *Effort) transfer(in *program.Instruction, g *program.Register, shares i
 	}
 }
 
+// Sorts reports whether the program takes rows from a file, which is the quicker the more it takes at once.
+func (e *Effort) Sorts() bool { return len(e.takes) > 0 }
+
 // Cut is the work when the frame is cut into that many pieces down and across.
 func (e *Effort) Cut(down, across int) Work {
 	w := e.whole
@@ -114,6 +130,13 @@ func (e *Effort) Cut(down, across int) Work {
 			w.Add(float64(pieces), &e.eachCut[order])
 			w.Add(1, &e.anyCut[order])
 		}
+	}
+	for _, in := range e.takes { // each piece reads its rows one by one, or else the whole table
+		pieces := down
+		if in.Flip {
+			pieces = across
+		}
+		w[Copy] += min(in.A().Elements()*program.RequestBytes, float64(pieces)*in.Term.A().Bytes())
 	}
 	return w
 }

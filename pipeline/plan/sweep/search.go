@@ -230,6 +230,9 @@ func (s *search) listHeights() (heights []int) {
 		return []int{s.block}
 	}
 	most := min(s.length, 1<<20)
+	if s.effort.Sorts() {
+		most = min(s.length, 1<<23)
+	}
 	if s.crosses() {
 		most = min(most, compute.MaxSubtotal)
 	}
