@@ -98,21 +98,36 @@ func SpreadNonFinite(sums, rows, labels matrix.View) {
 	if nan, inf := CountNonFinite(rows); nan+inf == 0 {
 		return
 	}
-	for col := range rows.Cols {
-		spoilt, spared := false, 0.0
-		for row := 0; row < rows.Rows && !math.IsNaN(spared); row++ {
-			if x := rows.At(row, col); math.Abs(x) <= math.MaxFloat64 {
+	const width = 256
+	for r := range rows.Blocks(rows.Rows, width) {
+		// A spoilt column spares one label, or none if that is NaN.
+		var spoilt [width]bool
+		var spared, values [width]float64
+		var room [width]int
+		columns, hopeless := room[:0], 0
+		line := matrix.View{Layout: matrix.Dense(matrix.Float64, 1, r.Cols, matrix.RowMajor), Data: matrix.Bytes(values[:])}
+		for row := 0; row < rows.Rows && hopeless < r.Cols; row++ {
+			if matrix.Copy(line, rows.Sub(matrix.Rect{Row: row, Col: r.Col, Rows: 1, Cols: r.Cols})); allFinite(line) {
 				continue
 			}
-			if label := labels.At(row, 0); !spoilt {
-				spoilt, spared = true, label
-			} else if label != spared {
-				spared = math.NaN()
+			label := labels.At(row, 0)
+			for col, x := range values[:r.Cols] {
+				switch {
+				case math.Abs(x) <= math.MaxFloat64:
+				case !spoilt[col]:
+					spoilt[col], spared[col], columns = true, label, append(columns, col)
+				case label != spared[col] && !math.IsNaN(spared[col]):
+					spared[col] = math.NaN()
+					hopeless++
+				}
 			}
 		}
-		for label := 0; spoilt && label < sums.Rows; label++ {
-			if float64(label) != spared {
-				matrix.Elements[float64](sums.Line(label))[col] = math.NaN()
+		for label := 0; len(columns) > 0 && label < sums.Rows; label++ {
+			line := matrix.Elements[float64](sums.Line(label))[r.Col:]
+			for _, col := range columns {
+				if float64(label) != spared[col] {
+					line[col] = math.NaN()
+				}
 			}
 		}
 	}

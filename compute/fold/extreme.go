@@ -56,7 +56,9 @@ func addExtreme[F matrix.Float](f Extreme, columns []entry, tile matrix.View, fi
 		ran := extremeVector(block.DType, block.Order, lines, block.Operand(), block.Lines(), block.LineLen(), &matrix.Bytes(options[:])[0])
 		for c, place := range found[0][:r.Cols] {
 			row, best := int(place), &columns[r.Col+c]
-			if !ran || row < 0 {
+			if ran && row < 0 && block.Order == matrix.RowMajor && !f.SkipNaN && !math.IsNaN(float64(found[1][c])) {
+				row = 0 // all are the worst infinity, as under a mask
+			} else if !ran || row < 0 {
 				if math.IsNaN(best.value) && best.row >= 0 && best.row < int64(firstRow+r.Row) {
 					continue
 				}

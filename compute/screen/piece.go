@@ -25,9 +25,10 @@ type piece[F matrix.Float] struct {
 	inverted     int
 	sense, trend float64
 	// margin is what the bars allow for the error of the bounds, and raised is set if they
-	// hold only for the present estimates.
-	margin float64
-	raised bool
+	// hold only for estimates like the present ones, in rows from raisedFrom on.
+	margin     float64
+	raised     bool
+	raisedFrom int
 	// tied is set once a tie has raised one.
 	tied bool
 	// seeded is the row from which the search's seeds have been offered, or -1.
@@ -75,6 +76,30 @@ func (p *piece[F]) setBars() {
 	for col := range p.right.bars {
 		p.right.bars[col] = p.bar(col)
 	}
+}
+
+func (p *piece[F]) resetBars(margin float64) {
+	p.margin, p.raised, p.raisedFrom = margin, margin > 0, 0
+	p.setBars()
+}
+
+// allowFor readies the bars for new estimates with that margin, and reports whether it had to set them again.
+func (p *piece[F]) allowFor(margin float64) bool {
+	// Added to the estimates, a margin that one long row has set would hide the others' differences.
+	if !p.plain() {
+		margin = 0
+	}
+	const slack = 1.25
+	if !p.raised && margin == 0 || !p.search.inBytes && p.raisedFrom <= p.row && margin <= p.margin && p.margin <= slack*margin {
+		return false
+	}
+	p.resetBars(margin)
+	return true
+}
+
+// raise sets a bar that holds only below the candidate's row.
+func (p *piece[F]) raise(c *candidate[F], bar F) {
+	p.right.bars[c.col], p.raised, p.raisedFrom = bar, true, max(p.raisedFrom, p.row+c.row)
 }
 
 // plain reports whether the bars are compared with bounds on the elements themselves.

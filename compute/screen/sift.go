@@ -106,14 +106,15 @@ func (p *piece[F]) judge(c *candidate[F]) {
 	}
 	switch result, mattered := p.offer(c); {
 	case s.nanWins && math.IsNaN(result) && c.inOrder: // no later row can take its place
-		*bar, p.raised = F(math.Inf(1)), true
+		p.raise(c, F(math.Inf(1)))
 	case mattered && s.Ranker != nil:
 		*bar, p.ranked = p.bar(c.col), p.ranked+1
 	case mattered || !p.estimated(c.row, c.col):
 	case c.inOrder && !s.inBytes && p.plain() && s.Ranker != nil && result == s.Ranker.Floor(p.state, c.col):
 		// These estimates differ from the elements only by rounding. Later ones must be
 		// higher than this one was, or data full of ties would have every element computed.
-		*bar, p.raised, p.tied = c.bound, true, true
+		p.raise(c, c.bound)
+		p.tied = true
 	default:
 		p.wasted++
 	}

@@ -41,11 +41,8 @@ func (s *Search[F]) addPiece(left *Factor[F], pieces []*piece[F]) (err error) {
 	if err == nil && done < left.Rows() {
 		_, err = s.addRows(left, done, pieces, false)
 	}
-	for _, p := range pieces {
-		if p.raised {
-			p.margin, p.raised = 0, false
-			p.setBars()
-		}
+	if len(pieces) > 1 && s.twin.raised { // other searches use these bars
+		s.twin.resetBars(0)
 	}
 	return err
 }
@@ -56,16 +53,13 @@ func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBy
 	if err := s.estimate(&rest, inBytes); err != nil {
 		return 0, err
 	}
-	for _, p := range pieces {
-		// Added to the estimates, a margin that one long row has set would hide the others' differences.
-		if s.margin > 0 && p.plain() {
-			p.margin, p.raised = s.margin, true
-			p.setBars()
-		}
+	if len(pieces) > 1 {
+		s.twin.allowFor(s.margin)
 	}
 	if !s.started {
-		s.direct.setBars()
+		s.direct.resetBars(0)
 	}
+	reset := s.direct.allowFor(s.margin)
 	// A column that is empty takes in everything.
 	empty := !s.started && s.Ranker != nil && math.IsNaN(s.Ranker.Floor(s.direct.state, 0))
 	cut := func(from, rows int) *strip[F] {
@@ -90,7 +84,7 @@ func (s *Search[F]) addRows(left *Factor[F], first int, pieces []*piece[F], inBy
 	for done, wasted := first, 0; done < left.Rows(); {
 		height := round.Down(stripElements/padded(cols), 8)
 		// A crowd of ties needs no seeds: it is gone once its first row has raised the bars.
-		tied := done == first && s.direct.tied
+		tied := done == first && s.direct.tied && reset
 		if tied {
 			height, s.direct.tied = 1, false
 		} else if done == first && inBytes && !s.trusted {

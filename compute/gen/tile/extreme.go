@@ -10,7 +10,8 @@ import (
 
 // extremes find the first row with the largest element of each column, once the elements
 // are multiplied by a sign. They write it, as a float of the type, to the first line of found,
-// which has room for whole vectors. The second line is theirs to use. Rows counts the tile's lines.
+// which has room for whole vectors. The second line is theirs to use: for a row-major tile it ends as
+// NaN just where NaN has had its way. Rows counts the tile's lines.
 //
 // The row is -1 if no element is above -Inf. Options has two floats, the sign and what to make
 // of NaN: if 0 it is passed over, and if 1 a column that has any gets the row -1 too.
