@@ -91,13 +91,13 @@ func best[F matrix.Float, K sortKey](dst, tile matrix.View, room []byte) {
 // keyOf puts NaN lowest: below -Inf if the key has a place, and otherwise with it.
 func keyOf[K sortKey, F matrix.Float](x F, place int) K {
 	if !hasPlace[K]() {
-		if x != x {
+		if math.IsNaN(float64(x)) {
 			return K(negativeInfinity)
 		}
 		return K(x)
 	}
 	word := math.Float32bits(float32(x) + 0)
-	if word ^= uint32(int32(word)>>31) | 1<<31; x != x {
+	if word ^= uint32(int32(word)>>31) | 1<<31; math.IsNaN(float64(x)) {
 		word = 0
 	}
 	return K(uint64(word)<<keyPlaceBits | uint64(^place&(1<<keyPlaceBits-1)))

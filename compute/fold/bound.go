@@ -13,10 +13,9 @@ import (
 func lowerBound[F matrix.Float](s *sorter, t matrix.DType, column []F, k int) F {
 	room, bound := matrix.Elements[F](matrix.Bytes(s.keys[0][:]))[:batch], F(math.NaN())
 	switch groups := max(simd.MostBytes/4, 1<<bits.Len(uint(k+k/2-1))); {
-	case len(column) < 2*groups:
-	case groups <= len(room):
+	case groups <= len(room) && 2*groups <= len(column):
 		bound = boundByPeaks(room[:groups], t, column, k)
-	default:
+	case 4*len(room) <= len(column) && 4*k <= 3*len(column):
 		bound = boundBySample(room, t, column, k)
 	}
 	if math.IsInf(float64(bound), -1) { // which stands for NaN as well

@@ -73,11 +73,15 @@ func (s *sorter) sortKeys(keys []uint64, entries []entry, digit, unwanted int) {
 
 // untie sorts the keys that tie with the last, and returns where they begin.
 func (s *sorter) untie(keys []uint64, entries []entry, digit, unwanted int) int {
-	first, sorted := len(keys)-1, true
+	first, sorted, equal := len(keys)-1, true, true
 	for ; first > 0 && keys[first-1]^keys[first] < batch; first-- {
-		sorted = sorted && entries[placeOf(keys[first-1])].below(entries[placeOf(keys[first])])
+		a, b := entries[placeOf(keys[first-1])], entries[placeOf(keys[first])]
+		sorted, equal = sorted && a.below(b), equal && a.value == b.value
 	}
 	if !sorted {
+		if equal { // only their rows differ
+			digit = digits - 1
+		}
 		ties := s.keys[digit][:len(keys)-first]
 		for i, key := range keys[first:] {
 			ties[i] = entries[placeOf(key)].digit(digit)<<placeBits | key%batch

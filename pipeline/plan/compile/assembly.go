@@ -237,7 +237,8 @@ func (a *assembler) ranksWhole(m draft.Member) bool {
 	c, t, operand := a.code, m.Ref.Term, m.Panels[0]
 	float, places := operand.Term.DType.Float(), t.Reduction.Type == op.Locating
 	bytes, suits := fold.SuitsBest(float, operand.Cols(), m.Ref.Cols(), places)
-	if !t.Reduction.Ranks || !suits || c.store.budget.Kernels() {
+	// The row, a copy of it and the result may each be as large as the room.
+	if b := c.store.budget; !t.Reduction.Ranks || !suits || b.Kernels() || 4*bytes > int(b.Arenas[program.Host]) {
 		return false
 	}
 	sources := []*register{c.convert(c.as(operand, float), float, matrix.RowMajor)}

@@ -38,8 +38,8 @@ func (s *search) seconds(c candidate) (whole, panel float64) {
 		w[cost.Decode] += decodes * s.compressed.Bytes()
 	}
 	for _, t := range s.code.Totals {
-		if _, folds := t.Form.(fold.Fold); folds && t.Space == program.Host { // each panel updates a fold's state, but of a ranking only the threshold
-			w[cost.Cache] += float64(panels) * float64(t.Cols*min(t.Form.ColumnBytes(), 64))
+		if _, folds := t.Form.(fold.Fold); folds && t.Space == program.Host { // each panel updates each column's state, without vectors
+			w[cost.Cache] += float64(panels) * float64(t.Cols*64)
 		}
 	}
 	revisiting := s.revisiting(panels)
