@@ -57,6 +57,10 @@ func (p *Planned) start() (*Execution, error) {
 	}
 	if e.env.Spare = max(0, cmp.Or(t.Job.Options.Memory, p.Budget.Memory)-p.Plan.MemoryBytes); !t.runner.Guest {
 		slack := min(heapSlack, e.env.Spare)
+		if s.collectsLess(e.env.Spare) {
+			slack, e.env.Spare = shardsSlack, e.env.Spare-shardsRoom
+			t.onClose(collectLess())
+		}
 		threads, heap := runtime.GOMAXPROCS(p.Plan.Threads+spareThreads), debug.SetMemoryLimit(p.Plan.HeapBytes+slack)
 		t.onClose(func() {
 			runtime.GOMAXPROCS(threads)

@@ -42,6 +42,9 @@ func (s *Survey) Open(ctx context.Context) (_ *Opened, err error) {
 	}
 	room := t.openingRoom()
 	defer t.limitHeap(room.left())()
+	if s.collectsLess(room.left() / 2) {
+		defer collectLess()()
+	}
 	// What was parsed of the expressions has its share too, which can be large.
 	if need := int64(t.Job.Tokens) * bindingBytes; need > room.left() {
 		return nil, t.refuse(room.explain(&matio.MemoryError{What: "the job's steps", Allowance: 8 * need}))
