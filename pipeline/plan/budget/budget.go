@@ -17,7 +17,7 @@ import (
 
 const (
 	// ProgramBytes is the size of the executable and the C library, all of which the system may map in.
-	ProgramBytes = 24 << 20
+	ProgramBytes = 24<<20 + 256<<10
 	// RuntimeBytes is the heap that the Go runtime takes, with room for garbage.
 	RuntimeBytes = 5 << 20
 	// The job takes nodeBytes for each node of its graph, and rewritingBytes more until it
