@@ -14,6 +14,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute"
 	"github.com/gemmbatch/gemmbatch/compute/cpu"
 	"github.com/gemmbatch/gemmbatch/compute/cuda/cudatest"
+	"github.com/gemmbatch/gemmbatch/compute/element"
 	"github.com/gemmbatch/gemmbatch/compute/matrix"
 	matio "github.com/gemmbatch/gemmbatch/io"
 	"github.com/gemmbatch/gemmbatch/io/dense"
@@ -291,5 +292,17 @@ func TestNaNAndInfAreCountedOnceHoweverTheJobRuns(t *testing.T) {
 				t.Errorf("%s: counted %v, want %v\n%s", name, got, want, a.describe())
 			}
 		}
+	}
+}
+
+func TestGroupsWhoseSumsDoNotFitAreSummedInBands(t *testing.T) {
+	const rows, groups = 900, 3000
+	g := newGenerator(1)
+	onehot := mapped("equal", g.places(rows, 1, groups), generated(element.Ramp{Step: 1}, matrix.Int64, 1, groups))
+	g.job.output(times(transpose(onehot), g.data(matrix.Float32, rows, 5, matrix.RowMajor)), matrix.RowMajor)
+	limits := plan.Limits{Threads: 2, Arena: 96 << 10}
+	mustResumeExactly(t, g, limits)
+	if a := g.job.onCPU(t, limits); a.plan.Flops > 0 {
+		t.Errorf("it multiplies\n%s", a.describe())
 	}
 }

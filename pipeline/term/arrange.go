@@ -40,10 +40,15 @@ func (l *lowering) stack(n *graph.Node, r matrix.Rect) Ref {
 		}
 		parts = append(parts, part)
 	}
+	return l.convert(Cast, l.joined(parts, n.DType), n.DType)
+}
+
+// joined stacks parts of one width.
+func (l *lowering) joined(parts []Ref, t matrix.DType) Ref {
 	for len(parts) > 1 {
 		var joined []Ref
 		for ; len(parts) > 0; parts = parts[min(len(parts), mostParts):] {
-			s, some := Spec{Kind: Stack, Cols: r.Cols, DType: n.DType}, parts[:min(len(parts), mostParts)]
+			s, some := Spec{Kind: Stack, Cols: parts[0].Cols(), DType: t}, parts[:min(len(parts), mostParts)]
 			for _, part := range some {
 				s.Rows += part.Rows()
 			}
@@ -51,7 +56,7 @@ func (l *lowering) stack(n *graph.Node, r matrix.Rect) Ref {
 		}
 		parts = joined
 	}
-	return l.convert(Cast, parts[0], n.DType)
+	return parts[0]
 }
 
 // takeNode is the rectangle r of a graph.Take.
@@ -200,11 +205,22 @@ func labels(r Ref) (_ Ref, ok bool) {
 	return column, column.Cols() == 1 && row.Rows() == 1 && t.Generator == element.Ramp{Step: 1} && t.Row+t.Col == 0
 }
 
-// grouped is onehotᵀ·rows by adding up the rows, if onehot is one and the sums fit in memory.
+// grouped is onehotᵀ·rows by adding up the rows, if onehot is one. Sums that do not fit in memory
+// are made a band of labels at a time, unless the bands are so narrow that multiplying is as quick.
 func (l *lowering) grouped(onehot, rows Ref, t matrix.DType) (sums Ref, ok bool) {
+	const leastBand, mostBands = 256, 1024
 	column, ok := labels(onehot)
-	if !ok || 8*float64(onehot.Cols())*float64(rows.Cols()) > float64(l.memory)/4 {
+	groups, band := onehot.Cols(), l.memory/4/8/rows.Cols()
+	if !ok || groups > band && (band < leastBand || groups/band >= mostBands) {
 		return sums, false
 	}
-	return l.term(Spec{Kind: GroupSum, Rows: onehot.Cols(), Cols: rows.Cols(), DType: t}, column, rows), true
+	var bands []Ref
+	for first := 0; first < groups; first += band {
+		within := column
+		if first > 0 {
+			within = l.apply(op.Subtract, matrix.Float64, column, l.fill(float64(first), 1, 1, matrix.Float64))
+		}
+		bands = append(bands, l.term(Spec{Kind: GroupSum, Rows: min(band, groups-first), Cols: rows.Cols(), DType: t}, within, rows))
+	}
+	return l.joined(bands, t), true
 }
