@@ -139,7 +139,7 @@ func (j job) guessing(plain *Plan, limits Limits) (better *Plan) {
 	if !limits.Reorder || !plain.LeavesRoomToPlan(j.graph, limits) {
 		return nil
 	}
-	compressed := slices.ContainsFunc(j.inputs, func(h matio.Header) bool { return h.Compressed })
+	compressed := slices.ContainsFunc(j.inputs, func(h matio.Header) bool { return h.Compressed || h.Inflates })
 	if w := growth.Guess(j.graph, !compressed); w != nil {
 		w.Apply(func(g graph.Graph) {
 			j.graph = g
