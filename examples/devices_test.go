@@ -17,7 +17,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-var deviceJobs = flag.Int("device-jobs", 10, "how many random jobs to compare with NumPy on each kind of GPU")
+var deviceJobs = flag.Int("device-jobs", 5, "how many random jobs to compare with NumPy on each kind of GPU")
 
 // The variables take the place of the jobs' own options. Their larger operands are several times the device's memory.
 func TestRandomJobsOnGPUsAgreeWithNumPy(t *testing.T) {

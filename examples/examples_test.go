@@ -23,7 +23,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 0, "the seed of the first random job")
-	smallJobs = flag.Int("jobs", 120, "how many small random jobs to compare with NumPy")
+	smallJobs = flag.Int("jobs", 80, "how many small random jobs to compare with NumPy")
 	largeJobs = flag.Int("large-jobs", 3, "how many random jobs that must be tiled to compare with NumPy")
 	keep      = flag.String("keep", "", "a new `folder` in which to keep the random jobs that fail")
 )

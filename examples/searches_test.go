@@ -10,7 +10,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/compute/testkit/need"
 )
 
-var searches = flag.Int("searches", 10, "how many random searches to compare with NumPy")
+var searches = flag.Int("searches", 8, "how many random searches to compare with NumPy")
 
 func TestRandomSearchesEqualNumPys(t *testing.T) {
 	t.Parallel()

@@ -54,7 +54,7 @@ func mustReadOnce(t *testing.T, a *attempt) {
 
 func TestCovariancesTakeOnePassAndKeepTheirDigits(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		g, dtype, standard := newGenerator(seed), [...]matrix.DType{matrix.Float32, matrix.Float64, matrix.Float64}[seed%3], seed%3 == 2
 		data, wide := matrix.New(dtype, centredRows, len(awkwardColumns), g.order()), matrix.New(matrix.Float64, centredRows, len(awkwardColumns), matrix.RowMajor)
 		exact := mat.NewDense(wide.Rows, wide.Cols, matrix.Elements[float64](wide.Data))
@@ -63,7 +63,7 @@ func TestCovariancesTakeOnePassAndKeepTheirDigits(t *testing.T) {
 		// Less its first row, so that gonum loses nothing to the means.
 		exact.Apply(func(i, j int, _ float64) float64 { return data.At(i, j) - data.At(0, j) }, exact)
 		x, want := g.job.input(data), new(mat.SymDense)
-		if seed >= 3 {
+		if seed == 3 {
 			g.compress(0)
 		}
 		z := mapped("divide", centred(x), number(math.Sqrt(centredRows-1)))

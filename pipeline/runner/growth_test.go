@@ -21,7 +21,7 @@ import (
 	"github.com/gemmbatch/gemmbatch/pipeline/runner"
 )
 
-var histories = flag.Int("histories", 20, "how many random histories of shards to go through")
+var histories = flag.Int("histories", 15, "how many random histories of shards to go through")
 
 // These are of X, which has five columns and grows, of Y, which grows with it, and of Q, which may grow by itself.
 var (

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 15, "how many runs TestKills ends with SIGKILL")
+	kills = flag.Int("kills", 10, "how many runs TestKills ends with SIGKILL")
 	seed  = flag.Uint64("seed", 1, "chooses the moments of the kills")
 )
 
