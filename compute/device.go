@@ -82,6 +82,9 @@ type Reusable interface {
 	Clear() error
 }
 
+// QuickBytes reports whether bytes multiply so much faster than floats that they pay as estimates of those.
+func (i Info) QuickBytes() bool { return i.Rates[matrix.Int8] >= 2*i.Rates[matrix.Float32] }
+
 // Thrifty is a Device that also has lean streams, which take less memory and are a little slower.
 type Thrifty interface {
 	NewLeanStream(threads int) (Stream, error)

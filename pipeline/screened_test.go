@@ -29,7 +29,7 @@ func (b slowFloats) Devices() ([]compute.Info, error) {
 
 func hasBytes() bool {
 	infos, err := cpu.Backend{}.Devices()
-	return err == nil && infos[0].Rates[matrix.Int8] > 0
+	return err == nil && infos[0].QuickBytes()
 }
 
 func needBytes(t *testing.T) {

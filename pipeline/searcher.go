@@ -30,7 +30,7 @@ type searcher[F matrix.Float] struct {
 func (w *worker) searchSetting(work, rows, cols int) screen.Setting {
 	r := w.pass.run
 	// The plan may come from another node of a cluster.
-	floatsOnly := r.env.Device.Info().Rates[matrix.Int8] == 0
+	floatsOnly := !r.env.Device.Info().QuickBytes()
 	return screen.Setting{Stream: w.stream, FloatsOnly: floatsOnly, Buffer: compute.HostBuffer(r.arena), Work: work, Rows: rows, Cols: cols}
 }
 

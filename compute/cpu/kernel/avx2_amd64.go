@@ -50,6 +50,32 @@ func avx2Float64(blocks Blocks) *Family {
 	}
 }
 
+func avx2Int8(blocks Blocks) *Family {
+	return &Family{
+		Word: 4, Summands: 4, Lanes: 8, Blocks: blocks,
+		Tiles: [][]func(*Args){
+			{avx2Int8Tile1x1, avx2Int8Tile1x2, avx2Int8Tile1x3, avx2Int8Tile1x4, avx2Int8Tile1x5, avx2Int8Tile1x6, avx2Int8Tile1x7, avx2Int8Tile1x8},
+			{avx2Int8Tile2x1, avx2Int8Tile2x2, avx2Int8Tile2x3, avx2Int8Tile2x4},
+		},
+		Deal:      avx2Int8Deal,
+		Transpose: avx2Int8Transpose,
+		Spin:      avx2Int8Spin,
+	}
+}
+
+func avx2Uint8(blocks Blocks) *Family {
+	return &Family{
+		Word: 4, Summands: 4, Lanes: 8, Blocks: blocks,
+		Tiles: [][]func(*Args){
+			{avx2Uint8Tile1x1, avx2Uint8Tile1x2, avx2Uint8Tile1x3, avx2Uint8Tile1x4, avx2Uint8Tile1x5, avx2Uint8Tile1x6, avx2Uint8Tile1x7, avx2Uint8Tile1x8},
+			{avx2Uint8Tile2x1, avx2Uint8Tile2x2, avx2Uint8Tile2x3, avx2Uint8Tile2x4},
+		},
+		Deal:      avx2Uint8Deal,
+		Transpose: avx2Uint8Transpose,
+		Spin:      avx2Uint8Spin,
+	}
+}
+
 //go:noescape
 func avx2Float32Tile1x1(args *Args)
 
@@ -355,3 +381,93 @@ func avx2Float64Transpose(args *Move)
 
 //go:noescape
 func avx2Float64Spin(rounds int)
+
+//go:noescape
+func avx2Int8Tile1x1(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x2(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x3(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x4(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x5(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x6(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x7(args *Args)
+
+//go:noescape
+func avx2Int8Tile1x8(args *Args)
+
+//go:noescape
+func avx2Int8Tile2x1(args *Args)
+
+//go:noescape
+func avx2Int8Tile2x2(args *Args)
+
+//go:noescape
+func avx2Int8Tile2x3(args *Args)
+
+//go:noescape
+func avx2Int8Tile2x4(args *Args)
+
+//go:noescape
+func avx2Int8Deal(args *Move)
+
+//go:noescape
+func avx2Int8Transpose(args *Move)
+
+//go:noescape
+func avx2Int8Spin(rounds int)
+
+//go:noescape
+func avx2Uint8Tile1x1(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x2(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x3(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x4(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x5(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x6(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x7(args *Args)
+
+//go:noescape
+func avx2Uint8Tile1x8(args *Args)
+
+//go:noescape
+func avx2Uint8Tile2x1(args *Args)
+
+//go:noescape
+func avx2Uint8Tile2x2(args *Args)
+
+//go:noescape
+func avx2Uint8Tile2x3(args *Args)
+
+//go:noescape
+func avx2Uint8Tile2x4(args *Args)
+
+//go:noescape
+func avx2Uint8Deal(args *Move)
+
+//go:noescape
+func avx2Uint8Transpose(args *Move)
+
+//go:noescape
+func avx2Uint8Spin(rounds int)

@@ -15256,3 +15256,5615 @@ round:
 	JNZ         round
 	VZEROUPPER
 	RET
+
+// func avx2Int8Tile1x1(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x1(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y1
+	VBROADCASTSS (SI), Y2
+	VPSRAW       $0x08, Y2, Y4
+	VPSLLW       $0x08, Y2, Y2
+	VPSRAW       $0x08, Y2, Y2
+	VPSRLW       $0x08, Y1, Y3
+	VPSLLW       $0x08, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPMADDWD     Y1, Y2, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMADDWD     Y3, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y1
+	VPSUBD       Y1, Y0, Y0
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VPADDD       (CX), Y0, Y0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VMASKMOVPS (CX), Y15, Y1
+	VPADDD     Y1, Y0, Y0
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMASKMOVPS Y0, Y15, (CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x2(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x2(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPSRAW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRAW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y2, Y4
+	VPSLLW       $0x08, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPMADDWD     Y2, Y3, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (DI)(SI*1), Y3
+	VPSRAW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRAW       $0x08, Y3, Y3
+	VPMADDWD     Y2, Y3, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VBROADCASTSS 4(CX), Y2
+	VPSUBD       Y2, Y1, Y1
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VPADDD     Y2, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	VPADDD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x3(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x3(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSS (DI), Y4
+	VPSRAW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (DI)(SI*1), Y4
+	VPSRAW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(SI*2), Y4
+	VPSRAW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y3
+	VPSUBD       Y3, Y0, Y0
+	VBROADCASTSS 4(CX), Y3
+	VPSUBD       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VPSUBD       Y3, Y2, Y2
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x4(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x4(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VPSRAW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VBROADCASTSS (R8)(SI*1), Y5
+	VPSRAW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y1, Y1
+	VBROADCASTSS (R8)(SI*2), Y5
+	VPSRAW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS (R8)(DI*1), Y5
+	VPSRAW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y3, Y3
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y4
+	VPSUBD       Y4, Y0, Y0
+	VBROADCASTSS 4(CX), Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 8(CX), Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS 12(CX), Y4
+	VPSUBD       Y4, Y3, Y3
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x5(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x5(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y5
+	VBROADCASTSS (R8), Y6
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VBROADCASTSS (R8)(SI*1), Y6
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(SI*2), Y6
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VBROADCASTSS (R8)(DI*1), Y6
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(SI*4), Y6
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y5
+	VPSUBD       Y5, Y0, Y0
+	VBROADCASTSS 4(CX), Y5
+	VPSUBD       Y5, Y1, Y1
+	VBROADCASTSS 8(CX), Y5
+	VPSUBD       Y5, Y2, Y2
+	VBROADCASTSS 12(CX), Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS 16(CX), Y5
+	VPSUBD       Y5, Y4, Y4
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y4, Y4
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x6(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x6(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS (R9), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y7
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y6
+	VPSUBD       Y6, Y0, Y0
+	VBROADCASTSS 4(CX), Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 8(CX), Y6
+	VPSUBD       Y6, Y2, Y2
+	VBROADCASTSS 12(CX), Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 16(CX), Y6
+	VPSUBD       Y6, Y4, Y4
+	VBROADCASTSS 20(CX), Y6
+	VPSUBD       Y6, Y5, Y5
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x7(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Tile1x7(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y7
+	VBROADCASTSS (R9), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R10), Y8
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y7
+	VPSUBD       Y7, Y0, Y0
+	VBROADCASTSS 4(CX), Y7
+	VPSUBD       Y7, Y1, Y1
+	VBROADCASTSS 8(CX), Y7
+	VPSUBD       Y7, Y2, Y2
+	VBROADCASTSS 12(CX), Y7
+	VPSUBD       Y7, Y3, Y3
+	VBROADCASTSS 16(CX), Y7
+	VPSUBD       Y7, Y4, Y4
+	VBROADCASTSS 20(CX), Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS 24(CX), Y7
+	VPSUBD       Y7, Y6, Y6
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y6, Y6
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile1x8(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Tile1x8(SB), NOSPLIT, $80-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 40(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 72(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 64(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 48(SP)
+	MOVQ   $0x00000008, 56(SP)
+
+run:
+	MOVQ       48(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 48(SP)
+	MOVQ       64(SP), R13
+	DECQ       56(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 64(SP)
+
+turn:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         64(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 72(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRAW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ         32(SP), CX
+	VBROADCASTSS (CX), Y8
+	VPSUBD       Y8, Y0, Y0
+	VBROADCASTSS 4(CX), Y8
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 8(CX), Y8
+	VPSUBD       Y8, Y2, Y2
+	VBROADCASTSS 12(CX), Y8
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 16(CX), Y8
+	VPSUBD       Y8, Y4, Y4
+	VBROADCASTSS 20(CX), Y8
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 24(CX), Y8
+	VPSUBD       Y8, Y6, Y6
+	VBROADCASTSS 28(CX), Y8
+	VPSUBD       Y8, Y7, Y7
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         24(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VPADDD       (DX), Y7, Y7
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 32(SP)
+	DECQ 40(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile2x1(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Tile2x1(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y3
+	VBROADCASTSS (SI), Y4
+	VPSRAW       $0x08, Y4, Y7
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y2, Y5
+	VPSLLW       $0x08, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPMADDWD     Y2, Y4, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y5, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VPSRLW       $0x08, Y3, Y6
+	VPSLLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPMADDWD     Y3, Y4, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VPADDD       (CX), Y0, Y0
+	VPADDD       32(CX), Y1, Y1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y15, Y2
+	VPADDD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y15, 32(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile2x2(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Tile2x2(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS (DI), Y6
+	VPSRAW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y4, Y7
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPMADDWD     Y4, Y6, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMADDWD     Y7, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VPSRLW       $0x08, Y5, Y8
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y6, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (DI)(SI*1), Y6
+	VPSRAW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y4, Y6, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y5, Y6, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y4
+	VPSUBD       Y4, Y0, Y0
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 4(CX), Y4
+	VPSUBD       Y4, Y2, Y2
+	VPSUBD       Y4, Y3, Y3
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VPADDD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile2x3(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Tile2x3(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSS (DI), Y8
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VPSRLW       $0x08, Y7, Y10
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (DI)(SI*1), Y8
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (DI)(SI*2), Y8
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y6
+	VPSUBD       Y6, Y0, Y0
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 4(CX), Y6
+	VPSUBD       Y6, Y2, Y2
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 8(CX), Y6
+	VPSUBD       Y6, Y4, Y4
+	VPSUBD       Y6, Y5, Y5
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	VPADDD       32(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VPADDD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Tile2x4(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Tile2x4(SB), NOSPLIT, $80-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 40(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   16(SP), R8
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 72(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 64(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 48(SP)
+	MOVQ   $0x00000004, 56(SP)
+
+run:
+	MOVQ       48(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 63(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 48(SP)
+	MOVQ       64(SP), R11
+	DECQ       56(SP)
+	JZ         counted
+	CMPQ       R11, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R11
+
+counted:
+	SUBQ R11, 64(SP)
+
+turn:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)(R10*1)
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	ADDQ         $0x10, R9
+	DECQ         R11
+	JNZ          turn
+	CMPQ         64(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 72(SP), R11
+	CMPQ R11, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRAW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R11
+	JNZ          step
+
+summed:
+	MOVQ         32(SP), CX
+	VBROADCASTSS (CX), Y8
+	VPSUBD       Y8, Y0, Y0
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 4(CX), Y8
+	VPSUBD       Y8, Y2, Y2
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 8(CX), Y8
+	VPSUBD       Y8, Y4, Y4
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 12(CX), Y8
+	VPSUBD       Y8, Y6, Y6
+	VPSUBD       Y8, Y7, Y7
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         24(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	VPADDD       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+	VPADDD       32(DX), Y7, Y7
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VPADDD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VPADDD     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 32(SP)
+	DECQ 40(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Int8Deal(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Int8Deal(SB), NOSPLIT, $8-8
+	MOVQ    args+0(FP), AX
+	MOVQ    Move_Len+0(AX), CX
+	ANDQ    $0x1f, CX
+	LEAQ    masks<>+32(SB), DX
+	SUBQ    CX, DX
+	VMOVUPS (DX), Y15
+	MOVQ    Move_Dst+0(AX), CX
+	MOVQ    Move_Src+0(AX), DX
+	MOVQ    Move_Ahead+0(AX), BX
+	MOVQ    Move_SrcStep+0(AX), SI
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    Move_Lines+0(AX), R8
+	MOVQ    R8, (SP)
+
+line:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ Move_Len+0(AX), R10
+	MOVQ $0x00000000, R11
+
+vector:
+	SUBQ       $0x20, R10
+	JLT        tail
+	LEAQ       (R9)(BX*1), R12
+	PREFETCHT0 (R12)
+	VPMOVZXBD  (R9), Y0
+	PREFETCHT0 (R12)(SI*1)
+	VPMOVZXBD  (R9)(SI*1), Y1
+	VPSLLD     $0x08, Y1, Y1
+	VORPS      Y1, Y0, Y0
+	PREFETCHT0 (R12)(SI*2)
+	VPMOVZXBD  (R9)(SI*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VORPS      Y2, Y0, Y0
+	PREFETCHT0 (R12)(DI*1)
+	VPMOVZXBD  (R9)(DI*1), Y3
+	VPSLLD     $0x18, Y3, Y3
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    Y0, (R8)(R11*1)
+	ADDQ       $0x08, R9
+	ADDQ       $0x20, R11
+	CMPQ       R11, Move_DstStep+0(AX)
+	JLT        vector
+	XORQ       R11, R11
+	ADDQ       Move_PanelStep+0(AX), R8
+	JMP        vector
+
+tail:
+	ADDQ       $0x20, R10
+	CMPQ       R10, $0x00
+	JEQ        dealt
+	LEAQ       (R9)(BX*1), R12
+	PREFETCHT0 (R12)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9), R13
+	SHRQ       $0x02, R14
+
+bytes0:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes0
+	VMOVQ      R15, X0
+	VPMOVZXBD  X0, Y0
+	PREFETCHT0 (R12)(SI*1)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9)(SI*1), R13
+	SHRQ       $0x02, R14
+
+bytes1:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes1
+	VMOVQ      R15, X1
+	VPMOVZXBD  X1, Y1
+	VPSLLD     $0x08, Y1, Y1
+	VORPS      Y1, Y0, Y0
+	PREFETCHT0 (R12)(SI*2)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9)(SI*2), R13
+	SHRQ       $0x02, R14
+
+bytes2:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes2
+	VMOVQ      R15, X2
+	VPMOVZXBD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VORPS      Y2, Y0, Y0
+	PREFETCHT0 (R12)(DI*1)
+	MOVQ       $0x00000000, R12
+	LEAQ       (R9)(DI*1), R9
+	SHRQ       $0x02, R10
+
+bytes3:
+	SHLQ      $0x08, R12
+	MOVB      -1(R9)(R10*1), R12
+	DECQ      R10
+	JNZ       bytes3
+	VMOVQ     R12, X3
+	VPMOVZXBD X3, Y3
+	VPSLLD    $0x18, Y3, Y3
+	VORPS     Y3, Y0, Y0
+	VMOVUPS   Y0, (R8)(R11*1)
+
+dealt:
+	ADDQ Move_DstStep+0(AX), CX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	DECQ (SP)
+	JNZ  line
+	VZEROUPPER
+	RET
+
+// func avx2Int8Transpose(args *struct{})
+// Requires: AVX, MMX+
+TEXT ·avx2Int8Transpose(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ Move_Dst+0(AX), CX
+	MOVQ Move_Src+0(AX), DX
+	MOVQ Move_Len+0(AX), BX
+	MOVQ Move_DstStep+0(AX), SI
+	MOVQ Move_SrcStep+0(AX), DI
+	MOVQ Move_Ahead+0(AX), AX
+
+block:
+	MOVQ       DX, R8
+	VMOVUPS    (R8), Y0
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y1
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y2
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y3
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y4
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y5
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y6
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y7
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y1
+	VUNPCKLPS  Y3, Y2, Y0
+	VUNPCKHPS  Y3, Y2, Y3
+	VUNPCKLPS  Y5, Y4, Y2
+	VUNPCKHPS  Y5, Y4, Y5
+	VUNPCKLPS  Y7, Y6, Y4
+	VUNPCKHPS  Y7, Y6, Y7
+	VUNPCKLPD  Y0, Y8, Y6
+	VUNPCKHPD  Y0, Y8, Y0
+	VUNPCKLPD  Y3, Y1, Y8
+	VUNPCKHPD  Y3, Y1, Y3
+	VUNPCKLPD  Y4, Y2, Y1
+	VUNPCKHPD  Y4, Y2, Y4
+	VUNPCKLPD  Y7, Y5, Y2
+	VUNPCKHPD  Y7, Y5, Y7
+	VPERM2F128 $0x20, Y1, Y6, Y5
+	VPERM2F128 $0x31, Y1, Y6, Y1
+	VPERM2F128 $0x20, Y4, Y0, Y6
+	VPERM2F128 $0x31, Y4, Y0, Y4
+	VPERM2F128 $0x20, Y2, Y8, Y0
+	VPERM2F128 $0x31, Y2, Y8, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y8
+	VPERM2F128 $0x31, Y7, Y3, Y7
+	VMOVUPS    Y5, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y6, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y0, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y8, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y1, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y4, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y2, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y7, (CX)
+	ADDQ       SI, CX
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, BX
+	JGT        block
+	VZEROUPPER
+	RET
+
+// func avx2Int8Spin(rounds int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int8Spin(SB), NOSPLIT, $0-8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   rounds+0(FP), AX
+
+round:
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y11, Y11
+	DECQ     AX
+	JNZ      round
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x1(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x1(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y1
+	VBROADCASTSS (SI), Y2
+	VPSRLW       $0x08, Y2, Y4
+	VPSLLW       $0x08, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPSRAW       $0x08, Y1, Y3
+	VPSLLW       $0x08, Y1, Y1
+	VPSRAW       $0x08, Y1, Y1
+	VPMADDWD     Y1, Y2, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMADDWD     Y3, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y1
+	VPSUBD       Y1, Y0, Y0
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VPADDD       (CX), Y0, Y0
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VMASKMOVPS (CX), Y15, Y1
+	VPADDD     Y1, Y0, Y0
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMASKMOVPS Y0, Y15, (CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x2(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x2(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPSRLW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPSRAW       $0x08, Y2, Y4
+	VPSLLW       $0x08, Y2, Y2
+	VPSRAW       $0x08, Y2, Y2
+	VPMADDWD     Y2, Y3, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (DI)(SI*1), Y3
+	VPSRLW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPMADDWD     Y2, Y3, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VBROADCASTSS 4(CX), Y2
+	VPSUBD       Y2, Y1, Y1
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y2
+	VPADDD     Y2, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	VPADDD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x3(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x3(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSS (DI), Y4
+	VPSRLW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y3, Y5
+	VPSLLW       $0x08, Y3, Y3
+	VPSRAW       $0x08, Y3, Y3
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (DI)(SI*1), Y4
+	VPSRLW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(SI*2), Y4
+	VPSRLW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPMADDWD     Y3, Y4, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y3
+	VPSUBD       Y3, Y0, Y0
+	VBROADCASTSS 4(CX), Y3
+	VPSUBD       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VPSUBD       Y3, Y2, Y2
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VPADDD     Y3, Y2, Y2
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x4(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x4(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VPSRLW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y4, Y6
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VBROADCASTSS (R8)(SI*1), Y5
+	VPSRLW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y1, Y1
+	VBROADCASTSS (R8)(SI*2), Y5
+	VPSRLW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS (R8)(DI*1), Y5
+	VPSRLW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y4, Y5, Y8
+	VPADDD       Y8, Y3, Y3
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y4
+	VPSUBD       Y4, Y0, Y0
+	VBROADCASTSS 4(CX), Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 8(CX), Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS 12(CX), Y4
+	VPSUBD       Y4, Y3, Y3
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VPADDD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x5(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x5(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   8(SP), R8
+	MOVQ   Args_Steps+0(AX), R9
+
+step:
+	VMOVUPS      (CX), Y5
+	VBROADCASTSS (R8), Y6
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y5, Y7
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VBROADCASTSS (R8)(SI*1), Y6
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(SI*2), Y6
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VBROADCASTSS (R8)(DI*1), Y6
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(SI*4), Y6
+	VPSRLW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y5, Y6, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R9
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y5
+	VPSUBD       Y5, Y0, Y0
+	VBROADCASTSS 4(CX), Y5
+	VPSUBD       Y5, Y1, Y1
+	VBROADCASTSS 8(CX), Y5
+	VPSUBD       Y5, Y2, Y2
+	VBROADCASTSS 12(CX), Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS 16(CX), Y5
+	VPSUBD       Y5, Y4, Y4
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y5
+	VPADDD     Y5, Y4, Y4
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x6(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x6(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	MOVQ   Args_Steps+0(AX), R10
+
+step:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS (R9), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y6, Y8
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y7
+	VPSRLW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRLW       $0x08, Y7, Y7
+	VPMADDWD     Y6, Y7, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y6
+	VPSUBD       Y6, Y0, Y0
+	VBROADCASTSS 4(CX), Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 8(CX), Y6
+	VPSUBD       Y6, Y2, Y2
+	VBROADCASTSS 12(CX), Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 16(CX), Y6
+	VPSUBD       Y6, Y4, Y4
+	VBROADCASTSS 20(CX), Y6
+	VPSUBD       Y6, Y5, Y5
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y6
+	VPADDD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x7(args *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Tile1x7(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   8(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   Args_Steps+0(AX), R11
+
+step:
+	VMOVUPS      (CX), Y7
+	VBROADCASTSS (R9), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y7, Y9
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R10), Y8
+	VPSRLW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y7, Y8, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y7
+	VPSUBD       Y7, Y0, Y0
+	VBROADCASTSS 4(CX), Y7
+	VPSUBD       Y7, Y1, Y1
+	VBROADCASTSS 8(CX), Y7
+	VPSUBD       Y7, Y2, Y2
+	VBROADCASTSS 12(CX), Y7
+	VPSUBD       Y7, Y3, Y3
+	VBROADCASTSS 16(CX), Y7
+	VPSUBD       Y7, Y4, Y4
+	VBROADCASTSS 20(CX), Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS 24(CX), Y7
+	VPSUBD       Y7, Y6, Y6
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y7
+	VPADDD     Y7, Y6, Y6
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile1x8(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Tile1x8(SB), NOSPLIT, $80-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 40(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (SI)(SI*4), R8
+	MOVQ   16(SP), R9
+	LEAQ   (R9)(DI*2), R10
+	MOVQ   (SP), R11
+	MOVQ   Args_AheadCol+0(AX), R12
+	ADDQ   R12, (SP)
+	ADDQ   R12, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R13
+	SHRQ   $0x1e, R13
+	IMUL3Q $-4, R13, R14
+	ADDQ   Args_Steps+0(AX), R14
+	MOVQ   R14, 72(SP)
+	CMPQ   R13, $0x00
+	JEQ    rest
+	MOVQ   R13, 64(SP)
+	MOVQ   24(SP), R13
+	MOVQ   R13, 48(SP)
+	MOVQ   $0x00000008, 56(SP)
+
+run:
+	MOVQ       48(SP), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 31(R13)
+	ADDQ       Args_CCol+0(AX), R13
+	MOVQ       R13, 48(SP)
+	MOVQ       64(SP), R13
+	DECQ       56(SP)
+	JZ         counted
+	CMPQ       R13, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R13
+
+counted:
+	SUBQ R13, 64(SP)
+
+turn:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	PREFETCHT1   (R11)(R12*1)
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         $0x10, R11
+	DECQ         R13
+	JNZ          turn
+	CMPQ         64(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 72(SP), R13
+	CMPQ R13, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y8
+	VBROADCASTSS (R9), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y8, Y10
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS (R9)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (R9)(SI*2), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VBROADCASTSS (R9)(DI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R9)(SI*4), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VBROADCASTSS (R9)(R8*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R10), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y6, Y6
+	VBROADCASTSS (R10)(SI*1), Y9
+	VPSRLW       $0x08, Y9, Y11
+	VPSLLW       $0x08, Y9, Y9
+	VPSRLW       $0x08, Y9, Y9
+	VPMADDWD     Y8, Y9, Y12
+	VPADDD       Y12, Y7, Y7
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	DECQ         R13
+	JNZ          step
+
+summed:
+	MOVQ         32(SP), CX
+	VBROADCASTSS (CX), Y8
+	VPSUBD       Y8, Y0, Y0
+	VBROADCASTSS 4(CX), Y8
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 8(CX), Y8
+	VPSUBD       Y8, Y2, Y2
+	VBROADCASTSS 12(CX), Y8
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 16(CX), Y8
+	VPSUBD       Y8, Y4, Y4
+	VBROADCASTSS 20(CX), Y8
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 24(CX), Y8
+	VPSUBD       Y8, Y6, Y6
+	VBROADCASTSS 28(CX), Y8
+	VPSUBD       Y8, Y7, Y7
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         24(SP), DX
+	VPADDD       (DX), Y0, Y0
+	ADDQ         CX, DX
+	VPADDD       (DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	ADDQ         CX, DX
+	VPADDD       (DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	ADDQ         CX, DX
+	VPADDD       (DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+	ADDQ         CX, DX
+	VPADDD       (DX), Y7, Y7
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	ADDQ    CX, DX
+	VMOVUPS Y7, (DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y4, Y4
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y6, Y6
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y8
+	VPADDD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y4, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y5, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y6, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y7, Y15, (DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 32(SP)
+	DECQ 40(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile2x1(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Tile2x1(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   8(SP), SI
+	MOVQ   Args_Steps+0(AX), DI
+
+step:
+	VMOVUPS      (CX), Y2
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y3
+	VBROADCASTSS (SI), Y4
+	VPSRLW       $0x08, Y4, Y7
+	VPSLLW       $0x08, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y2, Y5
+	VPSLLW       $0x08, Y2, Y2
+	VPSRAW       $0x08, Y2, Y2
+	VPMADDWD     Y2, Y4, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y5, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VPSRAW       $0x08, Y3, Y6
+	VPSLLW       $0x08, Y3, Y3
+	VPSRAW       $0x08, Y3, Y3
+	VPMADDWD     Y3, Y4, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         BX, SI
+	DECQ         DI
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y2, Y1, Y1
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), CX
+	VPADDD       (CX), Y0, Y0
+	VPADDD       32(CX), Y1, Y1
+
+store:
+	MOVQ    16(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), CX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y15, Y2
+	VPADDD     Y2, Y1, Y1
+
+storeRagged:
+	MOVQ       16(SP), CX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y15, 32(CX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile2x2(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Tile2x2(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y4
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS (DI), Y6
+	VPSRLW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y4, Y7
+	VPSLLW       $0x08, Y4, Y4
+	VPSRAW       $0x08, Y4, Y4
+	VPMADDWD     Y4, Y6, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMADDWD     Y7, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VPSRAW       $0x08, Y5, Y8
+	VPSLLW       $0x08, Y5, Y5
+	VPSRAW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y6, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (DI)(SI*1), Y6
+	VPSRLW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPMADDWD     Y4, Y6, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y5, Y6, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y4
+	VPSUBD       Y4, Y0, Y0
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 4(CX), Y4
+	VPSUBD       Y4, Y2, Y2
+	VPSUBD       Y4, Y3, Y3
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VPADDD     Y4, Y3, Y3
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile2x3(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Tile2x3(SB), NOSPLIT, $40-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 32(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   (SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	MOVQ   8(SP), DI
+	MOVQ   Args_Steps+0(AX), R8
+
+step:
+	VMOVUPS      (CX), Y6
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSS (DI), Y8
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y6, Y9
+	VPSLLW       $0x08, Y6, Y6
+	VPSRAW       $0x08, Y6, Y6
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VPSRAW       $0x08, Y7, Y10
+	VPSLLW       $0x08, Y7, Y7
+	VPSRAW       $0x08, Y7, Y7
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (DI)(SI*1), Y8
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (DI)(SI*2), Y8
+	VPSRLW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y6, Y8, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y9, Y11, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDWD     Y7, Y8, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, CX
+	ADDQ         BX, DI
+	DECQ         R8
+	JNZ          step
+	MOVQ         24(SP), CX
+	VBROADCASTSS (CX), Y6
+	VPSUBD       Y6, Y0, Y0
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 4(CX), Y6
+	VPSUBD       Y6, Y2, Y2
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 8(CX), Y6
+	VPSUBD       Y6, Y4, Y4
+	VPSUBD       Y6, Y5, Y5
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         16(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	VPADDD       32(DX), Y5, Y5
+
+store:
+	MOVQ    16(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       16(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VPADDD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VPADDD     Y6, Y5, Y5
+
+storeRagged:
+	MOVQ       16(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	DECQ 32(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Tile2x4(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Tile2x4(SB), NOSPLIT, $80-8
+	MOVQ args+0(FP), AX
+	MOVQ Args_Ahead+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ Args_B+0(AX), CX
+	ADDQ CX, (SP)
+	MOVQ Args_A+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ Args_B+0(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ Args_C+0(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ Args_Bias+0(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ Args_Count+0(AX), CX
+	MOVQ CX, 40(SP)
+
+tile:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   8(SP), CX
+	MOVQ   Args_AStep+0(AX), DX
+	MOVQ   Args_BStep+0(AX), BX
+	MOVQ   Args_BCol+0(AX), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   16(SP), R8
+	MOVQ   (SP), R9
+	MOVQ   Args_AheadCol+0(AX), R10
+	ADDQ   R10, (SP)
+	ADDQ   R10, (SP)
+	IMUL3Q $0x10000000, Args_Steps+0(AX), R11
+	SHRQ   $0x1e, R11
+	IMUL3Q $-4, R11, R12
+	ADDQ   Args_Steps+0(AX), R12
+	MOVQ   R12, 72(SP)
+	CMPQ   R11, $0x00
+	JEQ    rest
+	MOVQ   R11, 64(SP)
+	MOVQ   24(SP), R11
+	MOVQ   R11, 48(SP)
+	MOVQ   $0x00000004, 56(SP)
+
+run:
+	MOVQ       48(SP), R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 63(R11)
+	ADDQ       Args_CCol+0(AX), R11
+	MOVQ       R11, 48(SP)
+	MOVQ       64(SP), R11
+	DECQ       56(SP)
+	JZ         counted
+	CMPQ       R11, $0x04
+	JLE        counted
+	MOVQ       $0x00000004, R11
+
+counted:
+	SUBQ R11, 64(SP)
+
+turn:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRAW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRAW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRAW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	PREFETCHT1   (R9)(R10*1)
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRAW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	ADDQ         $0x10, R9
+	DECQ         R11
+	JNZ          turn
+	CMPQ         64(SP), $0x00
+	JNE          run
+
+rest:
+	MOVQ 72(SP), R11
+	CMPQ R11, $0x00
+	JEQ  summed
+
+step:
+	VMOVUPS      (CX), Y8
+	PREFETCHT0   (CX)(DX*8)
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (R8), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPSRAW       $0x08, Y8, Y11
+	VPSLLW       $0x08, Y8, Y8
+	VPSRAW       $0x08, Y8, Y8
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSRAW       $0x08, Y9, Y12
+	VPSLLW       $0x08, Y9, Y9
+	VPSRAW       $0x08, Y9, Y9
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8)(DI*1), Y10
+	VPSRLW       $0x08, Y10, Y13
+	VPSLLW       $0x08, Y10, Y10
+	VPSRLW       $0x08, Y10, Y10
+	VPMADDWD     Y8, Y10, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y11, Y13, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y9, Y10, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         DX, CX
+	ADDQ         BX, R8
+	DECQ         R11
+	JNZ          step
+
+summed:
+	MOVQ         32(SP), CX
+	VBROADCASTSS (CX), Y8
+	VPSUBD       Y8, Y0, Y0
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 4(CX), Y8
+	VPSUBD       Y8, Y2, Y2
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 8(CX), Y8
+	VPSUBD       Y8, Y4, Y4
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 12(CX), Y8
+	VPSUBD       Y8, Y6, Y6
+	VPSUBD       Y8, Y7, Y7
+	CMPQ         Args_Last+0(AX), $0x20
+	JNE          ragged
+	MOVQ         Args_CCol+0(AX), CX
+	CMPB         Args_Accumulate+0(AX), $0x00
+	JEQ          store
+	MOVQ         24(SP), DX
+	VPADDD       (DX), Y0, Y0
+	VPADDD       32(DX), Y1, Y1
+	ADDQ         CX, DX
+	VPADDD       (DX), Y2, Y2
+	VPADDD       32(DX), Y3, Y3
+	ADDQ         CX, DX
+	VPADDD       (DX), Y4, Y4
+	VPADDD       32(DX), Y5, Y5
+	ADDQ         CX, DX
+	VPADDD       (DX), Y6, Y6
+	VPADDD       32(DX), Y7, Y7
+
+store:
+	MOVQ    24(SP), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    CX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	JMP     stored
+
+ragged:
+	MOVQ       Args_Last+0(AX), CX
+	LEAQ       masks<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y15
+	MOVQ       Args_CCol+0(AX), CX
+	CMPB       Args_Accumulate+0(AX), $0x00
+	JEQ        storeRagged
+	MOVQ       24(SP), DX
+	VPADDD     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       CX, DX
+	VPADDD     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       CX, DX
+	VPADDD     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y5, Y5
+	ADDQ       CX, DX
+	VPADDD     (DX), Y6, Y6
+	VMASKMOVPS 32(DX), Y15, Y8
+	VPADDD     Y8, Y7, Y7
+
+storeRagged:
+	MOVQ       24(SP), DX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y15, 32(DX)
+
+stored:
+	MOVQ Args_ANext+0(AX), CX
+	ADDQ CX, 8(SP)
+	MOVQ Args_BNext+0(AX), CX
+	ADDQ CX, 16(SP)
+	MOVQ Args_CNext+0(AX), CX
+	ADDQ CX, 24(SP)
+	MOVQ Args_BiasNext+0(AX), CX
+	ADDQ CX, 32(SP)
+	DECQ 40(SP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Deal(args *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2Uint8Deal(SB), NOSPLIT, $8-8
+	MOVQ    args+0(FP), AX
+	MOVQ    Move_Len+0(AX), CX
+	ANDQ    $0x1f, CX
+	LEAQ    masks<>+32(SB), DX
+	SUBQ    CX, DX
+	VMOVUPS (DX), Y15
+	MOVQ    Move_Dst+0(AX), CX
+	MOVQ    Move_Src+0(AX), DX
+	MOVQ    Move_Ahead+0(AX), BX
+	MOVQ    Move_SrcStep+0(AX), SI
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    Move_Lines+0(AX), R8
+	MOVQ    R8, (SP)
+
+line:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ Move_Len+0(AX), R10
+	MOVQ $0x00000000, R11
+
+vector:
+	SUBQ       $0x20, R10
+	JLT        tail
+	LEAQ       (R9)(BX*1), R12
+	PREFETCHT0 (R12)
+	VPMOVZXBD  (R9), Y0
+	PREFETCHT0 (R12)(SI*1)
+	VPMOVZXBD  (R9)(SI*1), Y1
+	VPSLLD     $0x08, Y1, Y1
+	VORPS      Y1, Y0, Y0
+	PREFETCHT0 (R12)(SI*2)
+	VPMOVZXBD  (R9)(SI*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VORPS      Y2, Y0, Y0
+	PREFETCHT0 (R12)(DI*1)
+	VPMOVZXBD  (R9)(DI*1), Y3
+	VPSLLD     $0x18, Y3, Y3
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    Y0, (R8)(R11*1)
+	ADDQ       $0x08, R9
+	ADDQ       $0x20, R11
+	CMPQ       R11, Move_DstStep+0(AX)
+	JLT        vector
+	XORQ       R11, R11
+	ADDQ       Move_PanelStep+0(AX), R8
+	JMP        vector
+
+tail:
+	ADDQ       $0x20, R10
+	CMPQ       R10, $0x00
+	JEQ        dealt
+	LEAQ       (R9)(BX*1), R12
+	PREFETCHT0 (R12)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9), R13
+	SHRQ       $0x02, R14
+
+bytes0:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes0
+	VMOVQ      R15, X0
+	VPMOVZXBD  X0, Y0
+	PREFETCHT0 (R12)(SI*1)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9)(SI*1), R13
+	SHRQ       $0x02, R14
+
+bytes1:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes1
+	VMOVQ      R15, X1
+	VPMOVZXBD  X1, Y1
+	VPSLLD     $0x08, Y1, Y1
+	VORPS      Y1, Y0, Y0
+	PREFETCHT0 (R12)(SI*2)
+	MOVQ       R10, R14
+	MOVQ       $0x00000000, R15
+	LEAQ       (R9)(SI*2), R13
+	SHRQ       $0x02, R14
+
+bytes2:
+	SHLQ       $0x08, R15
+	MOVB       -1(R13)(R14*1), R15
+	DECQ       R14
+	JNZ        bytes2
+	VMOVQ      R15, X2
+	VPMOVZXBD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VORPS      Y2, Y0, Y0
+	PREFETCHT0 (R12)(DI*1)
+	MOVQ       $0x00000000, R12
+	LEAQ       (R9)(DI*1), R9
+	SHRQ       $0x02, R10
+
+bytes3:
+	SHLQ      $0x08, R12
+	MOVB      -1(R9)(R10*1), R12
+	DECQ      R10
+	JNZ       bytes3
+	VMOVQ     R12, X3
+	VPMOVZXBD X3, Y3
+	VPSLLD    $0x18, Y3, Y3
+	VORPS     Y3, Y0, Y0
+	VMOVUPS   Y0, (R8)(R11*1)
+
+dealt:
+	ADDQ Move_DstStep+0(AX), CX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	ADDQ Move_SrcStep+0(AX), DX
+	DECQ (SP)
+	JNZ  line
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Transpose(args *struct{})
+// Requires: AVX, MMX+
+TEXT ·avx2Uint8Transpose(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ Move_Dst+0(AX), CX
+	MOVQ Move_Src+0(AX), DX
+	MOVQ Move_Len+0(AX), BX
+	MOVQ Move_DstStep+0(AX), SI
+	MOVQ Move_SrcStep+0(AX), DI
+	MOVQ Move_Ahead+0(AX), AX
+
+block:
+	MOVQ       DX, R8
+	VMOVUPS    (R8), Y0
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y1
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y2
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y3
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y4
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y5
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y6
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y7
+	PREFETCHT1 (R8)(AX*1)
+	ADDQ       DI, R8
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y1
+	VUNPCKLPS  Y3, Y2, Y0
+	VUNPCKHPS  Y3, Y2, Y3
+	VUNPCKLPS  Y5, Y4, Y2
+	VUNPCKHPS  Y5, Y4, Y5
+	VUNPCKLPS  Y7, Y6, Y4
+	VUNPCKHPS  Y7, Y6, Y7
+	VUNPCKLPD  Y0, Y8, Y6
+	VUNPCKHPD  Y0, Y8, Y0
+	VUNPCKLPD  Y3, Y1, Y8
+	VUNPCKHPD  Y3, Y1, Y3
+	VUNPCKLPD  Y4, Y2, Y1
+	VUNPCKHPD  Y4, Y2, Y4
+	VUNPCKLPD  Y7, Y5, Y2
+	VUNPCKHPD  Y7, Y5, Y7
+	VPERM2F128 $0x20, Y1, Y6, Y5
+	VPERM2F128 $0x31, Y1, Y6, Y1
+	VPERM2F128 $0x20, Y4, Y0, Y6
+	VPERM2F128 $0x31, Y4, Y0, Y4
+	VPERM2F128 $0x20, Y2, Y8, Y0
+	VPERM2F128 $0x31, Y2, Y8, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y8
+	VPERM2F128 $0x31, Y7, Y3, Y7
+	VMOVUPS    Y5, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y6, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y0, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y8, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y1, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y4, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y2, (CX)
+	ADDQ       SI, CX
+	VMOVUPS    Y7, (CX)
+	ADDQ       SI, CX
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, BX
+	JGT        block
+	VZEROUPPER
+	RET
+
+// func avx2Uint8Spin(rounds int)
+// Requires: AVX, AVX2
+TEXT ·avx2Uint8Spin(SB), NOSPLIT, $0-8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	VXORPS X13, X13, X13
+	VXORPS X14, X14, X14
+	VXORPS X15, X15, X15
+	MOVQ   rounds+0(FP), AX
+
+round:
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y0, Y0
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y1, Y1
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y2, Y2
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y3, Y3
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y4, Y4
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y5, Y5
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y6, Y6
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y7, Y7
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y8, Y8
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y9, Y9
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y10, Y10
+	VPMADDWD Y12, Y13, Y14
+	VPADDD   Y14, Y11, Y11
+	VPMADDWD Y13, Y12, Y14
+	VPADDD   Y14, Y11, Y11
+	DECQ     AX
+	JNZ      round
+	VZEROUPPER
+	RET

@@ -28,9 +28,12 @@ func native() []Set {
 		}
 	}
 	if x86.HasAVX2 && x86.HasFMA {
+		bytes := Blocks{Vectors: 2, Depth: 256, Cache: 192 << 10, Rate: 95e9}
 		sets = append(sets, Set{"avx2", map[matrix.DType]*Family{
 			matrix.Float32: avx2Float32(Blocks{Vectors: 2, Depth: 256, Cache: 192 << 10, Rate: 85e9}),
 			matrix.Float64: avx2Float64(Blocks{Vectors: 2, Depth: 256, Cache: 192 << 10, Rate: 42e9}),
+			matrix.Int8:    avx2Int8(bytes),
+			matrix.Uint8:   avx2Uint8(bytes),
 		}})
 	}
 	return sets

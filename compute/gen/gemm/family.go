@@ -52,7 +52,7 @@ var pairedForms = []pairedForm{{"Panels", false, []int{8, 8}}, {"Rows", true, []
 
 var (
 	avx512 = target{"avx512", "amd64", 64, []int{12, 12, 8, 6}, pairedForms, 4, []element{float32s, float64s, int8s, uint8s}, newX86}
-	avx2   = target{"avx2", "amd64", 32, []int{12, 6, 4}, nil, 2, []element{float32s, float64s}, newX86}
+	avx2   = target{"avx2", "amd64", 32, []int{12, 6, 4}, nil, 2, []element{float32s, float64s, int8s, uint8s}, newX86}
 	neon   = target{"neon", "arm64", 16, []int{8, 8, 8, 6}, nil, 4, []element{float32s, float64s}, newArm}
 )
 
@@ -122,7 +122,7 @@ func emitFamilies(a assembler, t target) string {
 		fmt.Fprintf(&tables, "Word: %d, Summands: %d, Lanes: %d, Blocks: blocks,\n", e.word, e.summands, t.vector/e.word)
 		tiles := func(kind string, distance bool) {
 			tables.WriteString(kind + "s: [][]func(*Args){\n")
-			for i, widest := range t.tileCols {
+			for i, widest := range t.widths(e) {
 				row(kind, func(name string, e element, vectors, cols int) { a.tile(name, e, vectors, cols, distance) }, i+1, widest)
 			}
 			tables.WriteString("},\n")

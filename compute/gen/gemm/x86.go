@@ -171,6 +171,11 @@ func (x *x86) broadcast(e element, m op.Mem, v op.Op) {
 // multiplyAdd adds a·b to sum. VPDPBUSD multiplies signed bytes by unsigned ones:
 // b keeps its type, and the driver has given a the other.
 func (x *x86) multiplyAdd(e element, a, b, sum op.Op) {
+	if x.splits(e) { // as much arithmetic, for Spin
+		x.addPairs(a, b, sum, x.vec(spinSums+2))
+		x.addPairs(b, a, sum, x.vec(spinSums+2))
+		return
+	}
 	switch e {
 	case float32s:
 		x.VFMADD231PS(a, b, sum)

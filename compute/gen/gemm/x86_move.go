@@ -26,7 +26,7 @@ func (x *x86) deal(name string, e element) {
 			x.LEAQ(op.Mem{Base: src, Index: ahead, Scale: 1}, next)
 			for summand := range e.summands {
 				x.PREFETCHT0(srcLines.line(next, summand))
-				x.loadTerm(e, summand, srcLines.line(src, summand), masked)
+				x.loadTerm(e, summand, srcLines.line(src, summand), masked, left)
 			}
 			if e == halves {
 				x.halve(func() {
@@ -63,9 +63,12 @@ func (x *x86) deal(name string, e element) {
 }
 
 // loadTerm loads one summand into its own register. Bytes then join the words of register 0.
-func (x *x86) loadTerm(e element, summand int, m op.Mem, masked bool) {
+// If it is masked, it fills only that many bytes.
+func (x *x86) loadTerm(e element, summand int, m op.Mem, masked bool, bytes op.Op) {
 	v := x.vec(summand)
 	switch {
+	case x.splits(e) && masked:
+		x.loadFewBytes(summand, m, bytes)
 	case e.isByte() && masked:
 		x.VPMOVZXBD_Z(m, reg.K1, v)
 	case e.isByte():

@@ -30,7 +30,7 @@ func (t x86Tile) sum(v, col int) reg.Physical { return t.vec(col*t.vectors + v) 
 func (t x86Tile) spare(i int) reg.Physical    { return t.vec(t.cols*t.vectors + i) }
 
 // widest reports whether this tile does the bulk of large products.
-func (t x86Tile) widest() bool { return t.cols == t.tileCols[t.vectors-1] }
+func (t x86Tile) widest() bool { return t.cols == t.widths(t.e)[t.vectors-1] }
 
 // eachTile runs body Count times, advancing the named pointers, which it keeps on
 // the stack.
@@ -179,6 +179,10 @@ func (t x86Tile) stepper(aOrigin, bOrigin op.Mem) func() {
 
 // addColumn adds one summand to each sum of a column, from the word of B at that address.
 func (t x86Tile) addColumn(col int, at op.Mem) {
+	if t.splits(t.e) {
+		t.addSplitColumn(col, at)
+		return
+	}
 	// With no register left for a difference, it takes the word's, which is then loaded again.
 	word, crowded := t.spare(t.vectors), t.distance && (t.cols+1)*t.vectors+2 > t.vector/2
 	for v := range t.vectors {
@@ -200,8 +204,9 @@ func (t x86Tile) addColumn(col int, at op.Mem) {
 func (t x86Tile) subtractBias(origin op.Mem) {
 	bias := t.copyOf(origin)
 	for col := range t.cols {
+		t.broadcast(t.e, op.Mem{Base: bias, Disp: col * t.e.word}, t.spare(0))
 		for v := range t.vectors {
-			t.VPSUBD_BCST(op.Mem{Base: bias, Disp: col * t.e.word}, t.sum(v, col), t.sum(v, col))
+			t.VPSUBD(t.spare(0), t.sum(v, col), t.sum(v, col))
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (a *assembler) screens(product draft.Member) bool {
 	search, machine := s.search(), cost.Of(c.store.budget)
 	search.Cols = screen.ColsFor(rows)
 	made := cost.Work{cost.Multiply: machine.Multiplying(t.Flops(), t.DType), cost.Cache: product.Ref.Bytes() * float64(1+len(s.Nodes))}
-	if !machine.Multiplies(matrix.Int8) || machine.Seconds(machine.Searching(search, rows, product.Length, summands), cost.Alone) > machine.Seconds(made, cost.Alone) {
+	if !c.store.budget.Limits.Device.QuickBytes() || machine.Seconds(machine.Searching(search, rows, product.Length, summands), cost.Alone) > machine.Seconds(made, cost.Alone) {
 		return false
 	}
 	a.screened[foldOf{f, user.Panels[0]}] = func(states *register) *register {
