@@ -83,7 +83,7 @@ func simulatedWithGorgonia(t *testing.T, config cudatest.Config) machine {
 	m := simulated(t, config)
 	m.program = build(t, "gorgonia", func(path string) *exec.Cmd {
 		cmd := need.Building(path, need.Command)
-		cmd.Env = append(cudatest.GorgoniaEnviron(t), "GOFLAGS=-tags=gorgonia")
+		cmd.Env = append(cudatest.GorgoniaEnviron(t), "GOFLAGS="+os.Getenv("GOFLAGS")+" -tags=gorgonia")
 		return cmd
 	})
 	return m
