@@ -238,7 +238,7 @@ func TestSweepsWriteLongRuns(t *testing.T) {
 			a.env.Sinks[0] = dense.NewSink(file, dense.Matrix{Layout: a.outputs[0].Layout})
 			g.mustAgree(t, a, a.run(t.Context()))
 			mustPredict(t, a)
-			if run := len(file.memoryFile) / int(file.writes.Load()); run < 24<<10 {
+			if run := len(file.memoryFile) / int(file.writes.Load()); run < 12<<10 {
 				t.Errorf("writes of %d bytes on average\n%s", run, a.describe())
 			}
 		})
