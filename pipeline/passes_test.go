@@ -233,12 +233,14 @@ func TestSweepsWriteLongRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := newGenerator(1)
 			g.job.output(c.output(g), c.order)
-			a := g.job.onCPU(t, plan.Limits{Threads: 2})
+			// A slower kernel would make shorter windows pay.
+			quick := described{cpu.Backend{}, func(info *compute.Info) { info.Rates[matrix.Float32] = 170e9 }}
+			a := g.mustPrepare(t, quick, plan.Limits{Threads: 2})
 			file := &countedFile{memoryFile: a.outputs[0].Data}
 			a.env.Sinks[0] = dense.NewSink(file, dense.Matrix{Layout: a.outputs[0].Layout})
 			g.mustAgree(t, a, a.run(t.Context()))
 			mustPredict(t, a)
-			if run := len(file.memoryFile) / int(file.writes.Load()); run < 12<<10 {
+			if run := len(file.memoryFile) / int(file.writes.Load()); run < 24<<10 {
 				t.Errorf("writes of %d bytes on average\n%s", run, a.describe())
 			}
 		})

@@ -131,7 +131,7 @@ func TestALongJobStaysWithinTheLimitOrIsRefused(t *testing.T) {
 		step  string
 		steps int
 		fits  bool
-	}{{"sqrt(s%d @ A + 1)", 2000, true}, {"s%d - mean(s%[1]d @ A, axis=0)", 1500, true}, {"sqrt(s%d @ A + 1)", 12000, false}} {
+	}{{"sqrt(s%d @ A + 1)", 3000, true}, {"s%d - mean(s%[1]d @ A, axis=0)", 2000, true}, {"sqrt(s%d @ A + 1)", 12000, false}} {
 		dir, text := t.TempDir(), new(strings.Builder)
 		check(t, save(filepath.Join(dir, "a.npy"), matrixTarget(matrix.Float32, 16, 16), matrix.New(matrix.Float32, 16, 16, matrix.RowMajor)))
 		fmt.Fprintf(text, "inputs: {A: a.npy}\noutputs: {s%d: out.npy}\nsteps:\n  s0: A\n", c.steps)
