@@ -28,16 +28,15 @@ func Guess(g graph.Graph, seeks bool) *Rewrite {
 	for i := range inputs {
 		inputs[i].Form = strconv.Itoa(i)
 	}
-	w, names := &Rewrite{Graph: g, replacements: map[*graph.Node]graph.Node{}}, newDigests(inputs, false)
-	var guessed []*reduction
-	var sums []*graph.Node
-	for _, r := range findReductions(g, inputs, func(r *reduction) bool { return r.suitsGuess() || r.form == nested{op.Sum.Name} }) {
-		if r.suitsGuess() {
-			guessed = append(guessed, r)
-		} else {
-			sums = append(sums, r.nodes...)
-		}
+	guessed := findReductions(g, inputs, (*reduction).suitsGuess)
+	if guessed == nil {
+		return nil
 	}
+	var sums []*graph.Node
+	for _, r := range findReductions(g, inputs, func(r *reduction) bool { return r.form == nested{op.Sum.Name} }) {
+		sums = append(sums, r.nodes...)
+	}
+	w, names := &Rewrite{Graph: g, replacements: map[*graph.Node]graph.Node{}}, newDigests(inputs, false)
 	for _, r := range guessed {
 		partial := r.guessed(&builder{r.nodes[0].Step, &w.Graph.Nodes}, seeks)
 		for _, n := range r.nodes {
@@ -49,9 +48,6 @@ func Guess(g graph.Graph, seeks bool) *Rewrite {
 				w.replace(n, partial[1+i], "")
 			}
 		}
-	}
-	if guessed == nil {
-		return nil
 	}
 	return w
 }

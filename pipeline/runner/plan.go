@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/bits"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -175,13 +176,14 @@ func (p planner) planOn(info compute.Info, budget state.Budget) (*Planned, error
 	for i, out := range p.task.outputs {
 		orders[i] = out.footprint.Order
 	}
-	defer p.task.limitHeap((&openingRoom{limit: budget.Memory, taken: limits.Held}).left())()
+	heap := (&openingRoom{limit: budget.Memory, taken: limits.Held}).left()
+	defer p.task.limitHeap(heap)()
 	made, err := plan.Make(p.opened.graph, p.opened.headers, orders, limits)
 	planned := &Planned{Plan: made, Info: info, Budget: budget, opened: p.opened}
-	planned.roomier = func() *plan.Roomier {
-		defer p.task.limitHeap((&openingRoom{limit: budget.Memory, taken: limits.Held}).left())()
+	planned.roomier = sync.OnceValue(func() *plan.Roomier {
+		defer p.task.limitHeap(heap)()
 		return planned.Plan.FindRoomier(p.opened.graph, p.opened.headers, orders, limits)
-	}
+	})
 	if err == nil && p.opened.local {
 		planned.withPartials(orders, limits)
 	}

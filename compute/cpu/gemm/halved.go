@@ -60,7 +60,7 @@ func (h *halved) chooseBlocking(threads, room int) blocking {
 		room = min(room, p.Cache/4)
 	}
 	if p.b.colStep == p.Word {
-		rowStep := round.Up(steps*p.Word, cacheLine) + cacheLine
+		rowStep := packedPanels(p.Family, 1, steps).panelStep
 		b.cols, b.colUnit = evenly(n, room/rowStep, b.tileCols), b.tileCols
 		b.bLayout = panels{height: b.cols, panelStep: b.cols * rowStep, rowStep: rowStep, step: p.Word}
 	} else {
@@ -115,7 +115,7 @@ func (h *halved) pack(seat int, dst panels, src grid) bool {
 			return dealLastHalf(dst, src) && move.Misfits == 0
 		}
 	default:
-		rowStep := round.Up(steps*k.Word, cacheLine) + cacheLine
+		rowStep := packedPanels(k, 1, steps).panelStep
 		for row := 0; row < src.rows; row += k.Lanes {
 			rows := src.sub(row, 0, k.Lanes, src.cols)
 			narrow(start(w.mirror), rowStep, rows)
